@@ -1,0 +1,101 @@
+# The built-in stack for Kubernetes 1.36. Its chart versions never change once released.
+extends: base
+addons:
+  argo-cd:
+    version: "10.3.3"
+    requires: {kubernetes: ">=1.33 <=1.36"}
+  argo-rollouts:
+    version: "2.41.0"
+    requires: {kubernetes: ">=1.31 <=1.36"}
+    variants:
+      - when: {version: "2.41.0", kubernetes: ">=1.35"}
+        warning: >-
+          Upstream tests argo-rollouts chart 2.41.0 only up to Kubernetes 1.34.
+  aws-ebs-csi-driver:
+    version: "2.63.1"
+    requires: {kubernetes: ">=1.17"}
+  aws-efs-csi-driver:
+    version: "4.4.1"
+    requires: {kubernetes: ">=1.17"}
+  aws-for-fluent-bit:
+    version: "0.2.0"
+  aws-load-balancer-controller:
+    version: "3.4.3"
+    requires: {kubernetes: ">=1.22"}
+  cert-manager:
+    version: "v1.21.1"
+    requires: {kubernetes: ">=1.33 <=1.36"}
+  cilium:
+    version: "1.20.0"
+    requires: {kubernetes: ">=1.33 <=1.36"}
+  cluster-autoscaler:
+    version: "9.59.0"
+    requires: {kubernetes: ">=1.36 <=1.36"}
+    values:
+      # The image's minor must be the cluster's.
+      image: {tag: "v1.36.1"}
+  crossplane:
+    version: "2.3.4"
+  external-dns:
+    version: "1.21.1"
+    requires: {kubernetes: ">=1.21"}
+  external-secrets:
+    version: "2.9.0"
+    requires: {kubernetes: ">=1.36 <=1.36"}
+  gatekeeper:
+    version: "3.23.0"
+  gpu-operator:
+    version: "v26.3.3"
+    requires: {kubernetes: ">=1.32 <=1.36"}
+  ingress-nginx:
+    version: "4.15.1"
+    requires: {kubernetes: ">=1.31 <=1.36"}
+    variants:
+      - when: {version: "4.15.1", kubernetes: ">=1.36"}
+        warning: >-
+          ingress-nginx is retired and has had no security fixes since March 2026, and no release was tested on
+          Kubernetes 1.36. Move to another controller, such as traefik.
+  karpenter:
+    version: "1.14.1"
+    requires: {kubernetes: ">=1.26 <=1.36"}
+  keda:
+    version: "2.20.2"
+    requires: {kubernetes: ">=1.33 <=1.36"}
+    variants:
+      - when: {version: "2.20.2", kubernetes: ">=1.36"}
+        warning: >-
+          Upstream tests keda chart 2.20.2 only up to Kubernetes 1.35.
+  kube-prometheus-stack:
+    version: "87.21.0"
+    requires: {kubernetes: ">=1.25"}
+  kyverno:
+    version: "3.9.0"
+  metrics-server:
+    version: "3.13.1"
+    requires: {kubernetes: ">=1.31"}
+  secrets-store-csi-driver:
+    version: "1.6.0"
+    requires: {kubernetes: ">=1.30"}
+  traefik:
+    version: "40.3.0"
+    requires: {kubernetes: ">=1.25"}
+  velero:
+    version: "12.1.0"
+    requires: {kubernetes: ">=1.33 <=1.36"}
+    variants:
+      - when: {version: "12.1.0", kubernetes: ">=1.36"}
+        warning: >-
+          Upstream tests velero chart 12.1.0 only up to Kubernetes 1.35.
+      # A later warning replaces an earlier one, so this repeats the one about storage.
+      - when:
+          version: "12.1.0"
+          kubernetes: ">=1.36"
+          not:
+            facts: {velero_backup_s3_bucket_name: "*", aws_region: "*"}
+        warning: >-
+          Velero backs up nothing until it has storage. For S3, set the facts velero_backup_s3_bucket_name and
+          aws_region; otherwise set configuration.backupStorageLocation and a provider plugin in initContainers under
+          values. Upstream tests velero chart 12.1.0 only up to Kubernetes 1.35.
+  vpa:
+    version: "4.12.5"
+    requires: {kubernetes: ">=1.28"}
