@@ -379,7 +379,7 @@ addons:
             eks.amazonaws.com/role-arn: ${{ optional cluster.facts.velero_iam_role_arn }}
     variants:
       # bitnami/kubectl was withdrawn; this is for those who switch a hook Job on.
-      - when: {version: "<10.1.3"}
+      - when: {version: "<10.1.2"}
         values:
           kubectl:
             image: {repository: docker.io/bitnamilegacy/kubectl}
@@ -433,12 +433,20 @@ addons:
               image: velero/velero-plugin-for-aws:v1.12.2
               volumeMounts: [{name: plugins, mountPath: /target}]
       - when:
-          version: ">=11.0.0"
+          version: ">=11.0.0 <12.0.0"
           facts: {velero_backup_s3_bucket_name: "*", aws_region: "*"}
         values:
           initContainers:
             - name: velero-plugin-for-aws
               image: velero/velero-plugin-for-aws:v1.13.2
+              volumeMounts: [{name: plugins, mountPath: /target}]
+      - when:
+          version: ">=12.0.0"
+          facts: {velero_backup_s3_bucket_name: "*", aws_region: "*"}
+        values:
+          initContainers:
+            - name: velero-plugin-for-aws
+              image: velero/velero-plugin-for-aws:v1.14.1
               volumeMounts: [{name: plugins, mountPath: /target}]
 
   vpa:
