@@ -1,0 +1,9 @@
+kubernetesVersion: "1.29"
+environment: prod
+engine: flux
+labels: {region: us-east-1}
+facts:
+  type_code: eks
+  aws_cluster_name: prod-2
+  aws_region: us-east-1
+  aws_vpc_id: vpc-0123

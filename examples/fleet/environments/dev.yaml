@@ -1,0 +1,5 @@
+addons:
+  cert-manager:
+    values:
+      global:
+        logLevel: 4

@@ -1,0 +1,5 @@
+when:
+  facts: {type_code: eks}
+addons:
+  aws-load-balancer-controller:
+    enabled: true

@@ -1,0 +1,5 @@
+addons:
+  cert-manager:
+    values:
+      podLabels:
+        cost-center: payments

@@ -1,0 +1,49 @@
+use std::path::PathBuf;
+
+use super::Context;
+use crate::fleet::{Engine, KubernetesVersion, Minor};
+use crate::ops::init::{Options, init};
+
+/// Write a small, working fleet
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  stackgen init fleet --engine flux --kubernetes 1.33")]
+pub struct Arguments {
+    /// Where to write it
+    #[arg(value_name = "DIR", default_value = ".")]
+    folder: PathBuf,
+    /// What applies the output
+    #[arg(long, default_value = "argocd")]
+    engine: Engine,
+    /// The clusters' Kubernetes minor [default: the newest built-in one]
+    #[arg(long, value_name = "MINOR", value_parser = minor)]
+    kubernetes: Option<Minor>,
+    /// The repository from which the engine will read the output
+    #[arg(long, value_name = "URL")]
+    repository_url: Option<String>,
+    /// List the files without writing them
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn minor(text: &str) -> Result<Minor, &'static str> {
+    KubernetesVersion::parse(text)
+        .map(|version| version.minor)
+        .ok_or("write a Kubernetes minor, such as 1.30")
+}
+
+pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
+    let options = Options {
+        folder: &context.directory.join(&arguments.folder),
+        engine: arguments.engine,
+        minor: arguments.kubernetes,
+        repository_url: arguments.repository_url.as_deref(),
+        dry_run: arguments.dry_run,
+    };
+    let changes = init(&options, &mut context.console.report)?;
+    context.console.changes(&changes);
+    context.console.note(match arguments.dry_run {
+        true => "Dry run: nothing was written.",
+        false => "In the new fleet, try `stackgen render --cluster prod-1`.",
+    });
+    Some(())
+}

@@ -1,0 +1,74 @@
+//! Arguments in, text out: one file for each command.
+
+mod console;
+mod init;
+mod json;
+mod render;
+mod selection;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand, ValueEnum};
+use console::Console;
+
+use crate::fleet::Engine;
+use crate::output::WorkTree;
+
+/// Renders versioned Kubernetes addon stacks into Argo CD ApplicationSets or Flux HelmReleases.
+#[derive(Parser)]
+#[command(name = "stackgen", version, max_term_width = 100)]
+#[command(after_help = "Example:\n  stackgen init fleet && stackgen -C fleet render --cluster prod-1")]
+struct Arguments {
+    /// Run as if started in this folder
+    #[arg(short = 'C', global = true, value_name = "DIR", default_value = ".", hide_default_value = true)]
+    directory: PathBuf,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Init(init::Arguments),
+    Render(render::Arguments),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+impl ValueEnum for Engine {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Argocd, Self::Flux]
+    }
+
+    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
+        Some(self.word().into())
+    }
+}
+
+/// What every command gets.
+struct Context {
+    directory: PathBuf,
+    console: Console,
+}
+
+impl Context {
+    fn work_tree(&mut self) -> Option<WorkTree> {
+        self.console.report.check(WorkTree::find(&self.directory))
+    }
+}
+
+/// Runs the command line of this process. Exits with 0 for success, 1 for a problem found or a
+/// refusal, and 2 for wrong usage.
+pub fn run() -> ExitCode {
+    let Arguments { directory, command } = Arguments::parse();
+    let mut context = Context { directory, console: Console::new() };
+    let outcome = match command {
+        Command::Init(arguments) => init::run(arguments, &mut context),
+        Command::Render(arguments) => render::run(arguments, &mut context),
+    };
+    context.console.finish(outcome.is_some())
+}

@@ -1,0 +1,135 @@
+use serde::Serialize;
+
+use super::console::Console;
+use super::json::{DestructiveChange, destructive_changes};
+use super::selection::SelectionArguments;
+use super::{Context, Format};
+use crate::diagnostic::{Source, count};
+use crate::fleet::Engine;
+use crate::ops::render::{self, WriteOptions};
+use crate::plan::ChangeSet;
+use crate::plan::output::OutputPlan;
+use crate::render::Rendered;
+use crate::yaml::{self, Node, Text, map};
+
+/// Print the manifests of a fleet's clusters, or write them to its output tree
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  stackgen render --cluster prod-1\n  stackgen render --env prod -l region=eu-west-1 --write"
+)]
+pub struct Arguments {
+    #[command(flatten)]
+    selection: SelectionArguments,
+    /// Preview the output for this engine
+    #[arg(long, conflicts_with_all = ["write", "check"])]
+    engine: Option<Engine>,
+    /// Also print the files that the engine reads from git, such as Argo CD's resources
+    #[arg(long, conflicts_with_all = ["write", "check", "format"])]
+    all_files: bool,
+    /// Update the output tree
+    #[arg(long)]
+    write: bool,
+    /// Fail if the output tree is stale
+    #[arg(long, conflicts_with = "write")]
+    check: bool,
+    /// Write even what makes an engine delete or reinstall something
+    #[arg(long, requires = "write")]
+    allow_destructive: bool,
+    /// List what --write would change, and change nothing
+    #[arg(long, requires = "write")]
+    dry_run: bool,
+    /// With json: the objects as a Kubernetes List, or the report of --write or --check
+    #[arg(long, default_value = "text")]
+    format: Format,
+}
+
+#[derive(Serialize)]
+struct Summary<'a> {
+    written: bool,
+    clusters: &'a [Text],
+    changes: &'a ChangeSet,
+    destructive: Vec<DestructiveChange<'a>>,
+}
+
+pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
+    let Arguments { write, check, allow_destructive, dry_run, format, .. } = arguments;
+    context.console.expect_json(format == Format::Json && (write || check));
+    let (tree, selection) = (context.work_tree()?, arguments.selection.into());
+    let console = &mut context.console;
+    let plan = match (write, check) {
+        (true, _) => render::write(
+            &tree,
+            &selection,
+            &WriteOptions { allow_destructive, dry_run },
+            &mut console.report,
+        )?,
+        (_, true) => render::check(&tree, &selection, &mut console.report)?,
+        _ => {
+            let clusters = render::preview(&tree, &selection, arguments.engine, &mut console.report)?;
+            return match format {
+                Format::Text => print_files(&clusters, arguments.all_files, console),
+                Format::Json => print_list(&clusters, console),
+            };
+        }
+    };
+    let written = write && !dry_run && !console.report.has_errors();
+    match format {
+        Format::Text => print_plan(&plan, written, console),
+        Format::Json => {
+            let destructive = destructive_changes(&plan);
+            console.json_report(&Summary {
+                written,
+                clusters: &plan.clusters,
+                changes: &plan.changes,
+                destructive,
+            });
+        }
+    }
+    Some(())
+}
+
+fn print_plan(plan: &OutputPlan, is_written: bool, console: &mut Console) {
+    let extent =
+        format!("{} of {}", count(plan.changes.0.len(), "file"), count(plan.clusters.len(), "cluster"));
+    console.changes(&plan.changes);
+    match (plan.changes.is_empty(), is_written) {
+        (true, _) => console.note("The output is up to date."),
+        (false, true) => console.note(format_args!("Changed {extent}.")),
+        (false, false) => console.note(format_args!("Nothing was written; {extent} would change.")),
+    }
+}
+
+/// By default only what can be piped to `kubectl apply` on the cluster that runs the engine.
+fn print_files(clusters: &[Rendered], all_files: bool, console: &mut Console) -> Option<()> {
+    let mut hidden = 0;
+    for Rendered { files, marker } in clusters {
+        for file in files {
+            if !file.is_applied && !all_files {
+                hidden += usize::from(file.path.name() != "kustomization.yaml");
+                continue;
+            }
+            console.line(format_args!("---\n# Source: {}/{}", marker.header.directory, file.path));
+            match std::str::from_utf8(&file.bytes) {
+                Ok(text) => console.line(text.strip_suffix('\n').unwrap_or(text)),
+                Err(_) => console.line(format_args!("# {} of binary data", count(file.bytes.len(), "byte"))),
+            }
+        }
+    }
+    if hidden > 0 {
+        console.note(format_args!(
+            "Not shown: {} that the engine reads from git. See them with --all-files.",
+            count(hidden, "file")
+        ));
+    }
+    Some(())
+}
+
+fn print_list(clusters: &[Rendered], console: &mut Console) -> Option<()> {
+    let mut items: Vec<Node> = Vec::new();
+    for file in clusters.iter().flat_map(|cluster| &cluster.files).filter(|file| file.is_applied) {
+        let source = Source::keep(file.path.as_str(), String::from_utf8_lossy(&file.bytes));
+        items.extend(console.report.check(yaml::parse_documents(source))?);
+    }
+    console.json(&map! { "apiVersion" => "v1", "kind" => "List", "items" => items });
+    Some(())
+}

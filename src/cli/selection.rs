@@ -1,0 +1,24 @@
+//! The flags that choose clusters.
+
+use crate::ops::clusters::Selection;
+use crate::resolve::Selector;
+
+#[derive(clap::Args)]
+#[group(id = "selection")]
+pub struct SelectionArguments {
+    /// Only this cluster; may be repeated
+    #[arg(long = "cluster", value_name = "NAME", value_delimiter = ',')]
+    clusters: Vec<String>,
+    /// Only clusters in this environment; may be repeated
+    #[arg(long = "env", value_name = "NAME", value_delimiter = ',')]
+    environments: Vec<String>,
+    /// Only clusters with these labels, as in `kubectl -l`
+    #[arg(short = 'l', long = "selector", value_name = "SELECTOR")]
+    selectors: Vec<Selector>,
+}
+
+impl From<SelectionArguments> for Selection {
+    fn from(SelectionArguments { clusters, environments, selectors }: SelectionArguments) -> Self {
+        Self { clusters, environments, selectors }
+    }
+}

@@ -1,0 +1,96 @@
+//! The stable name of every kind of problem. Scripts and silencing comments rely on them.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+        }
+    }
+}
+
+macro_rules! codes {
+    ($($severity:ident $variant:ident $name:literal $meaning:literal)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Code { $($variant),* }
+
+        impl Code {
+            pub const ALL: &[Code] = &[$(Self::$variant),*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name),* }
+            }
+
+            pub fn severity(self) -> Severity {
+                match self { $(Self::$variant => Severity::$severity),* }
+            }
+
+            pub fn meaning(self) -> &'static str {
+                match self { $(Self::$variant => $meaning),* }
+            }
+        }
+    };
+}
+
+codes! {
+    Error Io "io" "A file could not be read or written."
+    Error Git "git" "The git repository is missing, or could not be read or changed."
+    Error Encoding "encoding" "A file is not UTF-8 or UTF-16 text."
+    Error Syntax "yaml-syntax" "A file is not valid YAML."
+    Error Tab "yaml-tab" "A line is indented with a tab."
+    Error ConflictMarker "conflict-marker" "A file holds an unresolved merge conflict."
+    Error DuplicateKey "duplicate-key" "A key, addon or file is given twice."
+    Error Limit "limit" "A file exceeds a limit on size, nesting or alias expansion."
+    Error NoFleet "no-fleet" "There is no `stackgen.yaml` here or above."
+    Error EmptyFleet "empty-fleet" "The fleet has no cluster."
+    Error FormatVersion "format-version" "A file is in a format that this stackgen does not know."
+    Error UnknownKey "unknown-key" "A key is misspelt, or does not belong in this kind of file."
+    Error WrongType "wrong-type" "A value has the wrong shape, such as a list in place of a map."
+    Error InvalidValue "invalid-value" "A value is not one that its key allows."
+    Error MissingKey "missing-key" "A required key is not set."
+    Error ConflictingKeys "conflicting-keys" "Two settings contradict each other."
+    Error MissingFile "missing-file" "A values file, manifest or local chart does not exist."
+    Error PathEscape "path-escape" "A path or symbolic link leads out of where it must stay."
+    Error UnknownLayer "unknown-layer" "An environment, tenant, profile or stack does not exist."
+    Error UnknownCluster "unknown-cluster" "No cluster matches the selection."
+    Error UnknownAddon "unknown-addon" "An addon is neither known to the fleet nor defined in full."
+    Error AddonNotInStack "addon-not-in-stack" "An addon is enabled on a cluster whose stack lacks it."
+    Error Cycle "cycle" "`extends` or `dependsOn` goes in a circle."
+    Error MissingDependency "missing-dependency" "An addon depends on one that is neither enabled nor provided."
+    Error Requires "requires" "A cluster does not meet an addon's `requires`."
+    Error ProfileConflict "profile-conflict" "Two profiles of equal priority set one value differently."
+    Error Expression "expression" "An expression is malformed, or names something that does not exist."
+    Error MissingFact "missing-fact" "An expression reads a fact or label that the cluster lacks."
+    Error MissingPin "missing-pin" "With `promotion`, an environment has no pin for a cluster's minor."
+    Error InvalidPin "invalid-pin" "A pin names a stack that does not exist or does not fit."
+    Error UnlistedEnvironment "unlisted-environment" "With `promotion`, a cluster is in no listed environment."
+    Error VersionInDefaults "version-in-defaults" "With `promotion`, `defaults.yaml` sets a stack addon's version."
+    Error InvalidName "invalid-name" "A name breaks the rules or length limits of Kubernetes or Helm."
+    Error NameCollision "name-collision" "Two objects or releases would have one name."
+    Error Oversized "oversized" "An object is too large for the API server."
+    Error InvalidPatch "invalid-patch" "An engine patch has an unknown field or a wrong type."
+    Error Sops "sops" "SOPS data stands where nothing would decrypt it."
+    Error CredentialInUrl "credential-in-url" "A URL holds a password or token."
+    Error Unsupported "unsupported" "The chosen engine cannot express a setting."
+    Error OverlappingOutput "overlapping-output" "Two clusters' output directories overlap."
+    Error ForeignFile "foreign-file" "Writing would replace something that stackgen did not generate."
+    Error Destructive "destructive" "The change makes an engine delete or reinstall something."
+    Error StaleOutput "stale-output" "The output tree differs from what the sources render to."
+    Error Interrupted "interrupted" "An earlier command was killed while it wrote."
+    Warning LossyScalar "lossy-scalar" "Helm reads an unquoted value as something other than was probably meant."
+    Warning EmptyAppend "empty-append" "`key+` has no inherited list, so it replaces the chart's default."
+    Warning BridgeTemplate "bridge-template" "A GitOps Bridge template form is passed on as plain text."
+    Warning UnknownEnableLabel "unknown-enable-label" "An `enable_` label that is true names no addon."
+    Warning SimilarAddon "similar-addon" "A new addon without a chart is named much like a known one."
+    Warning AddonWarning "addon-warning" "An enabled addon carries a `warning`, such as being retired."
+    Warning IgnoredFile "ignored-file" "A file in a layer folder looks like a layer but is not read."
+    Warning WiderDriftRule "wider-drift-rule" "Flux cannot express an `ignoreDifferences` rule, and ignores more."
+    Warning LargeObject "large-object" "An object is too large for client-side `kubectl apply`."
+    Warning UnlistedOutput "unlisted-output" "A hand-written `kustomization.yaml` hides the output from Flux."
+}

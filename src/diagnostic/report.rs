@@ -1,0 +1,103 @@
+//! Collects diagnostics, so that one run reports every problem.
+
+use indexmap::IndexMap;
+use indexmap::map::Entry;
+
+use super::{Diagnostic, Result, Span};
+
+const ALLOW: &str = "# stackgen: allow ";
+
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    found: Vec<Diagnostic>,
+    errors: usize,
+}
+
+impl Report {
+    pub fn push(&mut self, diagnostic: Diagnostic) {
+        self.errors += usize::from(diagnostic.is_error());
+        self.found.push(diagnostic);
+    }
+
+    /// Records the failure, if it is one, and lets the caller go on to the next check.
+    pub fn check<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|diagnostic| self.push(diagnostic)).ok()
+    }
+
+    pub fn append(&mut self, other: Report) {
+        self.errors += other.errors;
+        self.found.extend(other.found);
+    }
+
+    pub fn include(&mut self, other: &Report) {
+        self.errors += other.errors;
+        self.found.extend(other.found.iter().cloned());
+    }
+
+    pub fn on_cluster(mut self, name: &str) -> Self {
+        self.found = self.found.into_iter().map(|diagnostic| diagnostic.on_cluster(name)).collect();
+        self
+    }
+
+    pub fn only_errors(mut self) -> Self {
+        self.found.retain(Diagnostic::is_error);
+        self
+    }
+
+    pub fn error_count(&self) -> usize {
+        self.errors
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.errors > 0
+    }
+
+    /// Each problem once, with all the clusters it reaches: warnings first, then errors, by place.
+    pub fn finish(self) -> Vec<Diagnostic> {
+        let mut distinct = IndexMap::new();
+        for mut diagnostic in self.found {
+            match distinct.entry((diagnostic.code, diagnostic.place.clone(), diagnostic.message.clone())) {
+                Entry::Vacant(slot) => drop(slot.insert(diagnostic)),
+                Entry::Occupied(mut slot) => slot.get_mut().0.clusters.append(&mut diagnostic.0.clusters),
+            }
+        }
+        let mut all: Vec<Diagnostic> = distinct.into_values().filter(|found| !is_silenced(found)).collect();
+        for diagnostic in &mut all {
+            diagnostic.0.clusters.sort();
+            diagnostic.0.clusters.dedup();
+        }
+        all.sort_by_cached_key(|found| {
+            (found.is_error(), found.file().map(str::to_owned), found.span().map(|span| span.range().start))
+        });
+        all
+    }
+}
+
+fn is_silenced(diagnostic: &Diagnostic) -> bool {
+    let allows = |line: &str| {
+        line.split_once(ALLOW)
+            .is_some_and(|(_, codes)| codes.split([',', ' ']).any(|code| code == diagnostic.code.name()))
+    };
+    !diagnostic.is_error() && diagnostic.span().is_some_and(|span| comment_lines(span).any(allows))
+}
+
+/// Where a silencing comment may stand: on the line, on a comment line above it, or, for text in a
+/// block scalar (which cannot hold comments), at the key that starts the block.
+fn comment_lines(span: Span) -> impl Iterator<Item = &'static str> {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let is_comment = |line: &&str| line.trim_start().starts_with('#');
+    let line = span.whole_line().text();
+    let mut lines = vec![line];
+    lines.extend(span.lines_above().take_while(is_comment));
+    let (mut above, mut depth) = (span.lines_above(), indent(line));
+    while let Some(parent) = above.find(|line| !line.trim().is_empty() && indent(line) < depth) {
+        depth = indent(parent);
+        let before_comment = parent.split(" #").next().unwrap_or(parent).trim_end();
+        if before_comment.trim_end_matches(['-', '+']).ends_with(['|', '>']) {
+            lines.push(parent);
+            lines.extend(above.take_while(is_comment));
+            break;
+        }
+    }
+    lines.into_iter()
+}

@@ -1,0 +1,316 @@
+//! What one layer says about one addon.
+
+use indexmap::IndexMap;
+use schemars::{Schema, SchemaGenerator, json_schema};
+
+use super::When;
+use super::data::{EnginePatch, Manifest, TextMap, Values};
+use super::read::{Clearable, Named, Read, expect_map, keyword, wrong_type};
+use super::record::{Record, named_schema, record};
+use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
+use crate::yaml::{Node, Text};
+
+pub const EVERY_ADDON: &str = "*";
+
+/// Underscores and hyphens are one: labels and Terraform need the first, Kubernetes the second.
+pub fn addon_name(written: &str) -> Text {
+    if written.contains('_') { written.replace('_', "-").into() } else { written.into() }
+}
+
+keyword! {
+    #[derive(Default)]
+    pub enum OnRemove { #[default] Keep = "keep", Delete = "delete" }
+}
+
+keyword! {
+    #[derive(Default)]
+    pub enum Phase { Pre = "pre", #[default] Post = "post" }
+}
+
+record! {
+    pub struct AddonSpec {
+        /// The clusters to which a variant applies. Only in `variants`.
+        "when" => when: Option<When>,
+        /// Whether the addon is installed. Default true; every built-in addon says false.
+        "enabled" => enabled: Option<Spanned<bool>>,
+        /// Other names for the addon, in overrides and `enable_` labels. Only directly under an addon's name.
+        "aliases" => aliases: Vec<Spanned<Text>>,
+        /// A Helm repository, an OCI registry path or, with `path`, a git repository.
+        "repoUrl" | "repoURL" => repo_url: Clearable<Spanned<Text>>,
+        /// The chart's name. Default: the addon's name.
+        "chart" => chart: Option<Spanned<Text>>,
+        /// The chart's version or, with `path`, a git tag, branch or commit.
+        "version" | "targetRevision" => version: Option<Spanned<Text>>,
+        /// In place of `chart`: a chart's folder in the git repository `repoUrl`, or in the fleet without one.
+        "path" => path: Option<Spanned<Text>>,
+        /// The Helm release's name. Default: the addon's name.
+        "releaseName" => release_name: Option<Spanned<Text>>,
+        /// Where the addon and its extra charts are installed. Default: the addon's name.
+        "namespace" => namespace: Option<Spanned<Text>>,
+        /// Set to false when something else creates the addon's namespace. Default true.
+        "createNamespace" => create_namespace: Option<Spanned<bool>>,
+        /// Labels and annotations for the addon's namespace.
+        "namespaceMetadata" => namespace_metadata: Option<NamespaceMetadata>,
+        /// Helm values files, relative to this file. Merged before `values`.
+        "valuesFiles" => values_files: Vec<Spanned<Text>>,
+        /// Helm values, merged as `helm -f` does. `key+` appends to an inherited list.
+        "values" => values: Option<Values>,
+        /// Addon settings that apply only where their `when` holds. They cannot be nested.
+        "variants" => variants: Vec<Variant>,
+        /// A condition that every cluster with this addon must meet. `null` lifts it.
+        "requires" => requires: Clearable<When>,
+        /// Shown as a warning wherever the addon is enabled. `null` silences an inherited one.
+        "warning" => warning: Clearable<Spanned<Text>>,
+        /// Addons that come first. Adds up across layers; `null` clears it.
+        "dependsOn" => depends_on: Clearable<Vec<Spanned<Text>>>,
+        /// Extra manifests, by name. `null` drops an inherited one.
+        "resources" => resources: Clearable<Named<Clearable<ResourceSpec>>>,
+        /// Further charts of the addon, by name. `null` drops an inherited one.
+        "extraCharts" => extra_charts: Clearable<Named<Clearable<ExtraChart>>>,
+        /// Fields whose drift is ignored, in Argo CD's shape. Adds up across layers; `null` clears it.
+        "ignoreDifferences" => ignore_differences: Clearable<Vec<DriftRule>>,
+        /// What happens on the cluster when the addon or one of its resources leaves the output. Default keep.
+        "onRemove" => on_remove: Option<Spanned<OnRemove>>,
+        /// Merged last into the addon's Argo CD Application.
+        "application" => application: Option<EnginePatch>,
+        /// Merged last into the Flux HelmRelease.
+        "helmRelease" => helm_release: Option<EnginePatch>,
+        /// Merged last into each of the addon's Flux Kustomizations.
+        "kustomization" => kustomization: Option<EnginePatch>,
+        /// Merged last into the chart's source: `metadata` and `spec` into Flux's, other keys into Argo CD's.
+        "source" => source: Option<EnginePatch>,
+    }
+}
+
+record! {
+    pub struct NamespaceMetadata {
+        /// Labels of the namespace.
+        "labels" => labels: TextMap,
+        /// Annotations of the namespace.
+        "annotations" => annotations: TextMap,
+    }
+}
+
+record! {
+    pub struct ResourceSpec {
+        /// One Kubernetes object, inline. Replaces an inherited `manifest` or `file`.
+        "manifest" => manifest: Option<Manifest>,
+        /// A file of one or more Kubernetes objects, relative to this file.
+        "file" => file: Option<Spanned<Text>>,
+        /// Whether it is applied before or after the addon's charts. Default post.
+        "phase" => phase: Option<Phase>,
+        /// Merged over each object; `null` deletes a field.
+        "patch" => patch: Clearable<Manifest>,
+        /// Repeats it in each of these namespaces.
+        "namespaces" => namespaces: Clearable<Vec<Spanned<Text>>>,
+    }
+}
+
+record! {
+    pub struct DriftRule {
+        /// The objects' API group. Default: the core group. "*" matches any.
+        "group" => group: Option<Spanned<Text>>,
+        /// The objects' kind. "*" matches any.
+        "kind" => kind: Option<Spanned<Text>>,
+        /// Only the object of this name.
+        "name" => name: Option<Spanned<Text>>,
+        /// Only objects in this namespace.
+        "namespace" => namespace: Option<Spanned<Text>>,
+        /// The fields to ignore, such as /spec/replicas.
+        "jsonPointers" => json_pointers: Vec<Spanned<Text>>,
+        /// The fields to ignore, as jq paths. Argo CD only.
+        "jqPathExpressions" => jq_path_expressions: Vec<Spanned<Text>>,
+        /// Ignores the fields that these managers own. Argo CD only.
+        "managedFieldsManagers" => managed_fields_managers: Vec<Spanned<Text>>,
+    }
+}
+
+/// Declares a use of `AddonSpec` that allows only some of its keys.
+macro_rules! addon_role {
+    ($($name:ident: $allowed:expr;)*) => {$(
+        #[derive(Clone, Debug)]
+        pub struct $name(pub AddonSpec);
+
+        impl Read for $name {
+            fn read(node: &Node, key: &str, report: &mut Report) -> Option<Self> {
+                let spec = AddonSpec::read_some(node, key, &$allowed, report)?;
+                spec.check(report);
+                Some(Self(spec))
+            }
+
+            fn schema(generator: &mut SchemaGenerator) -> Schema {
+                named_schema(stringify!($name), generator, |generator| AddonSpec::schema_of_some(&$allowed, generator))
+            }
+        }
+    )*};
+}
+
+addon_role! {
+    Addon: |key: &str| key != "when";
+    EveryAddon: |key: &str| !matches!(key, "when" | "aliases");
+    Variant: |key: &str| !matches!(key, "variants" | "aliases");
+    ExtraChart: |key: &str| matches!(
+        key,
+        "repoUrl" | "chart" | "version" | "path" | "releaseName" | "valuesFiles" | "values" | "helmRelease" | "source"
+    );
+}
+
+impl AddonSpec {
+    /// This entry and then its variants.
+    pub fn with_variants(&self) -> impl Iterator<Item = &AddonSpec> + Clone {
+        std::iter::once(self).chain(self.variants.iter().map(|variant| &variant.0))
+    }
+
+    /// Whether it brings something to install, and so can introduce an addon that no stack knows.
+    pub fn defines_addon(&self) -> bool {
+        let any = |has: fn(&AddonSpec) -> bool| self.with_variants().any(has);
+        any(|spec| spec.path.is_some())
+            || any(|spec| spec.repo_url.get().is_some()) && any(|spec| spec.version.is_some())
+            || any(|spec| spec.extra_charts().any(|(_, chart)| chart.defines_addon()))
+            || any(|spec| {
+                spec.resources().any(|resource| resource.manifest.is_some() || resource.file.is_some())
+            })
+    }
+
+    pub fn resources(&self) -> impl Iterator<Item = &ResourceSpec> {
+        self.resources.get().into_iter().flatten().filter_map(|(_, resource)| resource.get())
+    }
+
+    pub fn extra_charts(&self) -> impl Iterator<Item = (&Text, &AddonSpec)> {
+        self.extra_charts
+            .get()
+            .into_iter()
+            .flatten()
+            .filter_map(|(name, chart)| Some((name, &chart.get()?.0)))
+    }
+
+    fn check(&self, report: &mut Report) {
+        let either = |first: &str, second: &str, span: Span| {
+            Diagnostic::new(Code::ConflictingKeys, format!("`{first}` and `{second}` exclude each other"))
+                .at(span)
+                .help("keep one of the two")
+        };
+        if let (Some(_), Some(path)) = (&self.chart, &self.path) {
+            report.push(either("chart", "path", path.span));
+        }
+        for resource in self.resources() {
+            if let (Some(_), Some(file)) = (&resource.manifest, &resource.file) {
+                report.push(either("manifest", "file", file.span));
+            }
+        }
+        self.when.iter().chain(self.requires.get()).for_each(|when| when.reject_blanks(report));
+        self.variants.iter().for_each(|variant| variant.check(report));
+        self.ignore_differences.get().into_iter().flatten().for_each(|rule| rule.check(report));
+    }
+}
+
+impl Variant {
+    fn check(&self, report: &mut Report) {
+        let spec = &self.0;
+        if spec.written.get("when").is_none() {
+            report.push(
+                Diagnostic::new(Code::MissingKey, "this variant has no `when`")
+                    .at(spec.written.span)
+                    .help("add a `when`, or move its keys up to the addon"),
+            );
+        }
+        let sets_version = spec.version.as_ref().or(spec.path.as_ref());
+        if let (Some(test), Some(version)) = (spec.when.as_ref().and_then(When::version_test), sets_version) {
+            report.push(
+                Diagnostic::new(
+                    Code::ConflictingKeys,
+                    "a variant that tests the chart's version cannot set it",
+                )
+                .at(version.span)
+                .also(test.span, "it is tested here")
+                .help("set the version outside this variant"),
+            );
+        }
+    }
+}
+
+impl DriftRule {
+    fn check(&self, report: &mut Report) {
+        let names_fields = [&self.json_pointers, &self.jq_path_expressions, &self.managed_fields_managers]
+            .iter()
+            .any(|fields| !fields.is_empty());
+        if self.kind.is_none() || !names_fields {
+            report.push(
+                Diagnostic::new(Code::MissingKey, "this `ignoreDifferences` rule is incomplete")
+                    .at(self.written.span)
+                    .help("give it a `kind`, and `jsonPointers`, `jqPathExpressions` or `managedFieldsManagers`"),
+            );
+        }
+        for pointer in self.json_pointers.iter().filter(|pointer| !pointer.starts_with('/')) {
+            report.push(
+                Diagnostic::new(Code::InvalidValue, format!("`{pointer}` is not a JSON pointer"))
+                    .at(pointer.span)
+                    .help("write it with slashes, as in /spec/replicas"),
+            );
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct AddonEntry {
+    pub name_span: Span,
+    pub spec: AddonSpec,
+    /// It could not be read whole, so checks that build on it would only repeat its errors.
+    pub is_faulty: bool,
+}
+
+/// A layer's `addons`.
+#[derive(Clone, Debug, Default)]
+pub struct Addons {
+    pub every: Option<Box<AddonEntry>>,
+    pub named: IndexMap<Text, AddonEntry>,
+}
+
+impl Addons {
+    pub fn entries(&self) -> impl Iterator<Item = &AddonEntry> {
+        self.every.as_deref().into_iter().chain(self.named.values())
+    }
+}
+
+pub fn named_twice(name: &str, second: Span, first: Span) -> Diagnostic {
+    Diagnostic::new(Code::DuplicateKey, format!("this file names the addon `{name}` twice"))
+        .at(second)
+        .also(first, "it is first named here")
+        .help("merge the two entries: aliases, and names with `_` or `-`, are one addon")
+}
+
+impl Read for Addons {
+    fn read(node: &Node, key: &str, report: &mut Report) -> Option<Self> {
+        expect_map(node, key, report)?;
+        let mut addons = Self::default();
+        addons.named.reserve_exact(node.entries().len());
+        for entry in node.entries() {
+            let errors = report.error_count();
+            let spec = if entry.value.as_map().is_none() && !entry.value.is_blank() {
+                let help = "put its settings below the name, such as `enabled: true` or `enabled: false`";
+                report.push(wrong_type(&entry.value, &entry.key, "a map").help(help));
+                None
+            } else if entry.key == EVERY_ADDON {
+                EveryAddon::read(&entry.value, &entry.key, report).map(|every| every.0)
+            } else {
+                Addon::read(&entry.value, &entry.key, report).map(|addon| addon.0)
+            };
+            let is_faulty = report.error_count() > errors;
+            let read = AddonEntry { name_span: entry.key_span, spec: spec.unwrap_or_default(), is_faulty };
+            if entry.key == EVERY_ADDON {
+                addons.every = Some(Box::new(read));
+            } else if let Some(first) = addons.named.insert(addon_name(&entry.key), read) {
+                report.push(named_twice(&addon_name(&entry.key), entry.key_span, first.name_span));
+            }
+        }
+        Some(addons)
+    }
+
+    fn schema(generator: &mut SchemaGenerator) -> Schema {
+        json_schema!({
+            "type": ["object", "null"],
+            "properties": {EVERY_ADDON: EveryAddon::schema(generator)},
+            "additionalProperties": Addon::schema(generator),
+        })
+    }
+}

@@ -1,0 +1,156 @@
+//! Free-form data in layers. Each kind reads unquoted scalars in its own way.
+
+use schemars::{Schema, SchemaGenerator, json_schema};
+
+use super::read::{Read, expect_map, wrong_type};
+use crate::diagnostic::{Code, Diagnostic, Report, secrets};
+use crate::yaml::{Entry, Kind, Map, Node, Scalar, Value};
+
+macro_rules! free_form {
+    ($($(#[$meta:meta])* $name:ident => $prepare:expr;)*) => {$(
+        $(#[$meta])*
+        #[derive(Clone, Debug, Default)]
+        pub struct $name(pub Node);
+
+        impl Read for $name {
+            fn read(node: &Node, key: &str, report: &mut Report) -> Option<Self> {
+                expect_map(node, key, report)?;
+                let prepare: fn(&Node, &mut Report) -> Node = $prepare;
+                Some(Self(if node.is_null() { Node::default().at(node.span) } else { prepare(node, report) }))
+            }
+
+            fn schema(_: &mut SchemaGenerator) -> Schema {
+                json_schema!({"type": ["object", "null"]})
+            }
+        }
+    )*};
+}
+
+free_form! {
+    /// Helm values: scalars mean what Helm reads.
+    Values => |node, report| {
+        check_scalars(node, report);
+        reject_sops(node, report);
+        node.clone()
+    };
+    /// Text, apart from plain `true`, `false` and short integers.
+    Facts => |node, report| {
+        reject_sops(node, report);
+        facts(node)
+    };
+    /// A Kubernetes object or part of one: as Helm's values, but with names and labels as written.
+    Manifest => |node, report| {
+        let manifest = with_text_fields_as_written(node);
+        if !is_sops_document(node) {
+            check_scalars(&manifest, report);
+        }
+        manifest
+    };
+    /// For an engine's object. Its scalars get their types from that object's fields.
+    EnginePatch => |node, _| node.clone();
+    /// Text by name, or null to remove an inherited one.
+    TextMap => |node, report| {
+        let is_nested = |entry: &&Entry| entry.value.as_scalar().is_none();
+        for entry in node.entries().iter().filter(is_nested) {
+            report.push(wrong_type(&entry.value, &entry.key, "text"));
+        }
+        map_values(node, as_written)
+    };
+}
+
+pub fn is_sops_document(node: &Node) -> bool {
+    node.get_path(&["sops", "mac"]).is_some()
+}
+
+pub fn find_sops_data(node: &Node) -> Option<&Node> {
+    let mut found = None;
+    node.walk(&mut |_, inner| {
+        if found.is_none() && inner.as_string().is_some_and(|text| text.starts_with("ENC[AES256_GCM,")) {
+            found = Some(inner);
+        }
+    });
+    found
+}
+
+fn reject_sops(node: &Node, report: &mut Report) {
+    if let Some(encrypted) = find_sops_data(node) {
+        report.push(
+            Diagnostic::new(Code::Sops, "this is SOPS data, and the chart would get it still encrypted")
+                .at(encrypted.span)
+                .help("put it in a SOPS-encrypted Secret under `resources`, and have the chart or `valuesFrom` read that"),
+        );
+    }
+}
+
+fn check_scalars(node: &Node, report: &mut Report) {
+    node.walk(&mut |_, inner| {
+        let Some(scalar) = inner.as_scalar().filter(|scalar| scalar.kind != Kind::String) else { return };
+        let written = &scalar.text;
+        if scalar.is_non_finite() {
+            report.push(
+                Diagnostic::new(
+                    Code::InvalidValue,
+                    format!("Helm and Kubernetes cannot hold the number {written}"),
+                )
+                .at(inner.span)
+                .help(format!("write \"{written}\" for text")),
+            );
+        } else if let Some(reading) = scalar.lossy_reading() {
+            let warning = if secrets::on_line(inner.span).is_empty() {
+                Diagnostic::new(Code::LossyScalar, format!("unquoted {written} is read as {reading}"))
+                    .help(format!("write \"{written}\" for text, or {reading} if that is meant"))
+            } else {
+                Diagnostic::new(Code::LossyScalar, "unquoted, this value is not read as it is written")
+                    .help("quote it")
+            };
+            report.push(warning.at(inner.span));
+        }
+    });
+}
+
+fn map_values(node: &Node, change: fn(&Node) -> Node) -> Node {
+    let changed: Node = match &node.value {
+        Value::Map(map) => {
+            let entries =
+                map.entries.iter().map(|entry| Entry { value: change(&entry.value), ..entry.clone() });
+            Map { entries: entries.collect() }.into()
+        }
+        Value::List(items) => items.iter().map(change).collect(),
+        Value::Scalar(_) => node.clone(),
+    };
+    changed.at(node.span)
+}
+
+fn as_written(node: &Node) -> Node {
+    node.as_written().map_or_else(|| node.clone(), |text| Node::from(text).at(node.span))
+}
+
+fn facts(node: &Node) -> Node {
+    let is_typed =
+        |scalar: &Scalar| scalar.is_short_decimal() || matches!(scalar.text.as_str(), "true" | "false");
+    match node.as_scalar() {
+        Some(scalar) if is_typed(scalar) => node.clone(),
+        Some(_) => as_written(node),
+        None => map_values(node, facts),
+    }
+}
+
+/// Where Kubernetes takes nothing but text, `1.30` and `true` can only be meant as written.
+pub fn with_text_fields_as_written(node: &Node) -> Node {
+    let mut manifest = node.clone();
+    let has_text_data = matches!(node.written_at(&["kind"]), Some("ConfigMap" | "Secret"))
+        && node.written_at(&["apiVersion"]) == Some("v1");
+    let data: &[&[&str]] = if has_text_data { &[&["data"], &["stringData"]] } else { &[] };
+    let metadata: [&[&str]; 4] = [
+        &["metadata", "name"],
+        &["metadata", "namespace"],
+        &["metadata", "labels"],
+        &["metadata", "annotations"],
+    ];
+    for path in metadata.iter().chain(data) {
+        if let Some(field) = node.get_path(path) {
+            manifest.set_path(path, map_values(&as_written(field), as_written));
+        }
+    }
+    manifest
+}

@@ -1,0 +1,130 @@
+//! Kubernetes versions, and the stacks that are named after them.
+
+use std::fmt;
+
+use schemars::{Schema, SchemaGenerator};
+use serde::{Serialize, Serializer};
+
+use super::read::{Read, read_parsed};
+use crate::diagnostic::Report;
+use crate::yaml::{Node, Text};
+
+/// `Minor(30)` is Kubernetes 1.30.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Minor(pub u16);
+
+fn number(text: &str) -> Option<u16> {
+    let is_canonical =
+        text.bytes().all(|byte| byte.is_ascii_digit()) && (text == "0" || !text.starts_with('0'));
+    text.parse().ok().filter(|_| is_canonical)
+}
+
+impl Minor {
+    pub fn parse(text: &str) -> Option<Self> {
+        number(text.strip_prefix("1.")?).filter(|minor| *minor < 1000).map(Self)
+    }
+
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
+
+impl fmt::Display for Minor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "1.{}", self.0)
+    }
+}
+
+impl Serialize for Minor {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct KubernetesVersion {
+    pub written: Text,
+    pub minor: Minor,
+    patch: u16,
+}
+
+impl KubernetesVersion {
+    pub fn parse(written: &str) -> Option<Self> {
+        let core = written.strip_prefix('v').unwrap_or(written).split(['-', '+']).next()?;
+        let (minor, patch) = match Minor::parse(core) {
+            Some(minor) => (minor, 0),
+            None => {
+                core.rsplit_once('.').and_then(|(minor, patch)| Minor::parse(minor).zip(number(patch)))?
+            }
+        };
+        Some(Self { written: written.into(), minor, patch })
+    }
+
+    /// Without the vendor's suffix, which would make `v1.30.4-eks-a737599` a prerelease that no plain range matches.
+    pub fn release(&self) -> semver::Version {
+        semver::Version::new(1, self.minor.0.into(), self.patch.into())
+    }
+}
+
+impl Read for KubernetesVersion {
+    fn read(node: &Node, key: &str, report: &mut Report) -> Option<Self> {
+        read_parsed(node, key, report, Self::parse, "write it as 1.30, v1.30.4 or v1.30.4-eks-a737599")
+    }
+
+    fn schema(generator: &mut SchemaGenerator) -> Schema {
+        Text::schema(generator)
+    }
+}
+
+/// `1.30` is a minor's editable stack, and `1.30-r2` a frozen revision of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct StackId {
+    pub minor: Minor,
+    pub revision: Option<u16>,
+}
+
+impl StackId {
+    pub fn editable(minor: Minor) -> Self {
+        Self { minor, revision: None }
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        match text.split_once("-r") {
+            Some((minor, revision)) => {
+                Some(Self { minor: Minor::parse(minor)?, revision: Some(number(revision)?) })
+            }
+            None => Minor::parse(text).map(Self::editable),
+        }
+    }
+}
+
+impl fmt::Display for StackId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.revision {
+            Some(revision) => write!(f, "{}-r{revision}", self.minor),
+            None => self.minor.fmt(f),
+        }
+    }
+}
+
+impl Serialize for StackId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl Read for StackId {
+    fn read(node: &Node, _: &str, report: &mut Report) -> Option<Self> {
+        read_parsed(
+            node,
+            "pin",
+            report,
+            Self::parse,
+            "write a revision such as 1.30-r2, or 1.30 for the editable stack",
+        )
+    }
+
+    fn schema(generator: &mut SchemaGenerator) -> Schema {
+        Text::schema(generator)
+    }
+}

@@ -1,0 +1,158 @@
+//! One file of the merge order.
+
+use schemars::{Schema, SchemaGenerator};
+
+use super::addon::Addons;
+use super::data::{Facts, TextMap};
+use super::read::{Clearable, Named};
+use super::record::{Record, record};
+use super::settings::ApiVersion;
+use super::{ArgocdOptions, Engine, FluxOptions, KubernetesVersion, Minor, StackId, When};
+use crate::diagnostic::{Code, Diagnostic, Report, Spanned};
+use crate::yaml::{Node, Text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum LayerKind {
+    /// The output defaults in `stackgen.yaml`.
+    Settings,
+    Builtin,
+    Stack,
+    Revision,
+    Defaults,
+    Environment,
+    Tenant,
+    Profile,
+    Cluster,
+}
+
+impl LayerKind {
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Settings => "settings",
+            Self::Builtin => "built-in stack",
+            Self::Stack => "stack",
+            Self::Revision => "revision",
+            Self::Defaults => "defaults",
+            Self::Environment => "environment",
+            Self::Tenant => "tenant",
+            Self::Profile => "profile",
+            Self::Cluster => "cluster",
+        }
+    }
+
+    pub fn folder(self) -> &'static str {
+        match self {
+            Self::Settings | Self::Builtin | Self::Defaults => "",
+            Self::Stack => "stacks",
+            Self::Revision => "stacks/revisions",
+            Self::Environment => "environments",
+            Self::Tenant => "tenants",
+            Self::Profile => "profiles",
+            Self::Cluster => "clusters",
+        }
+    }
+
+    pub fn is_stack(self) -> bool {
+        matches!(self, Self::Builtin | Self::Stack | Self::Revision)
+    }
+
+    fn allows(self, key: &str) -> bool {
+        match key {
+            "kubernetesVersion" | "environment" | "tenant" => self == Self::Cluster,
+            "when" | "priority" => self == Self::Profile,
+            "stacks" => matches!(self, Self::Environment | Self::Profile | Self::Cluster),
+            "extends" => !matches!(self, Self::Defaults | Self::Revision),
+            _ => true,
+        }
+    }
+
+    pub fn schema(self, generator: &mut SchemaGenerator) -> Schema {
+        LayerSpec::schema_of_some(&|key| self.allows(key), generator)
+    }
+}
+
+record! {
+    pub struct LayerSpec {
+        /// The format of this file. Optional in a layer.
+        "apiVersion" => api_version: Option<ApiVersion>,
+        /// Layers of the same kind, merged before this one. A stack may name `builtin`. Not in defaults.yaml or a revision.
+        "extends" => extends: Vec<Spanned<Text>>,
+        /// The cluster's Kubernetes version, which picks its stack. Only in a cluster's file, and required there.
+        "kubernetesVersion" => kubernetes_version: Option<Spanned<KubernetesVersion>>,
+        /// A file in environments/, or a name in `promotion`. Only in a cluster's file.
+        "environment" => environment: Option<Spanned<Text>>,
+        /// A file in tenants/. Only in a cluster's file.
+        "tenant" => tenant: Option<Spanned<Text>>,
+        /// The clusters to which a profile applies. Only in profiles; an addon has `variants`.
+        "when" => when: Option<When>,
+        /// Profiles merge from the lowest priority to the highest. Default 0. Only in profiles.
+        "priority" => priority: Option<i64>,
+        /// Pins: the stack to run for each Kubernetes minor. Only in environments, profiles and clusters.
+        "stacks" => stacks: Named<Spanned<StackId>>,
+        /// Text for selecting clusters. `enable_<addon>` acts as that addon's `enabled`.
+        "labels" => labels: Option<TextMap>,
+        /// Free-form data about the cluster, for expressions and conditions.
+        "facts" | "annotations" => facts: Option<Facts>,
+        /// Addons that the platform already ships. Adds up across layers; `null` clears it.
+        "provides" => provides: Clearable<Vec<Spanned<Text>>>,
+        /// Addons by name. "*" applies to every addon, before the named entries.
+        "addons" => addons: Addons,
+        /// What applies the output.
+        "engine" => engine: Option<Engine>,
+        /// Settings for Argo CD.
+        "argocd" => argocd: Option<Box<ArgocdOptions>>,
+        /// Settings for Flux.
+        "flux" => flux: Option<Box<FluxOptions>>,
+        /// The folder that gets the cluster's `stackgen` directory. Default: rendered/${{ cluster.name }}.
+        "clusterConfigPath" => cluster_config_path: Option<Spanned<Text>>,
+        /// Replacements for the start of chart and git URLs. The longest match wins.
+        "mirrors" => mirrors: Option<TextMap>,
+    }
+}
+
+#[derive(Debug)]
+pub struct Layer {
+    pub kind: LayerKind,
+    pub name: Text,
+    pub path: &'static str,
+    pub spec: LayerSpec,
+}
+
+impl Layer {
+    pub(super) fn read(kind: LayerKind, name: &str, node: &Node, report: &mut Report) -> Option<Self> {
+        let path = node.span.path();
+        let spec = LayerSpec::read_some(node, path, &|key| kind.allows(key), report)?;
+        for (minor, pin) in spec.stacks.iter().filter(|(minor, _)| Minor::parse(minor).is_none()) {
+            report.push(
+                Diagnostic::new(Code::InvalidPin, format!("`{minor}` is not a Kubernetes minor"))
+                    .at(pin.span)
+                    .help("write a pin as `\"1.30\": 1.30-r2`"),
+            );
+        }
+        if let Some(when) = &spec.when {
+            when.reject_blanks(report);
+            if let Some(test) = when.version_test() {
+                report.push(
+                    Diagnostic::new(Code::UnknownKey, "a profile has no chart whose `version` it could test")
+                        .at(test.span)
+                        .help("write `kubernetes` for the cluster's version, or use an addon's `variants`"),
+                );
+            }
+        }
+        Some(Self { kind, name: name.into(), path, spec })
+    }
+
+    pub fn pin(&self, minor: Minor) -> Option<Spanned<StackId>> {
+        self.spec.stacks.iter().find(|(key, _)| Minor::parse(key) == Some(minor)).map(|(_, pin)| pin.value)
+    }
+
+    /// Every addon entry in the file, variants included.
+    pub fn addon_specs(&self) -> impl Iterator<Item = &super::AddonSpec> {
+        self.spec.addons.entries().flat_map(|entry| entry.spec.with_variants())
+    }
+
+    pub fn conditions(&self) -> impl Iterator<Item = &When> {
+        let of_addons = self.addon_specs().flat_map(|spec| spec.when.iter().chain(spec.requires.get()));
+        self.spec.when.iter().chain(of_addons)
+    }
+}

@@ -1,0 +1,98 @@
+//! A chart that lives in the fleet, read whole so that the output can carry a copy.
+
+use std::sync::Arc;
+
+use super::{Fleet, RelPath};
+use crate::diagnostic::{Code, Diagnostic, Report, Result, Spanned};
+use crate::yaml::{self, Node, Text};
+
+const CHART_FILE: &str = "Chart.yaml";
+
+#[derive(Debug)]
+pub struct LocalChart {
+    pub folder: RelPath,
+    pub name: Text,
+    pub version: Spanned<Text>,
+    /// By their paths within the chart.
+    pub files: Vec<(RelPath, Arc<Vec<u8>>)>,
+}
+
+impl Fleet<'_> {
+    /// Looks beside the file that names it, then from the fleet's root.
+    pub fn local_chart(&self, written: &Spanned<Text>, report: &mut Report) -> Option<Arc<LocalChart>> {
+        let beside = self.locate(written);
+        let from_root = self.locate_from(&RelPath::default(), written).ok();
+        let mut candidates = beside.iter().chain(&from_root);
+        let Some(folder) = candidates.find(|folder| self.files.is_file(&folder.join(CHART_FILE))) else {
+            let folder = report.check(beside)?;
+            report.push(
+                Diagnostic::new(Code::MissingFile, format!("there is no chart in {folder}: it has no {CHART_FILE}"))
+                    .at(written.span)
+                    .help("name a chart's folder, relative to this file or to the fleet's root, or add `repoUrl` for a chart in another git repository"),
+            );
+            return None;
+        };
+        self.cached_chart(folder, report, |report| report.check(self.read_chart(folder)).map(Arc::new))
+    }
+
+    fn read_chart(&self, folder: &RelPath) -> Result<LocalChart> {
+        let mut files = Vec::new();
+        let mut enter = |inner: &RelPath| !inner.enters_git() && !self.files.is_output(inner);
+        for path in self.files.walk(folder, &mut enter)?.iter().filter(|path| !is_litter(path.name())) {
+            let bytes =
+                self.files.read(path)?.ok_or_else(|| Diagnostic::io("read", path, "it is not a file"))?;
+            let inner = path.below(folder).and_then(RelPath::portable).ok_or_else(|| {
+                Diagnostic::new(Code::InvalidName, format!("{path} cannot be copied on every system"))
+                    .in_file(path)
+                    .help("rename it, without `:`, `\\` or a leading `~`")
+            })?;
+            files.push((inner, Arc::new(bytes)));
+        }
+        let chart_file = folder.join(CHART_FILE);
+        let metadata = yaml::parse(yaml::decode(
+            chart_file.as_str(),
+            self.files.read(&chart_file)?.unwrap_or_default(),
+        )?)?;
+        let required = |key: &str| {
+            let node = metadata.get(key);
+            node.and_then(|node| Some(Spanned::new(Text::from(node.as_written()?), node.span))).ok_or_else(
+                || {
+                    Diagnostic::new(Code::MissingKey, format!("{chart_file} has no `{key}`"))
+                        .at(metadata.span)
+                        .help("Helm needs a chart's `name` and `version`")
+                },
+            )
+        };
+        for dependency in metadata.get("dependencies").and_then(Node::as_list).unwrap_or(&[]) {
+            check_dependency(dependency, &files)?;
+        }
+        Ok(LocalChart {
+            folder: folder.clone(),
+            name: required("name")?.value,
+            version: required("version")?,
+            files,
+        })
+    }
+}
+
+/// What one machine leaves in a folder and another does not.
+fn is_litter(name: &str) -> bool {
+    matches!(name, ".git" | ".DS_Store" | "Thumbs.db") || name.ends_with(".swp") || name.ends_with('~')
+}
+
+/// The copy in the output has no neighbours, so it cannot reach a chart beside the original.
+fn check_dependency(dependency: &Node, files: &[(RelPath, Arc<Vec<u8>>)]) -> Result<()> {
+    let name = dependency.written_at(&["name"]).unwrap_or("");
+    let target = dependency.written_at(&["repository"]).and_then(|url| url.strip_prefix("file://"));
+    let is_outside = target.is_some_and(|path| RelPath::portable(path).is_none_or(|path| path.leaves_root()));
+    let is_vendored = |(path, _): &(RelPath, _)| path.as_str().starts_with(&format!("charts/{name}"));
+    if !is_outside || files.iter().any(is_vendored) {
+        return Ok(());
+    }
+    Err(Diagnostic::new(
+        Code::PathEscape,
+        format!("the dependency `{name}` lies outside its chart, so the output would lack it"),
+    )
+    .at(dependency.span)
+    .help("run `helm dependency build` and commit the chart's `charts/` folder"))
+}

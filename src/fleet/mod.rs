@@ -1,0 +1,135 @@
+//! Files to typed layers. A layer is read when it is first needed, and only once.
+
+mod addon;
+pub mod builtin;
+mod catalog;
+mod constraint;
+mod data;
+mod engine;
+pub mod files;
+mod gitops;
+mod kubernetes;
+mod layer;
+mod local_chart;
+mod path;
+mod read;
+mod record;
+mod referenced;
+mod settings;
+mod when;
+
+use std::sync::Arc;
+
+pub use addon::{AddonEntry, AddonSpec, DriftRule, OnRemove, Phase, ResourceSpec, addon_name, named_twice};
+use catalog::Catalog;
+pub use constraint::{Constraint, exact_version};
+pub use data::{EnginePatch, find_sops_data, is_sops_document, with_text_fields_as_written};
+pub use engine::{ArgocdOptions, Engine, FluxOptions, Ordering};
+pub use files::Files;
+pub use gitops::{Gitops, reject_credentials};
+pub use kubernetes::{KubernetesVersion, Minor, StackId};
+pub use layer::{Layer, LayerKind, LayerSpec};
+pub use local_chart::LocalChart;
+pub use path::RelPath;
+pub use read::{Clearable, Named, flag};
+pub use record::Record;
+use referenced::{Cache, ManifestFile};
+pub use settings::Settings;
+pub use when::{ANY_VALUE, When};
+
+use crate::diagnostic::{Code, Diagnostic, Report, Result};
+use crate::yaml::{self, Node};
+
+pub struct Fleet<'a> {
+    pub files: &'a dyn Files,
+    pub settings: Settings,
+    pub settings_layer: Layer,
+    catalog: Catalog,
+    values_files: Cache<Option<Node>>,
+    manifest_files: Cache<Option<Arc<ManifestFile>>>,
+    local_charts: Cache<Arc<LocalChart>>,
+}
+
+pub enum Lookup<'a> {
+    Found(&'a Layer),
+    /// It exists, and the report says why it cannot be used.
+    Broken,
+    Absent,
+}
+
+impl<'a> Fleet<'a> {
+    /// Reads the settings and lists the layers.
+    pub fn open(files: &'a dyn Files, report: &mut Report) -> Option<Self> {
+        let settings = Settings::load(&report.check(read_settings(files))?, report)?;
+        Some(Self {
+            files,
+            settings_layer: settings.as_layer(),
+            settings,
+            catalog: report.check(Catalog::scan(files))?,
+            values_files: Cache::default(),
+            manifest_files: Cache::default(),
+            local_charts: Cache::default(),
+        })
+    }
+
+    /// Adds the layer's own problems to `report`, each time it is asked for.
+    pub fn layer(&self, kind: LayerKind, name: &str, report: &mut Report) -> Lookup<'_> {
+        let Some(loaded) = self.catalog.get(self.files, kind, name) else { return Lookup::Absent };
+        report.include(&loaded.report);
+        loaded.layer.as_ref().map_or(Lookup::Broken, Lookup::Found)
+    }
+
+    pub fn has_layer(&self, kind: LayerKind, name: &str) -> bool {
+        self.catalog.get(self.files, kind, name).is_some()
+    }
+
+    /// The file stems in this kind's folder, sorted. Some may turn out to be manifests, not layers.
+    pub fn candidates(&self, kind: LayerKind) -> impl Iterator<Item = &str> {
+        self.catalog.candidates(kind)
+    }
+
+    /// Every usable layer of a kind, without its problems.
+    pub fn layers(&self, kind: LayerKind) -> impl Iterator<Item = &Layer> {
+        self.candidates(kind).filter_map(move |name| self.catalog.get(self.files, kind, name)?.layer.as_ref())
+    }
+
+    /// Those with a file and those that only `promotion` names, sorted.
+    pub fn environment_names(&self) -> Vec<&str> {
+        let listed = self.settings.promotion.iter().map(|stage| stage.environment.as_str());
+        let mut names: Vec<&str> = self.candidates(LayerKind::Environment).chain(listed).collect();
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    pub fn warn_of_ignored_files(&self, report: &mut Report) {
+        for path in &self.catalog.ignored {
+            report.push(Diagnostic::new(Code::IgnoredFile, format!("{path} is not read as what it seems to be")).in_file(path).help(
+                "a layer ends in .yaml or .yml (it may hold JSON), a minor's stack is stacks/1.30.yaml, and a revision \
+                 is stacks/revisions/1.30-r1/stack.yaml; other data goes below a folder named `files`",
+            ));
+        }
+    }
+
+    /// The folder of the published repository in which output paths start.
+    pub fn published_folder(&self) -> RelPath {
+        self.settings.gitops.as_ref().and_then(Gitops::folder).unwrap_or_else(|| self.files.prefix().clone())
+    }
+}
+
+fn read_settings(files: &dyn Files) -> Result<Node> {
+    let mut found = Vec::new();
+    for name in files::SETTINGS_FILES {
+        found.extend(files.read(&RelPath::new(name))?.map(|bytes| (name, bytes)));
+    }
+    match (found.pop(), found.pop()) {
+        (Some((name, bytes)), None) => yaml::parse(yaml::decode(name, bytes)?),
+        (Some((name, _)), Some((other, _))) => {
+            Err(Diagnostic::new(Code::DuplicateKey, format!("both {other} and {name} exist"))
+                .in_file(name)
+                .help("keep one of the two"))
+        }
+        (None, _) => Err(Diagnostic::new(Code::NoFleet, "there is no stackgen.yaml")
+            .help("run `stackgen init`, or name a fleet's folder with `-C DIR`")),
+    }
+}

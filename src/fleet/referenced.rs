@@ -1,0 +1,130 @@
+//! The files that layers name: values, manifests and local charts. Each is parsed once.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use super::data::{Manifest, Values};
+use super::read::Read;
+use super::{Fleet, LayerKind, RelPath, files};
+use crate::diagnostic::{Code, Diagnostic, Report, Result, Source, Spanned};
+use crate::yaml::{self, Node, Text};
+
+type Slot<T> = Arc<OnceLock<(Option<T>, Report)>>;
+
+pub(super) struct Cache<T>(Mutex<HashMap<RelPath, Slot<T>>>);
+
+impl<T> Default for Cache<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T: Clone> Cache<T> {
+    fn get(
+        &self,
+        path: &RelPath,
+        report: &mut Report,
+        load: impl FnOnce(&mut Report) -> Option<T>,
+    ) -> Option<T> {
+        let slot =
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(path.clone()).or_default().clone();
+        let (value, problems) = slot.get_or_init(|| {
+            let mut problems = Report::default();
+            (load(&mut problems), problems)
+        });
+        report.include(problems);
+        value.clone()
+    }
+}
+
+#[derive(Debug)]
+pub struct ManifestFile {
+    pub source: &'static Source,
+    pub documents: Vec<Node>,
+}
+
+impl Fleet<'_> {
+    /// Where a path leads from the file that names it.
+    pub fn locate(&self, written: &Spanned<Text>) -> Result<RelPath> {
+        self.locate_from(&RelPath::new(written.span.path()).parent(), written)
+    }
+
+    pub(super) fn locate_from(&self, folder: &RelPath, written: &Spanned<Text>) -> Result<RelPath> {
+        let relative = RelPath::portable(written).ok_or_else(|| {
+            Diagnostic::new(Code::PathEscape, format!("`{written}` is not a relative path"))
+                .at(written.span)
+                .help("write it relative to this file, with forward slashes")
+        })?;
+        let path = folder.join(relative);
+        if self.files.prefix().join(&path).leaves_root() || path.enters_git() {
+            return Err(files::leaves_repository(&path).at(written.span));
+        }
+        let revisions = RelPath::new(LayerKind::Revision.folder());
+        let own_folder = RelPath::new(written.span.path()).parent();
+        if own_folder.parent() == revisions && path.below(&own_folder).is_none() {
+            return Err(Diagnostic::new(Code::PathEscape, format!("{path} is outside this revision"))
+                .at(written.span)
+                .help(format!("a revision is self-contained: copy the file into {own_folder}")));
+        }
+        Ok(path)
+    }
+
+    pub fn values_file(&self, written: &Spanned<Text>, report: &mut Report) -> Option<Node> {
+        self.referenced(&self.values_files, written, report, |source, report| {
+            let node = report.check(yaml::parse(source))?;
+            Values::read(&node, &source.path, report).map(|values| values.0)
+        })
+    }
+
+    pub fn manifest_file(&self, written: &Spanned<Text>, report: &mut Report) -> Option<Arc<ManifestFile>> {
+        self.referenced(&self.manifest_files, written, report, |source, report| {
+            let documents = report.check(yaml::parse_documents(source))?;
+            let items = documents.iter().flat_map(|document| {
+                let items = document.get("items").and_then(Node::as_list);
+                items
+                    .filter(|_| document.written_at(&["kind"]) == Some("List"))
+                    .unwrap_or(std::slice::from_ref(document))
+            });
+            let documents =
+                items.filter_map(|item| Some(Manifest::read(item, &source.path, report)?.0)).collect();
+            Some(Arc::new(ManifestFile { source, documents }))
+        })
+    }
+
+    fn referenced<T: Clone>(
+        &self,
+        cache: &Cache<Option<T>>,
+        written: &Spanned<Text>,
+        report: &mut Report,
+        parse: impl FnOnce(&'static Source, &mut Report) -> Option<T>,
+    ) -> Option<T> {
+        let path = report.check(self.locate(written))?;
+        // Absence is cached as a value: it is reported at each place that names the file.
+        let found = cache.get(&path, report, |report| {
+            let Some(bytes) = report.check(self.files.read(&path))? else { return Some(None) };
+            parse(report.check(yaml::decode(path.as_str(), bytes))?, report).map(Some)
+        })?;
+        report.check(found.ok_or_else(|| self.missing_file(&path, written)))
+    }
+
+    pub(super) fn cached_chart(
+        &self,
+        path: &RelPath,
+        report: &mut Report,
+        load: impl FnOnce(&mut Report) -> Option<Arc<super::LocalChart>>,
+    ) -> Option<Arc<super::LocalChart>> {
+        self.local_charts.get(path, report, load)
+    }
+
+    fn missing_file(&self, path: &RelPath, written: &Spanned<Text>) -> Diagnostic {
+        let help = if written.contains("{{") {
+            "expressions are not evaluated in paths: use `variants` to choose a file".to_owned()
+        } else if self.files.is_file(&RelPath::new(written)) {
+            let up = "../".repeat(RelPath::new(written.span.path()).parent().parts().count());
+            format!("paths are relative to the file that names them: write `{up}{written}`")
+        } else {
+            "create it, or correct the path, which is relative to the file that names it".to_owned()
+        };
+        Diagnostic::new(Code::MissingFile, format!("{path} does not exist")).at(written.span).help(help)
+    }
+}

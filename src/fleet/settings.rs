@@ -1,0 +1,155 @@
+//! `stackgen.yaml`.
+
+use std::time::Duration;
+
+use schemars::{Schema, SchemaGenerator, json_schema};
+
+use super::data::TextMap;
+use super::read::{Read, read_parsed};
+use super::record::record;
+use super::{ArgocdOptions, Engine, FluxOptions, Gitops, Layer, LayerKind, LayerSpec};
+use crate::diagnostic::{Code, Diagnostic, Report, Spanned};
+use crate::yaml::{Node, Text};
+
+pub const API_VERSION: &str = "stackgen/v1";
+
+record! {
+    pub struct Settings {
+        /// The format of the fleet. Required.
+        "apiVersion" => api_version: Option<ApiVersion>,
+        /// Tells this fleet's output from another's in the same repository. Default: default.
+        "name" => name: Option<Spanned<Text>>,
+        /// The environments that a stack moves through, in order. Only the first runs the editable stack.
+        "promotion" => promotion: Vec<Stage>,
+        /// Where output is published, and where the engines read it.
+        "gitops" => gitops: Option<Gitops>,
+        /// What applies the output. Default: argocd.
+        "engine" => engine: Option<Engine>,
+        /// Default settings for Argo CD.
+        "argocd" => argocd: Option<Box<ArgocdOptions>>,
+        /// Default settings for Flux.
+        "flux" => flux: Option<Box<FluxOptions>>,
+        /// The folder that gets each cluster's `stackgen` directory. Default: rendered/${{ cluster.name }}.
+        "clusterConfigPath" => cluster_config_path: Option<Spanned<Text>>,
+        /// Replacements for the start of chart and git URLs. The longest match wins.
+        "mirrors" => mirrors: Option<TextMap>,
+    }
+}
+
+impl Settings {
+    pub(super) fn load(node: &Node, report: &mut Report) -> Option<Self> {
+        let path = node.span.path();
+        let settings = Self::read(node, path, report)?;
+        if settings.api_version.is_none() && node.get("apiVersion").is_none() {
+            report.push(
+                Diagnostic::new(Code::MissingKey, format!("{path} has no `apiVersion`"))
+                    .at(node.span)
+                    .help(format!("start it with `apiVersion: {API_VERSION}`")),
+            );
+        }
+        for (at, stage) in settings.promotion.iter().enumerate() {
+            let name = &stage.environment;
+            if let Some(first) =
+                settings.promotion[..at].iter().find(|first| first.environment.value == name.value)
+            {
+                report.push(
+                    Diagnostic::new(Code::DuplicateKey, format!("`promotion` lists `{name}` twice"))
+                        .at(name.span)
+                        .also(first.environment.span, "it is first listed here")
+                        .help("list each environment once"),
+                );
+            }
+        }
+        settings.gitops.iter().for_each(|gitops| gitops.check(report));
+        Some(settings)
+    }
+
+    pub fn fleet_name(&self) -> &str {
+        self.name.as_ref().map_or("default", |name| name)
+    }
+
+    /// The position of an environment in `promotion`.
+    pub fn stage_of(&self, environment: &str) -> Option<usize> {
+        self.promotion.iter().position(|stage| stage.environment.value == environment)
+    }
+
+    /// The output settings, as the layer below all others.
+    pub(super) fn as_layer(&self) -> Layer {
+        let spec = LayerSpec {
+            engine: self.engine,
+            argocd: self.argocd.clone(),
+            flux: self.flux.clone(),
+            cluster_config_path: self.cluster_config_path.clone(),
+            mirrors: self.mirrors.clone(),
+            ..LayerSpec::default()
+        };
+        Layer { kind: LayerKind::Settings, name: "stackgen".into(), path: self.written.span.path(), spec }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ApiVersion;
+
+impl Read for ApiVersion {
+    fn read(node: &Node, key: &str, report: &mut Report) -> Option<Self> {
+        let version = Text::read(node, key, report)?;
+        let unknown = || {
+            Diagnostic::new(
+                Code::FormatVersion,
+                format!("this stackgen does not know the format `{version}`"),
+            )
+            .at(node.span)
+            .help(format!("write `apiVersion: {API_VERSION}`, or upgrade stackgen if a newer one wrote this"))
+        };
+        report.check(if version == API_VERSION { Ok(Self) } else { Err(unknown()) })
+    }
+
+    fn schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"const": API_VERSION})
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Stage {
+    pub environment: Spanned<Text>,
+    pub soak: Option<Duration>,
+}
+
+record! {
+    pub struct StageSpec {
+        /// The environment's name.
+        "environment" => environment: Option<Spanned<Text>>,
+        /// How long a revision must run here before it moves on, such as 30m, 24h or 7d.
+        "soak" => soak: Option<Duration>,
+    }
+}
+
+impl Read for Stage {
+    fn read(node: &Node, key: &str, report: &mut Report) -> Option<Self> {
+        if node.as_map().is_none() {
+            return Some(Self { environment: Read::read(node, key, report)?, soak: None });
+        }
+        let spec = StageSpec::read(node, key, report)?;
+        let environment = report.check(spec.environment.ok_or_else(|| {
+            Diagnostic::new(Code::MissingKey, "this step of `promotion` names no environment")
+                .at(node.span)
+                .help("write it as `{environment: staging, soak: 24h}`")
+        }))?;
+        Some(Self { environment, soak: spec.soak })
+    }
+
+    fn schema(generator: &mut SchemaGenerator) -> Schema {
+        json_schema!({"anyOf": [{"type": "string"}, StageSpec::schema(generator)]})
+    }
+}
+
+impl Read for Duration {
+    fn read(node: &Node, key: &str, report: &mut Report) -> Option<Self> {
+        let parse = |text: &str| humantime::parse_duration(text).ok();
+        read_parsed(node, key, report, parse, "write a number with a unit, such as 30m, 24h or 7d")
+    }
+
+    fn schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "string"})
+    }
+}

@@ -1,0 +1,25 @@
+//! The `stackgen` command. Its promise of compatibility covers the command line, the files and the
+//! JSON; `run` is all that is public here.
+//!
+//! Data flows one way: no module imports from one that is declared below it.
+
+mod diagnostic;
+
+mod yaml;
+
+mod fleet;
+
+mod resolve;
+
+mod render;
+
+mod plan;
+
+mod git;
+mod output;
+
+mod ops;
+
+mod cli;
+
+pub use cli::run;

@@ -1,0 +1,109 @@
+//! `stackgen render`.
+
+use std::sync::LazyLock;
+
+use super::clusters::{Selection, each_rendered};
+use crate::diagnostic::Report;
+use crate::fleet::{Engine, Files, Fleet, LayerKind};
+use crate::git;
+use crate::output::{Transaction, WorkTree};
+use crate::plan::output::{OutputPlan, OutputTree};
+use crate::plan::overlap;
+use crate::render::Rendered;
+use crate::resolve::Resolver;
+
+/// Gives `git.sha`: the checked-out commit, for a fleet that publishes its output and keeps none here.
+pub fn source_commit<'a>(
+    tree: &'a WorkTree,
+    fleet: &'a Fleet<'a>,
+) -> impl Fn() -> Option<String> + Sync + 'a {
+    let commit = LazyLock::new(move || {
+        let is_published_apart = fleet.settings.gitops.is_some() && tree.outputs().is_empty();
+        is_published_apart.then(|| git::head_commit(tree.root())).flatten()
+    });
+    move || commit.clone()
+}
+
+pub fn preview(
+    tree: &WorkTree,
+    selection: &Selection,
+    engine: Option<Engine>,
+    report: &mut Report,
+) -> Option<Vec<Rendered>> {
+    report.check(Transaction::ensure_settled(tree))?;
+    let fleet = Fleet::open(tree, report)?;
+    let commit = source_commit(tree, &fleet);
+    let resolver = Resolver::new(&fleet, engine, &commit);
+    let rendered = each_rendered(&resolver, selection, report, |resolved, rendered, _| {
+        (rendered, resolved.directory.span)
+    });
+    overlap::check(
+        &rendered.iter().map(|(rendered, origin)| (&rendered.marker, *origin)).collect::<Vec<_>>(),
+        report,
+    );
+    (!report.has_errors()).then(|| rendered.into_iter().map(|(rendered, _)| rendered).collect())
+}
+
+/// What it takes to bring the output beside the sources up to date.
+pub fn plan(fleet: &Fleet<'_>, selection: &Selection, report: &mut Report) -> Option<OutputPlan> {
+    let output = OutputTree::scan(fleet.files, fleet.settings.fleet_name());
+    let is_deleted = |name: &str| !fleet.has_layer(LayerKind::Cluster, name);
+    // A deleted cluster can still be named, to remove its output alone.
+    let has_output = |name: &str| output.owned().any(|(_, marker)| marker.header.cluster == name);
+    let has_clusters = || fleet.candidates(LayerKind::Cluster).any(|name| !is_deleted(name));
+    let (deleted, clusters): (Vec<String>, Vec<String>) = selection
+        .clusters
+        .iter()
+        .cloned()
+        .partition(|name| is_deleted(name) && has_output(name) && has_clusters());
+    let remaining = Selection { clusters, ..selection.clone() };
+
+    let resolver = Resolver::new(fleet, None, &|| None);
+    let updates = match remaining.clusters.is_empty() && !deleted.is_empty() {
+        true => Vec::new(),
+        false => each_rendered(&resolver, &remaining, report, |resolved, rendered, report| {
+            output.compare(rendered, resolved.directory.span, report)
+        }),
+    };
+    if report.has_errors() {
+        return None;
+    }
+    if selection.is_everything() {
+        output.report_damaged(report);
+    }
+    let is_gone = |name: &str| {
+        is_deleted(name) && (selection.is_everything() || deleted.iter().any(|named| named == name))
+    };
+    let plan = output.plan(updates, &is_gone, report);
+    (!report.has_errors()).then_some(plan)
+}
+
+pub struct WriteOptions {
+    pub allow_destructive: bool,
+    pub dry_run: bool,
+}
+
+/// The plan is returned even when it is refused, so that it can be shown.
+pub fn write(
+    tree: &WorkTree,
+    selection: &Selection,
+    options: &WriteOptions,
+    report: &mut Report,
+) -> Option<OutputPlan> {
+    let transaction = Transaction::begin_unless(options.dry_run, tree, report)?;
+    let plan = plan(&Fleet::open(tree, report)?, selection, report)?;
+    if !options.allow_destructive {
+        plan.refuse_destructive(report);
+    }
+    if let Some(transaction) = transaction.filter(|_| !report.has_errors()) {
+        report.check(transaction.apply(&plan.changes, || Ok(())))?;
+    }
+    Some(plan)
+}
+
+pub fn check(tree: &WorkTree, selection: &Selection, report: &mut Report) -> Option<OutputPlan> {
+    report.check(Transaction::ensure_settled(tree))?;
+    let plan = plan(&Fleet::open(tree, report)?, selection, report)?;
+    plan.refuse_stale("run `stackgen render --write`", report);
+    Some(plan)
+}

@@ -1,0 +1,8 @@
+//! Works out what a command would change. It reads through the fleet's traits, and writes nothing.
+
+mod change_set;
+pub mod destructive;
+pub mod output;
+pub mod overlap;
+
+pub use change_set::{Change, ChangeSet};

@@ -1,0 +1,61 @@
+//! Checks that need several clusters at once: their directories, and their names on a shared hub.
+
+use std::collections::HashMap;
+
+use crate::diagnostic::{Code, Diagnostic, Report, Span};
+use crate::fleet::RelPath;
+use crate::render::marker::Marker;
+
+/// Each output comes with the place that sets its directory.
+pub fn check(outputs: &[(&Marker, Span)], report: &mut Report) {
+    check_directories(outputs, report);
+    check_application_names(outputs, report);
+}
+
+/// Flux applies everything below a `clusterConfigPath`, so one must not hold another. Case is
+/// ignored, as macOS and Windows do.
+fn check_directories(outputs: &[(&Marker, Span)], report: &mut Report) {
+    let folder = |marker: &Marker| RelPath::new(&marker.header.directory.to_lowercase()).parent();
+    let mut owners: HashMap<RelPath, usize> = HashMap::new();
+    for (at, (marker, _)) in outputs.iter().enumerate() {
+        owners.entry(folder(marker)).or_insert(at);
+    }
+    for (at, (marker, origin)) in outputs.iter().enumerate() {
+        let mut folders = std::iter::successors(Some(folder(marker)), |folder| {
+            (!folder.is_root()).then(|| folder.parent())
+        });
+        let Some(&other) = folders.find_map(|folder| owners.get(&folder).filter(|owner| **owner != at))
+        else {
+            continue;
+        };
+        let (other, other_origin) = outputs[other];
+        let Some(place) = [*origin, other_origin].into_iter().find(|span| span.is_written()) else {
+            continue;
+        };
+        let taken = RelPath::new(&other.header.directory).parent();
+        report.push(
+            Diagnostic::new(Code::OverlappingOutput, format!("this output would lie in {taken}, which is that of the cluster {}", other.header.cluster))
+                .at(place)
+                .help("give each cluster a folder of its own, such as `clusterConfigPath: rendered/${{ cluster.name }}`")
+                .on_cluster(&marker.header.cluster),
+        );
+    }
+}
+
+fn check_application_names(outputs: &[(&Marker, Span)], report: &mut Report) {
+    let mut taken = HashMap::new();
+    for (Marker { header, addons, .. }, origin) in outputs {
+        for name in addons.iter().filter_map(|addon| addon.application.as_ref()) {
+            let first = *taken.entry((&header.hub, &header.namespace, name)).or_insert(&header.cluster);
+            if *first != header.cluster && origin.is_written() {
+                report.push(
+                    Diagnostic::new(Code::NameCollision, format!("the cluster {first} already has an Application `{name}` on the same Argo CD"))
+                        .at(*origin)
+                        .help("set an `argocd.applicationName` that tells them apart, or `argocd.hub` if they are managed by different ones")
+                        .on_cluster(&header.cluster),
+                );
+                break;
+            }
+        }
+    }
+}

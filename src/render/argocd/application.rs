@@ -1,0 +1,262 @@
+//! The Application that one addon becomes.
+
+use super::resources;
+use crate::diagnostic::{Code, Diagnostic, Report, Result, Spanned};
+use crate::fleet::{DriftRule, Fleet, OnRemove, RelPath};
+use crate::render::marker::{Installed, InstalledRelease};
+use crate::render::{Tree, fields};
+use crate::resolve::{
+    Addon, ApplicationTarget, ArgocdTarget, ChartSource, Destination, Release, Resolved, names,
+};
+use crate::yaml::{Node, Text, emit, map};
+
+const KIND: &str = "Application";
+const FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
+/// Below etcd's 1.5 MiB, with room for the status of the addon's objects.
+const MAX_APPLICATION_BYTES: usize = 1200 << 10;
+/// Besides once for each history entry, values stand in the spec, the sync status and twice in the last operation.
+const STANDING_COPIES: usize = 4;
+const DEFAULT_HISTORY: usize = 10;
+
+pub struct Application<'a> {
+    pub addon: &'a Addon,
+    pub name: Spanned<Text>,
+    /// `metadata` and `spec`.
+    pub object: Node,
+    pub values_bytes: usize,
+    pub installed: Installed,
+}
+
+pub struct ApplicationBuilder<'a> {
+    pub fleet: &'a Fleet<'a>,
+    pub resolved: &'a Resolved<'a>,
+    pub target: &'a ArgocdTarget,
+}
+
+impl<'a> ApplicationBuilder<'a> {
+    /// The part of `spec` with which every Application starts.
+    pub fn common_spec(&self) -> Node {
+        thread_local! {
+            static SYNC_POLICY: Node = map! {
+                "automated" => map! { "prune" => true, "selfHeal" => true },
+                // Bounded: endless retries keep applying a broken commit after its fix has landed.
+                "retry" => map! { "limit" => 10, "backoff" => map! { "duration" => "5s", "factor" => 2, "maxDuration" => "5m" } },
+                // Large CRDs do not fit client-side apply.
+                "syncOptions" => Node::from_iter(["CreateNamespace=true", "ServerSideApply=true"]),
+            };
+        }
+        let destination = match &self.target.destination {
+            Destination::Name(name) => map! { "name" => name },
+            Destination::Server(server) => map! { "server" => server },
+        };
+        map! { "destination" => destination, "syncPolicy" => SYNC_POLICY.with(Node::clone) }
+    }
+
+    /// `None` for an addon with nothing to install, since an Application needs a source.
+    pub fn build(
+        &self,
+        addon: &'a Addon,
+        settings: &ApplicationTarget,
+        tree: &mut Tree,
+        report: &mut Report,
+    ) -> Option<Application<'a>> {
+        let mut sources = Vec::new();
+        for release in &addon.releases {
+            sources.push(self.chart_source(addon, release, tree, report)?);
+        }
+        if let Some(folder) = resources::render(addon, tree, report) {
+            sources.push(report.check(self.published_source(addon, &folder))?);
+        }
+        if sources.is_empty() {
+            return None;
+        }
+        let mut object = map! { "metadata" => map! { "name" => &settings.name.value }, "spec" => self.spec(addon, settings, sources) };
+        if addon.on_remove == OnRemove::Delete {
+            object.set_path(&["metadata", "finalizers"], Node::from_iter([FINALIZER]));
+        }
+        patch(&mut object, addon, report);
+        let name = object.get_path(&["metadata", "name"]).map_or_else(
+            || settings.name.clone(),
+            |name| {
+                Spanned::new(name.as_written().unwrap_or_default().into(), name.span.or(settings.name.span))
+            },
+        );
+        report.check(names::check(names::Rule::Object(KIND), &name))?;
+        let values_bytes = sources_of(&object)
+            .iter()
+            .filter_map(|source| source.written_at(&["helm", "values"]))
+            .map(str::len)
+            .sum();
+        report.check(fit_history(&mut object, addon, values_bytes));
+        Some(Application { addon, installed: installed(addon, &name, &object), name, object, values_bytes })
+    }
+
+    fn spec(&self, addon: &Addon, settings: &ApplicationTarget, sources: Vec<Node>) -> Node {
+        let mut spec = self.common_spec();
+        spec.set_path(&["project"], &settings.project);
+        spec.set_path(&["destination", "namespace"], &addon.namespace.value);
+        spec.set_path(&["sources"], sources);
+        if !addon.create_namespace || !addon.drift_rules.is_empty() {
+            let options = [
+                addon.create_namespace.then_some("CreateNamespace=true"),
+                Some("ServerSideApply=true"),
+                (!addon.drift_rules.is_empty()).then_some("RespectIgnoreDifferences=true"),
+            ];
+            spec.set_path(&["syncPolicy", "syncOptions"], options.into_iter().flatten().collect::<Node>());
+        }
+        if !addon.drift_rules.is_empty() {
+            spec.set_path(&["ignoreDifferences"], addon.drift_rules.iter().map(drift_rule).collect::<Node>());
+        }
+        // All that share the namespace give the same metadata, or each sync would undo another's.
+        if let Some(metadata) =
+            self.resolved.namespace_metadata.get(&addon.namespace.value).filter(|_| addon.create_namespace)
+        {
+            spec.set_path(&["syncPolicy", "managedNamespaceMetadata"], metadata.clone());
+        }
+        spec
+    }
+
+    fn chart_source(
+        &self,
+        addon: &Addon,
+        release: &Release,
+        tree: &mut Tree,
+        report: &mut Report,
+    ) -> Option<Node> {
+        let mut source = match &release.source {
+            // With `chart`, Argo CD takes a registry only without its `oci://`.
+            ChartSource::Http { url, chart, version }
+            | ChartSource::Oci { registry: url, chart, version } => {
+                map! { "repoURL" => url, "chart" => chart, "targetRevision" => &version.value }
+            }
+            ChartSource::Git { url, path, reference } => {
+                map! { "repoURL" => url, "path" => path.to_string(), "targetRevision" => &reference.value }
+            }
+            ChartSource::Local(chart) => {
+                report.check(self.published_source(addon, &tree.add_chart(addon, release, chart)))?
+            }
+        };
+        source.set_path(&["helm", "releaseName"], &release.name.value);
+        // As a string: `valuesObject` loses `null` on its way through an ApplicationSet.
+        if !release.values.entries().is_empty() {
+            source.set_path(&["helm", "values"], emit(&release.values));
+        }
+        fields::apply(
+            &mut source,
+            KIND,
+            &["spec", "source"],
+            &fields::source_patches(&release.source_patches, false),
+            report,
+        );
+        report.check(reject_values_object(&source));
+        Some(source)
+    }
+
+    fn published_source(&self, addon: &Addon, path: &RelPath) -> Result<Node> {
+        let gitops = self.fleet.settings.gitops.as_ref().ok_or_else(|| {
+            Diagnostic::new(Code::MissingKey, format!("Argo CD reads the resources and local charts of `{}` from git, but stackgen.yaml has no `gitops`", addon.name))
+                .at(addon.resources.first().map_or(addon.name.span, |resource| resource.name.span))
+                .help("add `gitops: {git: {repositoryUrl: URL}}` to stackgen.yaml, with the repository that will hold the output")
+        })?;
+        Ok(map! { "repoURL" => gitops.url()?, "path" => path.as_str(), "targetRevision" => gitops.branch() })
+    }
+}
+
+fn sources_of(object: &Node) -> &[Node] {
+    object.get_path(&["spec", "sources"]).and_then(Node::as_list).unwrap_or(&[])
+}
+
+fn reject_values_object(source: &Node) -> Result<()> {
+    source.get_path(&["helm", "valuesObject"]).map_or(Ok(()), |values| {
+        Err(Diagnostic::new(
+            Code::InvalidPatch,
+            "Argo CD would use `valuesObject` in place of all the addon's values",
+        )
+        .at(values.span)
+        .help("move these to the addon's `values`"))
+    })
+}
+
+fn patch(object: &mut Node, addon: &Addon, report: &mut Report) {
+    for written in &addon.application_patches {
+        let mut patch = written.clone();
+        // Beside `sources`, Argo CD ignores `source`. Whoever writes it means the addon's own chart.
+        if let Some(source_patch) = patch.remove_path(&["spec", "source"]) {
+            let mut sources = sources_of(object).to_vec();
+            if let Some(first) = sources.first_mut() {
+                fields::apply(first, KIND, &["spec", "source"], &[source_patch], report);
+                report.check(reject_values_object(first));
+            }
+            object.set_path(&["spec", "sources"], sources);
+        }
+        for (given, other) in [("server", "name"), ("name", "server")] {
+            if patch.written_at(&["spec", "destination", given]).is_some() {
+                object.remove_path(&["spec", "destination", other]);
+            }
+        }
+        fields::apply(object, KIND, &[], &[patch], report);
+    }
+}
+
+/// Keeps fewer history entries where ten copies of the values would not fit in etcd.
+fn fit_history(object: &mut Node, addon: &Addon, values_bytes: usize) -> Result<()> {
+    const LIMIT: [&str; 2] = ["spec", "revisionHistoryLimit"];
+    let wanted: Option<usize> = object.written_at(&LIMIT).and_then(|limit| limit.parse().ok());
+    let fitting = (MAX_APPLICATION_BYTES / values_bytes.max(1)).checked_sub(STANDING_COPIES);
+    match (fitting, wanted) {
+        (Some(fitting), None) if fitting < DEFAULT_HISTORY => object.set_path(&LIMIT, fitting as i64),
+        (Some(fitting), _) if fitting >= wanted.unwrap_or(0) => {}
+        _ => {
+            let message = format!(
+                "`{}` has {} KiB of values, and its Application would outgrow etcd's limit",
+                addon.name,
+                values_bytes >> 10
+            );
+            return Err(Diagnostic::new(Code::Oversized, message).at(addon.name.span).help(
+                "Argo CD keeps several copies of them: move large data into `resources` or a local chart, or lower `revisionHistoryLimit`",
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn drift_rule(rule: &DriftRule) -> Node {
+    let mut node = Node::default();
+    for (key, text) in
+        [("group", &rule.group), ("kind", &rule.kind), ("name", &rule.name), ("namespace", &rule.namespace)]
+    {
+        text.iter().for_each(|text| node.set_path(&[key], &text.value));
+    }
+    let lists = [
+        ("jsonPointers", &rule.json_pointers),
+        ("jqPathExpressions", &rule.jq_path_expressions),
+        ("managedFieldsManagers", &rule.managed_fields_managers),
+    ];
+    for (key, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {
+        node.set_path(&[key], list.iter().map(|text| &text.value).collect::<Node>());
+    }
+    node
+}
+
+/// Read from the finished object, since a patch can change any of it.
+fn installed(addon: &Addon, name: &Text, object: &Node) -> Installed {
+    let destination = |key: &str| object.written_at(&["spec", "destination", key]).map(Text::from);
+    let namespace = destination("namespace").unwrap_or_default();
+    let releases = addon.releases.iter().zip(sources_of(object)).map(|(release, source)| InstalledRelease {
+        extra: release.extra.clone(),
+        name: source.written_at(&["helm", "releaseName"]).unwrap_or(name).into(),
+        namespace: source.written_at(&["helm", "namespace"]).unwrap_or(&namespace).into(),
+        flux: None,
+    });
+    let finalizers = object.get_path(&["metadata", "finalizers"]).and_then(Node::as_list).unwrap_or(&[]);
+    let cascades =
+        finalizers.iter().filter_map(Node::as_written).any(|finalizer| finalizer.starts_with(FINALIZER));
+    let installed = Installed::new(addon, releases.collect());
+    Installed {
+        on_remove: if cascades { OnRemove::Delete } else { addon.on_remove },
+        namespace,
+        application: Some(name.clone()),
+        destination: destination("name").or_else(|| destination("server")),
+        ..installed
+    }
+}

@@ -1,0 +1,166 @@
+//! One ApplicationSet per cluster, with one list element for each addon.
+
+mod application;
+mod resources;
+
+use std::collections::BTreeMap;
+
+use application::{Application, ApplicationBuilder};
+
+use super::marker::Installed;
+use super::{Documents, Tree};
+use crate::diagnostic::{Code, Diagnostic, Report};
+use crate::fleet::{Fleet, Ordering, RelPath};
+use crate::resolve::{ArgocdTarget, Claims, Resolved};
+use crate::yaml::{Entry, Map, Node, map};
+
+const ADDON_LABEL: &str = "stackgen/addon";
+const CLUSTER_LABEL: &str = "stackgen/cluster";
+const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
+/// Client-side apply keeps a copy of the object in an annotation, and those have this limit.
+const MAX_CLIENT_SIDE_BYTES: usize = 256 << 10;
+
+pub(super) fn render(
+    fleet: &Fleet<'_>,
+    resolved: &Resolved<'_>,
+    target: &ArgocdTarget,
+    tree: &mut Tree,
+    report: &mut Report,
+) -> Vec<Installed> {
+    let builder = ApplicationBuilder { fleet, resolved, target };
+    let addons = resolved.addons.iter().zip(&target.applications);
+    let applications: Vec<Application<'_>> =
+        addons.filter_map(|(addon, settings)| builder.build(addon, settings, tree, report)).collect();
+    let mut names = Claims::default();
+    for Application { addon, name, .. } in &applications {
+        names.claim(&name.value, &addon.name, name.span, report, || {
+            (format!("Application {name}"), "put ${{ addon.name }} in `argocd.applicationName`")
+        });
+    }
+
+    let cluster = &resolved.cluster;
+    let set = application_set(cluster.name, target, builder.common_spec(), &applications);
+    let largest = applications.iter().max_by_key(|application| application.values_bytes);
+    let origin = largest.map_or(cluster.own.spec.written.span, |application| application.addon.name.span);
+    let mut documents = Documents::default();
+    if documents.push(&set, origin, report) > MAX_CLIENT_SIDE_BYTES {
+        report.push(
+            Diagnostic::new(
+                Code::LargeObject,
+                "the ApplicationSet exceeds 256 KiB; this addon has the most values",
+            )
+            .at(origin)
+            .help("Argo CD can still apply it; by hand, use `kubectl apply --server-side`"),
+        );
+    }
+    tree.add(RelPath::new("applicationset.yaml"), documents.0, true);
+    tree.files.rotate_right(1);
+    applications.into_iter().map(|application| application.installed).collect()
+}
+
+/// What is particular to an addon travels in its list element: Argo CD evaluates every string of
+/// the template as a Go template, and leaves elements alone.
+fn application_set(
+    cluster: &str,
+    target: &ArgocdTarget,
+    mut common: Node,
+    applications: &[Application<'_>],
+) -> Node {
+    for application in applications {
+        keep_shared(&mut common, application.object.get("spec"));
+    }
+    let elements = applications.iter().map(|application| {
+        let mut patch =
+            difference(&application.object, &map! { "spec" => common.clone() }).unwrap_or_default();
+        patch.remove_path(&["spec", "project"]);
+        patch.remove_path(&["spec", "destination", "namespace"]);
+        patch.remove_path(&["metadata", "name"]);
+        for path in [&["spec", "destination"][..], &["metadata"]] {
+            if patch.get_path(path).is_some_and(|rest| rest.entries().is_empty()) {
+                patch.remove_path(path);
+            }
+        }
+        map! {
+            "name" => &application.name.value,
+            "addon" => &application.addon.name.value,
+            "namespace" => &application.installed.namespace,
+            "project" => application.object.written_at(&["spec", "project"]).unwrap_or_default(),
+            "patch" => patch,
+        }
+    });
+    let elements: Node = elements.collect();
+    common.make_map().entries.insert(
+        0,
+        Entry { key: "project".into(), key_span: Default::default(), value: "{{ .project }}".into() },
+    );
+    common.set_path(&["destination", "namespace"], "{{ .namespace }}");
+    let mut spec = map! {
+        "goTemplate" => true,
+        "goTemplateOptions" => Node::from_iter(["missingkey=error"]),
+        // Without this, every Application gets the finalizer that uninstalls it.
+        "syncPolicy" => map! { "preserveResourcesOnDeletion" => true },
+        "generators" => vec![map! { "list" => map! { "elements" => elements } }],
+        "template" => map! {
+            "metadata" => map! {
+                "name" => "{{ .name }}",
+                "labels" => map! { CLUSTER_LABEL => cluster, ADDON_LABEL => "{{ .addon }}" },
+            },
+            "spec" => common,
+        },
+        "templatePatch" => "{{ toJson .patch }}",
+    };
+    if target.ordering == Ordering::Strict && !applications.is_empty() {
+        spec.set_path(&["strategy"], rolling_sync(applications));
+    }
+    map! {
+        "apiVersion" => "argoproj.io/v1alpha1",
+        "kind" => "ApplicationSet",
+        "metadata" => map! {
+            "name" => format!("addons-{cluster}"),
+            "namespace" => &target.namespace,
+            "labels" => map! { CLUSTER_LABEL => cluster },
+            "annotations" => map! { SYNC_OPTIONS => "ServerSideApply=true" },
+        },
+        "spec" => spec,
+    }
+}
+
+/// A patch could remove a field of the template only with a null, and `kubectl apply` drops those.
+/// So the template keeps just the fields that every Application has.
+fn keep_shared(common: &mut Node, spec: Option<&Node>) {
+    if common.as_map().is_none() {
+        return;
+    }
+    common.make_map().entries.retain_mut(|entry| {
+        let own = spec.and_then(|spec| spec.get(&entry.key));
+        keep_shared(&mut entry.value, own);
+        own.is_some() && !entry.value.as_written().is_some_and(|text| text.contains("{{"))
+    });
+}
+
+/// What must be merged over `base` to get `node`, which has all of `base`'s keys.
+fn difference(node: &Node, base: &Node) -> Option<Node> {
+    if node.as_map().is_none() || base.as_map().is_none() {
+        return (node != base).then(|| node.clone());
+    }
+    let entries = node.entries().iter().filter_map(|entry| match base.get(&entry.key) {
+        Some(inherited) => Some(Entry {
+            key: entry.key.clone(),
+            key_span: entry.key_span,
+            value: difference(&entry.value, inherited)?,
+        }),
+        None => Some(entry.clone()),
+    });
+    Some(Map { entries: entries.collect() }).filter(|map| !map.entries.is_empty()).map(Node::from)
+}
+
+fn rolling_sync(applications: &[Application<'_>]) -> Node {
+    let mut by_depth: BTreeMap<usize, Vec<Node>> = BTreeMap::new();
+    for Application { addon, .. } in applications {
+        by_depth.entry(addon.depth).or_default().push(addon.name.as_str().into());
+    }
+    let steps = by_depth.into_values().map(|addons| {
+        map! { "matchExpressions" => vec![map! { "key" => ADDON_LABEL, "operator" => "In", "values" => addons }] }
+    });
+    map! { "type" => "RollingSync", "rollingSync" => map! { "steps" => steps.collect::<Node>() } }
+}

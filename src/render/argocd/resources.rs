@@ -1,0 +1,77 @@
+//! An addon's resources, as a folder that is one more source of its Application.
+
+use super::SYNC_OPTIONS;
+use crate::diagnostic::Report;
+use crate::fleet::{Phase, RelPath};
+use crate::render::{Documents, Tree, annotate, is_kept, sops_error};
+use crate::resolve::{Addon, Object};
+use crate::yaml::Node;
+
+const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
+const COMPARE_OPTIONS: &str = "argocd.argoproj.io/compare-options";
+
+/// Returns the folder's published path, if there are any.
+pub fn render(addon: &Addon, tree: &mut Tree, report: &mut Report) -> Option<RelPath> {
+    addon.resources.iter().find(|resource| !resource.objects.is_empty())?;
+    let folder = RelPath::new(&addon.name).join("resources");
+    for resource in addon.resources.iter().filter(|resource| resource.sealed.is_some()) {
+        report.push(sops_error(
+            &resource.name,
+            "Argo CD cannot decrypt SOPS data: use an ExternalSecret or a SealedSecret",
+        ));
+    }
+    for (phase, direction) in [(Phase::Pre, -1), (Phase::Post, 1)] {
+        let objects = || {
+            addon
+                .resources
+                .iter()
+                .filter(|resource| resource.phase == phase)
+                .flat_map(|resource| &resource.objects)
+        };
+        // Far from the chart's own waves, unless the user's waves say how these objects follow each other.
+        let distance =
+            if objects().any(|object| annotation(&object.manifest, SYNC_WAVE).is_some()) { 1 } else { 100 };
+        let mut documents = Documents::default();
+        for object in objects() {
+            documents.push(&annotated(addon, object, direction * distance), object.manifest.span, report);
+        }
+        if !documents.0.is_empty() {
+            tree.add(folder.join(format!("{phase}.yaml")), documents.0, false);
+        }
+    }
+    Some(tree.published_at.join(folder))
+}
+
+fn annotated(addon: &Addon, object: &Object, wave: i32) -> Node {
+    let mut manifest = object.manifest.clone();
+    if annotation(&manifest, SYNC_WAVE).is_none() {
+        annotate(&mut manifest, SYNC_WAVE, &wave.to_string());
+    }
+    // Its CRD may come with the chart, or be registered by the chart's controller.
+    add_option(&mut manifest, SYNC_OPTIONS, "SkipDryRunOnMissingResource=true");
+    if is_kept(addon, object) {
+        add_option(&mut manifest, SYNC_OPTIONS, "Prune=false");
+        // Or else the Application would stay out of sync once the object has left the output.
+        add_option(&mut manifest, COMPARE_OPTIONS, "IgnoreExtraneous");
+    }
+    if object.id.is_namespace() {
+        add_option(&mut manifest, SYNC_OPTIONS, "Delete=false");
+    }
+    manifest
+}
+
+fn annotation<'a>(manifest: &'a Node, key: &str) -> Option<&'a str> {
+    manifest.written_at(&["metadata", "annotations", key])
+}
+
+/// Adds to a comma-separated annotation, unless the user has set that option.
+fn add_option(manifest: &mut Node, key: &str, option: &str) {
+    let name = |option: &str| option.split('=').next().unwrap_or_default().trim().to_owned();
+    let mut options: Vec<&str> =
+        annotation(manifest, key).unwrap_or_default().split(',').filter(|own| !own.is_empty()).collect();
+    if !options.iter().any(|own| name(own) == name(option)) {
+        options.push(option);
+    }
+    let joined = options.join(",");
+    annotate(manifest, key, &joined);
+}

@@ -1,0 +1,183 @@
+//! Applies engine patches, and checks them against the fields that the engines' CRDs have.
+//! Argo CD drops a misspelt field silently, and one wrong type blocks a whole ApplicationSet.
+
+use std::sync::LazyLock;
+
+use include_dir::{Dir, include_dir};
+
+use crate::diagnostic::{Code, Diagnostic, Report, Source, Span, did_you_mean};
+use crate::resolve::names;
+use crate::yaml::{self, Entry, Kind, Map, Node, Nulls, Value, map, merge};
+
+/// In a table, a map's required key ends in `!`, `*` stands for any key, and a list holds its item's shape.
+static TABLES: LazyLock<Map> = LazyLock::new(|| {
+    static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/render/fields/tables");
+    let mut tables = Map::default();
+    for file in FILES.files() {
+        let kind = file.path().file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
+        let spec =
+            yaml::parse(Source::keep("", file.contents_utf8().unwrap_or_default())).unwrap_or_default();
+        let texts = || map! { "*" => "text" };
+        let mut metadata = map! { "labels" => texts(), "annotations" => texts() };
+        // Other objects are referred to by their names, which therefore stay as they are.
+        if matches!(kind, "Application" | "HelmRelease") {
+            metadata.set_path(&["name"], "text");
+        }
+        if kind == "Application" {
+            metadata.set_path(&["finalizers"], Node::from_iter(["text"]));
+        }
+        tables.push(kind, map! { "metadata" => metadata, "spec" => spec });
+    }
+    tables
+});
+
+/// Merges `patches` into the part of an object of this `kind` that lies at `path`.
+pub fn apply(target: &mut Node, kind: &str, path: &[&str], patches: &[Node], report: &mut Report) {
+    let Some(last) = patches.last() else { return };
+    let Some(shape) = TABLES.get(kind).and_then(|table| table.get_path(path)) else { return };
+    let errors = report.error_count();
+    let mut check = Check { kind, report };
+    for patch in patches {
+        let patch = check.conform(patch, shape, &path.join("."));
+        merge(target, &patch, Nulls::Delete, check.report);
+    }
+    if check.report.error_count() == errors {
+        check.require(target, shape, last.span);
+        let valid = target.get("metadata").into_iter().try_for_each(names::check_metadata);
+        report.check(valid);
+    }
+}
+
+struct Check<'a> {
+    kind: &'a str,
+    report: &'a mut Report,
+}
+
+fn field<'a>(shape: &'a Node, key: &str) -> Option<&'a Node> {
+    let is_it = |entry: &&Entry| entry.key.trim_end_matches('!') == key || entry.key == "*";
+    shape.entries().iter().find(is_it).map(|entry| &entry.value)
+}
+
+impl Check<'_> {
+    /// Where a field takes text, `1.30` or `true` becomes text as it is written.
+    fn conform(&mut self, node: &Node, shape: &Node, path: &str) -> Node {
+        let conformed: Option<Node> = match (&shape.value, &node.value) {
+            _ if node.is_null() || shape.as_written() == Some("anything") => Some(node.clone()),
+            (Value::Map(_), Value::Map(map)) => {
+                let entries = map.entries.iter().filter_map(|entry| self.conform_entry(entry, shape, path));
+                Some(Map { entries: entries.collect() }.into())
+            }
+            (Value::List(item_shapes), Value::List(items)) if !items.iter().any(Node::is_null) => item_shapes
+                .first()
+                .map(|shape| items.iter().map(|item| self.conform(item, shape, path)).collect()),
+            (Value::Scalar(expected), Value::Scalar(scalar)) => match (expected.text.as_str(), scalar.kind) {
+                ("scalar", _) | ("boolean", Kind::Bool(_)) | ("integer", Kind::Integer) => Some(node.clone()),
+                (expected, _) => accepts_text(expected, &scalar.text).then(|| scalar.text.clone().into()),
+            },
+            _ => None,
+        };
+        conformed.map(|conformed| conformed.at(node.span)).unwrap_or_else(|| {
+            let expected = describe(shape);
+            self.report.push(
+                Diagnostic::new(
+                    Code::InvalidPatch,
+                    format!("`{path}` of a {} must be {expected}", self.kind),
+                )
+                .at(node.span)
+                .help(format!("write {expected} here")),
+            );
+            Node::null()
+        })
+    }
+
+    fn conform_entry(&mut self, entry: &Entry, shape: &Node, path: &str) -> Option<Entry> {
+        let key = yaml::appended_key(entry).unwrap_or(&entry.key);
+        let inner_path = if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
+        if let Some(inner) = field(shape, key) {
+            // As elsewhere, a key with nothing under it changes nothing.
+            return (!entry.value.is_blank())
+                .then(|| Entry { value: self.conform(&entry.value, inner, &inner_path), ..entry.clone() });
+        }
+        let help = match shape.get("spec").and_then(|spec| field(spec, key)) {
+            Some(_) => format!("`{key}` goes under `spec:`"),
+            None => did_you_mean(
+                key,
+                shape.entries().iter().map(|known| known.key.trim_end_matches('!')),
+                "remove it",
+            ),
+        };
+        let message = format!("a {} has no field `{inner_path}` that a patch can set", self.kind);
+        self.report.check(Err(Diagnostic::new(Code::InvalidPatch, message).at(entry.key_span).help(help)))
+    }
+
+    fn require(&mut self, node: &Node, shape: &Node, outer: Span) {
+        let span = node.span.or(outer);
+        for (item, shape) in
+            node.as_list().unwrap_or(&[]).iter().zip(shape.as_list().unwrap_or(&[]).iter().cycle())
+        {
+            self.require(item, shape, span);
+        }
+        for known in shape.entries().iter().filter(|_| node.as_map().is_some()) {
+            let key = known.key.trim_end_matches('!');
+            match node.get(key) {
+                Some(inner) => self.require(inner, &known.value, span),
+                None if key.len() == known.key.len() => {}
+                None => self.report.push(
+                    Diagnostic::new(
+                        Code::InvalidPatch,
+                        format!("with this patch, a {} lacks the required field `{key}`", self.kind),
+                    )
+                    .at(span)
+                    .help(format!("set `{key}`")),
+                ),
+            }
+        }
+    }
+}
+
+fn accepts_text(expected: &str, text: &str) -> bool {
+    match expected {
+        "text" => true,
+        "duration" => is_duration(text, &["ms", "s", "m", "h"]),
+        "short duration" => is_duration(text, &["ms", "s", "m"]),
+        _ => expected.strip_prefix("one of ").is_some_and(|words| words.split(' ').any(|word| word == text)),
+    }
+}
+
+fn is_duration(mut text: &str, units: &[&str]) -> bool {
+    loop {
+        let (number, rest) =
+            text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+        let is_number = number.split('.').count() <= 2 && number.split('.').all(|digits| !digits.is_empty());
+        match units.iter().find_map(|unit| rest.strip_prefix(unit)).filter(|_| is_number) {
+            Some("") => return true,
+            Some(rest) => text = rest,
+            None => return false,
+        }
+    }
+}
+
+fn describe(shape: &Node) -> String {
+    match shape.as_written() {
+        None => shape.describe().to_owned(),
+        Some("boolean") => "true or false, without quotes".to_owned(),
+        Some("integer") => "a whole number, without quotes".to_owned(),
+        Some("duration") => "a duration such as 90s, 10m or 1h30m".to_owned(),
+        Some("short duration") => "a duration such as 90s or 10m".to_owned(),
+        Some("scalar") => "text or a number".to_owned(),
+        Some(other) => other.to_owned(),
+    }
+}
+
+/// `source` serves both engines: `metadata` and `spec` are for Flux, and its other keys for Argo CD.
+pub fn source_patches(patches: &[Node], for_flux: bool) -> Vec<Node> {
+    let mut patches = patches.to_vec();
+    for patch in &mut patches {
+        patch
+            .make_map()
+            .entries
+            .retain(|entry| matches!(entry.key.as_str(), "metadata" | "spec") == for_flux);
+    }
+    patches.retain(|patch| !patch.entries().is_empty());
+    patches
+}

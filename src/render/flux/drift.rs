@@ -1,0 +1,100 @@
+//! Argo CD's `ignoreDifferences`, as Flux's drift rules.
+
+use crate::diagnostic::{Code, Diagnostic, Report, Span};
+use crate::fleet::{DriftRule, LayerKind, builtin};
+use crate::yaml::{Node, map};
+
+/// On, as Argo CD's self-healing is. Where Flux cannot single out a field, it ignores what holds the
+/// field: correcting one that the user wanted left alone would be the worse mistake.
+pub fn detection(rules: &[DriftRule], report: &mut Report) -> Node {
+    let mut detection = map! { "mode" => "enabled" };
+    if !rules.is_empty() {
+        detection.set_path(&["ignore"], rules.iter().map(|rule| ignore(rule, report)).collect::<Node>());
+    }
+    detection
+}
+
+fn ignore(rule: &DriftRule, report: &mut Report) -> Node {
+    let mut paths: Vec<String> = rule.json_pointers.iter().map(ToString::to_string).collect();
+    for expression in &rule.jq_path_expressions {
+        let (pointer, is_exact) = pointer_of(expression);
+        if !is_exact {
+            warn_of_wider_rule(expression.span, &pointer, report);
+        }
+        paths.push(pointer);
+    }
+    if let Some(manager) = rule.managed_fields_managers.first() {
+        warn_of_wider_rule(manager.span, "", report);
+        paths.push(String::new());
+    }
+    paths.dedup();
+    let mut target = Node::default();
+    for (key, glob) in
+        [("group", &rule.group), ("kind", &rule.kind), ("name", &rule.name), ("namespace", &rule.namespace)]
+    {
+        if let Some(glob) = glob.as_ref().filter(|glob| !glob.is_empty()) {
+            target.set_path(&[key], pattern(glob));
+        }
+    }
+    map! { "paths" => Node::from_iter(paths), "target" => target }
+}
+
+/// Flux's targets are anchored regular expressions.
+fn pattern(glob: &str) -> String {
+    let parts = glob.chars().map(|character| match character {
+        '*' => ".*".to_owned(),
+        '?' => ".".to_owned(),
+        _ if r"\.+()|[]{}^$".contains(character) => format!("\\{character}"),
+        _ => character.to_string(),
+    });
+    parts.collect()
+}
+
+/// The JSON pointer for the plain start of a jq path, and whether that is all of it.
+fn pointer_of(expression: &str) -> (String, bool) {
+    let (mut pointer, mut rest) = (String::new(), expression.trim());
+    // `.a, .b` names two places, which share no start.
+    if rest.split('(').next().is_some_and(|outside| outside.contains(',')) {
+        return (pointer, false);
+    }
+    while let Some((key, after)) = next_key(rest) {
+        pointer = format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"));
+        rest = after.trim_start_matches('?');
+    }
+    (pointer, rest.is_empty())
+}
+
+/// `.key`, `."key"`, `["key"]` or `[0]`, and what follows it.
+fn next_key(path: &str) -> Option<(&str, &str)> {
+    if let Some(inner) = path.trim_start_matches('.').strip_prefix('[') {
+        let (key, rest) = inner.split_once(']')?;
+        let quoted = key.strip_prefix('"').and_then(|key| key.strip_suffix('"'));
+        return Some((quoted.or(key.parse::<usize>().is_ok().then_some(key))?, rest));
+    }
+    let path = path.strip_prefix('.')?;
+    match path.strip_prefix('"') {
+        Some(quoted) => quoted.split_once('"'),
+        None => {
+            Some(path.split_at(path.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(path.len())))
+        }
+    }
+    .filter(|(key, _)| !key.is_empty())
+}
+
+fn warn_of_wider_rule(span: Span, pointer: &str, report: &mut Report) {
+    // Nobody can act on a warning about a file that cannot be edited.
+    if span.path().starts_with(builtin::PATH_PREFIX) || span.path().starts_with(LayerKind::Revision.folder())
+    {
+        return;
+    }
+    let ignored =
+        if pointer.is_empty() { "the whole object".to_owned() } else { format!("all of {pointer}") };
+    report.push(
+        Diagnostic::new(
+            Code::WiderDriftRule,
+            format!("Flux cannot express this rule, so it ignores drift in {ignored}"),
+        )
+        .at(span)
+        .help("name the fields in `jsonPointers`, which both engines read alike"),
+    );
+}

@@ -1,0 +1,165 @@
+//! An addon's HelmReleases, with their sources and values.
+
+use super::{Context, INTERVAL, drift, keep, keep_dependencies, source};
+use crate::diagnostic::Spanned;
+use crate::fleet::OnRemove;
+use crate::render::marker::{FluxRelease, InstalledRelease};
+use crate::render::{Documents, fields};
+use crate::resolve::{Addon, Release, names};
+use crate::yaml::{Node, Text, emit, map};
+
+const KIND: &str = "HelmRelease";
+/// The fields of an addon's `helmRelease` patch that are about its own chart, and skip its extra ones.
+const OWN_CHART_ONLY: [[&str; 2]; 6] = [
+    ["metadata", "name"],
+    ["spec", "releaseName"],
+    ["spec", "chart"],
+    ["spec", "chartRef"],
+    ["spec", "values"],
+    ["spec", "valuesFrom"],
+];
+
+pub fn render<'a>(
+    context: &mut Context<'a>,
+    addon: &'a Addon,
+    namespace: &Text,
+) -> (Documents, Vec<InstalledRelease>) {
+    let (mut documents, mut installed) = (Documents::default(), Vec::new());
+    let mut follows = Vec::new();
+    for release in &addon.releases {
+        let name = release
+            .extra
+            .as_ref()
+            .map_or_else(|| addon.name.to_string(), |extra| format!("{}-{extra}", addon.name));
+        let Some(chart) = source::render(context, addon, release, &name, namespace) else { continue };
+        let mut object = context.object("helm.toolkit.fluxcd.io/v2", KIND, &name, namespace, Some(addon));
+        object.set_path(&["spec"], spec(context, addon, release, chart.reference, &follows));
+        let values_map = needs_config_map(&release.values)
+            .then(|| values_config_map(context, addon, release, &name, namespace));
+        if values_map.is_none() && !release.values.entries().is_empty() {
+            object.set_path(&["spec", "values"], release.values.clone());
+        }
+        fields::apply(&mut object, KIND, &[], &patches(addon, release), context.report);
+        keep_dependencies(&mut object, &follows);
+        values_map.iter().for_each(|values_map| read_values_from(&mut object, values_map));
+        context.claim(KIND, &object, addon);
+        if release.extra.is_none() {
+            follows.extend(object.written_at(&["metadata", "name"]).map(str::to_owned));
+        }
+        let record = installed_release(release, &object);
+        context
+            .report
+            .check(names::check(names::Rule::Release, &Spanned::new(record.name.clone(), addon.name.span)));
+        installed.push(record);
+        for mut object in [chart.source, values_map, Some(object)].into_iter().flatten() {
+            if addon.on_remove == OnRemove::Keep {
+                keep(&mut object);
+            }
+            documents.push(&object, addon.name.span, context.report);
+        }
+    }
+    (documents, installed)
+}
+
+fn spec(
+    context: &mut Context<'_>,
+    addon: &Addon,
+    release: &Release,
+    chart: (&str, Node),
+    follows: &[String],
+) -> Node {
+    // Flux's other way to retry uninstalls between attempts. By default it never upgrades CRDs.
+    let upgrade = map! { "crds" => "CreateReplace", "strategy" => map! { "name" => "RetryOnFailure", "retryInterval" => "2m" } };
+    let mut install = upgrade.clone();
+    if addon.create_namespace {
+        install.set_path(&["createNamespace"], true);
+    }
+    let mut spec = map! {
+        "interval" => INTERVAL,
+        "releaseName" => &release.name.value,
+        "targetNamespace" => &addon.namespace.value,
+        "storageNamespace" => &addon.namespace.value,
+        chart.0 => chart.1,
+        "install" => install,
+        "upgrade" => upgrade,
+        "driftDetection" => drift::detection(&addon.drift_rules, context.report),
+    };
+    if !follows.is_empty() {
+        spec.set_path(
+            &["dependsOn"],
+            follows.iter().map(|name| map! { "name" => name.as_str() }).collect::<Node>(),
+        );
+    }
+    spec
+}
+
+fn patches(addon: &Addon, release: &Release) -> Vec<Node> {
+    let inherited = addon.helm_release_patches.iter().map(|patch| {
+        let mut patch = patch.clone();
+        for [section, key] in OWN_CHART_ONLY.iter().filter(|_| release.extra.is_some()) {
+            patch.remove_path(&[section, key]);
+            patch.remove_path(&[section, &format!("{key}+")]);
+        }
+        patch
+    });
+    inherited.chain(release.helm_release_patches.iter().cloned()).collect()
+}
+
+/// Inline, a null can be lost in server-side apply, and kustomize drops a `<<` key.
+fn needs_config_map(values: &Node) -> bool {
+    let mut is_fragile = false;
+    values.walk(&mut |entry, node| {
+        is_fragile |= node.is_null() || entry.is_some_and(|entry| entry.key == "<<")
+    });
+    is_fragile
+}
+
+fn values_config_map(
+    context: &Context<'_>,
+    addon: &Addon,
+    release: &Release,
+    name: &str,
+    namespace: &str,
+) -> Node {
+    let mut object = context.object("v1", "ConfigMap", &format!("{name}-values"), namespace, Some(addon));
+    // Without this label, a change waits for the HelmRelease's interval.
+    object.set_path(&["metadata", "labels", "reconcile.fluxcd.io/watch"], "Enabled");
+    object.set_path(&["data", "values.yaml"], emit(&release.values));
+    object
+}
+
+/// Added after the patches, so that a user's own `valuesFrom` cannot displace it. It takes the rank
+/// of inline values: above whole documents, and below single values with a `targetPath`.
+fn read_values_from(object: &mut Node, values_map: &Node) {
+    const PATH: [&str; 2] = ["spec", "valuesFrom"];
+    let mut references = object.get_path(&PATH).and_then(Node::as_list).unwrap_or(&[]).to_vec();
+    let at = references
+        .iter()
+        .position(|reference| reference.get("targetPath").is_some())
+        .unwrap_or(references.len());
+    references.insert(at, map! { "kind" => "ConfigMap", "name" => values_map.written_at(&["metadata", "name"]).unwrap_or_default() });
+    object.set_path(&PATH, references);
+}
+
+/// Read from the finished object, since a patch can change any of it.
+fn installed_release(release: &Release, object: &Node) -> InstalledRelease {
+    let text = |path: &[&str]| object.written_at(path);
+    let (name, namespace) = (
+        text(&["metadata", "name"]).unwrap_or_default(),
+        text(&["metadata", "namespace"]).unwrap_or_default(),
+    );
+    let target = text(&["spec", "targetNamespace"]);
+    let default_name = || target.map_or_else(|| name.into(), |target| format!("{target}-{name}").into());
+    let patched_chart =
+        object.get_path(&["spec", "chart", "spec", "chart"]).filter(|chart| chart.span.is_written());
+    InstalledRelease {
+        extra: release.extra.clone(),
+        name: text(&["spec", "releaseName"]).map_or_else(default_name, Text::from),
+        namespace: target.unwrap_or(namespace).into(),
+        flux: Some(FluxRelease {
+            helm_release: format!("{namespace}/{name}").into(),
+            chart: patched_chart.and_then(Node::as_written).unwrap_or(release.source.chart_name()).into(),
+            storage_namespace: text(&["spec", "storageNamespace"]).unwrap_or(namespace).into(),
+        }),
+    }
+}

@@ -1,0 +1,116 @@
+//! The Flux source of a chart, and how its HelmRelease refers to it.
+
+use super::{Context, INTERVAL};
+use crate::diagnostic::{Code, Diagnostic, Result, Spanned};
+use crate::fleet::{Constraint, RelPath, exact_version};
+use crate::render::fields;
+use crate::resolve::{Addon, ChartSource, Release, url};
+use crate::yaml::{Node, Text, map};
+
+const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
+
+pub struct Chart {
+    /// `None` for a local chart, which comes with the output.
+    pub source: Option<Node>,
+    /// The key and value for the HelmRelease's `spec`.
+    pub reference: (&'static str, Node),
+}
+
+pub fn render<'a>(
+    context: &mut Context<'a>,
+    addon: &'a Addon,
+    release: &Release,
+    name: &str,
+    namespace: &str,
+) -> Option<Chart> {
+    let patches = fields::source_patches(&release.source_patches, true);
+    let refer = |kind: &str| map! { "kind" => kind, "name" => name };
+    let (kind, spec, reference) = match &release.source {
+        ChartSource::Http { url, chart, version } => {
+            let template = map! { "chart" => chart, "version" => &version.value, "sourceRef" => refer("HelmRepository") };
+            (
+                "HelmRepository",
+                map! { "interval" => "1h", "url" => url },
+                ("chart", map! { "spec" => template }),
+            )
+        }
+        ChartSource::Oci { registry, chart, version } => {
+            let spec = map! {
+                "interval" => "1h",
+                "url" => format!("oci://{registry}/{chart}"),
+                "ref" => match exact_version(version) {
+                    // Helm pushes `+` as `_`, which is all that a tag allows.
+                    Some(_) => map! { "tag" => version.replace('+', "_") },
+                    None => map! { "semver" => &version.value },
+                },
+                "layerSelector" => map! { "mediaType" => CHART_LAYER, "operation" => "copy" },
+            };
+            ("OCIRepository", spec, ("chartRef", refer("OCIRepository")))
+        }
+        ChartSource::Git { url, path, reference } => {
+            let (url, reference) =
+                (context.report.check(git_url(url, addon))?, context.report.check(git_reference(reference))?);
+            (
+                "GitRepository",
+                map! { "interval" => INTERVAL, "url" => url, "ref" => reference },
+                chart_in_git(path, refer("GitRepository")),
+            )
+        }
+        ChartSource::Local(chart) => {
+            let path = context.tree.add_chart(addon, release, chart);
+            let target = context.target;
+            let root = map! { "kind" => "GitRepository", "name" => &target.source_name, "namespace" => &target.system_namespace };
+            if let Some(patch) = patches.first() {
+                context.report.push(
+                    Diagnostic::new(Code::InvalidPatch, format!("the local chart of `{}` has no source of its own to patch", addon.name))
+                        .at(patch.span)
+                        .help("it is read from the repository that holds the output: remove `source` for this addon"),
+                );
+            }
+            return Some(Chart { source: None, reference: chart_in_git(&path, root) });
+        }
+    };
+    let mut source = context.object("source.toolkit.fluxcd.io/v1", kind, name, namespace, Some(addon));
+    source.set_path(&["spec"], spec);
+    fields::apply(&mut source, kind, &[], &patches, context.report);
+    context.claim(kind, &source, addon);
+    Some(Chart { source: Some(source), reference })
+}
+
+/// Without `Revision`, only a change to the chart's version would be deployed.
+fn chart_in_git(path: &RelPath, source: Node) -> (&'static str, Node) {
+    let template = map! { "chart" => format!("./{}", path.as_str()), "reconcileStrategy" => "Revision", "sourceRef" => source };
+    ("chart", map! { "spec" => template })
+}
+
+fn git_url(written: &Text, addon: &Addon) -> Result<String> {
+    match url::scp_like(written) {
+        Some((host, path)) => Ok(format!("ssh://{host}/{}", path.trim_start_matches('/'))),
+        None if written.starts_with("http") || written.starts_with("ssh://") => Ok(written.to_string()),
+        None => Err(Diagnostic::new(Code::Unsupported, format!("Flux cannot read {written}"))
+            .at(addon.name.span)
+            .help("write the repository's HTTPS or SSH URL")),
+    }
+}
+
+/// Argo CD asks the server what a name is. Flux must be told, so this goes by its shape.
+fn git_reference(reference: &Spanned<Text>) -> Result<Node> {
+    let is_hexadecimal = reference.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let ends_in_version =
+        reference.match_indices(['-', '/']).any(|(at, _)| exact_version(&reference[at + 1..]).is_some());
+    let is_plain_version = exact_version(reference).is_some()
+        || reference.trim_start_matches('v').split('.').all(|number| number.parse::<u32>().is_ok());
+    let key = match reference.as_str() {
+        _ if is_hexadecimal && matches!(reference.len(), 40 | 64) => "commit",
+        name if name == "HEAD" || is_hexadecimal && name.len() >= 7 => {
+            return Err(Diagnostic::new(Code::Unsupported, format!("Flux cannot check out `{name}`"))
+                .at(reference.span)
+                .help("write a full commit id, refs/tags/NAME or refs/heads/NAME"));
+        }
+        name if name.starts_with("refs/") => "name",
+        _ if is_plain_version || ends_in_version && !reference.contains(' ') => "tag",
+        name if Constraint::parse(name).is_some() => "semver",
+        _ => "branch",
+    };
+    Ok(map! { key => &reference.value })
+}

@@ -1,0 +1,97 @@
+//! The folder that one Kustomization applies.
+
+use super::{Context, keep};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::fleet::{Phase, RelPath};
+use crate::render::{Documents, HEADER, Tree, is_kept, sops_error};
+use crate::resolve::{Addon, Object, Resource, Sealed};
+use crate::yaml::{Node, emit_documents, map};
+
+/// Writes `documents` as `file`, if there are any, and a kustomization.yaml that lists it and `others`.
+pub fn write(tree: &mut Tree, folder: &RelPath, file: &str, documents: Documents, mut others: Vec<String>) {
+    if !documents.0.is_empty() {
+        tree.add(folder.join(file), documents.0, true);
+        others.insert(0, file.to_owned());
+    }
+    add_index(tree, folder, &index(others));
+}
+
+/// `resources` must be there even when it is empty.
+fn index(resources: Vec<String>) -> Node {
+    map! { "apiVersion" => "kustomize.config.k8s.io/v1beta1", "kind" => "Kustomization", "resources" => Node::from_iter(resources) }
+}
+
+fn add_index(tree: &mut Tree, folder: &RelPath, index: &Node) {
+    tree.add(folder.join("kustomization.yaml"), emit_documents(HEADER, [index]), false);
+}
+
+pub fn resources(
+    context: &mut Context<'_>,
+    addon: &Addon,
+    phase: Phase,
+    folder: &RelPath,
+    kustomization: &Node,
+) {
+    let (mut documents, mut sealed_folders) = (Documents::default(), Vec::new());
+    for resource in addon.resources.iter().filter(|resource| resource.phase == phase) {
+        if let Some(sealed) = &resource.sealed {
+            if kustomization.get_path(&["spec", "decryption"]).is_none() {
+                let help = "set `flux: {decryption: {provider: sops, secretRef: {name: NAME}}}` in one of the cluster's layers";
+                context.report.push(sops_error(&resource.name, help));
+            }
+            let name = format!("sops-{}", sealed_folders.len() + 1);
+            sealed_folder(context, addon, resource, sealed, &folder.join(&name));
+            sealed_folders.push(name);
+            continue;
+        }
+        for object in &resource.objects {
+            let mut manifest = object.manifest.clone();
+            if is_kept(addon, object) {
+                keep(&mut manifest);
+            }
+            documents.push(&manifest, object.manifest.span, context.report);
+        }
+    }
+    write(context.tree, folder, "resources.yaml", documents, sealed_folders);
+}
+
+/// The encrypted file stays as it is. Kustomize adds what stackgen writes into other manifests.
+fn sealed_folder(
+    context: &mut Context<'_>,
+    addon: &Addon,
+    resource: &Resource,
+    sealed: &Sealed,
+    folder: &RelPath,
+) {
+    const FILE: &str = "encrypted.yaml";
+    let text = match sealed {
+        Sealed::File(source) => source.text.clone(),
+        Sealed::Inline => emit_documents("", resource.objects.iter().map(|object| &object.manifest)),
+    };
+    context.tree.add(folder.join(FILE), text, false);
+    let mut index = index(vec![FILE.to_owned()]);
+    let lacks_namespace = |object: &Object| {
+        object.id.namespace.is_some() && object.manifest.written_at(&["metadata", "namespace"]).is_none()
+    };
+    if resource.objects.iter().any(lacks_namespace) {
+        if !resource.objects.iter().all(|object| object.id.namespace.as_ref() == Some(&addon.namespace.value))
+        {
+            context.report.push(
+                Diagnostic::new(
+                    Code::Sops,
+                    format!(
+                        "only some objects of the encrypted resource `{}` name their namespace",
+                        resource.name
+                    ),
+                )
+                .at(resource.name.span)
+                .help("give each a `metadata.namespace` with `sops edit`"),
+            );
+        }
+        index.set_path(&["namespace"], &addon.namespace.value);
+    }
+    if resource.objects.iter().any(|object| is_kept(addon, object)) {
+        index.set_path(&["commonAnnotations", super::PRUNE], "disabled");
+    }
+    add_index(context.tree, folder, &index);
+}

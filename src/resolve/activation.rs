@@ -1,0 +1,139 @@
+//! Decides which variants of an addon apply, and whether it is on.
+
+use semver::Version;
+
+use super::chart::ChartSettings;
+use super::expression::Scope;
+use super::roster::{Candidate, Part, Roster, Step};
+use super::{condition, conflicts};
+use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
+use crate::fleet::{Constraint, Fleet, LayerKind, When, exact_version};
+use crate::yaml::Text;
+
+/// Why an addon is on or off, with the place that decided it.
+#[derive(Clone, Copy, Debug)]
+pub enum State {
+    Enabled(Span),
+    /// Nothing says `enabled`; the place is the addon's definition.
+    EnabledByDefault(Span),
+    Disabled(Span),
+    Provided(Span),
+    NotInStack(Span),
+}
+
+impl State {
+    pub fn is_on(self) -> bool {
+        matches!(self, Self::Enabled(_) | Self::EnabledByDefault(_))
+    }
+
+    pub fn span(self) -> Span {
+        match self {
+            Self::Enabled(span)
+            | Self::EnabledByDefault(span)
+            | Self::Disabled(span)
+            | Self::Provided(span)
+            | Self::NotInStack(span) => span,
+        }
+    }
+}
+
+pub struct Activation<'f> {
+    pub state: State,
+    /// The entries and variants that apply, in merge order.
+    pub parts: Vec<Part<'f>>,
+}
+
+pub fn activate<'f>(
+    fleet: &Fleet<'_>,
+    scope: &Scope<'_>,
+    roster: &Roster<'f>,
+    candidate: &Candidate<'f>,
+    report: &mut Report,
+) -> Option<Activation<'f>> {
+    let cluster = scope.cluster;
+    let when = |step: &Step<'f>| step.part()?.spec.when.as_ref();
+    let version_test = |step: &Step<'f>| when(step)?.version_test();
+    let applying = |version: Option<&Version>| -> Vec<Step<'f>> {
+        let applies = |when: &When| {
+            (version.is_some() || when.version_test().is_none()) && condition::holds(when, cluster, version)
+        };
+        candidate.steps.iter().filter(|step| when(step).is_none_or(applies)).copied().collect()
+    };
+    let mut steps = applying(None);
+    let mut state = state(roster, candidate, &steps);
+    let may_enable =
+        |step: &Step<'f>| step.enabled().is_some_and(|enabled| *enabled) && version_test(step).is_some();
+    let version_matters =
+        state.is_on() || matches!(state, State::Disabled(_)) && candidate.steps.iter().any(may_enable);
+    if let Some(test) = candidate.steps.iter().find_map(version_test).filter(|_| version_matters) {
+        let specs = steps.iter().filter_map(Step::part);
+        if let Some(version) = ChartSettings::merge(specs).version(fleet, scope, report) {
+            steps = applying(Some(&report.check(testable_version(&version, test))?));
+            state = self::state(roster, candidate, &steps);
+        }
+    }
+    conflicts::check_addon(fleet, cluster, &candidate.name, &steps, report);
+    reject_version_in_defaults(fleet, candidate, report);
+    let enabled = steps.iter().rev().find_map(Step::enabled).filter(|enabled| **enabled);
+    if let (State::NotInStack(_), Some(enabled), Some(stack)) = (state, enabled, cluster.stack) {
+        report.push(
+            Diagnostic::new(Code::AddonNotInStack, format!("`{}` is enabled, but the stack {stack} lacks it", candidate.name))
+                .at(enabled.span)
+                .help("add it to that stack (and promote it, if the stack is a revision), define it here in full, or enable it in a variant for the clusters that have it"),
+        );
+    }
+    Some(Activation { state, parts: steps.iter().filter_map(Step::part).collect() })
+}
+
+fn state(roster: &Roster<'_>, candidate: &Candidate<'_>, steps: &[Step<'_>]) -> State {
+    match (roster.provided_at(&candidate.name), steps.iter().rev().find_map(Step::enabled)) {
+        (Some(span), _) => State::Provided(span),
+        _ if candidate.is_absent => State::NotInStack(candidate.span),
+        (_, Some(Spanned { value: true, span })) => State::Enabled(span),
+        (_, Some(Spanned { value: false, span })) => State::Disabled(span),
+        (_, None) => State::EnabledByDefault(candidate.span),
+    }
+}
+
+/// A range or a branch could be either side of the test, so neither answer would be safe.
+pub fn testable_version(
+    version: &Spanned<Text>,
+    test: &Spanned<Constraint>,
+) -> crate::diagnostic::Result<Version> {
+    // Git tags of charts often start with the chart's name.
+    let tails = version.match_indices(['-', '/']).map(|(at, _)| &version[at + 1..]);
+    let tails = tails.filter(|_| version.starts_with(char::is_alphabetic) && !version.contains(' '));
+    exact_version(version).or_else(|| tails.into_iter().find_map(exact_version)).ok_or_else(|| {
+        Diagnostic::new(
+            Code::InvalidValue,
+            format!("a condition tests this addon's version, but `{version}` is not one exact version"),
+        )
+        .at(version.span)
+        .also(test.span, "it is tested here")
+        .help("write a full version, such as 1.2.3")
+    })
+}
+
+/// It would reach every environment at once, which is what promotion is there to prevent.
+fn reject_version_in_defaults(fleet: &Fleet<'_>, candidate: &Candidate<'_>, report: &mut Report) {
+    let parts = || candidate.steps.iter().filter_map(Step::part);
+    let of_stack = || parts().filter(|part| part.layer.kind.is_stack() && part.is_named);
+    if fleet.settings.promotion.is_empty() || of_stack().next().is_none() {
+        return;
+    }
+    let is_stack_chart =
+        |name: &Text| of_stack().any(|part| part.spec.extra_charts().any(|(known, _)| known == name));
+    for spec in parts().filter(|part| part.layer.kind == LayerKind::Defaults).map(|part| part.spec) {
+        let extra = spec.extra_charts().filter(|(name, _)| is_stack_chart(name)).map(|(_, chart)| chart);
+        for version in extra.chain([spec]).filter_map(|chart| chart.version.as_ref()) {
+            report.push(
+                Diagnostic::new(
+                    Code::VersionInDefaults,
+                    format!("this version of `{}` would bypass promotion", candidate.name),
+                )
+                .at(version.span)
+                .help("set it in the stack and promote that, or set it for one environment or cluster"),
+            );
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! One enabled addon of one cluster, with nothing left to merge or evaluate.
+
+use super::activation::testable_version;
+use super::chart::{self, ChartSettings, Release};
+use super::expression::Scope;
+use super::resources::{self, Resource};
+use super::roster::{Part, added_up};
+use super::{condition, names, patches};
+use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
+use crate::fleet::{AddonSpec, DriftRule, Fleet, OnRemove, addon_name, with_text_fields_as_written};
+use crate::yaml::{Node, Nulls, Text, map, merge};
+
+#[derive(Clone, Debug)]
+pub struct Addon {
+    /// With the place where it is enabled.
+    pub name: Spanned<Text>,
+    pub namespace: Spanned<Text>,
+    pub create_namespace: bool,
+    /// `labels` and `annotations`, where it has any.
+    pub namespace_metadata: Node,
+    /// Its own chart, if it has one, and then its extra charts.
+    pub releases: Vec<Release>,
+    pub resources: Vec<Resource>,
+    /// Once the cluster is resolved, only addons that are rendered, sorted.
+    pub depends_on: Vec<Spanned<Text>>,
+    /// The length of its longest chain of dependencies.
+    pub depth: usize,
+    pub drift_rules: Vec<DriftRule>,
+    pub on_remove: OnRemove,
+    pub application_patches: Vec<Node>,
+    pub helm_release_patches: Vec<Node>,
+    pub kustomization_patches: Vec<Node>,
+}
+
+impl Addon {
+    pub fn own_release(&self) -> Option<&Release> {
+        self.releases.first().filter(|release| release.extra.is_none())
+    }
+
+    pub fn version(&self) -> Option<&Spanned<Text>> {
+        self.own_release().map(|release| release.source.version())
+    }
+}
+
+pub struct Inputs<'a, 'f> {
+    pub fleet: &'a Fleet<'f>,
+    /// Knows the cluster and the addon's name.
+    pub scope: Scope<'a>,
+    pub mirrors: &'a Node,
+    /// With the place of its definition.
+    pub name: Spanned<&'a str>,
+    pub enabled_at: Span,
+    pub parts: &'a [Part<'f>],
+}
+
+impl<'f> Inputs<'_, 'f> {
+    fn last<T>(&self, get: impl Fn(&'f AddonSpec) -> Option<T>) -> Option<T> {
+        self.parts.iter().rev().find_map(|part| get(part.spec))
+    }
+
+    pub fn resolve(&self, report: &mut Report) -> Option<Addon> {
+        let Self { fleet, name, parts, .. } = *self;
+        let defined = Spanned::new(Text::from(*name), name.span);
+        report.check(names::check(names::Rule::Addon, &defined))?;
+        let settings = ChartSettings::merge(parts.iter().copied());
+        let source = match settings.names_a_chart() {
+            true => Some(settings.source(fleet, &self.scope, self.mirrors, name, report)?),
+            false => None,
+        };
+        let version = source.as_ref().map(|source| source.version().clone());
+        let scope = Scope { addon_version: version.as_ref().map(|version| version.as_str()), ..self.scope };
+        let namespace = self
+            .last(|spec| spec.namespace.as_ref())
+            .map_or(Some(defined.clone()), |written| scope.text(written, report))?;
+        report.check(names::check(names::Rule::Namespace, &namespace))?;
+        let scope = Scope { addon_namespace: Some(&namespace), ..scope };
+        self.check_fitness(version.as_ref(), report);
+
+        let own = source.and_then(|source| chart::release(fleet, &scope, name, source, parts, report));
+        if !settings.names_a_chart() {
+            self.reject_chart_keys(report);
+        }
+        let specs = || parts.iter().map(|part| part.spec);
+        Some(Addon {
+            name: Spanned::new(defined.value, self.enabled_at),
+            create_namespace: self.last(|spec| spec.create_namespace).is_none_or(|create| *create),
+            namespace_metadata: self.namespace_metadata(&scope, report),
+            releases: own.into_iter().chain(self.extra_releases(&scope, report)).collect(),
+            resources: resources::resolve(fleet, &scope, &namespace, parts, report),
+            depends_on: self.depends_on(),
+            depth: 0,
+            drift_rules: drift_rules(&scope, added_up(specs().map(|spec| &spec.ignore_differences)), report),
+            on_remove: self.last(|spec| spec.on_remove).map(|policy| *policy).unwrap_or_default(),
+            application_patches: patches::evaluate(&scope, specs().map(|spec| &spec.application), report),
+            helm_release_patches: patches::evaluate(&scope, specs().map(|spec| &spec.helm_release), report),
+            kustomization_patches: patches::evaluate(&scope, specs().map(|spec| &spec.kustomization), report),
+            namespace: namespace.clone(),
+        })
+    }
+
+    fn check_fitness(&self, version: Option<&Spanned<Text>>, report: &mut Report) {
+        let name = self.name;
+        if let Some(warning) =
+            self.parts.iter().fold(None, |inherited, part| part.spec.warning.over(inherited))
+        {
+            report.push(
+                Diagnostic::new(Code::AddonWarning, format!("{name}: {}", warning.trim_end()))
+                    .at(self.enabled_at)
+                    .help(format!("to accept this, set `warning: null` on `{name}`")),
+            );
+        }
+        let Some(requires) =
+            self.parts.iter().fold(None, |inherited, part| part.spec.requires.over(inherited))
+        else {
+            return;
+        };
+        let tested = version
+            .zip(requires.version_test())
+            .and_then(|(version, test)| report.check(testable_version(version, test)));
+        if let Some(unmet) = condition::unmet(requires, self.scope.cluster, tested.as_ref()) {
+            let version = version.map(|version| format!(" {version}")).unwrap_or_default();
+            report.push(
+                Diagnostic::new(Code::Requires, format!("{name}{version} requires {}", unmet.wanted))
+                    .at(unmet.span)
+                    .also(self.enabled_at, "it is enabled here")
+                    .help("disable the addon for this cluster, or choose a version that fits and override `requires`"),
+            );
+        }
+    }
+
+    fn reject_chart_keys(&self, report: &mut Report) {
+        let named =
+            self.parts.iter().filter(|part| part.is_named).flat_map(|part| part.spec.written.entries());
+        let needs_chart = |key: &str| matches!(key, "values" | "valuesFiles" | "releaseName" | "source");
+        for entry in named.filter(|entry| needs_chart(&entry.key) && !entry.value.is_null()) {
+            report.push(
+                Diagnostic::new(
+                    Code::MissingKey,
+                    format!("`{}` has no chart, so nothing would read `{}`", self.name, entry.key),
+                )
+                .at(entry.key_span)
+                .help("give the addon `repoUrl` and `version`, or check the spelling of its name"),
+            );
+        }
+    }
+
+    fn extra_releases(&self, scope: &Scope<'_>, report: &mut Report) -> Vec<Release> {
+        let charts = resources::by_name(self.parts, |part| &part.spec.extra_charts);
+        let releases = charts.iter().filter_map(|(written, specs)| {
+            let name = Spanned::new(addon_name(written), specs.span);
+            report.check(names::check(names::Rule::Addon, &name))?;
+            let parts: Vec<Part<'_>> =
+                specs.iter().map(|(part, chart)| Part { spec: &chart.0, ..*part }).collect();
+            let label = Spanned::new(name.as_str(), name.span);
+            let source = ChartSettings::merge(parts.iter().copied()).source(
+                self.fleet,
+                scope,
+                self.mirrors,
+                label,
+                report,
+            )?;
+            let release = chart::release(self.fleet, scope, label, source, &parts, report)?;
+            let helm_release_patches =
+                patches::evaluate(scope, parts.iter().map(|part| &part.spec.helm_release), report);
+            Some(Release { extra: Some(name.value), helm_release_patches, ..release })
+        });
+        releases.collect()
+    }
+
+    fn namespace_metadata(&self, scope: &Scope<'_>, report: &mut Report) -> Node {
+        let mut metadata = Node::default();
+        for layer in self.parts.iter().filter_map(|part| part.spec.namespace_metadata.as_ref()) {
+            let written =
+                map! { "labels" => layer.labels.0.clone(), "annotations" => layer.annotations.0.clone() };
+            merge(&mut metadata, &written, Nulls::Delete, report);
+        }
+        if metadata.entries().is_empty() {
+            return metadata;
+        }
+        let object = with_text_fields_as_written(&map! { "metadata" => scope.evaluate(&metadata, report) });
+        metadata = object.get("metadata").cloned().unwrap_or_default();
+        metadata.make_map().entries.retain(|section| !section.value.entries().is_empty());
+        report.check(names::check_metadata(&metadata));
+        metadata
+    }
+
+    /// Under `"*"`, a dependency means "every other addon waits for this one".
+    fn depends_on(&self) -> Vec<Spanned<Text>> {
+        let is_own_under_every = |dependency: &Spanned<Text>| {
+            let of_every =
+                self.parts.iter().filter(|part| !part.is_named).flat_map(|part| part.spec.depends_on.get());
+            addon_name(dependency) == *self.name
+                && of_every.flatten().any(|other| other.span == dependency.span)
+        };
+        let all = added_up(self.parts.iter().map(|part| &part.spec.depends_on));
+        all.into_iter().filter(|dependency| !is_own_under_every(dependency)).cloned().collect()
+    }
+}
+
+fn drift_rules(scope: &Scope<'_>, rules: Vec<&DriftRule>, report: &mut Report) -> Vec<DriftRule> {
+    let mut distinct: Vec<DriftRule> = Vec::new();
+    for rule in rules {
+        if distinct.iter().any(|earlier| earlier.written == rule.written) {
+            continue;
+        }
+        let mut rule = rule.clone();
+        let texts =
+            [&mut rule.group, &mut rule.kind, &mut rule.name, &mut rule.namespace].into_iter().flatten();
+        let lists =
+            [&mut rule.json_pointers, &mut rule.jq_path_expressions, &mut rule.managed_fields_managers];
+        for text in texts.chain(lists.into_iter().flatten()) {
+            *text = scope.text(text, report).unwrap_or_default();
+        }
+        distinct.push(rule);
+    }
+    distinct
+}

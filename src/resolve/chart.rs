@@ -1,0 +1,259 @@
+//! Where a chart comes from, and the release that is made of it.
+
+use std::sync::Arc;
+
+use super::expression::Scope;
+use super::roster::Part;
+use super::url::{self, UrlKind};
+use super::{names, patches};
+use crate::diagnostic::{Code, Diagnostic, Report, Result, Spanned};
+use crate::fleet::{AddonSpec, Constraint, Fleet, LocalChart, RelPath};
+use crate::yaml::{Node, Nulls, Text, merge};
+
+#[derive(Clone, Debug)]
+pub enum ChartSource {
+    Http {
+        url: Text,
+        chart: Text,
+        version: Spanned<Text>,
+    },
+    /// `registry` is `host/path`, without a scheme and without the chart.
+    Oci {
+        registry: Text,
+        chart: Text,
+        version: Spanned<Text>,
+    },
+    Git {
+        url: Text,
+        path: RelPath,
+        reference: Spanned<Text>,
+    },
+    Local(Arc<LocalChart>),
+}
+
+impl ChartSource {
+    pub fn version(&self) -> &Spanned<Text> {
+        match self {
+            Self::Http { version, .. } | Self::Oci { version, .. } | Self::Git { reference: version, .. } => {
+                version
+            }
+            Self::Local(chart) => &chart.version,
+        }
+    }
+
+    /// For a chart in another git repository, its folder's name is the best that is known offline.
+    pub fn chart_name(&self) -> &str {
+        match self {
+            Self::Http { chart, .. } | Self::Oci { chart, .. } => chart.rsplit('/').next().unwrap_or(chart),
+            Self::Git { path, .. } => path.name(),
+            Self::Local(chart) => &chart.name,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Release {
+    /// Its name under `extraCharts`. `None` for the addon's own chart.
+    pub extra: Option<Text>,
+    pub name: Spanned<Text>,
+    pub source: ChartSource,
+    pub values: Node,
+    /// An extra chart's own, which follow the addon's.
+    pub helm_release_patches: Vec<Node>,
+    pub source_patches: Vec<Node>,
+}
+
+/// The keys that name a chart, merged.
+#[derive(Default)]
+pub struct ChartSettings<'f> {
+    url: Option<&'f Spanned<Text>>,
+    chart: Option<&'f Spanned<Text>>,
+    path: Option<&'f Spanned<Text>>,
+    version: Option<&'f Spanned<Text>>,
+    /// Whether anything but `"*"` names a chart. If not, the addon has none.
+    is_named: bool,
+}
+
+impl<'f> ChartSettings<'f> {
+    pub fn merge(parts: impl IntoIterator<Item = Part<'f>>) -> Self {
+        let mut merged = Self::default();
+        for Part { spec, is_named, .. } in parts {
+            let had_url = merged.url.is_some();
+            // A path cannot be in a Helm repository, so it replaces the inherited chart whole.
+            let inherits_helm_chart = merged.path.is_none()
+                && merged.version.is_some()
+                && !merged.url.is_some_and(|url| url::is_surely_git(url));
+            if spec.path.is_some() && inherits_helm_chart {
+                merged.url = None;
+            }
+            merged.url = spec.repo_url.over(merged.url);
+            if had_url && merged.url.is_none() {
+                merged.version = None;
+            }
+            if spec.chart.is_some() || spec.path.is_some() {
+                (merged.chart, merged.path) = (spec.chart.as_ref(), spec.path.as_ref());
+            }
+            merged.version = spec.version.as_ref().or(merged.version);
+            let sets_any = spec.repo_url.get().is_some()
+                || spec.chart.is_some()
+                || spec.path.is_some()
+                || spec.version.is_some();
+            merged.is_named |= is_named && sets_any;
+        }
+        merged
+    }
+
+    pub fn names_a_chart(&self) -> bool {
+        self.is_named
+    }
+
+    fn local_path(&self) -> Option<&'f Spanned<Text>> {
+        self.path.filter(|_| self.url.is_none())
+    }
+
+    pub fn version(
+        &self,
+        fleet: &Fleet<'_>,
+        scope: &Scope<'_>,
+        report: &mut Report,
+    ) -> Option<Spanned<Text>> {
+        match self.local_path() {
+            Some(path) => Some(fleet.local_chart(path, report)?.version.clone()),
+            None => scope.text(self.version?, report),
+        }
+    }
+
+    /// `name` is the addon's or the extra chart's, with the place of its definition.
+    pub fn source(
+        &self,
+        fleet: &Fleet<'_>,
+        scope: &Scope<'_>,
+        mirrors: &Node,
+        name: Spanned<&str>,
+        report: &mut Report,
+    ) -> Option<ChartSource> {
+        if let Some(path) = self.local_path() {
+            let chart = fleet.local_chart(path, report)?;
+            if let Some(version) = self.version.filter(|version| version.value != chart.version.value) {
+                report.push(
+                    Diagnostic::new(
+                        Code::ConflictingKeys,
+                        format!("`version` is {version}, but the local chart is {}", chart.version),
+                    )
+                    .at(version.span)
+                    .also(chart.version.span, "the chart's own version")
+                    .help("remove `version`, or add `repoUrl` if `path` is in another git repository"),
+                );
+            }
+            return Some(ChartSource::Local(chart));
+        }
+        let missing = |key: &str| {
+            Diagnostic::new(Code::MissingKey, format!("`{name}` has no `{key}`"))
+                .at(name.span)
+                .help("a chart needs `repoUrl` and `version`, or a `path` in the fleet")
+        };
+        let url = scope.text(report.check(self.url.ok_or_else(|| missing("repoUrl")))?, report)?;
+        let version = scope.text(report.check(self.version.ok_or_else(|| missing("version")))?, report)?;
+        match (self.path, self.chart) {
+            (Some(path), _) => {
+                let path = scope.text(path, report)?;
+                report.check(git_source(&url, mirrors, &path, version))
+            }
+            (None, chart) => {
+                let default = Spanned::new(Text::from(*name), name.span);
+                let chart = chart.map_or(Some(default), |chart| scope.text(chart, report))?;
+                report.check(helm_source(&url, mirrors, &chart, version))
+            }
+        }
+    }
+}
+
+fn invalid(what: &str, text: &Spanned<Text>, help: &str) -> Diagnostic {
+    Diagnostic::new(Code::InvalidValue, format!("`{text}` is not {what}")).at(text.span).help(help)
+}
+
+fn helm_source(
+    url: &Spanned<Text>,
+    mirrors: &Node,
+    chart: &Spanned<Text>,
+    version: Spanned<Text>,
+) -> Result<ChartSource> {
+    if Constraint::parse(&version).is_none() {
+        return Err(invalid(
+            "a chart version",
+            &version,
+            "write a version such as 1.2.3; for a chart in a git repository, add its `path`",
+        ));
+    }
+    let is_name = |part: &str| {
+        part.starts_with(char::is_alphanumeric)
+            && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+    };
+    let (kind, address) = url::chart_repository(url, mirrors)?;
+    match kind {
+        UrlKind::Http if is_name(chart) => {
+            Ok(ChartSource::Http { url: address, chart: chart.value.clone(), version })
+        }
+        UrlKind::Oci if chart.split('/').all(is_name) => {
+            Ok(ChartSource::Oci { registry: address, chart: chart.value.clone(), version })
+        }
+        _ => Err(invalid(
+            "a chart's name",
+            chart,
+            "write the name alone: the repository goes in `repoUrl`, and a chart's folder in `path`",
+        )),
+    }
+}
+
+fn git_source(
+    url: &Spanned<Text>,
+    mirrors: &Node,
+    path: &Spanned<Text>,
+    reference: Spanned<Text>,
+) -> Result<ChartSource> {
+    let url = url::git_repository(url, mirrors)?;
+    let folder = RelPath::portable(path).filter(|folder| !folder.leaves_root());
+    let path = folder.ok_or_else(|| {
+        invalid("a folder of the git repository", path, "write it from that repository's root")
+    })?;
+    if reference.is_empty() || reference.contains(char::is_control) {
+        return Err(invalid("a git tag, branch or commit", &reference, "write one such as v1.2.3"));
+    }
+    Ok(ChartSource::Git { url, path, reference })
+}
+
+/// The values that one entry gives, in merge order.
+pub fn values_of(fleet: &Fleet<'_>, spec: &AddonSpec, report: &mut Report) -> Vec<Node> {
+    let files = spec.values_files.iter().filter_map(|file| fleet.values_file(file, report));
+    files.chain(spec.values.iter().map(|values| values.0.clone())).collect()
+}
+
+pub fn release(
+    fleet: &Fleet<'_>,
+    scope: &Scope<'_>,
+    name: Spanned<&str>,
+    source: ChartSource,
+    parts: &[Part<'_>],
+    report: &mut Report,
+) -> Option<Release> {
+    let mut values = Node::null();
+    for part in parts {
+        for layer in values_of(fleet, part.spec, report) {
+            merge(&mut values, &layer, Nulls::Keep, report);
+        }
+    }
+    let values = if values.is_null() { Node::default() } else { scope.evaluate(&values, report) };
+    let name = match parts.iter().rev().find_map(|part| part.spec.release_name.as_ref()) {
+        Some(written) => scope.text(written, report)?,
+        None => Spanned::new(crate::fleet::addon_name(*name), name.span),
+    };
+    report.check(names::check(names::Rule::Release, &name))?;
+    Some(Release {
+        extra: None,
+        name,
+        source,
+        values,
+        helm_release_patches: Vec::new(),
+        source_patches: patches::evaluate(scope, parts.iter().map(|part| &part.spec.source), report),
+    })
+}

@@ -1,0 +1,111 @@
+//! Checks that need all of a cluster's addons at once.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::Display;
+use std::hash::Hash;
+
+use super::Addon;
+use crate::diagnostic::{Code, Diagnostic, Report, Span};
+use crate::yaml::{Node, Text};
+
+/// Names that are taken, each with the addon that took it.
+pub struct Claims<'a, K>(HashMap<K, (&'a str, Span)>);
+
+impl<K> Default for Claims<'_, K> {
+    fn default() -> Self {
+        Self(HashMap::new())
+    }
+}
+
+impl<'a, K: Hash + Eq> Claims<'a, K> {
+    /// `describe` gives the thing and the remedy.
+    pub fn claim<D: Display>(
+        &mut self,
+        key: K,
+        owner: &'a str,
+        span: Span,
+        report: &mut Report,
+        describe: impl FnOnce() -> (D, &'static str),
+    ) {
+        if let Some((first, first_span)) = self.0.insert(key, (owner, span)) {
+            let (what, help) = describe();
+            let message = match first == owner {
+                true => format!("`{owner}` makes the {what} twice"),
+                false => format!("`{first}` and `{owner}` both make the {what}"),
+            };
+            report.push(
+                Diagnostic::new(Code::NameCollision, message)
+                    .at(span.or(first_span))
+                    .also(first_span, "the other one")
+                    .help(help),
+            );
+        }
+    }
+}
+
+pub fn check(addons: &[Addon], report: &mut Report) {
+    let (mut releases, mut objects) = (Claims::default(), Claims::default());
+    for addon in addons {
+        for release in &addon.releases {
+            releases.claim(
+                (&addon.namespace.value, &release.name.value),
+                &addon.name,
+                release.name.span,
+                report,
+                || {
+                    (
+                        format!("Helm release {}/{}", addon.namespace, release.name),
+                        "give one another `releaseName` or `namespace`",
+                    )
+                },
+            );
+        }
+        for object in addon.resources.iter().flat_map(|resource| &resource.objects) {
+            objects.claim(&object.id, &addon.name, object.manifest.span, report, || {
+                (&object.id, "rename one, or keep only one")
+            });
+        }
+    }
+}
+
+/// The labels and annotations of each namespace that has any. Addons that share one must agree.
+pub fn namespace_metadata(addons: &[Addon], report: &mut Report) -> BTreeMap<Text, Node> {
+    let mut namespaces: BTreeMap<Text, Node> = BTreeMap::new();
+    for addon in addons.iter().filter(|addon| !addon.namespace_metadata.entries().is_empty()) {
+        let metadata = namespaces.entry(addon.namespace.value.clone()).or_default();
+        for section in addon.namespace_metadata.entries() {
+            for entry in section.value.entries() {
+                let path = [section.key.as_str(), &entry.key];
+                if let Some(other) = metadata.get_path(&path).filter(|other| **other != entry.value) {
+                    report.push(
+                        Diagnostic::new(
+                            Code::ConflictingKeys,
+                            format!(
+                                "two addons set `{}` differently on the namespace {}",
+                                entry.key, addon.namespace
+                            ),
+                        )
+                        .at(entry.value.span)
+                        .also(other.span, "the other value")
+                        .help("make them agree, or set it in one of them only"),
+                    );
+                }
+                if !addon.create_namespace {
+                    report.push(
+                        Diagnostic::new(
+                            Code::ConflictingKeys,
+                            format!(
+                                "`{}` has `namespaceMetadata`, but does not create its namespace",
+                                addon.name
+                            ),
+                        )
+                        .at(entry.key_span)
+                        .help("remove this, or `createNamespace: false`"),
+                    );
+                }
+                metadata.set_path(&path, entry.value.clone());
+            }
+        }
+    }
+    namespaces
+}

@@ -1,0 +1,154 @@
+//! What an expression can see, and what it comes to.
+
+use super::parse::{Expression, Mistake};
+use crate::diagnostic::did_you_mean;
+use crate::resolve::{Addon, Cluster};
+use crate::yaml::{Node, Text};
+
+const CLUSTER_FIELDS: [&str; 7] =
+    ["name", "environment", "tenant", "kubernetesVersion", "kubernetesMinor", "labels", "facts"];
+
+/// Gives `git.sha`, or `None` where output is committed beside its sources. Called only on demand.
+pub type SourceCommit<'a> = &'a (dyn Fn() -> Option<String> + Sync);
+
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    pub cluster: &'a Cluster<'a>,
+    pub commit: SourceCommit<'a>,
+    pub addon_name: Option<&'a str>,
+    pub addon_version: Option<&'a str>,
+    pub addon_namespace: Option<&'a str>,
+}
+
+pub enum Failure {
+    /// This cluster lacks something that another might have. `default` and `optional` catch it.
+    Missing(Mistake),
+    /// `optional` caught a missing value.
+    Omitted,
+    Wrong(Mistake),
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(cluster: &'a Cluster<'a>, commit: SourceCommit<'a>) -> Self {
+        Self { cluster, commit, addon_name: None, addon_version: None, addon_namespace: None }
+    }
+
+    pub fn for_addon(&self, addon: &'a Addon) -> Self {
+        Self {
+            addon_name: Some(&addon.name),
+            addon_version: addon.version().map(|version| version.as_str()),
+            addon_namespace: Some(&addon.namespace),
+            ..*self
+        }
+    }
+
+    pub(super) fn value(&self, expression: &Expression) -> Result<Node, Failure> {
+        match expression {
+            Expression::Literal(node) => Ok(node.clone()),
+            Expression::Path(path) => self.look_up(&path.iter().map(Text::as_str).collect::<Vec<_>>()),
+            Expression::String(inner) => as_text(&self.value(inner)?).map(Node::from),
+            Expression::Optional(inner) => self.present(inner)?.ok_or(Failure::Omitted),
+            Expression::Default(choices) => {
+                let Some((last, earlier)) = choices.split_last() else { return Err(Failure::Omitted) };
+                let found = earlier.iter().find_map(|choice| self.present(choice).transpose());
+                found.unwrap_or_else(|| self.value(last))
+            }
+        }
+    }
+
+    fn present(&self, expression: &Expression) -> Result<Option<Node>, Failure> {
+        match self.value(expression) {
+            Ok(node) => Ok(Some(node)),
+            Err(Failure::Missing(_) | Failure::Omitted) => Ok(None),
+            Err(wrong) => Err(wrong),
+        }
+    }
+
+    pub(super) fn look_up(&self, path: &[&str]) -> Result<Node, Failure> {
+        let cluster = self.cluster;
+        let wrong = |problem: String, help: String| Failure::Wrong(Mistake::new(problem, help));
+        let of_addon = |field: Option<&str>, help: &str| {
+            field
+                .map(Node::from)
+                .ok_or_else(|| wrong(format!("`{}` is not known here", path.join(".")), help.to_owned()))
+        };
+        match path {
+            ["cluster", "name"] => Ok(cluster.name.into()),
+            ["cluster", "kubernetesVersion"] => Ok((&cluster.kubernetes.written).into()),
+            ["cluster", "kubernetesMinor"] => Ok(cluster.kubernetes.minor.to_string().into()),
+            ["cluster", key @ ("environment" | "tenant")] => {
+                let name = if *key == "tenant" { cluster.tenant } else { cluster.environment };
+                let help = || format!("set `{key}` in the cluster's file, or use `default` or `optional`");
+                name.map(|name| name.as_str().into()).ok_or_else(|| Failure::Missing(Mistake::new(format!("the cluster has no {key}"), help())))
+            }
+            ["cluster", "labels", key] if cluster.label(key).is_some() => Ok(cluster.label(key).unwrap_or("").into()),
+            ["cluster", "labels", rest @ ..] => descend(&cluster.labels, "label", rest),
+            ["cluster", "facts" | "annotations", rest @ ..] => descend(&cluster.facts, "fact", rest),
+            ["addon", "name"] => of_addon(self.addon_name, "this setting is for a whole cluster: use `cluster` alone"),
+            ["addon", "version"] => of_addon(self.addon_version, "only an addon with a chart has one, and not in the keys that name the chart"),
+            ["addon", "namespace"] => of_addon(self.addon_namespace, "use it in an addon's values, resources or patches"),
+            ["git", "sha"] => (self.commit)().map(Node::from).ok_or_else(|| {
+                let help = "it needs a committed fleet whose output is published to another branch or repository (`gitops`): \
+                            output that is committed beside its sources cannot name its own commit";
+                wrong("`git.sha` is not available".to_owned(), help.to_owned())
+            }),
+            _ => Err(wrong(format!("`{}` is not something an expression can read", path.join(".")), self.suggest(path))),
+        }
+    }
+
+    fn suggest(&self, path: &[&str]) -> String {
+        match path {
+            [.., last] if self.cluster.facts.get(last).is_some() => {
+                format!("did you mean `cluster.facts.{last}`?")
+            }
+            ["cluster", field, ..] if !CLUSTER_FIELDS.contains(field) => {
+                did_you_mean(field, CLUSTER_FIELDS, "use a field of `cluster`")
+            }
+            ["addon", field, ..] => {
+                did_you_mean(field, ["name", "version", "namespace"], "use a field of `addon`")
+            }
+            _ => "start with `cluster.`, `addon.` or `git.sha`; for a literal `${{`, write `$${{`".to_owned(),
+        }
+    }
+}
+
+fn descend(root: &Node, noun: &str, path: &[&str]) -> Result<Node, Failure> {
+    let mut node = root;
+    for (at, key) in path.iter().enumerate() {
+        let item = || node.as_list()?.get(key.parse::<usize>().ok()?);
+        let Some(inner) = node.get(key).or_else(item) else {
+            return Err(missing(node, noun, &path[..at], &path[at..]));
+        };
+        node = inner;
+    }
+    Ok(node.clone())
+}
+
+fn missing(parent: &Node, noun: &str, found: &[&str], rest: &[&str]) -> Failure {
+    let keys = || parent.entries().iter().map(|entry| entry.key.as_str());
+    // Unbracketed, `topology.kubernetes.io/zone` reads as a path. `default` must not hide that.
+    let is_split = |key: &&str| rest.len() > 1 && key.split(['.', '/']).eq(rest.iter().copied());
+    if let Some(key) = keys().find(is_split) {
+        return Failure::Wrong(Mistake::new(
+            format!("the {noun} `{key}` needs brackets"),
+            format!("write `.[{key}]`"),
+        ));
+    }
+    let name = [found, rest].concat().join(".");
+    let remedy =
+        format!("set it under `{noun}s` in one of the cluster's layers, or use `default` or `optional`");
+    let help = match rest.first().and_then(|key| crate::diagnostic::closest(key, keys())) {
+        Some(nearest) => format!("did you mean `{nearest}`? Otherwise {remedy}"),
+        None => remedy,
+    };
+    Failure::Missing(Mistake::new(format!("missing {noun} `{name}`"), help))
+}
+
+pub(super) fn as_text(node: &Node) -> Result<Text, Failure> {
+    node.as_written().map(Text::from).ok_or_else(|| {
+        Failure::Wrong(Mistake::new(
+            format!("this expression is {}, and text is needed here", node.describe()),
+            "name one value inside it, or make the expression the whole value",
+        ))
+    })
+}

@@ -1,0 +1,125 @@
+//! Layers to one cluster's addons. Every value keeps its origin, and nothing here has side effects.
+
+mod activation;
+mod addon;
+mod chain;
+mod chart;
+mod cluster;
+mod collisions;
+mod condition;
+mod conflicts;
+mod dependencies;
+mod expression;
+mod kinds;
+mod known;
+pub mod names;
+mod patches;
+mod pins;
+mod profiles;
+mod resources;
+mod roster;
+mod selector;
+mod target;
+pub mod url;
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+pub use activation::State;
+pub use addon::Addon;
+pub use chart::{ChartSource, Release};
+pub use cluster::Cluster;
+pub use collisions::Claims;
+use expression::Scope;
+pub use expression::SourceCommit;
+use known::KnownAddons;
+pub use resources::{Object, ObjectId, Resource, Sealed};
+pub use roster::Part;
+use roster::Roster;
+pub use selector::Selector;
+pub use target::{ApplicationTarget, ArgocdTarget, Destination, FluxTarget, Target};
+
+use crate::diagnostic::{Report, Spanned};
+use crate::fleet::{Engine, Fleet, RelPath};
+use crate::yaml::{Node, Nulls, Text, merge};
+
+pub struct Resolver<'f> {
+    pub fleet: &'f Fleet<'f>,
+    /// Replaces each cluster's own engine.
+    engine: Option<Engine>,
+    commit: SourceCommit<'f>,
+    known: OnceLock<KnownAddons>,
+}
+
+pub struct Resolved<'f> {
+    pub cluster: Cluster<'f>,
+    pub directory: Spanned<RelPath>,
+    pub target: Target,
+    /// Those that are on, by name.
+    pub addons: Vec<Addon>,
+    /// Every addon that the cluster's layers name, by name.
+    pub states: Vec<AddonState<'f>>,
+    /// Labels and annotations, by namespace.
+    pub namespace_metadata: BTreeMap<Text, Node>,
+}
+
+pub struct AddonState<'f> {
+    pub name: Text,
+    pub state: State,
+    /// The entries and variants that apply, in merge order.
+    pub parts: Vec<Part<'f>>,
+}
+
+impl<'f> Resolver<'f> {
+    pub fn new(fleet: &'f Fleet<'f>, engine: Option<Engine>, commit: SourceCommit<'f>) -> Self {
+        Self { fleet, engine, commit, known: OnceLock::new() }
+    }
+
+    fn known(&self) -> &KnownAddons {
+        self.known.get_or_init(|| KnownAddons::collect(self.fleet))
+    }
+
+    /// Goes on past errors, to find more. The result is whole only if `report` gained none.
+    pub fn resolve(&self, cluster: Cluster<'f>, report: &mut Report) -> Option<Resolved<'f>> {
+        cluster.stack?;
+        conflicts::check_layers(&cluster, report);
+        let scope = Scope::new(&cluster, self.commit);
+        let mut mirrors = Node::default();
+        for layer in cluster.layers.iter().filter_map(|layer| layer.spec.mirrors.as_ref()) {
+            merge(&mut mirrors, &layer.0, Nulls::Delete, report);
+        }
+        let mirrors = scope.evaluate(&mirrors, report);
+
+        let roster = Roster::gather(self, &cluster.layers, report);
+        let (mut states, mut addons) = (Vec::new(), Vec::new());
+        for candidate in roster.candidates.iter().filter(|candidate| !candidate.is_faulty) {
+            let scope = Scope { addon_name: Some(&candidate.name), ..scope };
+            let Some(active) = activation::activate(self.fleet, &scope, &roster, candidate, report) else {
+                continue;
+            };
+            if active.state.is_on() {
+                let inputs = addon::Inputs {
+                    fleet: self.fleet,
+                    scope,
+                    mirrors: &mirrors,
+                    name: Spanned::new(&candidate.name, candidate.span),
+                    enabled_at: active.state.span(),
+                    parts: &active.parts,
+                };
+                addons.extend(inputs.resolve(report));
+            }
+            states.push(AddonState {
+                name: candidate.name.clone(),
+                state: active.state,
+                parts: active.parts,
+            });
+        }
+        dependencies::link(self, &roster, &states, &mut addons, report);
+        collisions::check(&addons, report);
+        let namespace_metadata = collisions::namespace_metadata(&addons, report);
+        let engine = self.engine.or_else(|| cluster.setting(|spec| spec.engine)).unwrap_or_default();
+        let (directory, target) =
+            (target::directory(&scope, report), target::resolve(&scope, engine, &addons, report));
+        Some(Resolved { directory: directory?, target: target?, cluster, addons, states, namespace_metadata })
+    }
+}

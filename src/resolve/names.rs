@@ -1,0 +1,111 @@
+//! The rules of Kubernetes and Helm for names.
+
+use crate::diagnostic::{Code, Diagnostic, Result, Spanned};
+use crate::fleet::Layer;
+use crate::yaml::{Node, Text};
+
+#[derive(Clone, Copy)]
+pub enum Rule {
+    Addon,
+    Namespace,
+    Release,
+    /// An engine's object, whose name also becomes a label. Holds its kind.
+    Object(&'static str),
+}
+
+fn is_dns_label(text: &str) -> bool {
+    let is_alphanumeric = |byte: &u8| byte.is_ascii_lowercase() || byte.is_ascii_digit();
+    let bytes = text.as_bytes();
+    bytes.first().is_some_and(is_alphanumeric)
+        && bytes.last().is_some_and(is_alphanumeric)
+        && bytes.iter().all(|byte| is_alphanumeric(byte) || *byte == b'-')
+}
+
+pub fn is_dns_name(text: &str) -> bool {
+    text.split('.').all(is_dns_label)
+}
+
+pub fn check(rule: Rule, name: &Spanned<Text>) -> Result<()> {
+    let (what, limit, allows_dots) = match rule {
+        Rule::Addon => ("addon or chart", 63, false),
+        Rule::Namespace => ("namespace", 63, false),
+        Rule::Release => ("Helm release", 53, true),
+        Rule::Object(kind) => (kind, 63, true),
+    };
+    let (problem, help) = if !(if allows_dots { is_dns_name(name) } else { is_dns_label(name) }) {
+        (
+            "is not valid".to_owned(),
+            "use lower-case letters, digits and `-`, with a letter or digit at each end",
+        )
+    } else if name.len() > limit {
+        let help = match rule {
+            Rule::Release => "set a shorter `releaseName`",
+            Rule::Object("Application") => {
+                "set a shorter `argocd.applicationName`, or shorten the cluster's or the addon's name"
+            }
+            _ => "choose a shorter name",
+        };
+        (format!("has {} characters, and the limit is {limit}", name.len()), help)
+    } else {
+        return Ok(());
+    };
+    Err(Diagnostic::new(Code::InvalidName, format!("the {what} name `{name}` {problem}"))
+        .at(name.span)
+        .help(help))
+}
+
+pub fn check_cluster_name(layer: &Layer) -> Result<()> {
+    check(Rule::Object("cluster"), &Spanned::new(layer.name.clone(), layer.spec.written.span)).map_err(
+        |invalid| {
+            let help = format!(
+                "a cluster is named by its file, so rename that: {}",
+                invalid.help.as_deref().unwrap_or("")
+            );
+            invalid.help(help)
+        },
+    )
+}
+
+fn is_label_text(text: &str) -> bool {
+    text.len() <= 63
+        && text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.ends_with(|c: char| c.is_ascii_alphanumeric())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+}
+
+/// The API server refuses a whole object over one bad label or oversized annotations.
+pub fn check_metadata(metadata: &Node) -> Result<()> {
+    const MAX_ANNOTATION_BYTES: usize = 256 << 10;
+    let section = |name: &str| metadata.get(name).map_or(&[][..], Node::entries);
+    let help = "use at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end";
+    for entry in section("labels").iter().chain(section("annotations")) {
+        let is_valid = match entry.key.split_once('/') {
+            Some((prefix, name)) => {
+                prefix.len() <= 253 && is_dns_name(&prefix.to_lowercase()) && is_label_text(name)
+            }
+            None => is_label_text(&entry.key),
+        };
+        if !is_valid {
+            let message = format!("`{}` is not a valid label or annotation key", entry.key);
+            return Err(Diagnostic::new(Code::InvalidName, message)
+                .at(entry.key_span)
+                .help(format!("after an optional `domain/`, {help}")));
+        }
+    }
+    let is_invalid = |value: &Node| {
+        !value.as_written().map_or(value.is_null(), |text| text.is_empty() || is_label_text(text))
+    };
+    if let Some(label) = section("labels").iter().find(|label| is_invalid(&label.value)) {
+        let message = format!("the value of the label `{}` is not valid", label.key);
+        return Err(Diagnostic::new(Code::InvalidName, message).at(label.value.span).help(help));
+    }
+    let size = |entry: &crate::yaml::Entry| entry.key.len() + entry.value.as_written().map_or(0, str::len);
+    match section("annotations").iter().max_by_key(|entry| size(entry)) {
+        Some(largest) if section("annotations").iter().map(size).sum::<usize>() > MAX_ANNOTATION_BYTES => {
+            Err(Diagnostic::new(Code::Oversized, "these annotations exceed Kubernetes' limit of 256 KiB")
+                .at(largest.key_span)
+                .help("move the data to a ConfigMap"))
+        }
+        _ => Ok(()),
+    }
+}

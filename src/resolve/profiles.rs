@@ -1,0 +1,75 @@
+//! Profiles: layers that choose their clusters.
+
+use super::chain::{chain, contains};
+use super::{Cluster, condition};
+use crate::diagnostic::{Code, Diagnostic, Report, Span};
+use crate::fleet::{Fleet, Layer, LayerKind, When};
+
+#[derive(Clone)]
+pub struct Profile<'f> {
+    pub name: &'f str,
+    pub priority: i64,
+    when: &'f When,
+    /// Those it extends, then itself.
+    pub layers: Vec<&'f Layer>,
+}
+
+impl PartialEq for Profile<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Profile<'_> {
+    pub fn applies_to(&self, cluster: &Cluster<'_>) -> bool {
+        condition::holds(self.when, cluster, None)
+    }
+}
+
+/// In merge order. Fails if any is faulty, since then nothing says which clusters it is for.
+pub fn all<'f>(fleet: &'f Fleet<'f>, report: &mut Report) -> Option<Vec<Profile<'f>>> {
+    let mut problems = Report::default();
+    let (mut profiles, mut is_usable) = (Vec::new(), true);
+    for name in fleet.candidates(LayerKind::Profile).filter(|name| fleet.has_layer(LayerKind::Profile, name))
+    {
+        let Some(layers) = chain(fleet, LayerKind::Profile, name, Span::GENERATED, &mut problems) else {
+            is_usable = false;
+            continue;
+        };
+        let own = *layers.last()?;
+        condition::check_names(fleet, own, &mut problems);
+        let priority = layers.iter().rev().find_map(|layer| layer.spec.priority).unwrap_or(0);
+        let is_extended = |other: &Layer| other.spec.extends.iter().any(|parent| parent.value == name);
+        match layers.iter().rev().find_map(|layer| layer.spec.when.as_ref()) {
+            Some(when) => profiles.push(Profile { name, priority, when, layers }),
+            None if own.spec.written.get("when").is_some()
+                || fleet.layers(LayerKind::Profile).any(is_extended) => {}
+            None => problems.push(
+                Diagnostic::new(Code::MissingKey, format!("the profile `{name}` has no `when`"))
+                    .at(own.spec.written.span)
+                    .help("say which clusters it is for; `when: {}` means all"),
+            ),
+        }
+    }
+    // Warnings are reported by the clusters to which their profile applies.
+    report.append(problems.only_errors());
+    profiles.sort_by_key(|profile| profile.priority);
+    is_usable.then_some(profiles)
+}
+
+/// The layers of these profiles in merge order, each once.
+pub fn layers<'f>(profiles: &[Profile<'f>]) -> Vec<&'f Layer> {
+    let mut layers = Vec::new();
+    for layer in profiles.iter().flat_map(|profile| &profile.layers) {
+        if !contains(&layers, layer) {
+            layers.push(*layer);
+        }
+    }
+    layers
+}
+
+pub fn circular_pin(cluster: &Cluster<'_>) -> Diagnostic {
+    Diagnostic::new(Code::Cycle, "a profile pins a stack whose labels or facts change which profiles apply")
+        .at(cluster.stack.map_or(Span::GENERATED, |pin| pin.span).or(cluster.kubernetes.span))
+        .help("move those labels or facts out of the stack, or the pin out of the profile")
+}

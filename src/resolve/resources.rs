@@ -1,0 +1,239 @@
+//! An addon's extra manifests: merged by name, patched, evaluated and placed in namespaces.
+
+use std::fmt;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::expression::Scope;
+use super::roster::Part;
+use super::{kinds, names};
+use crate::diagnostic::{Code, Diagnostic, Report, Result, Source, Span, Spanned};
+use crate::fleet::{
+    Clearable, Fleet, Named, Phase, ResourceSpec, find_sops_data, is_sops_document,
+    with_text_fields_as_written,
+};
+use crate::yaml::{Node, Nulls, Text, merge};
+
+#[derive(Clone, Debug)]
+pub struct Resource {
+    pub name: Spanned<Text>,
+    pub phase: Phase,
+    pub objects: Vec<Object>,
+    /// Set if it holds SOPS data, which must reach the cluster as it is.
+    pub sealed: Option<Sealed>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Sealed {
+    File(&'static Source),
+    Inline,
+}
+
+#[derive(Clone, Debug)]
+pub struct Object {
+    pub id: ObjectId,
+    pub manifest: Node,
+}
+
+/// What makes an object the same one to Kubernetes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ObjectId {
+    #[serde(default, skip_serializing_if = "str::is_empty")]
+    pub group: Text,
+    pub kind: Text,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<Text>,
+    pub name: Text,
+}
+
+impl ObjectId {
+    pub fn is_namespace(&self) -> bool {
+        self.group.is_empty() && self.kind == "Namespace"
+    }
+}
+
+impl fmt::Display for ObjectId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.namespace {
+            Some(namespace) => write!(f, "{} {namespace}/{}", self.kind, self.name),
+            None => write!(f, "{} {}", self.kind, self.name),
+        }
+    }
+}
+
+/// Merges maps of named things: for each name, its first place and what each part says of it.
+pub fn by_name<'f, T>(
+    parts: &[Part<'f>],
+    get: impl Fn(&Part<'f>) -> &'f Clearable<Named<Clearable<T>>>,
+) -> IndexMap<&'f Text, Spanned<Vec<(Part<'f>, &'f T)>>> {
+    let mut merged: IndexMap<&Text, Spanned<Vec<_>>> = IndexMap::new();
+    for part in parts {
+        if matches!(get(part), Clearable::Cleared) {
+            merged.clear();
+        }
+        for (name, item) in get(part).get().into_iter().flatten() {
+            match &item.value {
+                Clearable::Unset => {}
+                Clearable::Cleared => drop(merged.shift_remove(name)),
+                Clearable::Set(spec) => merged
+                    .entry(name)
+                    .or_insert(Spanned::new(Vec::new(), item.span))
+                    .value
+                    .push((*part, spec)),
+            }
+        }
+    }
+    merged
+}
+
+pub fn resolve(
+    fleet: &Fleet<'_>,
+    scope: &Scope<'_>,
+    namespace: &Text,
+    parts: &[Part<'_>],
+    report: &mut Report,
+) -> Vec<Resource> {
+    let merged = by_name(parts, |part| &part.spec.resources);
+    let resources = merged.iter().filter_map(|(name, specs)| {
+        let name = Spanned::new((*name).clone(), specs.span);
+        let specs: Vec<&ResourceSpec> = specs.iter().map(|(_, spec)| *spec).collect();
+        resource(fleet, scope, namespace, name, &specs, report)
+    });
+    resources.collect()
+}
+
+fn resource(
+    fleet: &Fleet<'_>,
+    scope: &Scope<'_>,
+    default_namespace: &Text,
+    name: Spanned<Text>,
+    specs: &[&ResourceSpec],
+    report: &mut Report,
+) -> Option<Resource> {
+    let (documents, file) = documents(fleet, &name, specs, report)?;
+    let since_cleared = specs.iter().rposition(|spec| matches!(spec.patch, Clearable::Cleared)).unwrap_or(0);
+    let patches: Vec<&Node> =
+        specs[since_cleared..].iter().filter_map(|spec| Some(&spec.patch.get()?.0)).collect();
+    let namespaces = specs.iter().fold(None, |inherited, spec| spec.namespaces.over(inherited));
+    let is_sealed = documents.iter().any(is_sops_document);
+    if is_sealed && (!patches.is_empty() || namespaces.is_some()) {
+        return report.check(Err(Diagnostic::new(
+            Code::Sops,
+            format!("`{name}` is encrypted with SOPS, so it cannot be patched or repeated"),
+        )
+        .at(name.span)
+        .help("remove `patch` and `namespaces`, and make the change with `sops edit`")));
+    }
+    let namespaces =
+        namespaces.map(|names| names.iter().filter_map(|name| scope.text(name, report)).collect::<Vec<_>>());
+    let mut objects = Vec::new();
+    for mut manifest in documents {
+        if !is_sealed {
+            patches.iter().for_each(|patch| merge(&mut manifest, patch, Nulls::Delete, report));
+            let errors = report.error_count();
+            manifest = with_text_fields_as_written(&scope.evaluate(&manifest, report));
+            find_sops_data(&manifest)
+                .into_iter()
+                .for_each(|encrypted| report.push(undecryptable(encrypted.span)));
+            if report.error_count() > errors {
+                continue;
+            }
+        }
+        let placed = place(manifest, is_sealed, default_namespace, namespaces.as_deref());
+        objects.extend(report.check(placed).unwrap_or_default());
+    }
+    Some(Resource {
+        name,
+        phase: specs.iter().rev().find_map(|spec| spec.phase).unwrap_or_default(),
+        objects,
+        sealed: is_sealed.then(|| file.map_or(Sealed::Inline, Sealed::File)),
+    })
+}
+
+fn documents(
+    fleet: &Fleet<'_>,
+    name: &Spanned<Text>,
+    specs: &[&ResourceSpec],
+    report: &mut Report,
+) -> Option<(Vec<Node>, Option<&'static Source>)> {
+    let latest = specs.iter().rev().find(|spec| spec.manifest.is_some() || spec.file.is_some());
+    if let Some(manifest) = latest.and_then(|spec| spec.manifest.as_ref()) {
+        return Some((vec![manifest.0.clone()], None));
+    }
+    let written = report.check(latest.and_then(|spec| spec.file.as_ref()).ok_or_else(|| {
+        Diagnostic::new(Code::MissingKey, format!("the resource `{name}` has no `manifest` or `file`"))
+            .at(name.span)
+            .help("give it one; to change an inherited resource, use exactly its name")
+    }))?;
+    let file = fleet.manifest_file(written, report)?;
+    // An emptied file must not pass for the removal of its objects.
+    if file.documents.is_empty() {
+        report.push(
+            Diagnostic::new(Code::MissingKey, format!("{} holds no object", file.source.path))
+                .at(written.span)
+                .help(format!("add one, or drop the resource with `{name}: null`")),
+        );
+    }
+    Some((file.documents.clone(), Some(file.source)))
+}
+
+fn undecryptable(span: Span) -> Diagnostic {
+    Diagnostic::new(Code::Sops, "this is SOPS data, but its object has no `sops` section to decrypt it with")
+        .at(span)
+        .help("encrypt the whole manifest as a file of its own, and name that in `file`")
+}
+
+/// Flux would put an object without a namespace in its own, and Argo CD in the addon's. Naming the
+/// addon's makes them agree.
+fn place(
+    manifest: Node,
+    is_sealed: bool,
+    default: &Text,
+    repeated: Option<&[Spanned<Text>]>,
+) -> Result<Vec<Object>> {
+    let id = identify(&manifest, is_sealed)?;
+    let own = manifest
+        .get_path(&["metadata", "namespace"])
+        .and_then(|node| Some(Spanned::new(Text::from(node.as_written()?), node.span)));
+    if kinds::is_cluster_scoped(&id.group, &id.kind) {
+        return Ok(vec![Object { id, manifest }]);
+    }
+    let single = [own.unwrap_or_else(|| Spanned::new(default.clone(), manifest.span))];
+    let copies = repeated.unwrap_or(&single).iter().map(|namespace| {
+        names::check(names::Rule::Namespace, namespace)?;
+        let mut manifest = manifest.clone();
+        if !is_sealed {
+            manifest.set_path(&["metadata", "namespace"], Node::from(&namespace.value).at(namespace.span));
+        }
+        Ok(Object { id: ObjectId { namespace: Some(namespace.value.clone()), ..id.clone() }, manifest })
+    });
+    copies.collect()
+}
+
+fn identify(manifest: &Node, is_sealed: bool) -> Result<ObjectId> {
+    let field = |path: &[&str]| {
+        let node =
+            manifest.get_path(path).filter(|node| node.as_written().is_some_and(|text| !text.is_empty()));
+        let node = node.ok_or_else(|| {
+            Diagnostic::new(Code::MissingKey, format!("this manifest has no `{}`", path.join(".")))
+                .at(manifest.span)
+                .help("a Kubernetes object needs `apiVersion`, `kind` and `metadata.name`")
+        })?;
+        if is_sealed && find_sops_data(node).is_some() {
+            return Err(Diagnostic::new(
+                Code::Sops,
+                format!("`{}` is encrypted, so Flux cannot read this object", path.join(".")),
+            )
+            .at(node.span)
+            .help("encrypt with `--encrypted-regex '^(data|stringData)$'`"));
+        }
+        Ok(Spanned::new(Text::from(node.as_written().unwrap_or("")), node.span))
+    };
+    let (api_version, kind, name) =
+        (field(&["apiVersion"])?, field(&["kind"])?, field(&["metadata", "name"])?);
+    let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
+    kinds::check_name(group, &kind, &name)?;
+    manifest.get("metadata").into_iter().try_for_each(names::check_metadata)?;
+    Ok(ObjectId { group: group.into(), kind: kind.value, namespace: None, name: name.value })
+}

@@ -1,0 +1,183 @@
+//! Where a cluster's output goes, and what applies it.
+
+use super::expression::Scope;
+use super::names::{self, Rule};
+use super::{Addon, Cluster};
+use crate::diagnostic::{Code, Diagnostic, Report, Result, Span, Spanned};
+use crate::fleet::files::OUTPUT_FOLDER;
+use crate::fleet::{ArgocdOptions, Engine, FluxOptions, LayerKind, Ordering, RelPath};
+use crate::yaml::{Node, Text};
+
+#[derive(Clone, Debug)]
+pub enum Target {
+    Argocd(ArgocdTarget),
+    Flux(FluxTarget),
+}
+
+impl Target {
+    pub fn engine(&self) -> Engine {
+        match self {
+            Self::Argocd(_) => Engine::Argocd,
+            Self::Flux(_) => Engine::Flux,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct ArgocdTarget {
+    /// For a cluster that runs its own Argo CD, that cluster's name.
+    pub hub: Text,
+    pub destination: Destination,
+    pub namespace: Text,
+    pub ordering: Ordering,
+    /// One for each addon, in their order.
+    pub applications: Vec<ApplicationTarget>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ApplicationTarget {
+    pub name: Spanned<Text>,
+    pub project: Text,
+}
+
+#[derive(Clone, Debug)]
+pub enum Destination {
+    Name(Text),
+    Server(Text),
+}
+
+#[derive(Clone, Debug)]
+pub struct FluxTarget {
+    pub system_namespace: Text,
+    pub source_name: Text,
+    pub decryption: Option<Node>,
+    /// One for each addon, in their order.
+    pub helm_release_namespaces: Vec<Text>,
+}
+
+/// By address: GitOps Bridge registers the hub under its own name, which hides the name `in-cluster`.
+const IN_CLUSTER: &str = "https://kubernetes.default.svc";
+
+fn text_or(
+    scope: &Scope<'_>,
+    written: Option<&Spanned<Text>>,
+    default: &str,
+    report: &mut Report,
+) -> Option<Spanned<Text>> {
+    written.map_or_else(
+        || Some(Spanned::new(default.into(), Span::GENERATED)),
+        |written| scope.text(written, report),
+    )
+}
+
+fn name_or(
+    scope: &Scope<'_>,
+    written: Option<&Spanned<Text>>,
+    default: &str,
+    rule: Rule,
+    report: &mut Report,
+) -> Option<Text> {
+    let name = text_or(scope, written, default, report)?;
+    report.check(names::check(rule, &name)).map(|()| name.value)
+}
+
+pub fn resolve(scope: &Scope<'_>, engine: Engine, addons: &[Addon], report: &mut Report) -> Option<Target> {
+    match engine {
+        Engine::Argocd => argocd(scope, addons, report).map(Target::Argocd),
+        Engine::Flux => flux(scope, addons, report).map(Target::Flux),
+    }
+}
+
+fn argocd(scope: &Scope<'_>, addons: &[Addon], report: &mut Report) -> Option<ArgocdTarget> {
+    let cluster = scope.cluster;
+    let option = |get: fn(&ArgocdOptions) -> &Option<Spanned<Text>>| {
+        cluster.setting(|spec| get(spec.argocd.as_ref()?).as_ref())
+    };
+    let written_hub = text_or(scope, option(|options| &options.hub), "default", report)?;
+    let is_own_hub =
+        written_hub.value == "self" || written_hub.span.is_written() && written_hub.value == cluster.name;
+    let destination = match is_own_hub {
+        true => IN_CLUSTER.into(),
+        false => text_or(scope, option(|options| &options.destination), cluster.name, report)?.value,
+    };
+    let (name, project) = (option(|options| &options.application_name), option(|options| &options.project));
+    let applications = addons.iter().map(|addon| {
+        let scope = scope.for_addon(addon);
+        let mut name = text_or(&scope, name, &format!("{}-{}", cluster.name, addon.name), report)?;
+        name.span = name.span.or(addon.name.span);
+        Some(ApplicationTarget {
+            name,
+            project: name_or(&scope, project, "default", Rule::Object("project"), report)?,
+        })
+    });
+    Some(ArgocdTarget {
+        applications: applications.collect::<Option<_>>()?,
+        hub: if is_own_hub { cluster.name.into() } else { written_hub.value },
+        destination: if destination.contains("://") {
+            Destination::Server(destination)
+        } else {
+            Destination::Name(destination)
+        },
+        namespace: name_or(scope, option(|options| &options.namespace), "argocd", Rule::Namespace, report)?,
+        ordering: cluster.setting(|spec| spec.argocd.as_ref()?.ordering).unwrap_or_default(),
+    })
+}
+
+fn flux(scope: &Scope<'_>, addons: &[Addon], report: &mut Report) -> Option<FluxTarget> {
+    let cluster = scope.cluster;
+    let option = |get: fn(&FluxOptions) -> &Option<Spanned<Text>>| {
+        cluster.setting(|spec| get(spec.flux.as_ref()?).as_ref())
+    };
+    let system =
+        name_or(scope, option(|options| &options.system_namespace), "flux-system", Rule::Namespace, report)?;
+    let written = option(|options| &options.helm_release_namespace);
+    let namespaces = addons
+        .iter()
+        .map(|addon| name_or(&scope.for_addon(addon), written, &system, Rule::Namespace, report));
+    let options = cluster.layers.iter().filter_map(|layer| layer.spec.flux.as_ref());
+    let decryption = options.fold(None, |inherited, options| options.decryption.over(inherited));
+    Some(FluxTarget {
+        helm_release_namespaces: namespaces.collect::<Option<_>>()?,
+        source_name: name_or(
+            scope,
+            option(|options| &options.source_name),
+            &system,
+            Rule::Object("GitRepository"),
+            report,
+        )?,
+        decryption: decryption.map(|patch| scope.evaluate(&patch.0, report)),
+        system_namespace: system,
+    })
+}
+
+/// The directory that stackgen owns for this cluster, with the place that sets it.
+pub fn directory(scope: &Scope<'_>, report: &mut Report) -> Option<Spanned<RelPath>> {
+    let cluster: &Cluster<'_> = scope.cluster;
+    let written = cluster.setting(|spec| spec.cluster_config_path.as_ref());
+    let path = text_or(scope, written, &format!("rendered/{}", cluster.name), report)?;
+    report
+        .check(checked_directory(&path))
+        .map(|directory| Spanned::new(directory, path.span.or(cluster.own.spec.written.span)))
+}
+
+fn checked_directory(path: &Spanned<Text>) -> Result<RelPath> {
+    let is_usable = |folder: &RelPath| {
+        !folder.leaves_root()
+            && !folder.enters_git()
+            && folder.below(&RelPath::new(LayerKind::Revision.folder())).is_none()
+    };
+    let folder = RelPath::portable(path).filter(is_usable).ok_or_else(|| {
+        Diagnostic::new(Code::PathEscape, format!("`{path}` is not a folder of the fleet that can hold output"))
+            .at(path.span)
+            .help("write `clusterConfigPath` from the folder of stackgen.yaml, with forward slashes and without `..`")
+    })?;
+    if path.contains("{{") {
+        return Err(Diagnostic::new(
+            Code::Expression,
+            format!("the path `{path}` holds a template that is not evaluated"),
+        )
+        .at(path.span)
+        .help("write an expression with its `$`: ${{ cluster.name }}"));
+    }
+    Ok(folder.join(OUTPUT_FOLDER))
+}

@@ -1,0 +1,181 @@
+//! Writes YAML that every 1.1 and 1.2 reader takes for the same data.
+
+use std::fmt::Write;
+
+use super::scalar::classify;
+use super::{Entry, Kind, Node, Value};
+
+/// Parsers look this far ahead for a key's colon; a longer key needs the `?` form.
+const MAX_SIMPLE_KEY: usize = 1000;
+
+pub fn emit(node: &Node) -> String {
+    emit_documents("", [node])
+}
+
+pub fn emit_documents<'a>(header: &str, documents: impl IntoIterator<Item = &'a Node>) -> String {
+    let mut out = String::with_capacity(1024);
+    out.push_str(header);
+    for (index, document) in documents.into_iter().enumerate() {
+        if index > 0 {
+            out.push_str("---\n");
+        }
+        if is_block_collection(document) {
+            block(&mut out, document, 0);
+        } else {
+            flow(&mut out, document);
+            out.push('\n');
+        }
+    }
+    out
+}
+
+/// On one line, for reports and in-place edits.
+pub fn inline(node: &Node) -> String {
+    let mut out = String::new();
+    flow(&mut out, node);
+    out
+}
+
+fn is_block_collection(node: &Node) -> bool {
+    !node.entries().is_empty() || node.as_list().is_some_and(|items| !items.is_empty())
+}
+
+/// Starts at the cursor, which already stands at `indent`.
+fn block(out: &mut String, node: &Node, indent: usize) {
+    for (index, item) in node.as_list().unwrap_or(&[]).iter().enumerate() {
+        pad(out, if index > 0 { indent } else { 0 });
+        out.push_str("- ");
+        if is_block_collection(item) { block(out, item, indent + 2) } else { leaf(out, item, indent + 2) }
+    }
+    for (index, Entry { key, value, .. }) in node.entries().iter().enumerate() {
+        pad(out, if index > 0 { indent } else { 0 });
+        let start = out.len();
+        string(out, key);
+        if out.len() - start > MAX_SIMPLE_KEY {
+            out.insert_str(start, "? ");
+            out.push('\n');
+            pad(out, indent);
+        }
+        if is_block_collection(value) {
+            out.push_str(":\n");
+            pad(out, indent + 2);
+            block(out, value, indent + 2);
+        } else {
+            out.push_str(": ");
+            leaf(out, value, indent + 2);
+        }
+    }
+}
+
+fn leaf(out: &mut String, node: &Node, indent: usize) {
+    let Some(text) = node.as_string().filter(|text| fits_literal_block(text)) else {
+        flow(out, node);
+        return out.push('\n');
+    };
+    out.push_str(if text.ends_with('\n') { "|\n" } else { "|-\n" });
+    for line in text.split_terminator('\n') {
+        pad(out, if line.is_empty() { 0 } else { indent });
+        out.push_str(line);
+        out.push('\n');
+    }
+}
+
+fn flow(out: &mut String, node: &Node) {
+    match &node.value {
+        Value::Scalar(scalar) if scalar.kind == Kind::String => string(out, &scalar.text),
+        Value::Scalar(scalar) => out.push_str(&scalar.canonical()),
+        Value::List(items) => {
+            out.push('[');
+            for (index, item) in items.iter().enumerate() {
+                out.push_str(if index > 0 { ", " } else { "" });
+                flow(out, item);
+            }
+            out.push(']');
+        }
+        Value::Map(map) => {
+            out.push('{');
+            for (index, entry) in map.entries.iter().enumerate() {
+                out.push_str(if index > 0 { ", " } else { "" });
+                string(out, &entry.key);
+                out.push_str(": ");
+                flow(out, &entry.value);
+            }
+            out.push('}');
+        }
+    }
+}
+
+fn pad(out: &mut String, mut width: usize) {
+    const SPACES: &str = "                                ";
+    while width > 0 {
+        let step = width.min(SPACES.len());
+        out.push_str(&SPACES[..step]);
+        width -= step;
+    }
+}
+
+fn string(out: &mut String, text: &str) {
+    if is_safe_unquoted(text) {
+        return out.push_str(text);
+    }
+    out.push('"');
+    for character in text.chars() {
+        match character {
+            '"' => out.push_str("\\\""),
+            '\\' => out.push_str("\\\\"),
+            '\n' => out.push_str("\\n"),
+            '\t' => out.push_str("\\t"),
+            _ if needs_escape(character) => drop(write!(out, "\\u{:04x}", u32::from(character))),
+            _ => out.push(character),
+        }
+    }
+    out.push('"');
+}
+
+/// Control characters, and those that YAML 1.1 takes for line breaks or refuses.
+fn needs_escape(character: char) -> bool {
+    character.is_control()
+        || matches!(character, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
+
+fn is_safe_unquoted(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    let (Some(&first), Some(&last)) = (bytes.first(), bytes.last()) else { return false };
+    let is_harmless = |byte: &u8| {
+        byte.is_ascii_alphanumeric()
+            || matches!(byte, b'-' | b'_' | b'.' | b'/' | b':' | b'@' | b'=' | b'+' | b' ')
+    };
+    if !(first.is_ascii_alphanumeric() || first == b'/')
+        || matches!(last, b' ' | b':')
+        || !bytes.iter().all(is_harmless)
+        || bytes.windows(2).any(|pair| pair == b": ")
+    {
+        return false;
+    }
+    if first.is_ascii_digit() {
+        return !could_be_number_or_date(text);
+    }
+    // Some readers take these words in any mix of cases.
+    let words = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
+    text.len() > 5 || !words.iter().any(|word| text.eq_ignore_ascii_case(word))
+}
+
+fn could_be_number_or_date(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    let is_version =
+        bytes.iter().all(|byte| byte.is_ascii_digit() || *byte == b'.') && text.matches('.').count() > 1;
+    let is_numeric = bytes.iter().all(|byte| byte.is_ascii_digit() || b"_:.+-eE".contains(byte));
+    let has_radix = matches!(bytes, [b'0', b'x' | b'X' | b'o' | b'O' | b'b' | b'B', ..]);
+    let is_date = bytes.get(4) == Some(&b'-') && bytes[..4].iter().all(u8::is_ascii_digit);
+    !is_version && (is_numeric || has_radix || is_date || classify(text) != Kind::String)
+}
+
+/// Trailing blanks are left to quotes: editors and hooks strip them from a block.
+fn fits_literal_block(text: &str) -> bool {
+    text.contains('\n')
+        && !text.starts_with([' ', '\t', '\n'])
+        && !text.ends_with("\n\n")
+        && !text.split('\n').any(|line| line.ends_with([' ', '\t']))
+        && (text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t'))
+            || !text.chars().any(|c| needs_escape(c) && c != '\n' && c != '\t'))
+}

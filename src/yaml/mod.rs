@@ -1,0 +1,18 @@
+//! YAML as a tree in which every node knows where it was written.
+
+mod decode;
+mod emit;
+mod json;
+mod merge;
+mod node;
+mod parse;
+mod scalar;
+mod syntax;
+
+pub use decode::decode;
+pub use emit::{emit, emit_documents, inline};
+pub use merge::{Nulls, appended_key, item_name, merge};
+pub(crate) use node::map;
+pub use node::{Entry, Map, Node, Text, Value};
+pub use parse::{parse, parse_documents};
+pub use scalar::{Kind, Scalar};

@@ -1,0 +1,268 @@
+//! The tree. Collections are shared until changed, so a cluster pays only for what it overrides.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::{Kind, Scalar};
+use crate::diagnostic::Span;
+
+/// Short strings stay off the heap.
+pub type Text = compact_str::CompactString;
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub value: Value,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum Value {
+    Scalar(Scalar),
+    List(Arc<Vec<Node>>),
+    Map(Arc<Map>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub key: Text,
+    pub key_span: Span,
+    pub value: Node,
+}
+
+/// Keeps the order of insertion. A plain vector, as nearly all maps hold a handful of keys.
+#[derive(Clone, Debug, Default)]
+pub struct Map {
+    pub entries: Vec<Entry>,
+}
+
+/// Above this size, finding each key of one map in another by scanning would be slow.
+pub(super) const SCAN_LIMIT: usize = 64;
+
+impl Map {
+    pub fn entry(&self, key: &str) -> Option<&Entry> {
+        self.entries.iter().find(|entry| entry.key == key)
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        self.entry(key).map(|entry| &entry.value)
+    }
+
+    /// A lookup for many keys, which stays quick on a huge map.
+    pub fn finder<'a>(&'a self) -> impl Fn(&str) -> Option<&'a Entry> {
+        let index: Option<HashMap<&str, &Entry>> = (self.entries.len() > SCAN_LIMIT)
+            .then(|| self.entries.iter().map(|entry| (entry.key.as_str(), entry)).collect());
+        move |key| match &index {
+            Some(index) => index.get(key).copied(),
+            None => self.entry(key),
+        }
+    }
+
+    /// The value under `key`, which starts as null if there is none.
+    pub fn slot(&mut self, key: &str) -> &mut Node {
+        let at = self.entries.iter().position(|entry| entry.key == key).unwrap_or_else(|| {
+            self.push(key, Node::null());
+            self.entries.len() - 1
+        });
+        &mut self.entries[at].value
+    }
+
+    /// Adds a key that the caller knows to be new.
+    pub fn push(&mut self, key: &str, value: Node) {
+        self.entries.push(Entry { key: key.into(), key_span: Span::GENERATED, value });
+    }
+
+    pub fn remove(&mut self, key: &str) -> Option<Node> {
+        let at = self.entries.iter().position(|entry| entry.key == key)?;
+        Some(self.entries.remove(at).value)
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().map(|entry| entry.key.as_str())
+    }
+}
+
+impl Node {
+    pub fn null() -> Self {
+        Scalar { text: "null".into(), kind: Kind::Null }.into()
+    }
+
+    pub fn at(mut self, span: Span) -> Self {
+        self.span = span;
+        self
+    }
+
+    pub fn as_scalar(&self) -> Option<&Scalar> {
+        match &self.value {
+            Value::Scalar(scalar) => Some(scalar),
+            _ => None,
+        }
+    }
+
+    pub fn as_map(&self) -> Option<&Map> {
+        match &self.value {
+            Value::Map(map) => Some(map),
+            _ => None,
+        }
+    }
+
+    pub fn as_list(&self) -> Option<&[Node]> {
+        match &self.value {
+            Value::List(items) => Some(items),
+            _ => None,
+        }
+    }
+
+    /// Any scalar but null, as written: `1.30` stays `1.30`.
+    pub fn as_written(&self) -> Option<&str> {
+        self.as_scalar().filter(|_| !self.is_null()).map(|scalar| scalar.text.as_str())
+    }
+
+    /// Only what Helm too would read as a string.
+    pub fn as_string(&self) -> Option<&str> {
+        self.as_written().filter(|_| self.kind() == Some(Kind::String))
+    }
+
+    pub fn kind(&self) -> Option<Kind> {
+        self.as_scalar().map(|scalar| scalar.kind)
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self.kind(), Some(Kind::Null | Kind::Blank))
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.kind() == Some(Kind::Blank)
+    }
+
+    /// A map's entries; none for anything else.
+    pub fn entries(&self) -> &[Entry] {
+        self.as_map().map_or(&[], |map| &map.entries)
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        self.as_map()?.get(key)
+    }
+
+    pub fn get_path(&self, path: &[&str]) -> Option<&Node> {
+        path.iter().try_fold(self, |node, key| node.get(key))
+    }
+
+    pub fn written_at(&self, path: &[&str]) -> Option<&str> {
+        self.get_path(path)?.as_written()
+    }
+
+    /// This node's map, to change. Anything else becomes an empty map first.
+    pub fn make_map(&mut self) -> &mut Map {
+        if self.as_map().is_none() {
+            self.value = Value::Map(Arc::default());
+        }
+        match &mut self.value {
+            Value::Map(map) => Arc::make_mut(map),
+            _ => unreachable!("it was just made a map"),
+        }
+    }
+
+    pub fn set_path(&mut self, path: &[&str], value: impl Into<Node>) {
+        *path.iter().fold(self, |node, key| node.make_map().slot(key)) = value.into();
+    }
+
+    pub fn remove_path(&mut self, path: &[&str]) -> Option<Node> {
+        self.get_path(path)?;
+        let (last, parents) = path.split_last()?;
+        parents.iter().fold(self, |node, key| node.make_map().slot(key)).make_map().remove(last)
+    }
+
+    /// Calls `visit` on this node and all below it, each with the entry that holds it, if one does.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(Option<&'a Entry>, &'a Node)) {
+        fn descend<'a>(node: &'a Node, visit: &mut impl FnMut(Option<&'a Entry>, &'a Node)) {
+            node.as_list().unwrap_or(&[]).iter().for_each(|item| item.walk(visit));
+            for entry in node.entries() {
+                visit(Some(entry), &entry.value);
+                descend(&entry.value, visit);
+            }
+        }
+        visit(None, self);
+        descend(self, visit);
+    }
+
+    /// For messages. It never quotes the value, which might be a secret.
+    pub fn describe(&self) -> &'static str {
+        match &self.value {
+            Value::Map(_) => "a map",
+            Value::List(_) => "a list",
+            Value::Scalar(scalar) => match scalar.kind {
+                Kind::Blank => "nothing",
+                Kind::Null => "null",
+                Kind::Bool(_) => "a boolean",
+                Kind::Integer | Kind::Float => "a number",
+                Kind::String => "text",
+            },
+        }
+    }
+}
+
+/// Equal as data: places, spelling and the order of keys do not count.
+impl PartialEq for Node {
+    fn eq(&self, other: &Self) -> bool {
+        match (&self.value, &other.value) {
+            (Value::Scalar(left), Value::Scalar(right)) => left == right,
+            (Value::List(left), Value::List(right)) => Arc::ptr_eq(left, right) || left == right,
+            (Value::Map(left), Value::Map(right)) if Arc::ptr_eq(left, right) => true,
+            (Value::Map(left), Value::Map(right)) => {
+                let find = right.finder();
+                let is_shared =
+                    |entry: &Entry| find(&entry.key).is_some_and(|twin| twin.value == entry.value);
+                left.entries.len() == right.entries.len() && left.entries.iter().all(is_shared)
+            }
+            _ => false,
+        }
+    }
+}
+
+impl Default for Node {
+    fn default() -> Self {
+        Map::default().into()
+    }
+}
+
+macro_rules! node_from {
+    ($($type:ty => |$name:ident| $value:expr;)*) => {$(
+        impl From<$type> for Node {
+            fn from($name: $type) -> Self {
+                Node { value: $value, span: Span::GENERATED }
+            }
+        }
+    )*};
+}
+
+node_from! {
+    Scalar => |scalar| Value::Scalar(scalar);
+    Map => |map| Value::Map(Arc::new(map));
+    Vec<Node> => |items| Value::List(Arc::new(items));
+    &str => |text| Value::Scalar(Scalar::string(text));
+    String => |text| Value::Scalar(Scalar::string(text));
+    Text => |text| Value::Scalar(Scalar::string(text));
+    &Text => |text| Value::Scalar(Scalar::string(text.clone()));
+    bool => |flag| Value::Scalar(Scalar::plain(if flag { "true" } else { "false" }));
+    i64 => |number| Value::Scalar(Scalar::plain(&number.to_string()));
+}
+
+impl<T: Into<Node>> FromIterator<T> for Node {
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
+        items.into_iter().map(Into::into).collect::<Vec<Node>>().into()
+    }
+}
+
+/// Builds a map node: `map! { "kind" => "Namespace", "metadata" => map! { "name" => name } }`.
+macro_rules! map {
+    ($($key:expr => $value:expr),* $(,)?) => {
+        $crate::yaml::Node::from($crate::yaml::Map {
+            entries: vec![$($crate::yaml::Entry {
+                key: $key.into(),
+                key_span: $crate::diagnostic::Span::GENERATED,
+                value: $value.into(),
+            }),*],
+        })
+    };
+}
+pub(crate) use map;

@@ -1,0 +1,263 @@
+//! Builds the tree from parser events: anchors, `<<`, tags, duplicate keys and limits.
+
+use std::collections::{HashMap, HashSet};
+
+use granit_parser::{Event, Parser, ScalarStyle, Tag};
+
+use super::node::SCAN_LIMIT;
+use super::{Entry, Kind, Map, Node, Scalar, Text, syntax};
+use crate::diagnostic::{Code, Diagnostic, Result, Source, Span};
+
+const MAX_DEPTH: usize = 100;
+const MAX_NODES: usize = 500_000;
+const MAX_EXPANDED_BYTES: usize = 32 << 20;
+
+/// A file that holds one document. An empty one gives a blank node.
+pub fn parse(source: &'static Source) -> Result<Node> {
+    let mut documents = parse_documents(source)?.into_iter();
+    let first = documents.next().unwrap_or_else(|| blank(source.span(0..0)));
+    match documents.next() {
+        None => Ok(first),
+        Some(second) => Err(Diagnostic::new(Code::Syntax, "a second YAML document starts here")
+            .at(second.span)
+            .help("this file holds one document: remove the `---` above, or move the rest to its own file")),
+    }
+}
+
+/// Every document that is not empty.
+pub fn parse_documents(source: &'static Source) -> Result<Vec<Node>> {
+    if let Some(conflict) = syntax::conflict_marker(source) {
+        return Err(conflict);
+    }
+    let mut builder = Builder::default();
+    // Helm adds no line break to a block scalar that ends the file without one.
+    let options = granit_parser::options! { block_scalar_eof_without_line_feed: true };
+    for next in Parser::new_from_str_with_options(&source.text, options) {
+        let (event, span) = next.map_err(|error| syntax::explain(source, &error))?;
+        builder.accept(event, source.span(span.byte_range().unwrap_or(0..0)))?;
+    }
+    Ok(builder.documents)
+}
+
+pub(super) fn too_deep(place: Span) -> Diagnostic {
+    Diagnostic::new(Code::Limit, format!("this is nested more than {MAX_DEPTH} levels deep"))
+        .at(place)
+        .help("flatten the data")
+}
+
+fn blank(span: Span) -> Node {
+    Node::from(Scalar { text: "".into(), kind: Kind::Blank }).at(span)
+}
+
+/// What a node amounts to with its aliases expanded.
+#[derive(Clone, Copy, Default)]
+struct Weight {
+    nodes: usize,
+    bytes: usize,
+}
+
+struct Anchored {
+    node: Node,
+    weight: Weight,
+    height: usize,
+}
+
+struct Open {
+    is_map: bool,
+    span: Span,
+    anchor: usize,
+    weight_before: Weight,
+    height: usize,
+    /// For a map, keys and values in turn.
+    children: Vec<Node>,
+}
+
+#[derive(Default)]
+struct Builder {
+    open: Vec<Open>,
+    anchors: HashMap<usize, Anchored>,
+    total: Weight,
+    documents: Vec<Node>,
+}
+
+impl Builder {
+    fn accept(&mut self, event: Event<'_>, span: Span) -> Result<()> {
+        match event {
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
+                let weight = Weight { nodes: 1, bytes: value.len() };
+                self.charge(weight, span)?;
+                let node = scalar(&value, style, tag.as_deref(), span)?;
+                self.finish(Anchored { node, weight, height: 0 }, anchor_id, span)
+            }
+            Event::Alias { anchor_id, .. } => {
+                let Some(Anchored { node, weight, height }) = self.anchors.get(&anchor_id) else {
+                    return Err(Diagnostic::new(
+                        Code::Syntax,
+                        "this alias refers to the value that holds it",
+                    )
+                    .at(span)
+                    .help("move the anchor to a value that ends before the alias"));
+                };
+                let copy = Anchored { node: node.clone(), weight: *weight, height: *height };
+                self.charge(copy.weight, span)?;
+                self.finish(copy, 0, span)
+            }
+            Event::SequenceStart { anchor_id, tag, .. } => self.start(false, anchor_id, tag.as_deref(), span),
+            Event::MappingStart { anchor_id, tag, .. } => self.start(true, anchor_id, tag.as_deref(), span),
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.end(span),
+            _ => Ok(()),
+        }
+    }
+
+    fn charge(&mut self, weight: Weight, span: Span) -> Result<()> {
+        self.total.nodes += weight.nodes;
+        // Indentation counts too: it is what deep data costs when it is written out.
+        self.total.bytes += weight.bytes + 2 * weight.nodes * self.open.len();
+        if self.total.nodes <= MAX_NODES && self.total.bytes <= MAX_EXPANDED_BYTES {
+            return Ok(());
+        }
+        let limits = format!("{MAX_NODES} values or {} MiB", MAX_EXPANDED_BYTES >> 20);
+        Err(Diagnostic::new(Code::Limit, format!("with its aliases expanded, this file exceeds {limits}"))
+            .at(span)
+            .help("use fewer nested aliases, or split the file"))
+    }
+
+    fn start(&mut self, is_map: bool, anchor: usize, tag: Option<&Tag>, span: Span) -> Result<()> {
+        if let Some(tag) = tag.filter(|tag| !matches!(tag.core_suffix(), Some("map" | "seq"))) {
+            return Err(unsupported_tag(tag, span));
+        }
+        if self.open.len() >= MAX_DEPTH {
+            return Err(too_deep(span));
+        }
+        self.open.push(Open {
+            is_map,
+            span,
+            anchor,
+            weight_before: self.total,
+            height: 0,
+            children: Vec::new(),
+        });
+        self.charge(Weight { nodes: 1, bytes: 0 }, span)
+    }
+
+    fn end(&mut self, end: Span) -> Result<()> {
+        let Some(open) = self.open.pop() else { return Ok(()) };
+        let span = end.source().span(open.span.range().start..end.range().end);
+        let node: Node = if open.is_map { build_map(open.children)?.into() } else { open.children.into() };
+        let weight = Weight {
+            nodes: self.total.nodes - open.weight_before.nodes,
+            bytes: self.total.bytes - open.weight_before.bytes,
+        };
+        self.finish(Anchored { node: node.at(span), weight, height: open.height + 1 }, open.anchor, span)
+    }
+
+    fn finish(&mut self, done: Anchored, anchor: usize, span: Span) -> Result<()> {
+        if self.open.len() + done.height > MAX_DEPTH {
+            return Err(too_deep(span));
+        }
+        if anchor != 0 {
+            self.anchors.insert(anchor, Anchored { node: done.node.clone(), ..done });
+        }
+        match self.open.last_mut() {
+            Some(parent) => {
+                parent.height = parent.height.max(done.height);
+                parent.children.push(done.node);
+            }
+            None if done.node.is_null() => {}
+            None => self.documents.push(done.node),
+        }
+        Ok(())
+    }
+}
+
+fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>, span: Span) -> Result<Node> {
+    let is_omitted = matches!(style, ScalarStyle::Plain { implicit: true, .. });
+    let scalar = match tag {
+        None if is_omitted => return Ok(blank(span)),
+        None if matches!(style, ScalarStyle::Plain { .. }) => Scalar::plain(text),
+        None => Scalar::string(text),
+        Some(tag) => match (tag.core_suffix(), Scalar::plain(text)) {
+            (Some("str"), _) => Scalar::string(if is_omitted { "" } else { text }),
+            (Some("null"), read @ Scalar { kind: Kind::Null, .. })
+            | (Some("bool"), read @ Scalar { kind: Kind::Bool(_), .. })
+            | (Some("int" | "float"), read @ Scalar { kind: Kind::Integer, .. })
+            | (Some("float"), read @ Scalar { kind: Kind::Float, .. }) => read,
+            _ => return Err(unsupported_tag(tag, span)),
+        },
+    };
+    Ok(Node::from(scalar).at(span))
+}
+
+fn unsupported_tag(tag: &Tag, span: Span) -> Diagnostic {
+    Diagnostic::new(Code::Syntax, format!("the YAML tag `{}` cannot be applied here", tag.original()))
+        .at(span)
+        .help("remove the tag, or quote a value that starts with `!`")
+}
+
+fn build_map(children: Vec<Node>) -> Result<Map> {
+    let mut entries: Vec<Entry> = Vec::with_capacity(children.len() / 2);
+    let mut children = children.into_iter();
+    while let (Some(key), Some(value)) = (children.next(), children.next()) {
+        let Some(scalar) = key.as_scalar().filter(|_| !key.is_blank()) else {
+            let is_template = key.span.whole_line().text().contains("{{");
+            return Err(Diagnostic::new(Code::Syntax, format!("a key must be text, not {}", key.describe()))
+                .at(key.span)
+                .help(if is_template { syntax::QUOTE_TEMPLATES } else { "write a plain or quoted key" }));
+        };
+        let value = if value.is_blank() { value.at(key.span) } else { value };
+        entries.push(Entry { key: scalar.text.clone(), key_span: key.span, value });
+    }
+    reject_duplicates(&entries)?;
+    if entries.iter().any(is_merge_key) { expand_merge_keys(entries) } else { Ok(Map { entries }) }
+}
+
+fn is_merge_key(entry: &Entry) -> bool {
+    entry.key_span.text() == "<<"
+}
+
+fn reject_duplicates(entries: &[Entry]) -> Result<()> {
+    let mut seen = HashSet::new();
+    for (at, entry) in entries.iter().enumerate() {
+        if is_merge_key(entry) || entries.len() > SCAN_LIMIT && seen.insert(&entry.key) {
+            continue;
+        }
+        if let Some(first) = entries[..at].iter().find(|first| first.key == entry.key && !is_merge_key(first))
+        {
+            return Err(Diagnostic::new(Code::DuplicateKey, format!("duplicate key `{}`", entry.key))
+                .at(entry.key_span)
+                .also(first.key_span, "it is first set here")
+                .help("keep one of the two, or merge them"));
+        }
+    }
+    Ok(())
+}
+
+fn expand_merge_keys(entries: Vec<Entry>) -> Result<Map> {
+    let mut merged: indexmap::IndexMap<Text, Entry> = indexmap::IndexMap::new();
+    for entry in entries {
+        if !is_merge_key(&entry) {
+            merged.insert(entry.key.clone(), entry);
+            continue;
+        }
+        let mut brought = HashSet::new();
+        for source in entry.value.as_list().unwrap_or(std::slice::from_ref(&entry.value)) {
+            let map = source.as_map().ok_or_else(|| {
+                Diagnostic::new(Code::Syntax, "`<<` takes a map or a list of maps")
+                    .at(entry.key_span)
+                    .help("give it an alias of a map, as in `<<: *defaults`")
+            })?;
+            for inherited in map.entries.iter().filter(|inherited| brought.insert(&inherited.key)) {
+                let earlier = merged.entry(inherited.key.clone()).or_insert_with(|| inherited.clone());
+                // YAML says the earlier key wins, and Helm lets `<<` win. Either choice surprises someone.
+                if earlier.value != inherited.value {
+                    let message = format!("`<<` sets `{}`, which is already set above it", inherited.key);
+                    return Err(Diagnostic::new(Code::DuplicateKey, message)
+                        .at(entry.key_span)
+                        .also(earlier.key_span, "Helm would drop this value, and other YAML readers keep it")
+                        .help("move `<<` to the top of the map, so that the keys below override it"));
+                }
+            }
+        }
+    }
+    Ok(Map { entries: merged.into_values().collect() })
+}

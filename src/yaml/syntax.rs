@@ -1,0 +1,57 @@
+//! Turns a parser error into the mistake that most likely caused it.
+
+use granit_parser::{ErrorKind, ScanError};
+
+use crate::diagnostic::{Code, Diagnostic, Source};
+
+pub(super) const QUOTE_TEMPLATES: &str = "quote the whole value: YAML reads `{{` as a map at the start of a value, and anywhere inside `{ }` or `[ ]`";
+
+pub(super) fn explain(source: &'static Source, error: &ScanError) -> Diagnostic {
+    let offset = error.marker().byte_offset().unwrap_or(0).min(source.text.trim_end().len());
+    let place = source.span(offset..offset + 1);
+    let line = place.whole_line();
+    let indentation = &line.text()[..line.text().len() - line.text().trim_start().len()];
+    let is_tab = matches!(
+        error.kind(),
+        ErrorKind::TabNotAllowed
+            | ErrorKind::TabInBlockIndentation
+            | ErrorKind::TabInIndentation
+            | ErrorKind::TabInPlainScalar
+            | ErrorKind::TabAtBlockScalarStart
+    );
+    if is_tab || indentation.contains('\t') {
+        // The parser may place the error where the value before the tab starts.
+        let rest = source.span(line.range().start..source.text.len());
+        return Diagnostic::new(Code::Tab, "a tab is used for indentation")
+            .at(rest.narrow("\t"))
+            .help("YAML is indented with spaces: replace the tab");
+    }
+    if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
+        return super::parse::too_deep(place);
+    }
+    let help = match error.kind() {
+        _ if line.text().contains("{{") => QUOTE_TEMPLATES,
+        _ if line.text().trim_start().starts_with('*') => "an addon name of `*` needs quotes: \"*\"",
+        ErrorKind::UnknownAnchor => {
+            "define the anchor above with `&name`, or quote a value that starts with `*`"
+        }
+        ErrorKind::UnclosedQuotedScalar => "close the quotes",
+        _ => {
+            "check the indentation and the space after each colon, and quote text that holds `: ` or starts with a symbol"
+        }
+    };
+    Diagnostic::new(Code::Syntax, format!("invalid YAML: {}", error.info())).at(place).help(help)
+}
+
+/// Checked before parsing, since inside a block scalar or a long plain one a conflict is valid YAML.
+pub(super) fn conflict_marker(source: &'static Source) -> Option<Diagnostic> {
+    let text = &source.text;
+    let starts_line = |(at, _): &(usize, &str)| *at == 0 || text[..*at].ends_with('\n');
+    let (at, _) =
+        ["<<<<<<<", ">>>>>>>"].iter().find_map(|marker| text.match_indices(marker).find(starts_line))?;
+    Some(
+        Diagnostic::new(Code::ConflictMarker, "this file holds an unresolved merge conflict marker")
+            .at(source.span(at..at + 7))
+            .help("keep one side, and delete the `<<<<<<<`, `=======` and `>>>>>>>` lines"),
+    )
+}

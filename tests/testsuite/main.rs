@@ -1,0 +1,5 @@
+//! Runs the binary on fleets in temporary folders. Needs no other tool.
+
+mod support;
+
+mod render;

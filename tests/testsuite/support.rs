@@ -1,0 +1,197 @@
+//! A fleet in a temporary folder, and what the binary says about it.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde::Deserialize;
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const SETTINGS: &str =
+    "apiVersion: stackgen/v1\ngitops: {git: {repositoryUrl: https://git.example.com/fleet.git}}\n";
+
+pub struct Fleet {
+    home: TempDir,
+    pub root: PathBuf,
+}
+
+impl Fleet {
+    pub fn empty() -> Self {
+        let home = TempDir::new().unwrap();
+        let root = home.path().canonicalize().unwrap().join("fleet");
+        fs::create_dir(&root).unwrap();
+        Self { home, root }
+    }
+
+    /// With `SETTINGS` and these files, which may replace them.
+    pub fn new(files: &[(&str, &str)]) -> Self {
+        let fleet = Self::empty();
+        fleet.write("stackgen.yaml", SETTINGS);
+        files.iter().for_each(|(path, text)| fleet.write(path, text));
+        fleet
+    }
+
+    pub fn example() -> Self {
+        let fleet = Self::empty();
+        for (path, bytes) in files_below(&Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/fleet")) {
+            fleet.write(&path, bytes);
+        }
+        fleet
+    }
+
+    pub fn write(&self, path: &str, contents: impl AsRef<[u8]>) {
+        let path = self.root.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
+    }
+
+    #[track_caller]
+    pub fn replace(&self, path: &str, from: &str, to: &str) {
+        let text = self.read(path);
+        assert!(text.contains(from), "{path} lacks {from:?}:\n{text}");
+        self.write(path, text.replace(from, to));
+    }
+
+    pub fn remove(&self, path: &str) {
+        fs::remove_file(self.root.join(path)).unwrap();
+    }
+
+    #[track_caller]
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.root.join(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+    }
+
+    /// Every file below `folder`, apart from git's own.
+    pub fn files(&self, folder: &str) -> BTreeMap<String, Vec<u8>> {
+        files_below(&self.root.join(folder))
+    }
+
+    /// The binary, in the fleet's folder, with none of the user's configuration.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_stackgen"));
+        command
+            .current_dir(&self.root)
+            .env_clear()
+            .env("HOME", self.home.path())
+            .env("GIT_CONFIG_NOSYSTEM", "1");
+        command
+    }
+
+    /// Splits `arguments` at spaces.
+    pub fn run(&self, arguments: &str) -> Run {
+        Run::of(self.command().args(arguments.split_whitespace()))
+    }
+
+    /// The values that an addon's own chart gets under Argo CD.
+    #[track_caller]
+    pub fn values(&self, cluster: &str, addon: &str) -> Value {
+        let source = &self.element(cluster, addon)["patch"]["spec"]["sources"][0];
+        yaml(source["helm"]["values"].as_str().unwrap_or("{}"))
+    }
+
+    #[track_caller]
+    pub fn element(&self, cluster: &str, addon: &str) -> Value {
+        let elements = self.elements(cluster);
+        elements
+            .into_iter()
+            .find(|element| element["addon"] == addon)
+            .unwrap_or_else(|| panic!("{cluster} lacks {addon}"))
+    }
+
+    /// The list elements of a cluster's ApplicationSet.
+    #[track_caller]
+    pub fn elements(&self, cluster: &str) -> Vec<Value> {
+        let set = self.run(&format!("render --engine argocd --cluster {cluster}")).ok().documents().remove(0);
+        set["spec"]["generators"][0]["list"]["elements"].as_array().unwrap().clone()
+    }
+}
+
+fn files_below(folder: &Path) -> BTreeMap<String, Vec<u8>> {
+    let entries = walkdir::WalkDir::new(folder).into_iter().filter_entry(|entry| entry.file_name() != ".git");
+    let files = entries.flatten().filter(|entry| entry.file_type().is_file()).map(|entry| {
+        let path = entry.path().strip_prefix(folder).unwrap().to_string_lossy().replace('\\', "/");
+        (path, fs::read(entry.path()).unwrap())
+    });
+    files.collect()
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Run {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "\n{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        self.exits(0)
+    }
+
+    /// Exit 1, with an error of this code.
+    #[track_caller]
+    pub fn fails(self, code: &str) -> Self {
+        self.exits(1).says(&format!("error[{code}]"))
+    }
+
+    /// On stderr.
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(self.stderr.contains(text), "stderr lacks {text:?}:\n{}", self.stderr);
+        self
+    }
+
+    /// On stdout.
+    #[track_caller]
+    pub fn prints(self, text: &str) -> Self {
+        assert!(self.stdout.contains(text), "stdout lacks {text:?}:\n{}", self.stdout);
+        self
+    }
+
+    /// On neither stream.
+    #[track_caller]
+    pub fn never_shows(self, text: &str) -> Self {
+        assert!(
+            !self.stdout.contains(text) && !self.stderr.contains(text),
+            "{text:?} is shown:\n{}\n{}",
+            self.stdout,
+            self.stderr
+        );
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}:\n{}\n{}", self.stdout, self.stderr))
+    }
+
+    #[track_caller]
+    pub fn documents(&self) -> Vec<Value> {
+        documents(&self.stdout)
+    }
+}
+
+#[track_caller]
+pub fn yaml(text: &str) -> Value {
+    serde_yaml::from_str(text).unwrap()
+}
+
+#[track_caller]
+pub fn documents(text: &str) -> Vec<Value> {
+    serde_yaml::Deserializer::from_str(text).map(|document| Value::deserialize(document).unwrap()).collect()
+}
