@@ -1,10 +1,11 @@
 //! The JSON that reports share. Its fields are part of the promise of compatibility.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use crate::diagnostic::{Diagnostic, Span};
 use crate::plan::destructive::Destructive;
-use crate::plan::output::OutputPlan;
 use crate::yaml::Text;
 
 #[derive(Serialize)]
@@ -80,6 +81,6 @@ pub struct DestructiveChange<'a> {
     clusters: &'a [Text],
 }
 
-pub fn destructive_changes(plan: &OutputPlan) -> Vec<DestructiveChange<'_>> {
-    plan.destructive.iter().map(|(change, clusters)| DestructiveChange { change, clusters }).collect()
+pub fn destructive_changes(changes: &BTreeMap<Destructive, Vec<Text>>) -> Vec<DestructiveChange<'_>> {
+    changes.iter().map(|(change, clusters)| DestructiveChange { change, clusters }).collect()
 }

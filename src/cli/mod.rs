@@ -1,10 +1,19 @@
 //! Arguments in, text out: one file for each command.
 
+mod annotations;
 mod console;
+mod diff;
+mod diff_report;
+mod explain;
+mod hook;
 mod init;
 mod json;
 mod render;
+mod schema;
 mod selection;
+mod status;
+mod table;
+mod validate;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -31,6 +40,12 @@ struct Arguments {
 enum Command {
     Init(init::Arguments),
     Render(render::Arguments),
+    Validate(validate::Arguments),
+    Explain(explain::Arguments),
+    Diff(diff::Arguments),
+    Status(status::Arguments),
+    Hook(hook::Arguments),
+    Schema(schema::Arguments),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -68,7 +83,20 @@ pub fn run() -> ExitCode {
     let mut context = Context { directory, console: Console::new() };
     let outcome = match command {
         Command::Init(arguments) => init::run(arguments, &mut context),
+        Command::Validate(arguments) => validate::run(arguments, &mut context),
+        Command::Explain(arguments) => explain::run(arguments, &mut context),
+        Command::Diff(arguments) => diff::run(arguments, &mut context),
+        Command::Status(arguments) => status::run(arguments, &mut context),
+        Command::Hook(arguments) => hook::run(arguments, &mut context),
+        Command::Schema(arguments) => schema::run(arguments, &mut context),
         Command::Render(arguments) => render::run(arguments, &mut context),
     };
     context.console.finish(outcome.is_some())
+}
+
+/// For a combination of arguments that clap cannot be told about.
+fn wrong_usage(message: &str) -> ! {
+    <Arguments as clap::CommandFactory>::command()
+        .error(clap::error::ErrorKind::ArgumentConflict, message)
+        .exit()
 }

@@ -4,7 +4,7 @@ use super::console::Console;
 use super::json::{DestructiveChange, destructive_changes};
 use super::selection::SelectionArguments;
 use super::{Context, Format};
-use crate::diagnostic::{Source, count};
+use crate::diagnostic::{Source, count, some_of};
 use crate::fleet::Engine;
 use crate::ops::render::{self, WriteOptions};
 use crate::plan::ChangeSet;
@@ -76,7 +76,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
     match format {
         Format::Text => print_plan(&plan, written, console),
         Format::Json => {
-            let destructive = destructive_changes(&plan);
+            let destructive = destructive_changes(&plan.destructive);
             console.json_report(&Summary {
                 written,
                 clusters: &plan.clusters,
@@ -92,6 +92,12 @@ fn print_plan(plan: &OutputPlan, is_written: bool, console: &mut Console) {
     let extent =
         format!("{} of {}", count(plan.changes.0.len(), "file"), count(plan.clusters.len(), "cluster"));
     console.changes(&plan.changes);
+    for (addon, clusters) in &plan.left_installed {
+        console.note(format_args!(
+            "{addon} leaves the output of {}, and stays installed there.",
+            some_of(clusters, 3)
+        ));
+    }
     match (plan.changes.is_empty(), is_written) {
         (true, _) => console.note("The output is up to date."),
         (false, true) => console.note(format_args!("Changed {extent}.")),

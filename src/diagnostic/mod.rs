@@ -83,8 +83,8 @@ impl Diagnostic {
         self
     }
 
-    pub fn on_cluster(mut self, name: &str) -> Self {
-        self.0.clusters.push(name.to_owned());
+    pub fn on_clusters(mut self, names: &[impl AsRef<str>]) -> Self {
+        self.0.clusters.extend(names.iter().map(|name| name.as_ref().to_owned()));
         self
     }
 

@@ -1,5 +1,7 @@
 //! Collects diagnostics, so that one run reports every problem.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 
@@ -29,19 +31,31 @@ impl Report {
         self.found.extend(other.found);
     }
 
+    /// Leaves out what is already here, which keeps its own, exact list of clusters.
+    pub fn append_new(&mut self, mut other: Report) {
+        let known: HashSet<_> =
+            self.found.iter().map(|found| (found.code, &found.place, &found.message)).collect();
+        other.retain(|found| !known.contains(&(found.code, &found.place, &found.message)));
+        self.append(other);
+    }
+
     pub fn include(&mut self, other: &Report) {
         self.errors += other.errors;
         self.found.extend(other.found.iter().cloned());
     }
 
-    pub fn on_cluster(mut self, name: &str) -> Self {
-        self.found = self.found.into_iter().map(|diagnostic| diagnostic.on_cluster(name)).collect();
+    pub fn on_clusters(mut self, names: &[&str]) -> Self {
+        self.found = self.found.into_iter().map(|diagnostic| diagnostic.on_clusters(names)).collect();
         self
     }
 
-    pub fn only_errors(mut self) -> Self {
-        self.found.retain(Diagnostic::is_error);
-        self
+    pub fn extend(&mut self, diagnostics: impl IntoIterator<Item = Diagnostic>) {
+        diagnostics.into_iter().for_each(|diagnostic| self.push(diagnostic));
+    }
+
+    pub fn retain(&mut self, keep: impl FnMut(&Diagnostic) -> bool) {
+        self.found.retain(keep);
+        self.errors = self.found.iter().filter(|found| found.is_error()).count();
     }
 
     pub fn error_count(&self) -> usize {

@@ -75,7 +75,7 @@ pub fn on_line(span: Span) -> Vec<Range<usize>> {
         let before = line[..colon].trim_end_matches(['"', '\'']);
         let key = before.rsplit([' ', '\t', '{', ',', '"', '\'']).next().unwrap_or("");
         has_key = true;
-        if under_secret || is_secret_key(key) {
+        if under_secret || is_secret_key(key) || is_secret_data(key, span) {
             found.push(value_after(line, colon + 1));
         }
     }
@@ -94,6 +94,11 @@ fn value_after(line: &str, from: usize) -> Range<usize> {
     line.len() - line[from..].trim_start().len()..line.len()
 }
 
+fn is_secret_data(key: &str, span: Span) -> bool {
+    let has_secret = || ["kind: Secret", "\"Secret\""].iter().any(|kind| span.source().text.contains(kind));
+    key == "stringData" || key == "data" && has_secret()
+}
+
 fn is_under_secret_key(span: Span) -> bool {
     let indent = |line: &str| line.len() - line.trim_start().len();
     let line = span.whole_line().text();
@@ -107,9 +112,7 @@ fn is_under_secret_key(span: Span) -> bool {
         let is_parent = indent(line) < depth;
         depth = depth.min(indent(line));
         let key = line.trim_start_matches([' ', '-']).split(':').next().unwrap_or("");
-        let is_secret_data =
-            key == "stringData" || key == "data" && span.source().text.contains("kind: Secret");
-        is_parent && (is_secret_data || is_secret_key(key))
+        is_parent && (is_secret_data(key, span) || is_secret_key(key))
     })
 }
 

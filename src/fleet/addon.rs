@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use schemars::{Schema, SchemaGenerator, json_schema};
 
 use super::When;
-use super::data::{EnginePatch, Manifest, TextMap, Values};
+use super::data::{EnginePatch, Manifest, TextMap, Values, reject_null_maps};
 use super::read::{Clearable, Named, Read, expect_map, keyword, wrong_type};
 use super::record::{Record, named_schema, record};
 use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
@@ -190,6 +190,8 @@ impl AddonSpec {
                 .at(span)
                 .help("keep one of the two")
         };
+        let maps = ["namespaceMetadata", "application", "helmRelease", "kustomization", "source"];
+        reject_null_maps(&self.written, &maps, report);
         if let (Some(_), Some(path)) = (&self.chart, &self.path) {
             report.push(either("chart", "path", path.span));
         }
@@ -230,6 +232,28 @@ impl Variant {
 }
 
 impl DriftRule {
+    /// In Argo CD's shape.
+    pub fn to_node(&self) -> Node {
+        let mut node = Node::default();
+        for (key, text) in [
+            ("group", &self.group),
+            ("kind", &self.kind),
+            ("name", &self.name),
+            ("namespace", &self.namespace),
+        ] {
+            text.iter().for_each(|text| node.set_path(&[key], &text.value));
+        }
+        let lists = [
+            ("jsonPointers", &self.json_pointers),
+            ("jqPathExpressions", &self.jq_path_expressions),
+            ("managedFieldsManagers", &self.managed_fields_managers),
+        ];
+        for (key, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {
+            node.set_path(&[key], list.iter().map(|text| &text.value).collect::<Node>());
+        }
+        node
+    }
+
     fn check(&self, report: &mut Report) {
         let names_fields = [&self.json_pointers, &self.jq_path_expressions, &self.managed_fields_managers]
             .iter()

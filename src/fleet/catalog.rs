@@ -68,6 +68,15 @@ impl Catalog {
         {
             catalog.slot(LayerKind::Defaults, "defaults").paths.push(path);
         }
+        catalog.ignored.extend(
+            ["default.yaml", "default.yml"].map(RelPath::new).into_iter().filter(|path| files.is_file(path)),
+        );
+        for kind in [LayerKind::Stack, LayerKind::Environment, LayerKind::Tenant, LayerKind::Profile] {
+            if catalog.candidates(kind).next().is_none() {
+                let in_singular = files.walk(&RelPath::new(kind.noun()), &mut |_| false).unwrap_or_default();
+                catalog.ignored.extend(in_singular.into_iter().filter(|path| path.name().ends_with(".yaml")));
+            }
+        }
         for name in builtin::names() {
             catalog.slot(LayerKind::Builtin, name);
         }
@@ -155,7 +164,18 @@ fn looks_like_manifest(bytes: &[u8]) -> bool {
 fn is_manifest(api_version: Option<&str>, has: impl Fn(&str) -> bool) -> bool {
     api_version.is_some_and(|version| {
         let is_eksctl = version.contains("eksctl.io/");
-        let layer_keys = has("kubernetesVersion") || has("addons") && !is_eksctl;
+        let own_keys = [
+            "kubernetesVersion",
+            "extends",
+            "environment",
+            "tenant",
+            "facts",
+            "provides",
+            "engine",
+            "stacks",
+            "when",
+        ];
+        let layer_keys = own_keys.into_iter().any(&has) || has("addons") && !is_eksctl;
         has("kind") && !version.contains("stackgen") && !layer_keys
     })
 }

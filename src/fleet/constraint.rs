@@ -3,7 +3,9 @@
 
 use std::cmp::Ordering;
 use std::fmt;
+use std::sync::LazyLock;
 
+use regex_lite::Regex;
 use schemars::{Schema, SchemaGenerator};
 use semver::{BuildMetadata, Prerelease, Version};
 
@@ -90,7 +92,7 @@ fn partial_version(text: &str) -> Option<(Version, Open)> {
 
 impl Constraint {
     pub fn parse(text: &str) -> Option<Self> {
-        let any_of = text.split("||").map(parse_all_of).collect::<Option<_>>()?;
+        let any_of = without_ranges(text).split("||").map(parse_all_of).collect::<Option<_>>()?;
         Some(Self { written: text.into(), any_of })
     }
 
@@ -103,30 +105,35 @@ impl Constraint {
     }
 }
 
+/// `1 - 2` means `>= 1, <= 2`. Helm rewrites the text before it parses, and takes `|` for a digit
+/// while it does; doing the same gives the same verdict on every odd spelling.
+fn without_ranges(text: &str) -> String {
+    static RANGE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let (number, words) = ("[0-9xX*|]+", r"[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*");
+        let version = format!(r"v?{number}(?:\.{number}){{0,2}}(?:-{words})?(?:\+{words})?");
+        Regex::new(&format!(r"\s*({version})\s+-\s+({version})\s*")).ok()
+    });
+    let has_range = text.split_whitespace().any(|word| word == "-");
+    match has_range.then(|| RANGE.as_ref()).flatten() {
+        Some(range) => range.replace_all(text, ">= $1, <= $2 ").into_owned(),
+        None => text.to_owned(),
+    }
+}
+
 fn parse_all_of(text: &str) -> Option<Vec<Term>> {
-    let mut terms: Vec<Term> = Vec::new();
-    let (mut rest, mut ends_range) = (text.trim(), false);
+    let (mut terms, mut rest) = (Vec::new(), text.trim());
     loop {
         let (spelling, operator) = OPERATORS.into_iter().find(|(spelling, _)| rest.starts_with(spelling))?;
         rest = rest[spelling.len()..].trim_start();
         let (word, after) =
             rest.split_at(rest.find(|c: char| c == ',' || c.is_whitespace()).unwrap_or(rest.len()));
         let (version, open) = partial_version(word)?;
-        let range_end =
-            after.trim_start().strip_prefix('-').filter(|end| end.starts_with(char::is_whitespace));
-        let operator = match (ends_range, range_end.is_some(), spelling) {
-            (false, false, _) => operator,
-            (false, true, "") => Operator::AtLeast,
-            (true, false, "") => Operator::AtMost,
-            _ => return None,
-        };
         terms.push(Term { operator, version, open });
         if after.is_empty() {
             return Some(terms);
         }
-        ends_range = range_end.is_some();
         let after = after.trim_start();
-        rest = range_end.or(after.strip_prefix(',')).unwrap_or(after).trim_start();
+        rest = after.strip_prefix(',').unwrap_or(after).trim_start();
     }
 }
 

@@ -3,6 +3,7 @@
 use schemars::{Schema, SchemaGenerator, json_schema};
 
 use super::read::{Read, expect_map, wrong_type};
+use super::reject_credentials;
 use crate::diagnostic::{Code, Diagnostic, Report, secrets};
 use crate::yaml::{Entry, Kind, Map, Node, Scalar, Value};
 
@@ -36,6 +37,7 @@ free_form! {
     /// Text, apart from plain `true`, `false` and short integers.
     Facts => |node, report| {
         reject_sops(node, report);
+        warn_of_expressions(node, report);
         facts(node)
     };
     /// A Kubernetes object or part of one: as Helm's values, but with names and labels as written.
@@ -47,7 +49,14 @@ free_form! {
         manifest
     };
     /// For an engine's object. Its scalars get their types from that object's fields.
-    EnginePatch => |node, _| node.clone();
+    EnginePatch => |node, report| {
+        node.walk(&mut |_, inner| {
+            if let Some(url) = inner.as_string().filter(|text| text.contains("://")) {
+                report.check(reject_credentials(url, inner.span));
+            }
+        });
+        node.clone()
+    };
     /// Text by name, or null to remove an inherited one.
     TextMap => |node, report| {
         let is_nested = |entry: &&Entry| entry.value.as_scalar().is_none();
@@ -70,6 +79,42 @@ pub fn find_sops_data(node: &Node) -> Option<&Node> {
         }
     });
     found
+}
+
+/// Facts and labels are often imported, so nothing in them is ever evaluated.
+pub(super) fn warn_of_expressions(data: &Node, report: &mut Report) {
+    data.walk(&mut |_, node| {
+        let is_ours = |rest: &str| {
+            rest.split("}}")
+                .next()
+                .is_some_and(|inner| inner.contains("cluster.") || inner.contains("addon."))
+        };
+        if node.as_string().is_some_and(|text| text.split("${{").skip(1).any(is_ours)) {
+            report.push(
+                Diagnostic::new(
+                    Code::ExpressionInFact,
+                    "facts and labels are data: this expression stays text",
+                )
+                .at(node.span)
+                .help("write the expression where the value is used"),
+            );
+        }
+    });
+}
+
+/// `null` takes back single keys of these maps. On the whole map it would do nothing, unnoticed.
+pub(super) fn reject_null_maps(record: &Node, keys: &[&str], report: &mut Report) {
+    for entry in record
+        .entries()
+        .iter()
+        .filter(|entry| entry.value.kind() == Some(Kind::Null) && keys.contains(&entry.key.as_str()))
+    {
+        report.push(
+            Diagnostic::new(Code::WrongType, format!("`{}` cannot be cleared as a whole", entry.key))
+                .at(entry.value.span)
+                .help("set the inherited keys inside it to `null`, or remove this line"),
+        );
+    }
 }
 
 fn reject_sops(node: &Node, report: &mut Report) {

@@ -28,6 +28,10 @@ pub trait Files: Sync {
     /// Every generated directory of this fleet's folder, sorted, without those of fleets inside it.
     fn outputs(&self) -> Vec<RelPath>;
 
+    fn has_fleet(&self) -> bool {
+        SETTINGS_FILES.iter().any(|name| self.is_file(&RelPath::new(name)))
+    }
+
     fn is_output(&self, folder: &RelPath) -> bool {
         folder.name() == OUTPUT_FOLDER && self.is_file(&folder.join(MARKER_FILE))
     }

@@ -70,7 +70,17 @@ impl Gitops {
     }
 
     pub(super) fn check(&self, report: &mut Report) {
-        report.check(self.url());
+        if report.check(self.url()).is_some_and(|url| url.contains("{{") || url.contains(char::is_whitespace))
+        {
+            report.push(
+                Diagnostic::new(
+                    Code::InvalidValue,
+                    "the `gitops` repository's URL holds a space or a template",
+                )
+                .at(self.written.span)
+                .help("write one plain URL; expressions are not evaluated here"),
+            );
+        }
         let is_inside = |path: &str| {
             RelPath::portable(path).is_some_and(|path| !path.leaves_root() && !path.enters_git())
         };

@@ -3,7 +3,7 @@
 use schemars::{Schema, SchemaGenerator};
 
 use super::addon::Addons;
-use super::data::{Facts, TextMap};
+use super::data::{Facts, TextMap, reject_null_maps, warn_of_expressions};
 use super::read::{Clearable, Named};
 use super::record::{Record, record};
 use super::settings::ApiVersion;
@@ -129,6 +129,8 @@ impl Layer {
                     .help("write a pin as `\"1.30\": 1.30-r2`"),
             );
         }
+        reject_null_maps(node, &["mirrors"], report);
+        spec.labels.iter().for_each(|labels| warn_of_expressions(&labels.0, report));
         if let Some(when) = &spec.when {
             when.reject_blanks(report);
             if let Some(test) = when.version_test() {

@@ -37,8 +37,17 @@ impl Fleet<'_> {
 
     fn read_chart(&self, folder: &RelPath) -> Result<LocalChart> {
         let mut files = Vec::new();
-        let mut enter = |inner: &RelPath| !inner.enters_git() && !self.files.is_output(inner);
-        for path in self.files.walk(folder, &mut enter)?.iter().filter(|path| !is_litter(path.name())) {
+        let ignored = HelmIgnore::parse(&self.files.read(&folder.join(".helmignore"))?.unwrap_or_default());
+        let is_ignored =
+            |path: &RelPath, is_folder| ignored.matches(path.below(folder).unwrap_or(""), is_folder);
+        let mut enter =
+            |inner: &RelPath| !inner.enters_git() && !self.files.is_output(inner) && !is_ignored(inner, true);
+        for path in self
+            .files
+            .walk(folder, &mut enter)?
+            .iter()
+            .filter(|path| !is_litter(path.name()) && !is_ignored(path, false))
+        {
             let bytes =
                 self.files.read(path)?.ok_or_else(|| Diagnostic::io("read", path, "it is not a file"))?;
             let inner = path.below(folder).and_then(RelPath::portable).ok_or_else(|| {
@@ -71,6 +80,33 @@ impl Fleet<'_> {
             name: required("name")?.value,
             version: required("version")?,
             files,
+        })
+    }
+}
+
+/// What Helm would not load stays out of the output too: it may be large, or private.
+struct HelmIgnore(Vec<String>);
+
+impl HelmIgnore {
+    fn parse(bytes: &[u8]) -> Self {
+        let text = String::from_utf8_lossy(bytes);
+        let rules: Vec<String> = text
+            .lines()
+            .map(str::trim)
+            .filter(|rule| !rule.is_empty() && !rule.starts_with('#'))
+            .map(str::to_owned)
+            .collect();
+        // Helm gives `!` a meaning of its own. With the file copied along, Helm can apply it itself.
+        Self(if rules.iter().any(|rule| rule.starts_with('!')) { Vec::new() } else { rules })
+    }
+
+    fn matches(&self, path: &str, is_folder: bool) -> bool {
+        let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
+        self.0.iter().filter(|rule| is_folder || !rule.ends_with('/')).any(|rule| {
+            let rule = rule.trim_end_matches('/');
+            let subject = if rule.contains('/') { path } else { path.rsplit('/').next().unwrap_or(path) };
+            glob::Pattern::new(rule.trim_start_matches('/'))
+                .is_ok_and(|pattern| pattern.matches_with(subject, options))
         })
     }
 }

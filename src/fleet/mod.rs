@@ -15,6 +15,7 @@ mod path;
 mod read;
 mod record;
 mod referenced;
+pub mod schema;
 mod settings;
 mod when;
 
@@ -105,7 +106,8 @@ impl<'a> Fleet<'a> {
     pub fn warn_of_ignored_files(&self, report: &mut Report) {
         for path in &self.catalog.ignored {
             report.push(Diagnostic::new(Code::IgnoredFile, format!("{path} is not read as what it seems to be")).in_file(path).help(
-                "a layer ends in .yaml or .yml (it may hold JSON), a minor's stack is stacks/1.30.yaml, and a revision \
+                "layers are defaults.yaml and the .yaml or .yml files (which may hold JSON) in stacks/, environments/, \
+                 tenants/, profiles/ and clusters/; a minor's stack is stacks/1.30.yaml, and a revision \
                  is stacks/revisions/1.30-r1/stack.yaml; other data goes below a folder named `files`",
             ));
         }

@@ -1,6 +1,7 @@
 //! Paths as the fleet writes them: relative, with forward slashes on every system.
 
 use std::fmt;
+use std::path::Path;
 
 use serde::Serialize;
 
@@ -18,6 +19,12 @@ impl RelPath {
         let is_odd =
             path.starts_with(['/', '~']) || path.contains(|c: char| "\\:".contains(c) || c.is_control());
         (!is_odd).then(|| Self::new(path))
+    }
+
+    /// `path`, from a folder that holds it.
+    pub fn between(folder: &Path, path: &Path) -> Self {
+        let parts = path.strip_prefix(folder).unwrap_or(path).iter();
+        parts.fold(Self::default(), |joined, part| joined.join(part.to_string_lossy()))
     }
 
     pub fn join(&self, path: impl AsRef<str>) -> Self {

@@ -81,6 +81,7 @@ impl Settings {
             flux: self.flux.clone(),
             cluster_config_path: self.cluster_config_path.clone(),
             mirrors: self.mirrors.clone(),
+            written: self.written.clone(),
             ..LayerSpec::default()
         };
         Layer { kind: LayerKind::Settings, name: "stackgen".into(), path: self.written.span.path(), spec }

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use crate::diagnostic::{Code, Diagnostic, Report, did_you_mean};
-use crate::fleet::{Fleet, LayerKind};
+use crate::fleet::{Fleet, LayerKind, builtin};
 use crate::render::{self, Rendered};
 use crate::resolve::{Cluster, Resolved, Resolver, Selector};
 
@@ -20,7 +20,7 @@ impl Selection {
         self.clusters.is_empty() && self.environments.is_empty() && self.selectors.is_empty()
     }
 
-    fn admits(&self, cluster: &Cluster<'_>) -> bool {
+    pub fn admits(&self, cluster: &Cluster<'_>) -> bool {
         let is_in = |environment: &String| cluster.environments.contains(&environment.as_str());
         (self.environments.is_empty() || self.environments.iter().any(is_in))
             && self.selectors.iter().all(|selector| selector.matches(cluster))
@@ -53,7 +53,7 @@ impl Selection {
     }
 }
 
-/// The results of `work` for the selected clusters that have no error, by name.
+/// The results of `work` for the selected clusters, by name.
 pub fn each_placed<'f, T: Send>(
     fleet: &'f Fleet<'f>,
     selection: &'f Selection,
@@ -71,7 +71,8 @@ pub fn each_placed<'f, T: Send>(
             return None;
         }
         let result = placed.and_then(|cluster| work(cluster, &mut problems));
-        Some((result.filter(|_| !problems.has_errors()), problems.on_cluster(name)))
+        drop_idle_warnings(&mut problems);
+        Some((result, problems.on_clusters(&[name])))
     };
     // One cluster is not worth starting the threads for.
     let visited: Vec<_> = if names.len() > 1 {
@@ -100,6 +101,15 @@ pub fn each_rendered<'f, T: Send>(
         let rendered = render::render(resolver.fleet, &resolved, report);
         (!report.has_errors()).then(|| work(&resolved, rendered, report))
     })
+}
+
+/// Nobody can act on a warning about a file that cannot be edited. A revision's were shown for its stack.
+pub fn drop_idle_warnings(report: &mut Report) {
+    let is_fixed =
+        |path: &str| path.starts_with(builtin::PATH_PREFIX) || path.starts_with(LayerKind::Revision.folder());
+    report.retain(|found| {
+        found.is_error() || found.code == Code::AddonWarning || !found.file().is_some_and(is_fixed)
+    });
 }
 
 fn nothing_selected(selection: &Selection) -> Diagnostic {

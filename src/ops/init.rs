@@ -1,11 +1,10 @@
 //! `stackgen init`.
 
-use std::fs;
 use std::path::Path;
 
 use serde::Serialize;
 
-use super::templates;
+use super::{schema, templates};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span};
 use crate::fleet::files::SETTINGS_FILES;
 use crate::fleet::{Engine, Minor, RelPath, builtin, reject_credentials};
@@ -57,10 +56,7 @@ pub fn init(options: &Options<'_>, report: &mut Report) -> Option<ChangeSet> {
         );
     }
     if !options.dry_run && !report.has_errors() {
-        let root = fs::create_dir_all(folder).and_then(|()| folder.canonicalize());
-        let tree = WorkTree::at(
-            &report.check(root.map_err(|error| Diagnostic::io("create", folder.display(), error)))?,
-        );
+        let tree = report.check(WorkTree::create(folder, false))?;
         let transaction = Transaction::begin_unless(false, &tree, report)??;
         report.check(transaction.apply(&changes, || Ok(())));
     }
@@ -88,7 +84,7 @@ fn scaffold(options: &Options<'_>) -> Result<ChangeSet> {
         repository_url: options.repository_url,
         addons: addons.collect(),
     };
-    let mut changes = ChangeSet::default();
+    let mut changes = schema::files(&RelPath::new(schema::FLEET_FOLDER));
     let stack = format!("stacks/{minor}.yaml");
     let files = [
         "stackgen.yaml",

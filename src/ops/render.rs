@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use super::clusters::{Selection, each_rendered};
 use crate::diagnostic::Report;
 use crate::fleet::{Engine, Files, Fleet, LayerKind};
-use crate::git;
+use crate::git::Repository;
 use crate::output::{Transaction, WorkTree};
 use crate::plan::output::{OutputPlan, OutputTree};
 use crate::plan::overlap;
@@ -19,7 +19,7 @@ pub fn source_commit<'a>(
 ) -> impl Fn() -> Option<String> + Sync + 'a {
     let commit = LazyLock::new(move || {
         let is_published_apart = fleet.settings.gitops.is_some() && tree.outputs().is_empty();
-        is_published_apart.then(|| git::head_commit(tree.root())).flatten()
+        is_published_apart.then(|| Some(Repository::around(tree.root()).ok()?.head()?.to_string())).flatten()
     });
     move || commit.clone()
 }

@@ -33,9 +33,22 @@ impl WorkTree {
     }
 
     /// `root` is canonical.
-    pub fn at(root: &Path) -> Self {
+    fn at(root: &Path) -> Self {
         let repository = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root);
-        Self { root: root.to_owned(), repository: repository.to_owned(), prefix: relative(root, repository) }
+        Self {
+            root: root.to_owned(),
+            repository: repository.to_owned(),
+            prefix: RelPath::between(repository, root),
+        }
+    }
+
+    /// A folder that need not exist yet. A dry run leaves it so.
+    pub fn create(folder: &Path, dry_run: bool) -> Result<Self> {
+        let root = match dry_run {
+            true => folder.canonicalize().or_else(|_| std::path::absolute(folder)),
+            false => fs::create_dir_all(folder).and_then(|()| folder.canonicalize()),
+        };
+        root.map(|root| Self::at(&root)).map_err(|error| Diagnostic::io("create", folder.display(), error))
     }
 
     pub fn root(&self) -> &Path {
@@ -67,18 +80,14 @@ impl WorkTree {
         }
         match absolute.canonicalize() {
             Ok(real)
-                if !real.starts_with(&self.repository) || relative(&real, &self.repository).enters_git() =>
+                if !real.starts_with(&self.repository)
+                    || RelPath::between(&self.repository, &real).enters_git() =>
             {
                 Err(files::leaves_repository(path))
             }
             _ => Ok(absolute),
         }
     }
-}
-
-fn relative(path: &Path, base: &Path) -> RelPath {
-    let parts = path.strip_prefix(base).unwrap_or(path).iter();
-    parts.fold(RelPath::default(), |joined, part| joined.join(part.to_string_lossy()))
 }
 
 fn is_absent(error: &io::Error) -> bool {
@@ -114,7 +123,7 @@ impl Files for WorkTree {
 
     fn walk(&self, folder: &RelPath, enter: &mut dyn FnMut(&RelPath) -> bool) -> Result<Vec<RelPath>> {
         let start = self.confine(folder)?;
-        let name = |absolute: &Path| folder.join(relative(absolute, &start));
+        let name = |absolute: &Path| folder.join(RelPath::between(&start, absolute));
         let mut found = Vec::new();
         let mut entries = WalkDir::new(&start).min_depth(1).follow_links(true).into_iter();
         while let Some(entry) = entries.next() {
@@ -151,12 +160,12 @@ impl Files for WorkTree {
             if entry.depth() > 1
                 && (name == ".git" || SETTINGS_FILES.iter().any(|settings| name == *settings))
             {
-                other_roots.push(relative(entry.path(), &self.root).parent());
+                other_roots.push(RelPath::between(&self.root, entry.path()).parent());
             }
             let is_output =
                 is_folder && name == files::OUTPUT_FOLDER && entry.path().join(files::MARKER_FILE).exists();
             if is_output {
-                found.push(relative(entry.path(), &self.root));
+                found.push(RelPath::between(&self.root, entry.path()));
             }
             if is_output || is_folder && name == ".git" {
                 entries.skip_current_dir();

@@ -38,8 +38,26 @@ pub fn between(old: &Marker, new: Option<&Marker>) -> Vec<Destructive> {
             _ => {}
         }
     }
+    found.extend(new.into_iter().flat_map(|new| contested_releases(old, new)));
+    found.sort();
     found.dedup();
     found
+}
+
+/// Flux keeps a removed HelmRelease alive. Another one for the same release would fight it.
+fn contested_releases(old: &Marker, new: &Marker) -> Vec<Destructive> {
+    fn owners(marker: &Marker) -> impl Iterator<Item = (&Installed, (&Text, &Text), &Text)> {
+        let releases =
+            marker.addons.iter().flat_map(|addon| addon.releases.iter().map(move |release| (addon, release)));
+        releases.filter_map(|(addon, release)| {
+            Some((addon, (&release.namespace, &release.name), &release.flux.as_ref()?.helm_release))
+        })
+    }
+    let contested = owners(old).filter_map(|(addon, release, from)| {
+        let (_, _, to) = owners(new).find(|(_, other, _)| *other == release)?;
+        Some(Destructive { addon: Some(addon.name.clone()), reason: change("the HelmRelease", from, to)? })
+    });
+    contested.collect()
 }
 
 fn change(what: &str, old: &str, new: &str) -> Option<String> {
@@ -54,7 +72,7 @@ fn moves(
     successor: &Installed,
     note: &mut impl FnMut(String),
 ) {
-    let text = |name: &Option<Text>| name.clone().unwrap_or_default();
+    let text = |name: &Option<Text>| name.clone().unwrap_or("the default".into());
     let found = [
         change("the output directory", &old.header.directory, &new.header.directory),
         change("the engine's namespace", &old.header.namespace, &new.header.namespace),

@@ -2,7 +2,9 @@
 
 mod change_set;
 pub mod destructive;
+pub mod diff;
 pub mod output;
 pub mod overlap;
+pub mod status;
 
 pub use change_set::{Change, ChangeSet};

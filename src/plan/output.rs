@@ -1,6 +1,6 @@
 //! Compares rendered clusters with the output tree that they replace.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -9,9 +9,9 @@ use super::destructive::{self, Destructive};
 use super::{Change, ChangeSet};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span};
 use crate::fleet::files::MARKER_FILE;
-use crate::fleet::{Engine, Files, RelPath};
+use crate::fleet::{Engine, Files, OnRemove, RelPath};
 use crate::render::Rendered;
-use crate::render::marker::Marker;
+use crate::render::marker::{Installed, Marker};
 use crate::yaml::{self, Text};
 
 /// The generated directories of a tree.
@@ -36,6 +36,8 @@ pub struct OutputPlan {
     pub clusters: Vec<Text>,
     /// Each with the clusters that it reaches.
     pub destructive: BTreeMap<Destructive, Vec<Text>>,
+    /// The addons that leave the output and stay installed, each with its clusters.
+    pub left_installed: BTreeMap<Text, Vec<Text>>,
 }
 
 fn read_marker(files: &dyn Files, directory: &RelPath) -> Option<Result<Marker>> {
@@ -133,13 +135,13 @@ impl<'a> OutputTree<'a> {
     ) -> OutputPlan {
         let by_cluster: HashMap<&str, &Marker> =
             updates.iter().map(|update| (update.marker.header.cluster.as_str(), &update.marker)).collect();
-        let targets: HashSet<&str> =
-            updates.iter().map(|update| update.marker.header.directory.as_str()).collect();
+        let targets: HashMap<&str, &Marker> =
+            updates.iter().map(|update| (update.marker.header.directory.as_str(), &update.marker)).collect();
         let moved_by_hand = self.markers.iter().filter_map(|(directory, marker)| {
             Some((
                 directory,
                 marker.as_ref().ok().filter(|marker| {
-                    marker.header.directory != directory.as_str() && targets.contains(directory.as_str())
+                    marker.header.directory != directory.as_str() && targets.contains_key(directory.as_str())
                 })?,
             ))
         });
@@ -151,10 +153,18 @@ impl<'a> OutputTree<'a> {
                 staying.push((old, Span::GENERATED));
                 continue;
             }
-            for change in destructive::between(old, new) {
+            // An engine follows the directory, whichever cluster's output comes to be there.
+            let heir = targets.get(directory.as_str()).copied().filter(|heir| heir.header.cluster != cluster);
+            let of_heir = heir.map(|heir| destructive::between(old, Some(heir))).unwrap_or_default();
+            for change in destructive::between(old, new).into_iter().chain(of_heir).collect::<BTreeSet<_>>() {
                 plan.destructive.entry(change).or_default().push(cluster.clone());
             }
-            if !targets.contains(directory.as_str()) {
+            let has_left = |addon: &&Installed| new.is_some_and(|new| new.addon(&addon.name).is_none());
+            for addon in old.addons.iter().filter(has_left).filter(|addon| addon.on_remove == OnRemove::Keep)
+            {
+                plan.left_installed.entry(addon.name.clone()).or_default().push(cluster.clone());
+            }
+            if !targets.contains_key(directory.as_str()) {
                 self.delete(
                     directory,
                     old.files.iter().chain([&RelPath::new(MARKER_FILE)]),
@@ -220,7 +230,7 @@ impl OutputPlan {
             let refusal = Diagnostic::new(Code::Destructive, format!("{subject}{reason}")).help(
                 "the engine would delete or reinstall something; if that is meant, add `--allow-destructive`",
             );
-            report.push(clusters.iter().fold(refusal, |refusal, cluster| refusal.on_cluster(cluster)));
+            report.push(refusal.on_clusters(clusters));
         }
     }
 
@@ -236,6 +246,6 @@ impl OutputPlan {
         let refusal = Diagnostic::new(Code::StaleOutput, format!("the output is stale: {first}{others}"))
             .in_file(first)
             .help(remedy);
-        report.push(self.clusters.iter().fold(refusal, |refusal, cluster| refusal.on_cluster(cluster)));
+        report.push(refusal.on_clusters(&self.clusters));
     }
 }

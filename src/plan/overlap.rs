@@ -37,7 +37,7 @@ fn check_directories(outputs: &[(&Marker, Span)], report: &mut Report) {
             Diagnostic::new(Code::OverlappingOutput, format!("this output would lie in {taken}, which is that of the cluster {}", other.header.cluster))
                 .at(place)
                 .help("give each cluster a folder of its own, such as `clusterConfigPath: rendered/${{ cluster.name }}`")
-                .on_cluster(&marker.header.cluster),
+                .on_clusters(&[&marker.header.cluster]),
         );
     }
 }
@@ -52,7 +52,7 @@ fn check_application_names(outputs: &[(&Marker, Span)], report: &mut Report) {
                     Diagnostic::new(Code::NameCollision, format!("the cluster {first} already has an Application `{name}` on the same Argo CD"))
                         .at(*origin)
                         .help("set an `argocd.applicationName` that tells them apart, or `argocd.hub` if they are managed by different ones")
-                        .on_cluster(&header.cluster),
+                        .on_clusters(&[&header.cluster]),
                 );
                 break;
             }

@@ -35,6 +35,9 @@ pub struct OutputFile {
 pub fn render(fleet: &Fleet<'_>, resolved: &Resolved<'_>, report: &mut Report) -> Rendered {
     let mut tree =
         Tree { published_at: fleet.published_folder().join(&*resolved.directory), files: Vec::new() };
+    // The other engine's too: a misspelt key of `source` would pass for one of those.
+    let parts = resolved.states.iter().filter(|addon| addon.state.is_on()).flat_map(|addon| &addon.parts);
+    parts.for_each(|part| fields::check_patches(part.spec, report));
     let (addons, hub, namespace) = match &resolved.target {
         Target::Argocd(target) => (
             argocd::render(fleet, resolved, target, &mut tree, report),

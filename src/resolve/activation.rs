@@ -7,7 +7,7 @@ use super::expression::Scope;
 use super::roster::{Candidate, Part, Roster, Step};
 use super::{condition, conflicts};
 use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
-use crate::fleet::{Constraint, Fleet, LayerKind, When, exact_version};
+use crate::fleet::{Constraint, Fleet, LayerKind, When};
 use crate::yaml::Text;
 
 /// Why an addon is on or off, with the place that decided it.
@@ -100,10 +100,7 @@ pub fn testable_version(
     version: &Spanned<Text>,
     test: &Spanned<Constraint>,
 ) -> crate::diagnostic::Result<Version> {
-    // Git tags of charts often start with the chart's name.
-    let tails = version.match_indices(['-', '/']).map(|(at, _)| &version[at + 1..]);
-    let tails = tails.filter(|_| version.starts_with(char::is_alphabetic) && !version.contains(' '));
-    exact_version(version).or_else(|| tails.into_iter().find_map(exact_version)).ok_or_else(|| {
+    super::reference::version_in(version).ok_or_else(|| {
         Diagnostic::new(
             Code::InvalidValue,
             format!("a condition tests this addon's version, but `{version}` is not one exact version"),

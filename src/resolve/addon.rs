@@ -27,6 +27,7 @@ pub struct Addon {
     pub depth: usize,
     pub drift_rules: Vec<DriftRule>,
     pub on_remove: OnRemove,
+    on_remove_at: Span,
     pub application_patches: Vec<Node>,
     pub helm_release_patches: Vec<Node>,
     pub kustomization_patches: Vec<Node>,
@@ -35,6 +36,18 @@ pub struct Addon {
 impl Addon {
     pub fn own_release(&self) -> Option<&Release> {
         self.releases.first().filter(|release| release.extra.is_none())
+    }
+
+    /// Its plain keys, as a layer would write them, each with its origin.
+    pub fn settings(&self) -> Vec<(&'static str, Node)> {
+        let mut settings = vec![("enabled", Node::from(true).at(self.name.span))];
+        settings.extend(self.own_release().into_iter().flat_map(Release::settings));
+        settings.push(("namespace", (&self.namespace).into()));
+        settings.push(("onRemove", Node::from(self.on_remove.word()).at(self.on_remove_at)));
+        if let Some(first) = self.depends_on.first() {
+            settings.push(("dependsOn", self.depends_on.iter().collect::<Node>().at(first.span)));
+        }
+        settings
     }
 
     pub fn version(&self) -> Option<&Spanned<Text>> {
@@ -91,6 +104,7 @@ impl<'f> Inputs<'_, 'f> {
             depth: 0,
             drift_rules: drift_rules(&scope, added_up(specs().map(|spec| &spec.ignore_differences)), report),
             on_remove: self.last(|spec| spec.on_remove).map(|policy| *policy).unwrap_or_default(),
+            on_remove_at: self.last(|spec| spec.on_remove).map(|policy| policy.span).unwrap_or_default(),
             application_patches: patches::evaluate(&scope, specs().map(|spec| &spec.application), report),
             helm_release_patches: patches::evaluate(&scope, specs().map(|spec| &spec.helm_release), report),
             kustomization_patches: patches::evaluate(&scope, specs().map(|spec| &spec.kustomization), report),
@@ -145,7 +159,7 @@ impl<'f> Inputs<'_, 'f> {
     }
 
     fn extra_releases(&self, scope: &Scope<'_>, report: &mut Report) -> Vec<Release> {
-        let charts = resources::by_name(self.parts, |part| &part.spec.extra_charts);
+        let charts = resources::by_name(self.parts, |part| &part.spec.extra_charts, report);
         let releases = charts.iter().filter_map(|(written, specs)| {
             let name = Spanned::new(addon_name(written), specs.span);
             report.check(names::check(names::Rule::Addon, &name))?;

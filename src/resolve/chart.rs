@@ -13,19 +13,19 @@ use crate::yaml::{Node, Nulls, Text, merge};
 #[derive(Clone, Debug)]
 pub enum ChartSource {
     Http {
-        url: Text,
-        chart: Text,
+        url: Spanned<Text>,
+        chart: Spanned<Text>,
         version: Spanned<Text>,
     },
     /// `registry` is `host/path`, without a scheme and without the chart.
     Oci {
-        registry: Text,
-        chart: Text,
+        registry: Spanned<Text>,
+        chart: Spanned<Text>,
         version: Spanned<Text>,
     },
     Git {
-        url: Text,
-        path: RelPath,
+        url: Spanned<Text>,
+        path: Spanned<RelPath>,
         reference: Spanned<Text>,
     },
     Local(Arc<LocalChart>),
@@ -61,6 +61,27 @@ pub struct Release {
     /// An extra chart's own, which follow the addon's.
     pub helm_release_patches: Vec<Node>,
     pub source_patches: Vec<Node>,
+}
+
+impl Release {
+    /// Its plain keys, as a layer would write them, each with its origin.
+    pub fn settings(&self) -> Vec<(&'static str, Node)> {
+        let mut settings = match &self.source {
+            ChartSource::Http { url, chart, .. } => vec![("repoUrl", url.into()), ("chart", chart.into())],
+            ChartSource::Oci { registry, chart, .. } => {
+                vec![
+                    ("repoUrl", Node::from(format!("oci://{registry}")).at(registry.span)),
+                    ("chart", chart.into()),
+                ]
+            }
+            ChartSource::Git { url, path, .. } => {
+                vec![("repoUrl", url.into()), ("path", Node::from(path.to_string()).at(path.span))]
+            }
+            ChartSource::Local(chart) => vec![("chart", Node::from(&chart.name).at(chart.version.span))],
+        };
+        settings.extend([("version", self.source.version().into()), ("releaseName", (&self.name).into())]);
+        settings
+    }
 }
 
 /// The keys that name a chart, merged.
@@ -192,10 +213,10 @@ fn helm_source(
     let (kind, address) = url::chart_repository(url, mirrors)?;
     match kind {
         UrlKind::Http if is_name(chart) => {
-            Ok(ChartSource::Http { url: address, chart: chart.value.clone(), version })
+            Ok(ChartSource::Http { url: address, chart: chart.clone(), version })
         }
         UrlKind::Oci if chart.split('/').all(is_name) => {
-            Ok(ChartSource::Oci { registry: address, chart: chart.value.clone(), version })
+            Ok(ChartSource::Oci { registry: address, chart: chart.clone(), version })
         }
         _ => Err(invalid(
             "a chart's name",
@@ -213,7 +234,7 @@ fn git_source(
 ) -> Result<ChartSource> {
     let url = url::git_repository(url, mirrors)?;
     let folder = RelPath::portable(path).filter(|folder| !folder.leaves_root());
-    let path = folder.ok_or_else(|| {
+    let path = folder.map(|folder| Spanned::new(folder, path.span)).ok_or_else(|| {
         invalid("a folder of the git repository", path, "write it from that repository's root")
     })?;
     if reference.is_empty() || reference.contains(char::is_control) {

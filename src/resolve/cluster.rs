@@ -114,6 +114,7 @@ impl<'f> Cluster<'f> {
             overrides = [shared, &profiles::layers(&self.profiles), own].concat();
         }
         report.append(stack_report);
+        report.extend(pins::warn_of_fallback(fleet, self, &stack));
         for layer in profiles::layers(&self.profiles) {
             fleet.layer(layer.kind, &layer.name, report);
         }

@@ -26,9 +26,7 @@ const NEVER_CONFLICT: [&str; 12] = [
 ];
 
 pub fn check_layers(cluster: &Cluster<'_>, report: &mut Report) {
-    check_rivals(cluster, "", report, &mut |layer, settings| {
-        overlay(settings, &written::<LayerSpec>(&layer.spec.written))
-    });
+    check_rivals(cluster, "", report, &mut |layer, settings| overlay(settings, &layer_settings(&layer.spec)));
 }
 
 pub fn check_addon(
@@ -89,6 +87,16 @@ fn written<R: Record>(node: &Node) -> Node {
             settings.set_path(&[key], entry.value.clone());
         }
     }
+    settings
+}
+
+fn layer_settings(spec: &LayerSpec) -> Node {
+    let mut settings = written::<LayerSpec>(&spec.written);
+    spec.labels.iter().for_each(|labels| settings.set_path(&["labels"], labels.0.clone()));
+    spec.facts.iter().for_each(|facts| settings.set_path(&["facts"], facts.0.clone()));
+    spec.stacks.iter().for_each(|(minor, pin)| {
+        settings.set_path(&["stacks", minor], Node::from(pin.to_string()).at(pin.value.span))
+    });
     settings
 }
 

@@ -1,6 +1,7 @@
 //! The addon names of the whole fleet. Needed only when a cluster names one that its own layers lack.
 
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use crate::fleet::{AddonEntry, Fleet, Layer, LayerKind, addon_name};
 use crate::yaml::Text;
@@ -11,6 +12,9 @@ pub struct KnownAddons {
     pub in_stacks: BTreeSet<Text>,
     /// Those, the built-in ones, and those that a shared layer defines.
     pub anywhere: BTreeSet<Text>,
+    /// Those that nothing but a built-in stack has. They count if some cluster falls back on one.
+    only_builtin: BTreeSet<Text>,
+    has_fallback: OnceLock<bool>,
     /// Named in some `dependsOn`, which is all that an addon of the platform needs to be.
     pub depended_on: BTreeSet<Text>,
 }
@@ -31,12 +35,30 @@ impl KnownAddons {
                     if kind.is_stack() && (kind != Builtin || extends_builtin) {
                         known.in_stacks.extend(names.clone());
                     }
-                    known.anywhere.extend(names);
+                    for name in names {
+                        match kind == Builtin && !extends_builtin {
+                            true => known.only_builtin.insert(name.clone()),
+                            false => known.only_builtin.remove(&name),
+                        };
+                        known.anywhere.insert(name);
+                    }
                 }
                 known.depended_on.extend(dependencies(layer));
             }
         }
         known
+    }
+
+    /// Whether an override may name it. Only this last resort reads other clusters' files.
+    pub fn contains(&self, fleet: &Fleet<'_>, name: &str) -> bool {
+        let has_fallback = || {
+            let mut versions = fleet
+                .layers(LayerKind::Cluster)
+                .filter_map(|cluster| cluster.spec.kubernetes_version.as_ref());
+            versions.any(|version| !fleet.has_layer(LayerKind::Stack, &version.minor.to_string()))
+        };
+        self.anywhere.contains(name)
+            && (!self.only_builtin.contains(name) || *self.has_fallback.get_or_init(has_fallback))
     }
 }
 

@@ -9,17 +9,21 @@ mod collisions;
 mod condition;
 mod conflicts;
 mod dependencies;
+pub mod explain;
 mod expression;
 mod kinds;
 mod known;
+pub mod lint;
 pub mod names;
 mod patches;
-mod pins;
+pub mod pins;
 mod profiles;
+pub mod reference;
 mod resources;
 mod roster;
 mod selector;
 mod target;
+mod unused;
 pub mod url;
 
 use std::collections::BTreeMap;
@@ -63,6 +67,12 @@ pub struct Resolved<'f> {
     pub namespace_metadata: BTreeMap<Text, Node>,
 }
 
+impl Resolved<'_> {
+    pub fn addon(&self, name: &str) -> Option<&Addon> {
+        self.addons.iter().find(|addon| addon.name.value == name)
+    }
+}
+
 pub struct AddonState<'f> {
     pub name: Text,
     pub state: State,
@@ -73,6 +83,11 @@ pub struct AddonState<'f> {
 impl<'f> Resolver<'f> {
     pub fn new(fleet: &'f Fleet<'f>, engine: Option<Engine>, commit: SourceCommit<'f>) -> Self {
         Self { fleet, engine, commit, known: OnceLock::new() }
+    }
+
+    /// For comparing and summing up, where a `git.sha` that changes with every commit is only noise.
+    pub fn for_reports(fleet: &'f Fleet<'f>) -> Self {
+        Self::new(fleet, None, &|| Some("0".repeat(40)))
     }
 
     fn known(&self) -> &KnownAddons {

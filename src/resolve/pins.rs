@@ -1,8 +1,9 @@
 //! Decides which stack a cluster runs.
 
 use super::Cluster;
-use crate::diagnostic::{Code, Diagnostic, Result, Span, Spanned};
-use crate::fleet::{Fleet, Layer, Minor, StackId};
+use super::chain::chain;
+use crate::diagnostic::{Code, Diagnostic, Report, Result, Span, Spanned};
+use crate::fleet::{Fleet, Layer, LayerKind, Minor, StackId};
 
 pub fn choose(fleet: &Fleet<'_>, cluster: &Cluster<'_>, overrides: &[&Layer]) -> Result<Spanned<StackId>> {
     let minor = cluster.kubernetes.minor;
@@ -26,6 +27,15 @@ pub fn choose(fleet: &Fleet<'_>, cluster: &Cluster<'_>, overrides: &[&Layer]) ->
     }
 }
 
+/// What an environment's clusters run on this minor, unless they have a pin of their own.
+pub fn of_environment(fleet: &Fleet<'_>, name: Option<&str>, minor: Minor) -> Option<Spanned<StackId>> {
+    let layers = name
+        .and_then(|name| chain(fleet, LayerKind::Environment, name, Span::GENERATED, &mut Report::default()));
+    let needs_pin = name.and_then(|name| fleet.settings.stage_of(name)).is_some_and(|stage| stage > 0);
+    let pin = layers.iter().flatten().rev().find_map(|layer| layer.pin(minor));
+    pin.or_else(|| (!needs_pin).then(|| Spanned::new(StackId::editable(minor), Span::GENERATED)))
+}
+
 /// Addons may move one minor ahead of the control plane, and never stay behind it.
 pub fn check_fit(minor: Minor, pin: Spanned<StackId>) -> Result<()> {
     if pin.minor == minor || pin.minor == minor.next() {
@@ -34,6 +44,19 @@ pub fn check_fit(minor: Minor, pin: Spanned<StackId>) -> Result<()> {
     Err(Diagnostic::new(Code::InvalidPin, format!("Kubernetes {minor} cannot run the stack {}", pin.value))
         .at(pin.span)
         .help(format!("pin a stack of {minor}, or of {} to move addons ahead of an upgrade", minor.next())))
+}
+
+/// After an upgrade to a minor that has no file yet, the fleet's addons would leave the output unnoticed.
+pub fn warn_of_fallback(fleet: &Fleet<'_>, cluster: &Cluster<'_>, stack: &[&Layer]) -> Option<Diagnostic> {
+    let minor = &stack.last().filter(|layer| layer.kind == LayerKind::Builtin)?.name;
+    let other = fleet.candidates(LayerKind::Stack).filter_map(Minor::parse).max()?;
+    let message = format!(
+        "there is no stacks/{minor}.yaml, so nothing that stacks/{other}.yaml enables or sets applies"
+    );
+    let help = format!(
+        "run `stackgen stack new {minor}`; a file that holds just `extends: builtin` keeps things as they are"
+    );
+    Some(Diagnostic::new(Code::BuiltinFallback, message).at(cluster.kubernetes.span).help(help))
 }
 
 fn unlisted(fleet: &Fleet<'_>, cluster: &Cluster<'_>) -> Diagnostic {

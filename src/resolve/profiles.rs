@@ -52,7 +52,8 @@ pub fn all<'f>(fleet: &'f Fleet<'f>, report: &mut Report) -> Option<Vec<Profile<
         }
     }
     // Warnings are reported by the clusters to which their profile applies.
-    report.append(problems.only_errors());
+    problems.retain(Diagnostic::is_error);
+    report.append(problems);
     profiles.sort_by_key(|profile| profile.priority);
     is_usable.then_some(profiles)
 }
@@ -60,9 +61,15 @@ pub fn all<'f>(fleet: &'f Fleet<'f>, report: &mut Report) -> Option<Vec<Profile<
 /// The layers of these profiles in merge order, each once.
 pub fn layers<'f>(profiles: &[Profile<'f>]) -> Vec<&'f Layer> {
     let mut layers = Vec::new();
-    for layer in profiles.iter().flat_map(|profile| &profile.layers) {
-        if !contains(&layers, layer) {
-            layers.push(*layer);
+    for profile in profiles {
+        // One that applies by itself keeps its own, higher priority.
+        let comes_later = |layer: &Layer| {
+            profiles.iter().any(|other| other.name == layer.name && other.priority > profile.priority)
+        };
+        for layer in &profile.layers {
+            if !contains(&layers, layer) && !comes_later(layer) {
+                layers.push(*layer);
+            }
         }
     }
     layers

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::expression::Scope;
 use super::roster::Part;
 use super::{kinds, names};
-use crate::diagnostic::{Code, Diagnostic, Report, Result, Source, Span, Spanned};
+use crate::diagnostic::{Code, Diagnostic, Report, Result, Source, Span, Spanned, closest};
 use crate::fleet::{
     Clearable, Fleet, Named, Phase, ResourceSpec, find_sops_data, is_sops_document,
     with_text_fields_as_written,
@@ -66,6 +66,7 @@ impl fmt::Display for ObjectId {
 pub fn by_name<'f, T>(
     parts: &[Part<'f>],
     get: impl Fn(&Part<'f>) -> &'f Clearable<Named<Clearable<T>>>,
+    report: &mut Report,
 ) -> IndexMap<&'f Text, Spanned<Vec<(Part<'f>, &'f T)>>> {
     let mut merged: IndexMap<&Text, Spanned<Vec<_>>> = IndexMap::new();
     for part in parts {
@@ -75,7 +76,15 @@ pub fn by_name<'f, T>(
         for (name, item) in get(part).get().into_iter().flatten() {
             match &item.value {
                 Clearable::Unset => {}
-                Clearable::Cleared => drop(merged.shift_remove(name)),
+                Clearable::Cleared if merged.shift_remove(name).is_some() => {}
+                // Other clusters may inherit it, so only a near miss is suspect.
+                Clearable::Cleared => {
+                    report.extend(closest(name, merged.keys().map(|known| known.as_str())).map(|similar| {
+                        Diagnostic::new(Code::NothingDropped, format!("there is no `{name}` to drop"))
+                            .at(item.span)
+                            .help(format!("did you mean `{similar}`?"))
+                    }))
+                }
                 Clearable::Set(spec) => merged
                     .entry(name)
                     .or_insert(Spanned::new(Vec::new(), item.span))
@@ -94,7 +103,7 @@ pub fn resolve(
     parts: &[Part<'_>],
     report: &mut Report,
 ) -> Vec<Resource> {
-    let merged = by_name(parts, |part| &part.spec.resources);
+    let merged = by_name(parts, |part| &part.spec.resources, report);
     let resources = merged.iter().filter_map(|(name, specs)| {
         let name = Spanned::new((*name).clone(), specs.span);
         let specs: Vec<&ResourceSpec> = specs.iter().map(|(_, spec)| *spec).collect();

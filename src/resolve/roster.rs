@@ -123,6 +123,9 @@ impl<'f> Roster<'f> {
         let own = self.candidates.iter().map(|candidate| candidate.name.as_str());
         let help = match closest(name, resolver.known().anywhere.iter().map(Text::as_str).chain(own.clone()))
         {
+            Some(same) if same == name => {
+                "it is a built-in addon: add `extends: builtin` to the stack".to_owned()
+            }
             Some(nearest) => format!("did you mean `{nearest}`?"),
             None => did_you_mean(name, own, otherwise),
         };
@@ -266,7 +269,7 @@ fn standing(resolver: &Resolver<'_>, layers: &[&Layer], name: &str, mentions: &[
             && !resolver.known().in_stacks.contains(name)
     {
         Standing::Defined
-    } else if resolver.known().anywhere.contains(name) {
+    } else if resolver.known().contains(resolver.fleet, name) {
         Standing::Absent
     } else {
         Standing::Unknown

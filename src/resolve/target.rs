@@ -64,10 +64,14 @@ fn text_or(
     default: &str,
     report: &mut Report,
 ) -> Option<Spanned<Text>> {
-    written.map_or_else(
-        || Some(Spanned::new(default.into(), Span::GENERATED)),
-        |written| scope.text(written, report),
-    )
+    let Some(written) = written else { return Some(Spanned::new(default.into(), Span::GENERATED)) };
+    let empty = || {
+        Diagnostic::new(Code::InvalidValue, "this setting is empty")
+            .at(written.span)
+            .help("give it a value, or remove it")
+    };
+    let text = Some(scope.text(written, report)?).filter(|text| !text.is_empty());
+    report.check(text.ok_or_else(empty))
 }
 
 fn name_or(

@@ -22,7 +22,7 @@ pub fn is_surely_git(url: &str) -> bool {
 }
 
 /// An HTTP repository's URL, or an OCI registry's `host/path`.
-pub fn chart_repository(written: &Spanned<Text>, mirrors: &Node) -> Result<(UrlKind, Text)> {
+pub fn chart_repository(written: &Spanned<Text>, mirrors: &Node) -> Result<(UrlKind, Spanned<Text>)> {
     let url = mirrored(written, mirrors)?;
     if is_surely_git(&url) {
         return Err(Diagnostic::new(
@@ -33,8 +33,10 @@ pub fn chart_repository(written: &Spanned<Text>, mirrors: &Node) -> Result<(UrlK
         .help("set `path` to the chart's folder, in place of `chart`"));
     }
     match url.split_once("://") {
-        Some(("http" | "https", _)) => Ok((UrlKind::Http, url.value)),
-        Some(("oci", registry)) => Ok((UrlKind::Oci, registry.trim_end_matches('/').into())),
+        Some(("http" | "https", _)) => Ok((UrlKind::Http, url)),
+        Some(("oci", registry)) => {
+            Ok((UrlKind::Oci, Spanned::new(registry.trim_end_matches('/').into(), url.span)))
+        }
         _ => Err(invalid(
             &url,
             "write https://host/path for a Helm repository, or oci://host/path for a registry",
@@ -42,11 +44,11 @@ pub fn chart_repository(written: &Spanned<Text>, mirrors: &Node) -> Result<(UrlK
     }
 }
 
-pub fn git_repository(written: &Spanned<Text>, mirrors: &Node) -> Result<Text> {
+pub fn git_repository(written: &Spanned<Text>, mirrors: &Node) -> Result<Spanned<Text>> {
     let url = mirrored(written, mirrors)?;
     let scheme = url.split_once("://").map(|(scheme, _)| scheme);
     if matches!(scheme, Some("http" | "https" | "ssh" | "git" | "file")) || scp_like(&url).is_some() {
-        return Ok(url.value);
+        return Ok(url);
     }
     Err(invalid(
         written,

@@ -10,7 +10,7 @@ use crate::diagnostic::{Code, Diagnostic, Report};
 pub enum Nulls {
     /// For Helm values, where null must reach Helm to delete a chart default.
     Keep,
-    /// For patches and facts, where null deletes the key here and now.
+    /// For patches and facts, where null deletes the key here and now, and a blank changes nothing.
     Delete,
 }
 
@@ -68,7 +68,8 @@ fn merge_maps(base: &mut Node, over: &Map, nulls: Nulls, report: &mut Report) {
     let mut index: Option<HashMap<Text, usize>> = (over.entries.len() > SCAN_LIMIT)
         .then(|| entries.iter().enumerate().map(|(at, entry)| (entry.key.clone(), at)).collect());
     // Appends come last, so that `key` and `key+` in one map work in either order.
-    let plain = over.entries.iter().filter(|entry| appended_key(entry).is_none());
+    let is_idle = |entry: &Entry| nulls == Nulls::Delete && entry.value.is_blank();
+    let plain = over.entries.iter().filter(|entry| appended_key(entry).is_none() && !is_idle(entry));
     for entry in plain.chain(over.entries.iter().filter(|entry| appended_key(entry).is_some())) {
         let key = appended_key(entry).unwrap_or(&entry.key);
         let found = match &mut index {
@@ -96,9 +97,10 @@ fn merge_maps(base: &mut Node, over: &Map, nulls: Nulls, report: &mut Report) {
     }
 }
 
-/// `c++: x` is an ordinary key, but `args+: --verbose` forgot its list.
+/// `c++: x` and `"a+": x` are ordinary keys, but `args+: --verbose` forgot its list.
 fn reject_misused_plus(entry: &Entry, report: &mut Report) {
-    let Some(key) = entry.key.strip_suffix('+') else { return };
+    let is_quoted = entry.key_span.text().starts_with(['"', '\'']);
+    let Some(key) = entry.key.strip_suffix('+').filter(|_| !is_quoted) else { return };
     if key.starts_with(|c: char| c.is_alphabetic()) && key.ends_with(|c: char| c.is_alphanumeric()) {
         report.push(
             Diagnostic::new(

@@ -6,6 +6,7 @@ mod json;
 mod merge;
 mod node;
 mod parse;
+mod path;
 mod scalar;
 mod syntax;
 
@@ -15,4 +16,5 @@ pub use merge::{Nulls, appended_key, item_name, merge};
 pub(crate) use node::map;
 pub use node::{Entry, Map, Node, Text, Value};
 pub use parse::{parse, parse_documents};
+pub use path::{child_path, split_path};
 pub use scalar::{Kind, Scalar};

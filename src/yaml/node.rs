@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{Kind, Scalar};
-use crate::diagnostic::Span;
+use crate::diagnostic::{Span, Spanned};
 
 /// Short strings stay off the heap.
 pub type Text = compact_str::CompactString;
@@ -74,10 +74,6 @@ impl Map {
     pub fn remove(&mut self, key: &str) -> Option<Node> {
         let at = self.entries.iter().position(|entry| entry.key == key)?;
         Some(self.entries.remove(at).value)
-    }
-
-    pub fn keys(&self) -> impl Iterator<Item = &str> {
-        self.entries.iter().map(|entry| entry.key.as_str())
     }
 }
 
@@ -245,6 +241,12 @@ node_from! {
     &Text => |text| Value::Scalar(Scalar::string(text.clone()));
     bool => |flag| Value::Scalar(Scalar::plain(if flag { "true" } else { "false" }));
     i64 => |number| Value::Scalar(Scalar::plain(&number.to_string()));
+}
+
+impl From<&Spanned<Text>> for Node {
+    fn from(text: &Spanned<Text>) -> Self {
+        Node::from(&text.value).at(text.span)
+    }
 }
 
 impl<T: Into<Node>> FromIterator<T> for Node {

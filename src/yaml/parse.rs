@@ -30,9 +30,9 @@ pub fn parse_documents(source: &'static Source) -> Result<Vec<Node>> {
         return Err(conflict);
     }
     let mut builder = Builder::default();
-    // Helm adds no line break to a block scalar that ends the file without one.
-    let options = granit_parser::options! { block_scalar_eof_without_line_feed: true };
-    for next in Parser::new_from_str_with_options(&source.text, options) {
+    // Helm 4 reads a file as if it ended with a line break, which a block scalar there then keeps.
+    let completed = (!source.text.ends_with('\n')).then(|| format!("{}\n", source.text));
+    for next in Parser::new_from_str(completed.as_ref().unwrap_or(&source.text)) {
         let (event, span) = next.map_err(|error| syntax::explain(source, &error))?;
         builder.accept(event, source.span(span.byte_range().unwrap_or(0..0)))?;
     }
@@ -199,10 +199,14 @@ fn build_map(children: Vec<Node>) -> Result<Map> {
     let mut children = children.into_iter();
     while let (Some(key), Some(value)) = (children.next(), children.next()) {
         let Some(scalar) = key.as_scalar().filter(|_| !key.is_blank()) else {
-            let is_template = key.span.whole_line().text().contains("{{");
+            let line = key.span.whole_line().text();
             return Err(Diagnostic::new(Code::Syntax, format!("a key must be text, not {}", key.describe()))
                 .at(key.span)
-                .help(if is_template { syntax::QUOTE_TEMPLATES } else { "write a plain or quoted key" }));
+                .help(if line.contains("{{") {
+                    syntax::template_advice(line)
+                } else {
+                    "write a plain or quoted key"
+                }));
         };
         let value = if value.is_blank() { value.at(key.span) } else { value };
         entries.push(Entry { key: scalar.text.clone(), key_span: key.span, value });

@@ -4,7 +4,12 @@ use granit_parser::{ErrorKind, ScanError};
 
 use crate::diagnostic::{Code, Diagnostic, Source};
 
-pub(super) const QUOTE_TEMPLATES: &str = "quote the whole value: YAML reads `{{` as a map at the start of a value, and anywhere inside `{ }` or `[ ]`";
+pub(super) fn template_advice(line: &str) -> &'static str {
+    if !line.contains("${{") && (line.contains("cluster.") || line.contains("addon.")) {
+        return "an expression starts with `$`, as in ${{ cluster.name }}; quote a template that is meant for the chart";
+    }
+    "quote the whole value: YAML reads `{{` as a map at the start of a value, and anywhere inside `{ }` or `[ ]`"
+}
 
 pub(super) fn explain(source: &'static Source, error: &ScanError) -> Diagnostic {
     let offset = error.marker().byte_offset().unwrap_or(0).min(source.text.trim_end().len());
@@ -30,7 +35,7 @@ pub(super) fn explain(source: &'static Source, error: &ScanError) -> Diagnostic 
         return super::parse::too_deep(place);
     }
     let help = match error.kind() {
-        _ if line.text().contains("{{") => QUOTE_TEMPLATES,
+        _ if line.text().contains("{{") => template_advice(line.text()),
         _ if line.text().trim_start().starts_with('*') => "an addon name of `*` needs quotes: \"*\"",
         ErrorKind::UnknownAnchor => {
             "define the anchor above with `&name`, or quote a value that starts with `*`"

@@ -75,6 +75,7 @@ impl<'a> ApplicationBuilder<'a> {
             object.set_path(&["metadata", "finalizers"], Node::from_iter([FINALIZER]));
         }
         patch(&mut object, addon, report);
+        check_patched_names(&object, report);
         let name = object.get_path(&["metadata", "name"]).map_or_else(
             || settings.name.clone(),
             |name| {
@@ -105,7 +106,10 @@ impl<'a> ApplicationBuilder<'a> {
             spec.set_path(&["syncPolicy", "syncOptions"], options.into_iter().flatten().collect::<Node>());
         }
         if !addon.drift_rules.is_empty() {
-            spec.set_path(&["ignoreDifferences"], addon.drift_rules.iter().map(drift_rule).collect::<Node>());
+            spec.set_path(
+                &["ignoreDifferences"],
+                addon.drift_rules.iter().map(DriftRule::to_node).collect::<Node>(),
+            );
         }
         // All that share the namespace give the same metadata, or each sync would undo another's.
         if let Some(metadata) =
@@ -148,7 +152,7 @@ impl<'a> ApplicationBuilder<'a> {
             &fields::source_patches(&release.source_patches, false),
             report,
         );
-        report.check(reject_values_object(&source));
+        report.check(reject_patched_values(&source));
         Some(source)
     }
 
@@ -166,15 +170,36 @@ fn sources_of(object: &Node) -> &[Node] {
     object.get_path(&["spec", "sources"]).and_then(Node::as_list).unwrap_or(&[])
 }
 
-fn reject_values_object(source: &Node) -> Result<()> {
-    source.get_path(&["helm", "valuesObject"]).map_or(Ok(()), |values| {
+/// The values that stackgen renders have no place; those of a patch do.
+fn reject_patched_values(source: &Node) -> Result<()> {
+    let fields = ["values", "valuesObject"]
+        .into_iter()
+        .filter_map(|key| Some((key, source.get_path(&["helm", key])?)));
+    fields.into_iter().find(|(_, values)| values.span.is_written()).map_or(Ok(()), |(key, values)| {
         Err(Diagnostic::new(
             Code::InvalidPatch,
-            "Argo CD would use `valuesObject` in place of all the addon's values",
+            format!("Argo CD would use `helm.{key}` in place of all the addon's values"),
         )
         .at(values.span)
         .help("move these to the addon's `values`"))
     })
+}
+
+/// A patch can replace names that were checked before it.
+fn check_patched_names(object: &Node, report: &mut Report) {
+    let releases = sources_of(object)
+        .iter()
+        .map(|source| (names::Rule::Release, source.get_path(&["helm", "releaseName"])));
+    for (rule, name) in
+        releases.chain([(names::Rule::Namespace, object.get_path(&["spec", "destination", "namespace"]))])
+    {
+        if let Some(name) = name.filter(|name| name.span.is_written()) {
+            report.check(names::check(
+                rule,
+                &Spanned::new(name.as_written().unwrap_or_default().into(), name.span),
+            ));
+        }
+    }
 }
 
 fn patch(object: &mut Node, addon: &Addon, report: &mut Report) {
@@ -185,7 +210,7 @@ fn patch(object: &mut Node, addon: &Addon, report: &mut Report) {
             let mut sources = sources_of(object).to_vec();
             if let Some(first) = sources.first_mut() {
                 fields::apply(first, KIND, &["spec", "source"], &[source_patch], report);
-                report.check(reject_values_object(first));
+                report.check(reject_patched_values(first));
             }
             object.set_path(&["spec", "sources"], sources);
         }
@@ -218,24 +243,6 @@ fn fit_history(object: &mut Node, addon: &Addon, values_bytes: usize) -> Result<
         }
     }
     Ok(())
-}
-
-fn drift_rule(rule: &DriftRule) -> Node {
-    let mut node = Node::default();
-    for (key, text) in
-        [("group", &rule.group), ("kind", &rule.kind), ("name", &rule.name), ("namespace", &rule.namespace)]
-    {
-        text.iter().for_each(|text| node.set_path(&[key], &text.value));
-    }
-    let lists = [
-        ("jsonPointers", &rule.json_pointers),
-        ("jqPathExpressions", &rule.jq_path_expressions),
-        ("managedFieldsManagers", &rule.managed_fields_managers),
-    ];
-    for (key, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {
-        node.set_path(&[key], list.iter().map(|text| &text.value).collect::<Node>());
-    }
-    node
 }
 
 /// Read from the finished object, since a patch can change any of it.

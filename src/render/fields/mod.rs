@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use include_dir::{Dir, include_dir};
 
 use crate::diagnostic::{Code, Diagnostic, Report, Source, Span, did_you_mean};
+use crate::fleet::AddonSpec;
 use crate::resolve::names;
 use crate::yaml::{self, Entry, Kind, Map, Node, Nulls, Value, map, merge};
 
@@ -48,6 +49,45 @@ pub fn apply(target: &mut Node, kind: &str, path: &[&str], patches: &[Node], rep
     }
 }
 
+/// Checks the patches of one entry on their own, whichever engine they are for.
+pub fn check_patches(spec: &AddonSpec, report: &mut Report) {
+    let mut check = |kind: &str, path: &[&str], patch: &Node| {
+        if let Some(shape) = TABLES.get(kind).and_then(|table| table.get_path(path)) {
+            Check { kind, report }.conform(&without_expressions(patch), shape, &path.join("."));
+        }
+    };
+    let patches = [
+        ("Application", &spec.application),
+        ("HelmRelease", &spec.helm_release),
+        ("Kustomization", &spec.kustomization),
+    ];
+    for (kind, patch) in patches {
+        patch.iter().for_each(|patch| check(kind, &[], &patch.0));
+    }
+    for patch in spec.source.iter().flat_map(|patch| source_patches(std::slice::from_ref(&patch.0), false)) {
+        check("Application", &["spec", "source"], &patch);
+    }
+    spec.extra_charts().for_each(|(_, chart)| check_patches(chart, report));
+}
+
+/// Their types are known only for a cluster.
+fn without_expressions(node: &Node) -> Node {
+    let is_known = |node: &Node| !node.as_written().is_some_and(|text| text.contains("{{"));
+    let known: Node = match &node.value {
+        Value::Scalar(_) => node.clone(),
+        Value::List(items) => items.iter().filter(|item| is_known(item)).map(without_expressions).collect(),
+        Value::Map(map) => {
+            let value = |entry: &Entry| {
+                if is_known(&entry.value) { without_expressions(&entry.value) } else { Node::null() }
+            };
+            let entries = map.entries.iter().filter(|entry| !entry.key.contains("{{"));
+            Map { entries: entries.map(|entry| Entry { value: value(entry), ..entry.clone() }).collect() }
+                .into()
+        }
+    };
+    known.at(node.span)
+}
+
 struct Check<'a> {
     kind: &'a str,
     report: &'a mut Report,
@@ -56,6 +96,12 @@ struct Check<'a> {
 fn field<'a>(shape: &'a Node, key: &str) -> Option<&'a Node> {
     let is_it = |entry: &&Entry| entry.key.trim_end_matches('!') == key || entry.key == "*";
     shape.entries().iter().find(is_it).map(|entry| &entry.value)
+}
+
+const FLUX_SOURCES: [&str; 3] = ["HelmRepository", "OCIRepository", "GitRepository"];
+
+fn has_spec_field(kind: &str, key: &str) -> bool {
+    TABLES.get(kind).and_then(|table| field(table.get("spec")?, key)).is_some()
 }
 
 impl Check<'_> {
@@ -100,6 +146,9 @@ impl Check<'_> {
         }
         let help = match shape.get("spec").and_then(|spec| field(spec, key)) {
             Some(_) => format!("`{key}` goes under `spec:`"),
+            None if path == "spec.source" && FLUX_SOURCES.iter().any(|kind| has_spec_field(kind, key)) => {
+                format!("for Flux's source, `{key}` goes under `spec:`")
+            }
             None => did_you_mean(
                 key,
                 shape.entries().iter().map(|known| known.key.trim_end_matches('!')),

@@ -1,7 +1,7 @@
 //! Argo CD's `ignoreDifferences`, as Flux's drift rules.
 
 use crate::diagnostic::{Code, Diagnostic, Report, Span};
-use crate::fleet::{DriftRule, LayerKind, builtin};
+use crate::fleet::DriftRule;
 use crate::yaml::{Node, map};
 
 /// On, as Argo CD's self-healing is. Where Flux cannot single out a field, it ignores what holds the
@@ -82,11 +82,6 @@ fn next_key(path: &str) -> Option<(&str, &str)> {
 }
 
 fn warn_of_wider_rule(span: Span, pointer: &str, report: &mut Report) {
-    // Nobody can act on a warning about a file that cannot be edited.
-    if span.path().starts_with(builtin::PATH_PREFIX) || span.path().starts_with(LayerKind::Revision.folder())
-    {
-        return;
-    }
     let ignored =
         if pointer.is_empty() { "the whole object".to_owned() } else { format!("all of {pointer}") };
     report.push(

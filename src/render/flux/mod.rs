@@ -11,8 +11,8 @@ use super::marker::Installed;
 use super::{Documents, Tree, annotate, fields};
 use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
 use crate::fleet::{OnRemove, Phase, RelPath};
-use crate::resolve::{Addon, Claims, FluxTarget, Resolved, names};
-use crate::yaml::{Node, Text, map};
+use crate::resolve::{Addon, Claims, FluxTarget, Object, Resolved, names};
+use crate::yaml::{Node, Text, inline, map};
 
 const KUSTOMIZATION: &str = "Kustomization";
 const READY: &str = "stackgen-ready";
@@ -47,6 +47,18 @@ impl<'a> Context<'a> {
             self.report,
             || (format!("{kind} {name}"), "rename one of the addons or extra charts"),
         );
+    }
+
+    /// A resource must not be one of the objects that are generated.
+    fn reserve_resources(&mut self, addon: &'a Addon) {
+        let objects = addon.resources.iter().flat_map(|resource| &resource.objects);
+        for Object { id, manifest } in objects
+            .filter(|object| object.id.group.is_empty() || object.id.group.ends_with("toolkit.fluxcd.io"))
+        {
+            let key = (id.kind.clone(), id.namespace.clone().unwrap_or_default(), id.name.clone());
+            // Two resources of one name are already reported.
+            self.names.claim(key, &addon.name, manifest.span, &mut Report::default(), || (id, ""));
+        }
     }
 
     fn object(
@@ -103,6 +115,23 @@ fn keep(object: &mut Node) {
     annotate(object, PRUNE, "disabled");
 }
 
+/// Kustomize drops a `<<` key, and on its way through JSON fails on or changes some control characters.
+fn mangled_by_kustomize(data: &Node) -> Option<Span> {
+    let has_control = |text: &str| {
+        text.bytes().any(|byte| byte >= 0x7f)
+            && text.contains(|c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}'))
+    };
+    let mut found = None;
+    data.walk(&mut |entry, node| {
+        if entry.is_some_and(|entry| entry.key == "<<" || has_control(&entry.key))
+            || node.as_string().is_some_and(has_control)
+        {
+            found = Some(node.span);
+        }
+    });
+    found
+}
+
 pub(super) fn render(
     resolved: &Resolved<'_>,
     target: &FluxTarget,
@@ -111,6 +140,9 @@ pub(super) fn render(
 ) -> Vec<Installed> {
     let mut context =
         Context { cluster: resolved.cluster.name, target, tree, report, names: Claims::default() };
+    for addon in &resolved.addons {
+        context.reserve_resources(addon);
+    }
     let (mut sync, mut installed) = (Documents::default(), Vec::new());
     for (addon, namespace) in resolved.addons.iter().zip(&target.helm_release_namespaces) {
         let (documents, releases) = release::render(&mut context, addon, namespace);
@@ -159,7 +191,8 @@ pub(super) fn render(
             sync.push(&kustomization, addon.name.span, context.report);
             needs = vec![name];
         }
-        installed.push(Installed::new(addon, releases));
+        installed
+            .push(Installed { destination: patched_placement(addon), ..Installed::new(addon, releases) });
     }
     let everything: Vec<String> = resolved.addons.iter().map(last_stage).collect();
     // The underscore keeps it apart from any addon's folder.
@@ -191,6 +224,20 @@ fn stages(addon: &Addon) -> impl Iterator<Item = Option<Phase>> {
     [Some(Phase::Pre), None, Some(Phase::Post)]
         .into_iter()
         .filter(move |phase| phase.as_ref().is_none_or(has))
+}
+
+/// The patched fields that send an addon's objects elsewhere, or give them other names.
+fn patched_placement(addon: &Addon) -> Option<Text> {
+    let of_kustomization = ["kubeConfig", "targetNamespace", "namePrefix", "nameSuffix", "path"]
+        .map(|key| (key, &addon.kustomization_patches));
+    let fields = of_kustomization.into_iter().chain([("kubeConfig", &addon.helm_release_patches)]).flat_map(
+        |(key, patches)| {
+            patches
+                .iter()
+                .filter_map(move |patch| Some(format!("{key} {}", inline(patch.get_path(&["spec", key])?))))
+        },
+    );
+    Some(Text::from(fields.collect::<Vec<_>>().join(", "))).filter(|fields| !fields.is_empty())
 }
 
 fn stage_name(addon: &Addon, phase: Option<Phase>) -> String {

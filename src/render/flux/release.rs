@@ -1,7 +1,7 @@
 //! An addon's HelmReleases, with their sources and values.
 
-use super::{Context, INTERVAL, drift, keep, keep_dependencies, source};
-use crate::diagnostic::Spanned;
+use super::{Context, INTERVAL, drift, keep, keep_dependencies, mangled_by_kustomize, source};
+use crate::diagnostic::{Code, Diagnostic, Result, Spanned};
 use crate::fleet::OnRemove;
 use crate::render::marker::{FluxRelease, InstalledRelease};
 use crate::render::{Documents, fields};
@@ -39,9 +39,14 @@ pub fn render<'a>(
         if values_map.is_none() && !release.values.entries().is_empty() {
             object.set_path(&["spec", "values"], release.values.clone());
         }
-        fields::apply(&mut object, KIND, &[], &patches(addon, release), context.report);
+        let patches = patches(addon, release);
+        context.report.check(reject_patched_nulls(&patches));
+        fields::apply(&mut object, KIND, &[], &patches, context.report);
         keep_dependencies(&mut object, &follows);
-        values_map.iter().for_each(|values_map| read_values_from(&mut object, values_map));
+        if let Some(values_map) = &values_map {
+            read_values_from(&mut object, values_map);
+            context.claim("ConfigMap", values_map, addon);
+        }
         context.claim(KIND, &object, addon);
         if release.extra.is_none() {
             follows.extend(object.written_at(&["metadata", "name"]).map(str::to_owned));
@@ -105,13 +110,20 @@ fn patches(addon: &Addon, release: &Release) -> Vec<Node> {
     inherited.chain(release.helm_release_patches.iter().cloned()).collect()
 }
 
-/// Inline, a null can be lost in server-side apply, and kustomize drops a `<<` key.
+fn reject_patched_nulls(patches: &[Node]) -> Result<()> {
+    let mut patched = patches.iter().filter_map(|patch| patch.get_path(&["spec", "values"]));
+    patched.find(|values| !values.is_blank() && needs_config_map(values)).map_or(Ok(()), |values| {
+        Err(Diagnostic::new(Code::InvalidPatch, "a null in a patch's `spec.values` would not reach Helm")
+            .at(values.span)
+            .help("move these to the addon's `values`"))
+    })
+}
+
+/// Inline, a null can be lost in server-side apply, and kustomize mangles some text.
 fn needs_config_map(values: &Node) -> bool {
-    let mut is_fragile = false;
-    values.walk(&mut |entry, node| {
-        is_fragile |= node.is_null() || entry.is_some_and(|entry| entry.key == "<<")
-    });
-    is_fragile
+    let mut has_null = false;
+    values.walk(&mut |_, node| has_null |= node.is_null());
+    has_null || mangled_by_kustomize(values).is_some()
 }
 
 fn values_config_map(

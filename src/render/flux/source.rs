@@ -2,8 +2,9 @@
 
 use super::{Context, INTERVAL};
 use crate::diagnostic::{Code, Diagnostic, Result, Spanned};
-use crate::fleet::{Constraint, RelPath, exact_version};
+use crate::fleet::{RelPath, exact_version};
 use crate::render::fields;
+use crate::resolve::reference::GitReference;
 use crate::resolve::{Addon, ChartSource, Release, url};
 use crate::yaml::{Node, Text, map};
 
@@ -27,7 +28,7 @@ pub fn render<'a>(
     let refer = |kind: &str| map! { "kind" => kind, "name" => name };
     let (kind, spec, reference) = match &release.source {
         ChartSource::Http { url, chart, version } => {
-            let template = map! { "chart" => chart, "version" => &version.value, "sourceRef" => refer("HelmRepository") };
+            let template = map! { "chart" => &chart.value, "version" => &version.value, "sourceRef" => refer("HelmRepository") };
             (
                 "HelmRepository",
                 map! { "interval" => "1h", "url" => url },
@@ -49,7 +50,7 @@ pub fn render<'a>(
         }
         ChartSource::Git { url, path, reference } => {
             let (url, reference) =
-                (context.report.check(git_url(url, addon))?, context.report.check(git_reference(reference))?);
+                (context.report.check(git_url(url))?, context.report.check(git_reference(reference))?);
             (
                 "GitRepository",
                 map! { "interval" => INTERVAL, "url" => url, "ref" => reference },
@@ -83,34 +84,28 @@ fn chart_in_git(path: &RelPath, source: Node) -> (&'static str, Node) {
     ("chart", map! { "spec" => template })
 }
 
-fn git_url(written: &Text, addon: &Addon) -> Result<String> {
+fn git_url(written: &Spanned<Text>) -> Result<String> {
     match url::scp_like(written) {
         Some((host, path)) => Ok(format!("ssh://{host}/{}", path.trim_start_matches('/'))),
         None if written.starts_with("http") || written.starts_with("ssh://") => Ok(written.to_string()),
         None => Err(Diagnostic::new(Code::Unsupported, format!("Flux cannot read {written}"))
-            .at(addon.name.span)
+            .at(written.span)
             .help("write the repository's HTTPS or SSH URL")),
     }
 }
 
-/// Argo CD asks the server what a name is. Flux must be told, so this goes by its shape.
 fn git_reference(reference: &Spanned<Text>) -> Result<Node> {
-    let is_hexadecimal = reference.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let ends_in_version =
-        reference.match_indices(['-', '/']).any(|(at, _)| exact_version(&reference[at + 1..]).is_some());
-    let is_plain_version = exact_version(reference).is_some()
-        || reference.trim_start_matches('v').split('.').all(|number| number.parse::<u32>().is_ok());
-    let key = match reference.as_str() {
-        _ if is_hexadecimal && matches!(reference.len(), 40 | 64) => "commit",
-        name if name == "HEAD" || is_hexadecimal && name.len() >= 7 => {
-            return Err(Diagnostic::new(Code::Unsupported, format!("Flux cannot check out `{name}`"))
+    let key = match GitReference::of(reference) {
+        GitReference::Commit => "commit",
+        GitReference::Full => "name",
+        GitReference::Tag => "tag",
+        GitReference::Range => "semver",
+        GitReference::Branch => "branch",
+        GitReference::Head | GitReference::ShortCommit => {
+            return Err(Diagnostic::new(Code::Unsupported, format!("Flux cannot check out `{reference}`"))
                 .at(reference.span)
                 .help("write a full commit id, refs/tags/NAME or refs/heads/NAME"));
         }
-        name if name.starts_with("refs/") => "name",
-        _ if is_plain_version || ends_in_version && !reference.contains(' ') => "tag",
-        name if Constraint::parse(name).is_some() => "semver",
-        _ => "branch",
     };
     Ok(map! { key => &reference.value })
 }

@@ -1,6 +1,6 @@
 //! The folder that one Kustomization applies.
 
-use super::{Context, keep};
+use super::{Context, keep, mangled_by_kustomize};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::fleet::{Phase, RelPath};
 use crate::render::{Documents, HEADER, Tree, is_kept, sops_error};
@@ -45,6 +45,14 @@ pub fn resources(
             continue;
         }
         for object in &resource.objects {
+            context.report.extend(mangled_by_kustomize(&object.manifest).map(|span| {
+                Diagnostic::new(
+                    Code::Unsupported,
+                    "Flux's kustomize cannot carry this control character or `<<` key",
+                )
+                .at(span)
+                .help("remove it, or encode the text in base64, as in a ConfigMap's `binaryData`")
+            }));
             let mut manifest = object.manifest.clone();
             if is_kept(addon, object) {
                 keep(&mut manifest);

@@ -3,6 +3,7 @@
 mod parse;
 pub mod scan;
 mod scope;
+mod syntax;
 
 use std::collections::HashSet;
 
@@ -10,6 +11,7 @@ use parse::Mistake;
 use scan::{Piece, scan};
 use scope::{Failure, as_text};
 pub use scope::{Scope, SourceCommit};
+pub use syntax::check_syntax;
 
 use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
 use crate::yaml::{Entry, Map, Node, Text, Value};
@@ -118,13 +120,7 @@ impl Scope<'_> {
                 },
                 Piece::BridgeFact { whole, key } => (whole, self.look_up(&["cluster", "facts", key])),
                 Piece::BridgeLabel { whole, key } => (whole, self.look_up(&["cluster", "labels", key])),
-                Piece::Unclosed(rest) => {
-                    let unclosed = Mistake::new(
-                        "this `${{` is never closed",
-                        "end it with `}}`, or write `$${{` for a literal `${{`",
-                    );
-                    (rest.lines().next().unwrap_or(rest), Err(Failure::Wrong(unclosed)))
-                }
+                Piece::Unclosed(rest) => (rest.lines().next().unwrap_or(rest), Err(unclosed())),
             };
             if let ([Piece::Expression { .. }], Ok(value)) = (pieces.as_slice(), &value) {
                 return Outcome::Changed(value.clone().at(span));
@@ -158,6 +154,13 @@ fn rebuild<T: Clone>(items: &[T], mut change: impl FnMut(&T) -> Option<Option<T>
         }
     }
     rebuilt
+}
+
+fn unclosed() -> Failure {
+    Failure::Wrong(Mistake::new(
+        "this `${{` is never closed",
+        "end it with `}}`, or write `$${{` for a literal `${{`",
+    ))
 }
 
 fn diagnose(failure: Failure, span: Span) -> Diagnostic {

@@ -9,7 +9,7 @@ use handlebars::template::{HelperTemplate, Parameter, TemplateElement};
 use handlebars::{JsonValue, Path, PathSeg, Template};
 
 use crate::diagnostic::did_you_mean;
-use crate::yaml::{Node, Scalar, Text};
+use crate::yaml::{Kind, Node, Scalar, Text};
 
 const HELPERS: [&str; 3] = ["default", "optional", "string"];
 /// Handlebars' parser recurses and backtracks, so it gets only short, shallow input.
@@ -64,6 +64,17 @@ fn compile(inner: &str) -> Parsed {
         return Err(Mistake::new(
             "this expression is too long or too deeply nested",
             "split it up, or use `variants`",
+        ));
+    }
+    // Handlebars keeps no number's spelling, so `1.30` would silently become 1.3.
+    let words = inner.split(['"', '\'']).step_by(2).flat_map(|unquoted| unquoted.split([' ', '(', ')']));
+    if let Some(word) = words
+        .map(Scalar::plain)
+        .find(|word| matches!(word.kind, Kind::Integer | Kind::Float) && word.lossy_reading().is_some())
+    {
+        return Err(Mistake::new(
+            format!("unquoted {} is read as {}", word.text, word.canonical()),
+            format!("write \"{}\" for text", word.text),
         ));
     }
     // As the arguments of a dummy helper, so that a literal can stand alone.

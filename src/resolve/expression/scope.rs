@@ -8,6 +8,8 @@ use crate::yaml::{Node, Text};
 const CLUSTER_FIELDS: [&str; 7] =
     ["name", "environment", "tenant", "kubernetesVersion", "kubernetesMinor", "labels", "facts"];
 
+const ADDON_FIELDS: [&str; 3] = ["name", "version", "namespace"];
+
 /// Gives `git.sha`, or `None` where output is committed beside its sources. Called only on demand.
 pub type SourceCommit<'a> = &'a (dyn Fn() -> Option<String> + Sync);
 
@@ -92,24 +94,34 @@ impl<'a> Scope<'a> {
                             output that is committed beside its sources cannot name its own commit";
                 wrong("`git.sha` is not available".to_owned(), help.to_owned())
             }),
-            _ => Err(wrong(format!("`{}` is not something an expression can read", path.join(".")), self.suggest(path))),
+            _ => Err(Failure::Wrong(unreadable(path))),
         }
     }
+}
 
-    fn suggest(&self, path: &[&str]) -> String {
-        match path {
-            [.., last] if self.cluster.facts.get(last).is_some() => {
-                format!("did you mean `cluster.facts.{last}`?")
-            }
-            ["cluster", field, ..] if !CLUSTER_FIELDS.contains(field) => {
-                did_you_mean(field, CLUSTER_FIELDS, "use a field of `cluster`")
-            }
-            ["addon", field, ..] => {
-                did_you_mean(field, ["name", "version", "namespace"], "use a field of `addon`")
-            }
-            _ => "start with `cluster.`, `addon.` or `git.sha`; for a literal `${{`, write `$${{`".to_owned(),
-        }
-    }
+/// A path that is wrong on every cluster.
+pub(super) fn unknown_path(path: &[&str]) -> Option<Mistake> {
+    let is_known = match path {
+        ["cluster", "labels" | "facts" | "annotations", ..] | ["git", "sha"] => true,
+        ["cluster", field] => CLUSTER_FIELDS.contains(field),
+        ["addon", field] => ADDON_FIELDS.contains(field),
+        _ => false,
+    };
+    (!is_known).then(|| unreadable(path))
+}
+
+fn unreadable(path: &[&str]) -> Mistake {
+    let help = match path {
+        ["cluster", field, ..] if !CLUSTER_FIELDS.contains(field) => did_you_mean(
+            field,
+            CLUSTER_FIELDS,
+            &format!("a fact is read as `cluster.facts.{field}`; or use a field of `cluster`"),
+        ),
+        ["addon", field, ..] => did_you_mean(field, ADDON_FIELDS, "use a field of `addon`"),
+        ["facts" | "labels", ..] => format!("did you mean `cluster.{}`?", path.join(".")),
+        _ => "start with `cluster.`, `addon.` or `git.sha`; for a literal `${{`, write `$${{`".to_owned(),
+    };
+    Mistake::new(format!("`{}` is not something an expression can read", path.join(".")), help)
 }
 
 fn descend(root: &Node, noun: &str, path: &[&str]) -> Result<Node, Failure> {

@@ -1,0 +1,68 @@
+use clap::ValueEnum;
+
+use super::Context;
+use super::diff_report::{self, Subject};
+use super::selection::SelectionArguments;
+use crate::ops::diff;
+
+/// Show which clusters a change reaches, and what it does to them
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  stackgen diff\n  stackgen diff origin/main...HEAD --format markdown\n  stackgen diff --clusters staging-1 prod-1"
+)]
+pub struct Arguments {
+    /// A commit to compare the work tree with, A..B for two commits, or A...B from their common ancestor
+    #[arg(value_name = "REV", default_value = "HEAD")]
+    range: String,
+    /// Compare with what is staged, in place of the work tree
+    #[arg(long)]
+    staged: bool,
+    /// Compare two clusters of the work tree
+    #[arg(long = "clusters", num_args = 2, value_names = ["A", "B"], action = clap::ArgAction::Set, conflicts_with_all = ["range", "staged", "selection"])]
+    pair: Vec<String>,
+    #[command(flatten)]
+    selection: SelectionArguments,
+    /// Exit with 1 if anything differs
+    #[arg(long)]
+    exit_code: bool,
+    /// `markdown` suits a pull-request comment
+    #[arg(long, default_value = "text")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Markdown,
+}
+
+pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
+    if arguments.staged && arguments.range.contains("..") {
+        super::wrong_usage("--staged compares one commit with the index, so it takes no range");
+    }
+    context.console.expect_json(arguments.format == Format::Json);
+    let (tree, console) = (context.work_tree()?, &mut context.console);
+    let (diff, subject) = match arguments.pair.as_slice() {
+        [one, other] => {
+            (diff::two_clusters(&tree, [one, other], &mut console.report)?, Subject::Pair(one, other))
+        }
+        _ => (
+            diff::revisions(
+                &tree,
+                &arguments.range,
+                arguments.staged,
+                &arguments.selection.into(),
+                &mut console.report,
+            )?,
+            Subject::Fleet,
+        ),
+    };
+    match arguments.format {
+        Format::Json => console.json_report(&diff_report::Json::new(&diff)),
+        Format::Markdown => console.bytes(diff_report::markdown(&diff, subject).as_bytes()),
+        Format::Text if diff.is_empty() => console.note(diff_report::summary(&diff, subject)),
+        Format::Text => console.bytes(diff_report::text(&diff, subject).as_bytes()),
+    }
+    (diff.is_empty() || !arguments.exit_code).then_some(())
+}

@@ -1,0 +1,41 @@
+use std::path::PathBuf;
+
+use clap::builder::PossibleValuesParser;
+
+use super::Context;
+use crate::fleet::{LayerKind, schema};
+use crate::ops::schema::{FLEET_FOLDER, write};
+
+/// Print or write the JSON Schemas of a fleet's files
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  stackgen schema cluster\n  stackgen schema --write")]
+pub struct Arguments {
+    /// The kind of file [default: all, in one object by kind]
+    #[arg(value_parser = PossibleValuesParser::new(schema::KINDS.map(LayerKind::noun)), conflicts_with = "write")]
+    kind: Option<String>,
+    /// Write them all into this folder [default: the fleet's schemas/, where `init` puts them]
+    #[arg(long, value_name = "DIR")]
+    write: Option<Option<PathBuf>>,
+    /// List what --write would change, and change nothing
+    #[arg(long, requires = "write")]
+    dry_run: bool,
+}
+
+pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
+    let folder = match arguments.write {
+        Some(Some(folder)) => context.directory.join(folder),
+        Some(None) => context.work_tree()?.root().join(FLEET_FOLDER),
+        None => {
+            let all: serde_json::Value =
+                schema::KINDS.into_iter().map(|kind| (kind.noun(), schema::of(kind))).collect();
+            context.console.json(arguments.kind.map_or(&all, |kind| &all[kind]));
+            return Some(());
+        }
+    };
+    let changes = write(&folder, arguments.dry_run, &mut context.console.report)?;
+    context.console.changes(&changes);
+    if changes.is_empty() {
+        context.console.note("The schemas are up to date.");
+    }
+    Some(())
+}

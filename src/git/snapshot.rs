@@ -1,0 +1,247 @@
+//! A fleet's files as git's index or a commit holds them.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use git2::{IndexEntryExtendedFlag, Odb, Oid};
+
+use super::{Repository, failed};
+use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::fleet::files::{self, MARKER_FILE, MAX_READ_BYTES, OUTPUT_FOLDER, SETTINGS_FILES};
+use crate::fleet::{Files, RelPath};
+
+const MAX_LINKS: usize = 40;
+
+pub struct Snapshot<'r> {
+    prefix: RelPath,
+    root: Item,
+    /// Can be read from several threads at once, which a repository cannot.
+    objects: Odb<'r>,
+    trees: Mutex<git2::Repository>,
+}
+
+enum Item {
+    File(Oid),
+    Link(Oid),
+    /// A commit's folders are read on demand.
+    Folder(Option<Oid>, OnceLock<Result<Items>>),
+    Submodule,
+}
+
+type Items = BTreeMap<String, Item>;
+
+impl Item {
+    fn new(mode: u32, id: Oid) -> Self {
+        match mode & 0o170_000 {
+            0o040_000 => Self::Folder(Some(id), OnceLock::new()),
+            0o120_000 => Self::Link(id),
+            0o160_000 => Self::Submodule,
+            _ => Self::File(id),
+        }
+    }
+
+    fn empty_folder() -> Self {
+        Self::Folder(None, OnceLock::from(Ok(Items::new())))
+    }
+
+    fn insert(&mut self, path: &str, item: Item) {
+        let Self::Folder(_, items) = self else { return };
+        let Some(Ok(items)) = items.get_mut() else { return };
+        match path.split_once('/') {
+            Some((first, rest)) => {
+                items.entry(first.to_owned()).or_insert_with(Self::empty_folder).insert(rest, item)
+            }
+            None => drop(items.insert(path.to_owned(), item)),
+        }
+    }
+}
+
+impl Repository {
+    /// What the next commit will hold.
+    pub fn staged(&self, prefix: RelPath) -> Result<Snapshot<'_>> {
+        let (index, mut root) = (self.index()?, Item::empty_folder());
+        if index.has_conflicts() {
+            return Err(Diagnostic::new(Code::Git, "the index has unresolved conflicts")
+                .help("resolve them, and `git add` the files"));
+        }
+        let is_staged = |entry: &git2::IndexEntry| {
+            entry.flags_extended & IndexEntryExtendedFlag::INTENT_TO_ADD.bits() == 0
+        };
+        for entry in index.iter().filter(is_staged) {
+            root.insert(&String::from_utf8_lossy(&entry.path), Item::new(entry.mode, entry.id));
+        }
+        self.snapshot(prefix, root)
+    }
+
+    /// With `None`, the nothing that precedes the first commit.
+    pub fn at_commit(&self, commit: Option<Oid>, prefix: RelPath) -> Result<Snapshot<'_>> {
+        let tree = commit.map(|id| self.inner.find_commit(id).map(|commit| commit.tree_id()));
+        let tree = tree.transpose().map_err(failed("read a commit"))?;
+        self.snapshot(
+            prefix,
+            tree.map_or_else(Item::empty_folder, |id| Item::Folder(Some(id), OnceLock::new())),
+        )
+    }
+
+    fn snapshot(&self, prefix: RelPath, root: Item) -> Result<Snapshot<'_>> {
+        let objects = self.inner.odb().map_err(failed("open the repository"))?;
+        let trees = git2::Repository::open(self.inner.path()).map_err(failed("open the repository"))?;
+        Ok(Snapshot { prefix, root, objects, trees: Mutex::new(trees) })
+    }
+}
+
+impl Snapshot<'_> {
+    /// Moves up to the nearest folder that is a fleet's root, if there is one.
+    pub fn find_fleet(&mut self) -> bool {
+        let start = self.prefix.clone();
+        while !self.has_fleet() {
+            if self.prefix.is_root() {
+                self.prefix = start;
+                return false;
+            }
+            self.prefix = self.prefix.parent();
+        }
+        true
+    }
+
+    fn items<'a>(&self, item: &'a Item) -> Result<Option<&'a Items>> {
+        let Item::Folder(id, items) = item else { return Ok(None) };
+        let read = || {
+            let repository = self.trees.lock().unwrap_or_else(PoisonError::into_inner);
+            let tree = id.map(|id| repository.find_tree(id)).transpose().map_err(failed("read a commit"))?;
+            let entries = tree.iter().flatten().map(|entry| {
+                (
+                    String::from_utf8_lossy(entry.name_bytes()).into_owned(),
+                    Item::new(entry.filemode().unsigned_abs(), entry.id()),
+                )
+            });
+            Ok(entries.collect())
+        };
+        items.get_or_init(read).as_ref().map(Some).map_err(Clone::clone)
+    }
+
+    fn blob(&self, id: Oid, path: &RelPath) -> Result<Vec<u8>> {
+        let unreadable = |error| failed("read a file")(error).in_file(path);
+        if self.objects.read_header(id).map_err(unreadable)?.0 as u64 > MAX_READ_BYTES {
+            return Err(files::too_large(path));
+        }
+        Ok(self.objects.read(id).map_err(unreadable)?.data().to_vec())
+    }
+
+    /// Follows links, as the work tree would.
+    fn find(&self, path: &RelPath) -> Result<Option<&Item>> {
+        let mut target = self.prefix.join(path);
+        'links: for _ in 0..MAX_LINKS {
+            if target.leaves_root() {
+                return Err(files::leaves_repository(path));
+            }
+            let (mut item, parts) = (&self.root, target.parts().collect::<Vec<_>>());
+            for (at, part) in parts.iter().enumerate() {
+                match self.items(item)?.and_then(|items| items.get(*part)) {
+                    None => return Ok(None),
+                    Some(Item::Submodule) => return Err(in_submodule(path)),
+                    Some(Item::Link(id)) => {
+                        let link = RelPath::portable(&String::from_utf8_lossy(&self.blob(*id, path)?));
+                        let link = link.ok_or_else(|| files::leaves_repository(path))?;
+                        target =
+                            RelPath::new(&parts[..at].join("/")).join(link).join(parts[at + 1..].join("/"));
+                        continue 'links;
+                    }
+                    Some(inner) => item = inner,
+                }
+            }
+            return Ok(Some(item));
+        }
+        Err(Diagnostic::io("read", path, "its links go in a circle"))
+    }
+
+    fn collect<'a>(
+        &'a self,
+        folder: &RelPath,
+        items: &'a Items,
+        open: &mut Vec<&'a Items>,
+        enter: &mut dyn FnMut(&RelPath) -> bool,
+        found: &mut Vec<RelPath>,
+    ) -> Result<()> {
+        if open.iter().any(|outer| std::ptr::eq(*outer, items)) {
+            return Err(Diagnostic::io("list", folder, "its links go in a circle"));
+        }
+        open.push(items);
+        for (name, item) in items {
+            let path = folder.join(name);
+            // A link that leads nowhere is listed, so that reading it says what is wrong.
+            let item = if matches!(item, Item::Link(_)) {
+                self.find(&path).ok().flatten().unwrap_or(item)
+            } else {
+                item
+            };
+            match item {
+                Item::File(_) | Item::Link(_) => found.push(path),
+                _ if !enter(&path) => {}
+                _ => self.collect(
+                    &path,
+                    self.items(item)?.ok_or_else(|| in_submodule(&path))?,
+                    open,
+                    enter,
+                    found,
+                )?,
+            }
+        }
+        open.pop();
+        Ok(())
+    }
+
+    fn collect_outputs(&self, folder: &RelPath, item: &Item, found: &mut Vec<RelPath>) {
+        let Ok(Some(items)) = self.items(item) else { return };
+        if folder.name() == OUTPUT_FOLDER && items.contains_key(MARKER_FILE) {
+            found.push(folder.clone());
+        } else if folder.is_root() || !SETTINGS_FILES.iter().any(|name| items.contains_key(*name)) {
+            let folders = items.iter().filter(|(_, inner)| matches!(inner, Item::Folder(..)));
+            folders.for_each(|(name, inner)| self.collect_outputs(&folder.join(name), inner, found));
+        }
+    }
+}
+
+fn in_submodule(path: &RelPath) -> Diagnostic {
+    Diagnostic::new(
+        Code::Git,
+        format!("{path} is in a submodule, whose files this repository's commits do not hold"),
+    )
+    .in_file(path)
+    .help("copy it into the repository; for a chart, name its repository in `repoUrl`")
+}
+
+impl Files for Snapshot<'_> {
+    fn prefix(&self) -> &RelPath {
+        &self.prefix
+    }
+
+    fn read(&self, path: &RelPath) -> Result<Option<Vec<u8>>> {
+        match self.find(path)? {
+            Some(Item::File(id)) => self.blob(*id, path).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    fn is_file(&self, path: &RelPath) -> bool {
+        matches!(self.find(path), Ok(Some(Item::File(_))) | Err(_))
+    }
+
+    fn walk(&self, folder: &RelPath, enter: &mut dyn FnMut(&RelPath) -> bool) -> Result<Vec<RelPath>> {
+        let mut found = Vec::new();
+        if let Some(items) = self.find(folder)?.map(|item| self.items(item)).transpose()?.flatten() {
+            self.collect(folder, items, &mut Vec::new(), enter, &mut found)?;
+        }
+        found.sort();
+        Ok(found)
+    }
+
+    fn outputs(&self) -> Vec<RelPath> {
+        let mut found = Vec::new();
+        if let Ok(Some(root)) = self.find(&RelPath::default()) {
+            self.collect_outputs(&RelPath::default(), root, &mut found);
+        }
+        found.sort();
+        found
+    }
+}

@@ -1,0 +1,42 @@
+//! `stackgen explain`.
+
+use super::clusters::{Selection, each_placed};
+use super::render::source_commit;
+use crate::diagnostic::{Code, Diagnostic, Report, Result, did_you_mean};
+use crate::fleet::{Fleet, addon_name};
+use crate::output::{Transaction, WorkTree};
+use crate::resolve::{AddonState, Resolved, Resolver};
+
+/// Resolves one cluster, and hands it to `show`, since it borrows from its fleet.
+pub fn with_cluster(
+    tree: &WorkTree,
+    name: &str,
+    report: &mut Report,
+    show: impl FnOnce(&Fleet<'_>, &Resolved<'_>) -> Result<()>,
+) -> Option<()> {
+    report.check(Transaction::ensure_settled(tree))?;
+    let fleet = Fleet::open(tree, report)?;
+    let commit = source_commit(tree, &fleet);
+    let resolver = Resolver::new(&fleet, None, &commit);
+    let selection = Selection { clusters: vec![name.to_owned()], ..Selection::default() };
+    let resolved =
+        each_placed(&fleet, &selection, report, |cluster, report| resolver.resolve(cluster, report)).pop();
+    let resolved = resolved.filter(|_| !report.has_errors())?;
+    report.check(show(&fleet, &resolved))
+}
+
+/// By its name or an alias.
+pub fn find_addon<'a, 'f>(resolved: &'a Resolved<'f>, written: &str) -> Result<&'a AddonState<'f>> {
+    let name = addon_name(written);
+    let has_alias = |addon: &AddonState<'_>| {
+        addon.parts.iter().flat_map(|part| &part.spec.aliases).any(|alias| addon_name(alias) == name)
+    };
+    resolved.states.iter().find(|addon| addon.name == name || has_alias(addon)).ok_or_else(|| {
+        let known = resolved.states.iter().map(|addon| addon.name.as_str());
+        Diagnostic::new(
+            Code::UnknownAddon,
+            format!("the cluster {} has no addon `{written}`", resolved.cluster.name),
+        )
+        .help(did_you_mean(written, known, "choose another"))
+    })
+}

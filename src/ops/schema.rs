@@ -1,0 +1,43 @@
+//! `stackgen schema`.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::diagnostic::{Code, Diagnostic, Report};
+use crate::fleet::{Files, RelPath, schema};
+use crate::output::{Transaction, WorkTree};
+use crate::plan::{Change, ChangeSet};
+
+/// Where `init` puts them, and its files' comments look for them.
+pub const FLEET_FOLDER: &str = "schemas";
+
+pub fn files(folder: &RelPath) -> ChangeSet {
+    let mut changes = ChangeSet::default();
+    for kind in schema::KINDS {
+        changes.create(folder.join(format!("{}.json", kind.noun())), format!("{:#}\n", schema::of(kind)));
+    }
+    changes
+}
+
+pub fn write(folder: &Path, dry_run: bool, report: &mut Report) -> Option<ChangeSet> {
+    let tree = report.check(WorkTree::create(folder, dry_run))?;
+    let mut changes = ChangeSet::default();
+    for (path, change) in files(&RelPath::default()).0 {
+        let bytes = Arc::clone(change.bytes()?);
+        let is_ours = |present: &[u8]| String::from_utf8_lossy(present).contains("\"title\": \"stackgen ");
+        match report.check(tree.read(&path))? {
+            None => drop(changes.0.insert(path, change)),
+            Some(present) if present == *bytes => {}
+            Some(present) if is_ours(&present) => drop(changes.0.insert(path, Change::Update(bytes))),
+            Some(_) => report.push(
+                Diagnostic::new(Code::ForeignFile, format!("{path} is not one of stackgen's schemas"))
+                    .in_file(path)
+                    .help("name another folder"),
+            ),
+        }
+    }
+    if let Some(transaction) = Transaction::begin_unless(dry_run || report.has_errors(), &tree, report)? {
+        report.check(transaction.apply(&changes, || Ok(())));
+    }
+    (!report.has_errors()).then_some(changes)
+}

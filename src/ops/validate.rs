@@ -1,0 +1,149 @@
+//! `stackgen validate`.
+
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
+
+use super::clusters::{Selection, drop_idle_warnings, each_placed};
+use super::render::source_commit;
+use crate::diagnostic::{Code, Diagnostic, Report, Result};
+use crate::fleet::{Files, Fleet, LayerKind, Lookup, RelPath};
+use crate::git::Repository;
+use crate::output::{Transaction, WorkTree};
+use crate::plan::output::{ClusterUpdate, OutputTree};
+use crate::plan::overlap;
+use crate::render::{self, fields};
+use crate::resolve::lint::reach::Reach;
+use crate::resolve::{Resolver, lint};
+
+/// Returns the number of clusters checked.
+pub fn work_tree(tree: &WorkTree, report: &mut Report) -> Option<usize> {
+    report.check(Transaction::ensure_settled(tree))?;
+    let fleet = Fleet::open(tree, report)?;
+    let commit = source_commit(tree, &fleet);
+    // Before the first commit there is no `git.sha` yet, which is no fault of the files.
+    let commit = || commit().or_else(|| placeholder_commit(&fleet));
+    Some(validate(&Resolver::new(&fleet, None, &commit), None, report))
+}
+
+pub struct Staged {
+    pub prefix: RelPath,
+    /// `None` if the index holds no fleet there, as on a deploy branch.
+    pub clusters: Option<usize>,
+}
+
+pub fn staged(directory: &Path, report: &mut Report) -> Option<Staged> {
+    // The fleet's folder may be gone from the work tree, and still be in the index.
+    let absolute = report.check(
+        std::path::absolute(directory).map_err(|error| Diagnostic::io("open", directory.display(), error)),
+    )?;
+    let (present, real) =
+        absolute.ancestors().find_map(|folder| Some((folder, folder.canonicalize().ok()?)))?;
+    let repository = report.check(Repository::around(&real))?;
+    let start = repository.relative(&real).join(RelPath::between(present, &absolute));
+    let mut index = report.check(repository.staged(start.clone()))?;
+    if !index.find_fleet() {
+        report.check(reject_half_staged_fleet(&repository, &real, start.clone()))?;
+        return Some(Staged { prefix: start, clusters: None });
+    }
+    let clusters = Fleet::open(&index, report).map(|fleet| {
+        let output = OutputTree::scan(&index, fleet.settings.fleet_name());
+        let commit = || placeholder_commit(&fleet);
+        validate(
+            &Resolver::new(&fleet, None, &commit),
+            Some(&output).filter(|_| !index.outputs().is_empty()),
+            report,
+        )
+    });
+    Some(Staged { prefix: index.prefix().clone(), clusters: clusters.or(Some(0)) })
+}
+
+/// No `stackgen.yaml` is staged. That is fine unless the commit holds the clusters of a fleet.
+fn reject_half_staged_fleet(repository: &Repository, folder: &Path, start: RelPath) -> Result<()> {
+    let mut head = repository.at_commit(repository.head(), start)?;
+    let in_head = head.find_fleet().then(|| head.prefix().clone());
+    let Some(prefix) = in_head.or_else(|| Some(repository.relative(WorkTree::find(folder).ok()?.root())))
+    else {
+        return Ok(());
+    };
+    if repository.staged(prefix)?.walk(&RelPath::new(LayerKind::Cluster.folder()), &mut |_| true)?.is_empty()
+    {
+        return Ok(());
+    }
+    Err(Diagnostic::new(Code::NoFleet, "the commit would hold clusters, but no stackgen.yaml")
+        .in_file("stackgen.yaml")
+        .help("run `git add stackgen.yaml`, or restore it"))
+}
+
+fn placeholder_commit(fleet: &Fleet<'_>) -> Option<String> {
+    (fleet.settings.gitops.is_some() && fleet.files.outputs().is_empty()).then(|| "0".repeat(40))
+}
+
+/// With `output`, that must also be up to date.
+fn validate(resolver: &Resolver<'_>, output: Option<&OutputTree<'_>>, report: &mut Report) -> usize {
+    let (fleet, everything) = (resolver.fleet, Selection::default());
+    let reach = Mutex::new(Reach::default());
+    let placed = each_placed(fleet, &everything, report, |cluster, report| {
+        let resolved = resolver.resolve(cluster.clone(), report);
+        reach.lock().unwrap_or_else(PoisonError::into_inner).add(&cluster, resolved.as_ref());
+        Some(resolved.map(|resolved| {
+            let (rendered, origin) = (render::render(fleet, &resolved, report), resolved.directory.span);
+            match output {
+                Some(output) => output.compare(rendered, origin, report),
+                None => ClusterUpdate { marker: rendered.marker, origin, changes: Default::default() },
+            }
+        }))
+    });
+    let reach = reach.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let is_cluster = |name: &str| fleet.has_layer(LayerKind::Cluster, name);
+    let clusters = fleet.candidates(LayerKind::Cluster).filter(|name| is_cluster(name)).count();
+    // A cluster that cannot be placed might be the one that an override reaches.
+    if placed.len() == clusters && clusters > 0 {
+        let mut unreached = Report::default();
+        reach.check(fleet, &mut unreached);
+        drop_idle_warnings(&mut unreached);
+        report.append(unreached);
+    }
+    check_layers(resolver, &reach, report);
+
+    let updates: Vec<_> = placed.into_iter().flatten().collect();
+    match output.filter(|_| !report.has_errors()) {
+        Some(output) => {
+            output.report_damaged(report);
+            let plan = output.plan(updates, &|name| !is_cluster(name), report);
+            plan.refuse_stale(
+                "run `stackgen render --write`, and stage its output along with the sources",
+                report,
+            );
+        }
+        None => overlap::check(
+            &updates.iter().map(|update| (&update.marker, update.origin)).collect::<Vec<_>>(),
+            report,
+        ),
+    }
+    clusters
+}
+
+fn check_layers(resolver: &Resolver<'_>, reach: &Reach<'_>, report: &mut Report) {
+    let fleet = resolver.fleet;
+    lint::check_layer(fleet, &fleet.settings_layer, report);
+    let names: Vec<(LayerKind, &str)> = lint::FILE_KINDS
+        .into_iter()
+        .flat_map(|kind| fleet.candidates(kind).map(move |name| (kind, name)))
+        .collect();
+    let reports = names.into_par_iter().map(|(kind, name)| {
+        let mut problems = Report::default();
+        let Lookup::Found(layer) = fleet.layer(kind, name, &mut problems) else { return problems };
+        lint::check_layer(fleet, layer, &mut problems);
+        layer.addon_specs().for_each(|spec| fields::check_patches(spec, &mut problems));
+        if reach.clusters_of(layer).is_empty() {
+            resolver.check_unused(layer, &mut problems);
+        }
+        drop_idle_warnings(&mut problems);
+        problems.on_clusters(reach.clusters_of(layer))
+    });
+    let mut all = Report::default();
+    reports.collect::<Vec<_>>().into_iter().for_each(|problems| all.append(problems));
+    report.append_new(all);
+}

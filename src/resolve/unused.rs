@@ -1,0 +1,51 @@
+//! Tries layers that no cluster uses on an imagined cluster.
+
+use super::chain::{chain, stack_chain};
+use super::roster::Roster;
+use super::{Cluster, Resolver};
+use crate::diagnostic::{Code, Report, Span, Spanned};
+use crate::fleet::{KubernetesVersion, Layer, LayerKind, LayerSpec, StackId};
+use crate::yaml::Node;
+
+impl Resolver<'_> {
+    pub fn check_unused(&self, layer: &Layer, report: &mut Report) {
+        let Some(layers) = chain(self.fleet, layer.kind, &layer.name, Span::GENERATED, report) else {
+            return;
+        };
+        match StackId::parse(&layer.name).filter(|_| layer.kind.is_stack()) {
+            Some(id) => self.check_stack(id, report),
+            // A cluster's file is unused only when its other errors kept it from being placed.
+            None => drop(Roster::gather(self, &layers, report)),
+        }
+    }
+
+    /// Reports only what would be wrong whatever the cluster's facts and other layers.
+    pub fn check_stack(&self, id: StackId, report: &mut Report) {
+        let Some(stack) = stack_chain(self.fleet, id, Span::GENERATED, report) else { return };
+        let Some(version) = KubernetesVersion::parse(&id.minor.to_string()) else { return };
+        let own =
+            Layer { kind: LayerKind::Cluster, name: "any".into(), path: "", spec: LayerSpec::default() };
+        let cluster = Cluster {
+            name: &own.name,
+            own: &own,
+            kubernetes: &Spanned::new(version, Span::GENERATED),
+            environment: None,
+            environments: Vec::new(),
+            stage: None,
+            tenant: None,
+            tenants: Vec::new(),
+            labels: Node::default(),
+            facts: Node::default(),
+            stack: Some(Spanned::new(id, Span::GENERATED)),
+            layers: stack,
+            profiles: Vec::new(),
+        };
+        let mut problems = Report::default();
+        self.resolve(cluster, &mut problems);
+        problems.retain(|problem| {
+            problem.is_error()
+                && !matches!(problem.code, Code::MissingFact | Code::MissingDependency | Code::Requires)
+        });
+        report.append(problems);
+    }
+}

@@ -1,0 +1,49 @@
+//! Paths into a tree, as people write them: `image.tag`, `args[0]`, `podLabels["app.kubernetes.io/name"]`.
+
+use std::fmt::Write;
+
+use super::{Node, inline};
+
+/// `parent` followed by `key`, in brackets where a dot would be ambiguous.
+pub fn child_path(parent: &str, key: &str) -> String {
+    let is_plain = !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
+    let mut path = parent.to_owned();
+    let _ = match (is_plain, parent.is_empty()) {
+        (true, true) => write!(path, "{key}"),
+        (true, false) => write!(path, ".{key}"),
+        (false, _) => write!(path, "[\"{}\"]", inline(&key.into()).trim_matches('"')),
+    };
+    path
+}
+
+/// Also takes `helm --set`'s backslash before a dot.
+pub fn split_path(text: &str) -> Option<Vec<String>> {
+    let (mut keys, mut rest) = (Vec::new(), text.strip_prefix('.').unwrap_or(text));
+    while !rest.is_empty() {
+        let (key, after) = if let Some(quoted) = rest.strip_prefix("[\"") {
+            quoted.split_once("\"]")?
+        } else if let Some(quoted) = rest.strip_prefix('"') {
+            quoted.split_once('"')?
+        } else if let Some(index) = rest.strip_prefix('[') {
+            index.split_once(']')?
+        } else {
+            let mut ends = rest.match_indices(['.', '[']).map(|(at, _)| at);
+            rest.split_at(ends.find(|at| *at > 0 && !rest[..*at].ends_with('\\')).unwrap_or(rest.len()))
+        };
+        keys.push(key.replace("\\.", "."));
+        rest = after.strip_prefix('.').unwrap_or(after);
+    }
+    (!keys.is_empty()).then_some(keys)
+}
+
+impl Node {
+    /// Calls `visit` with the path of each scalar and each empty collection.
+    pub fn leaves(&self, path: &str, visit: &mut impl FnMut(String, &Node)) {
+        let items = self.as_list().unwrap_or(&[]);
+        if items.is_empty() && self.entries().is_empty() {
+            return visit(path.to_owned(), self);
+        }
+        items.iter().enumerate().for_each(|(at, item)| item.leaves(&format!("{path}[{at}]"), visit));
+        self.entries().iter().for_each(|entry| entry.value.leaves(&child_path(path, &entry.key), visit));
+    }
+}
