@@ -22,4 +22,7 @@ mod ops;
 
 mod cli;
 
+#[cfg(any(test, fuzzing))]
+pub mod properties;
+
 pub use cli::run;

@@ -10,7 +10,7 @@ mod condition;
 mod conflicts;
 mod dependencies;
 pub mod explain;
-mod expression;
+pub mod expression;
 mod kinds;
 mod known;
 pub mod lint;

@@ -2,4 +2,6 @@
 
 mod support;
 
+mod check;
+mod promote;
 mod render;

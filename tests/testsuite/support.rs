@@ -195,3 +195,42 @@ pub fn yaml(text: &str) -> Value {
 pub fn documents(text: &str) -> Vec<Value> {
     serde_yaml::Deserializer::from_str(text).map(|document| Value::deserialize(document).unwrap()).collect()
 }
+
+/// Git through libgit2, so that these tests need no `git` program. tests/e2e uses the real one.
+impl Fleet {
+    /// Creates it on first use.
+    pub fn repository(&self) -> git2::Repository {
+        git2::Repository::discover(&self.root).unwrap_or_else(|_| {
+            let repository = git2::Repository::init(&self.root).unwrap();
+            let mut config = repository.config().unwrap();
+            config.set_str("user.name", "Test").unwrap();
+            config.set_str("user.email", "test@example.com").unwrap();
+            repository
+        })
+    }
+
+    /// `git add --all`.
+    pub fn stage(&self) {
+        let mut index = self.repository().index().unwrap();
+        index.add_all(["*"], git2::IndexAddOption::DEFAULT, None).unwrap();
+        index.update_all(["*"], None).unwrap();
+        index.write().unwrap();
+    }
+
+    pub fn commit(&self) -> git2::Oid {
+        self.commit_hours_ago(0)
+    }
+
+    /// Commits everything.
+    pub fn commit_hours_ago(&self, hours: i64) -> git2::Oid {
+        self.stage();
+        let repository = self.repository();
+        let tree = repository.find_tree(repository.index().unwrap().write_tree().unwrap()).unwrap();
+        let now = repository.signature().unwrap().when().seconds();
+        let author =
+            git2::Signature::new("Test", "test@example.com", &git2::Time::new(now - hours * 3600, 0))
+                .unwrap();
+        let parent = repository.head().ok().map(|head| head.peel_to_commit().unwrap());
+        repository.commit(Some("HEAD"), &author, &author, "Change", &tree, &Vec::from_iter(&parent)).unwrap()
+    }
+}

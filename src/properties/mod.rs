@@ -1,0 +1,1 @@
+//! What must hold for any input. The fuzz targets and the seeded tests share these.

@@ -1,0 +1,1 @@
+//! `validate`, `schema`, the hook, `explain`, `diff` and `status`.

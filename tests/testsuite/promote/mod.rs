@@ -1,0 +1,1 @@
+//! `promote`, `rollback` and `stack`.
