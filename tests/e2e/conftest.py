@@ -1,0 +1,108 @@
+"""The fixtures. Servers start when a test first needs them, and serve the whole session."""
+
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+
+from support import flux
+from support.argocd import ApplicationSets, Argocd, argocd_crds
+from support.chart_server import ChartServer, serve_charts
+from support.documents import Object
+from support.fleet import Fleet
+from support.git_server import GitServer, serve_git
+from support.helm import probe_chart
+from support.kubernetes import Kubernetes
+from support.process import Daemons
+
+TOOLS = """
+actionlint argocd etcd flux git helm kube-apiserver kube-controller-manager kubectl kustomize openssl pre-commit
+redis-server shellcheck
+""".split()
+
+
+def pytest_sessionstart() -> None:
+    # Beside this Python, so that an unpinned copy elsewhere on PATH cannot stand in.
+    folder = Path(sys.executable).parent
+    missing = [tool for tool in TOOLS if not shutil.which(tool, path=folder)]
+    missing += [f"${name}" for name in ("STACKGEN", "ARGOCD_CRDS") if name not in os.environ]
+    if missing:
+        raise pytest.UsageError(
+            f"missing {', '.join(missing)}: use tests/e2e/run, or delete its cache and run it again"
+        )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def environment(tmp_path_factory: pytest.TempPathFactory) -> Iterator[None]:
+    """Hides the user's kubeconfig, git settings, proxies and tokens, and puts `stackgen` on PATH."""
+    home = tmp_path_factory.mktemp("home")
+    (home / "bin").mkdir()
+    # A copy, so that a rebuild does not change it under a running suite.
+    shutil.copy(os.environ["STACKGEN"], home / "bin/stackgen")
+    (home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n")
+    variables = {
+        "HOME": str(home),
+        "PATH": f"{home / 'bin'}{os.pathsep}{os.environ['PATH']}",
+        "ARGOCD_CRDS": os.environ["ARGOCD_CRDS"],
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "LANG": "C.UTF-8",
+    }
+    with patch.dict(os.environ, variables, clear=True):
+        yield
+
+
+@pytest.fixture(scope="session")
+def git_server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[GitServer]:
+    with serve_git(tmp_path_factory.mktemp("git")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def charts(tmp_path_factory: pytest.TempPathFactory) -> Iterator[ChartServer]:
+    with serve_charts(tmp_path_factory.mktemp("charts")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def probe(charts: ChartServer) -> Object:
+    """The addon keys that name the published probe chart."""
+    return charts.publish(probe_chart())
+
+
+@pytest.fixture(scope="session")
+def new_fleet(tmp_path_factory: pytest.TempPathFactory, git_server: GitServer) -> Callable[[], Fleet]:
+    """Makes an empty repository whose origin is on the git server."""
+    return lambda: Fleet(tmp_path_factory.mktemp("fleet"), git_server.create())
+
+
+@pytest.fixture
+def fleet(new_fleet: Callable[[], Fleet]) -> Fleet:
+    """A fleet with a stackgen.yaml and no cluster yet."""
+    return new_fleet().configure()
+
+
+@pytest.fixture(scope="session")
+def lab(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Kubernetes]:
+    """An API server with both engines' CRDs. Tests share it, so each picks its own cluster and namespace names."""
+    with Daemons(tmp_path_factory.mktemp("lab")) as daemons:
+        lab = Kubernetes(daemons)
+        lab.install_crds(argocd_crds())
+        lab.install_crds(flux.flux_crds())
+        lab.create_namespace(flux.NAMESPACE)
+        yield lab
+
+
+@pytest.fixture(scope="session")
+def application_sets(lab: Kubernetes) -> ApplicationSets:
+    """In the default namespace, where output that names public hosts lands: nothing there can contact them."""
+    return ApplicationSets(lab, "argocd")
+
+
+@pytest.fixture(scope="session")
+def argocd(lab: Kubernetes, charts: ChartServer, git_server: GitServer) -> Argocd:
+    """Syncs from the two loopback servers only. A fleet opts in with `configure(argocd=argocd.settings)`."""
+    return Argocd(lab, "syncing", [charts.url, f"{git_server.url}/*"])

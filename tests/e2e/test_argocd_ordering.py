@@ -1,0 +1,58 @@
+"""`dependsOn` under Argo CD. No pod runs in the lab, so a Deployment is unhealthy until a test says otherwise."""
+
+from collections.abc import Callable, Iterator
+
+import pytest
+
+from support.argocd import Argocd, status
+from support.chart_server import ChartServer
+from support.documents import Object
+from support.fleet import Fleet
+from support.helm import chart
+from support.kubernetes import Kubernetes
+
+DEPLOYMENT = """\
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: base}
+spec:
+  selector: {matchLabels: {app: base}}
+  template:
+    metadata: {labels: {app: base}}
+    spec: {containers: [{name: base, image: never-pulled}]}
+"""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def published(new_fleet: Callable[[], Fleet], argocd: Argocd, charts: ChartServer, probe: Object) -> Iterator[None]:
+    workload = charts.publish(chart("workload", {"templates/deployment.yaml": DEPLOYMENT}))
+    addons = {"*": {"namespace": "${{ cluster.name }}"}, "base": workload, "app": {**probe, "dependsOn": ["base"]}}
+    fleet = new_fleet().configure(argocd=argocd.settings).write({"defaults.yaml": {"addons": addons}})
+    fleet.cluster("strict", argocd={"ordering": "strict"}).cluster("eventual").release()
+    with argocd.root("ordering-root", fleet):
+        yield
+
+
+def test_eventual_ordering_does_not_wait(argocd: Argocd, lab: Kubernetes) -> None:
+    argocd.synced("eventual", "app")
+    assert lab.find("configmap", "app", "eventual")
+    assert status(argocd.synced("eventual", "base"), "health", "status") != "Healthy"
+
+
+def test_strict_ordering_holds_a_dependent_until_its_dependency_is_healthy(argocd: Argocd, lab: Kubernetes) -> None:
+    def is_held() -> bool:
+        rollout = lab.get("applicationset", "addons-strict", argocd.namespace).get("status", {})
+        steps = {each["application"]: each["status"] for each in rollout.get("applicationStatus", [])}
+        return steps == {"strict-base": "Progressing", "strict-app": "Waiting"}
+
+    argocd.synced("strict", "base")
+    argocd.wait_for("the rollout to stop at its first step", is_held)
+    held = argocd.applications("strict")["app"]
+    assert "operation" not in held and status(held, "operationState") is None
+    assert lab.find("configmap", "app", "strict") is None
+
+    counts = dict.fromkeys(("replicas", "updatedReplicas", "readyReplicas", "availableReplicas"), 1)
+    generation = lab.get("deployment", "base", "strict")["metadata"]["generation"]
+    lab.set_status("deployment", "base", "strict", {"observedGeneration": generation, **counts})
+    argocd.synced("strict", "app")
+    assert lab.find("configmap", "app", "strict")

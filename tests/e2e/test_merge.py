@@ -1,0 +1,35 @@
+"""Layers merge as `helm -f a -f b` does."""
+
+from random import Random
+
+import pytest
+
+from support import generators
+from support.documents import Object, assert_same, dump
+from support.fleet import Fleet
+from support.helm import helm_values
+from support.samples import LAYER_FILES, write_layers
+
+
+def many_trees(random: Random) -> Object:
+    """Independent cases under their own keys, so that one Helm call checks them all."""
+    return {f"case{index}": generators.tree(random) for index in range(400) if random.random() < 0.7}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_layers_merge_as_in_helm(fleet: Fleet, probe: Object, seed: int) -> None:
+    random = Random(seed)
+    layers = tuple(dump(many_trees(random)) for _ in LAYER_FILES)
+    merged = write_layers(fleet, "one", probe, layers).argocd_values("one")["layered"]
+    # Only against a chart's defaults does a null differ from a missing key.
+    for defaults in ({}, many_trees(random)):
+        assert_same(helm_values(merged, defaults=defaults), helm_values(*layers, defaults=defaults))
+
+
+def test_values_files_merge_in_order_before_values(fleet: Fleet, probe: Object) -> None:
+    random = Random(0)
+    first, second, inline, defaults = (many_trees(random) for _ in range(4))
+    files = {"files/first.yaml": first, "files/empty.yaml": "", "files/second.yaml": second}
+    addon = {**probe, "values": inline, "valuesFiles": [f"../{name}" for name in files]}
+    merged = fleet.write(files).cluster("one", addons={"probe": addon}).argocd_values("one")["probe"]
+    assert_same(helm_values(merged, defaults=defaults), helm_values(*files.values(), inline, defaults=defaults))
