@@ -1,1 +1,26 @@
 //! `render` and `init`.
+
+mod helpers;
+
+mod addons;
+mod argocd;
+mod bad_input;
+mod builtin;
+mod charts;
+mod dependencies;
+mod destructive;
+mod example;
+mod expressions;
+mod flux;
+mod init;
+mod layers;
+mod limits;
+mod patches;
+mod pins;
+mod profiles;
+mod properties;
+mod resources;
+mod selection;
+mod values;
+mod variants;
+mod write;

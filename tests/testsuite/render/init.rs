@@ -1,0 +1,65 @@
+//! `stackgen init`.
+
+use super::helpers::*;
+use crate::support::{Fleet, yaml};
+
+#[test]
+fn a_new_fleet_renders_without_a_warning_for_any_minor_and_engine() {
+    for minor in 29..=36 {
+        for (engine, file) in [("argocd", "applicationset.yaml"), ("flux", "cert-manager/chart/release.yaml")]
+        {
+            let fleet = Fleet::empty();
+            fleet.run(&format!("init --engine {engine} --kubernetes 1.{minor}")).ok();
+            fleet.run("render --write").ok().never_shows("warning");
+            assert!(fleet.read(&format!("rendered/prod-1/stackgen/{file}")).contains("replicaCount: 2"));
+        }
+    }
+}
+
+#[test]
+fn its_stack_extends_the_built_in_one_at_explicit_versions() {
+    let fleet = Fleet::empty();
+    fleet.run("init new/platform --kubernetes v1.30.4").ok().prints("create stacks/1.30.yaml");
+    let expected = "
+extends: builtin
+addons:
+  cert-manager: {enabled: true, version: v1.15.5}
+  external-secrets: {enabled: true, version: 0.10.7}
+  metrics-server: {enabled: true, version: 3.12.2}";
+    assert_eq!(yaml(&fleet.read("new/platform/stacks/1.30.yaml")), yaml(expected));
+    fleet.run("-C new/platform render --cluster prod-1").ok().prints("cluster: prod-1");
+}
+
+#[test]
+fn the_settings_name_the_folder_and_the_repository() {
+    let fleet = Fleet::empty();
+    fleet.run("init 1.30 --repository-url git@example.com:acme/fleet.git").ok();
+    let expected = "
+apiVersion: stackgen/v1
+name: '1.30'
+engine: argocd
+gitops: {branch: main, git: {repositoryUrl: 'git@example.com:acme/fleet.git'}}";
+    assert_eq!(yaml(&fleet.read("1.30/stackgen.yaml")), yaml(expected));
+}
+
+#[test]
+fn it_replaces_nothing() {
+    for path in ["stackgen.yaml", "stackgen.yml", "clusters/prod-1.yaml"] {
+        let fleet = Fleet::empty();
+        fleet.write(path, "mine");
+        without_writing(&fleet, "init").fails("foreign-file").says(path);
+    }
+}
+
+#[test]
+fn a_dry_run_or_a_refusal_makes_no_folder() {
+    let fleet = Fleet::empty();
+    fleet.run("init new --dry-run").ok().prints("create stackgen.yaml");
+    fleet.run("init new --kubernetes 1.12").fails("unknown-layer");
+    fleet.run("init new --kubernetes newest").exits(2);
+    fleet
+        .run("init new --repository-url https://u:hunter2@example.com/f.git")
+        .fails("credential-in-url")
+        .never_shows("hunter2");
+    assert!(!fleet.root.join("new").exists());
+}
