@@ -1,9 +1,10 @@
 use clap::ValueEnum;
 
 use super::Context;
-use super::diff_report::{self, Subject};
+use super::diff_json::Json;
 use super::selection::SelectionArguments;
 use crate::ops::diff;
+use crate::plan::diff::report::{self, Subject};
 
 /// Show which clusters a change reaches, and what it does to them
 #[derive(clap::Args)]
@@ -59,10 +60,10 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
         ),
     };
     match arguments.format {
-        Format::Json => console.json_report(&diff_report::Json::new(&diff)),
-        Format::Markdown => console.bytes(diff_report::markdown(&diff, subject).as_bytes()),
-        Format::Text if diff.is_empty() => console.note(diff_report::summary(&diff, subject)),
-        Format::Text => console.bytes(diff_report::text(&diff, subject).as_bytes()),
+        Format::Json => console.json_report(&Json::new(&diff)),
+        Format::Markdown => console.bytes(report::markdown(&diff, subject).as_bytes()),
+        Format::Text if diff.is_empty() => console.note(report::summary(&diff, subject)),
+        Format::Text => console.bytes(report::text(&diff, subject).as_bytes()),
     }
     (diff.is_empty() || !arguments.exit_code).then_some(())
 }

@@ -33,6 +33,11 @@ pub fn run(
         Repository::around(tree.root()).and_then(|repository| repository.plan_hook(tree.prefix(), strict)),
     )?;
     let path = hook.path.display();
+    if hook.is_shared {
+        console.note(
+            "`core.hooksPath` is outside this repository, so the hook also runs in others that share it.",
+        );
+    }
     match &hook.script {
         None => console.note(format_args!("{path} already checks this fleet.")),
         Some(script) if dry_run => {

@@ -1,16 +1,20 @@
 //! Arguments in, text out: one file for each command.
 
 mod annotations;
+mod change;
 mod console;
 mod diff;
-mod diff_report;
+mod diff_json;
 mod explain;
 mod hook;
 mod init;
 mod json;
+mod promote;
 mod render;
+mod rollback;
 mod schema;
 mod selection;
+mod stack;
 mod status;
 mod table;
 mod validate;
@@ -44,6 +48,9 @@ enum Command {
     Explain(explain::Arguments),
     Diff(diff::Arguments),
     Status(status::Arguments),
+    Promote(promote::Arguments),
+    Rollback(rollback::Arguments),
+    Stack(stack::Arguments),
     Hook(hook::Arguments),
     Schema(schema::Arguments),
 }
@@ -89,6 +96,9 @@ pub fn run() -> ExitCode {
         Command::Status(arguments) => status::run(arguments, &mut context),
         Command::Hook(arguments) => hook::run(arguments, &mut context),
         Command::Schema(arguments) => schema::run(arguments, &mut context),
+        Command::Promote(arguments) => promote::run(arguments, &mut context),
+        Command::Rollback(arguments) => rollback::run(arguments, &mut context),
+        Command::Stack(arguments) => stack::run(arguments, &mut context),
         Command::Render(arguments) => render::run(arguments, &mut context),
     };
     context.console.finish(outcome.is_some())

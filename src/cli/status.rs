@@ -2,10 +2,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::console::Console;
 use super::selection::SelectionArguments;
-use super::table::{aligned, shortened, width};
+use super::table::aligned;
 use super::{Context, Format};
-use crate::diagnostic::{count, some_of};
+use crate::diagnostic::{count, printable, rough, shortened, some_of, width};
 use crate::ops::status::status;
+use crate::plan::promote::Waiting;
 use crate::plan::status::{ClusterStatus, Deviation, EnvironmentStatus, Status};
 
 const PAGE_WIDTH: usize = 80;
@@ -43,6 +44,7 @@ fn print(status: &Status, console: &mut Console) {
         blocks.extend(tables(environments, &status.clusters));
     }
     blocks.push(deviations(&status.clusters));
+    blocks.push(waiting(&status.waiting));
     let blocks: Vec<String> =
         blocks.iter().filter(|block| !block.is_empty()).map(|block| block.join("\n")).collect();
     if !blocks.is_empty() {
@@ -112,10 +114,12 @@ fn column(
         environment.clusters.to_string(),
     ];
     cells.extend(addons.iter().map(|addon| match environment.addons.get(*addon).map(Vec::as_slice) {
-        Some([commonest, others @ ..]) => cell(
-            commonest.version.as_deref().unwrap_or("on"),
-            !others.is_empty() || deviating.contains(&Some(addon)),
-        ),
+        Some([commonest, ..]) => {
+            let share =
+                (commonest.clusters < environment.clusters).then(|| format!(" ({})", commonest.clusters));
+            cell(commonest.version.as_deref().unwrap_or("on"), deviating.contains(&Some(addon)))
+                + &share.unwrap_or_default()
+        }
         _ => "-".to_owned(),
     }));
     cells
@@ -147,8 +151,23 @@ fn deviations(clusters: &[ClusterStatus]) -> Vec<String> {
         lines.push(format!("  and {} more: see --format json", groups.len() - MAX_DEVIATIONS));
     }
     let title = (!lines.is_empty()).then(|| "* Pinned away from their stack:".to_owned());
-    title
+    title.into_iter().chain(lines.iter().map(|line| shortened(&printable(line), PAGE_WIDTH))).collect()
+}
+
+fn waiting(all: &[Waiting]) -> Vec<String> {
+    let line = |Waiting { stack, from, to, seconds, soak_seconds, .. }: &Waiting| {
+        let time = |seconds| rough(std::time::Duration::from_secs(seconds));
+        let ran = match seconds {
+            None => "time unknown without full git history".to_owned(),
+            Some(0) => "not yet run there".to_owned(),
+            Some(seconds) => format!("has run there for {}", time(*seconds)),
+        };
+        let soak = soak_seconds.map(|soak| format!(" (soak {})", time(soak))).unwrap_or_default();
+        shortened(&printable(&format!("  {stack} from {from} to {to}: {ran}{soak}")), PAGE_WIDTH)
+    };
+    (!all.is_empty())
+        .then(|| "Waiting for promotion:".to_owned())
         .into_iter()
-        .chain(lines.iter().map(|line| shortened(&super::table::printable(line), PAGE_WIDTH)))
+        .chain(all.iter().map(line))
         .collect()
 }

@@ -1,11 +1,9 @@
 //! Text in columns.
 
+use crate::diagnostic::{printable, width};
+
 /// Wider cells push their row's later cells along, and do not widen every row.
 const MAX_ALIGNED: usize = 60;
-
-pub fn width(text: &str) -> usize {
-    text.chars().count()
-}
 
 pub fn aligned(rows: &[Vec<String>]) -> Vec<String> {
     let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
@@ -22,13 +20,4 @@ pub fn aligned(rows: &[Vec<String>]) -> Vec<String> {
         cells.join("  ").trim_end().to_owned()
     };
     rows.iter().map(line).collect()
-}
-
-/// Users' text must not break the line, or steer the terminal.
-pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, "\u{fffd}")
-}
-
-pub fn shortened(text: &str, most: usize) -> String {
-    if width(text) <= most { text.to_owned() } else { text.chars().take(most - 1).chain(['…']).collect() }
 }

@@ -64,7 +64,11 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
         Format::Sarif => console.json(&annotations::sarif(&diagnostics, &prefix)),
     }
     let found = format!("{}, {}", count(errors, "error"), count(warnings, "warning"));
-    let strictness = if errors == 0 && !valid { ", and --strict allows none" } else { "" };
+    let strictness = if errors == 0 && !valid {
+        ", and --strict allows none. To accept one, write `# stackgen: allow CODE` on its line"
+    } else {
+        ""
+    };
     match clusters {
         Some(clusters) => {
             console.note(format_args!("Checked {}: {found}{strictness}.", count(clusters, "cluster")))

@@ -5,7 +5,7 @@ mod pretty;
 mod report;
 pub mod secrets;
 mod source;
-mod suggest;
+mod wording;
 
 use std::fmt::Display;
 
@@ -13,7 +13,7 @@ pub use code::{Code, Severity};
 pub use pretty::pretty;
 pub use report::Report;
 pub use source::{Source, Span, Spanned};
-pub use suggest::{closest, count, did_you_mean, some_of};
+pub use wording::{closest, count, did_you_mean, printable, rough, shortened, some_of, width};
 
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 

@@ -7,7 +7,7 @@ use miette::{
     SourceSpan, SpanContents,
 };
 
-use super::{Diagnostic, Place, Severity, Span, secrets};
+use super::{Code, Diagnostic, Place, Severity, Span, secrets};
 
 /// Characters shown on each side of the offending text, for files saved as one line of JSON.
 const CONTEXT: usize = 80;
@@ -46,7 +46,7 @@ impl Shown {
             severity: miette::Severity::Advice,
             message: printable(note),
             help: None,
-            excerpt: Some(Excerpt::new(*span)),
+            excerpt: Some(Excerpt::new(*span, false)),
             related: Vec::new(),
         });
         let severity = diagnostic.code.severity();
@@ -58,7 +58,9 @@ impl Shown {
             },
             message: printable(&message),
             help: diagnostic.advice().as_deref().map(printable),
-            excerpt: diagnostic.span().map(Excerpt::new),
+            excerpt: diagnostic
+                .span()
+                .map(|span| Excerpt::new(span, diagnostic.code == Code::PlainCredential)),
             related: related.collect(),
         }
     }
@@ -114,10 +116,16 @@ struct Excerpt {
 }
 
 impl Excerpt {
-    fn new(place: Span) -> Self {
+    /// With `holds_secret`, the line is known to, and nothing of it after its key is shown.
+    fn new(place: Span, holds_secret: bool) -> Self {
         let whole = place.whole_line();
-        let hidden = secrets::on_line(place);
+        let mut hidden = secrets::on_line(place);
         let marked = place.range().start - whole.range().start..place.range().end - whole.range().start;
+        if holds_secret {
+            let is_key =
+                whole.text().get(marked.end..).is_some_and(|rest| rest.trim_start().starts_with(':'));
+            hidden.push(if is_key { marked.end + 2 } else { marked.start }..usize::MAX);
+        }
         let first = (place.column() - 1).saturating_sub(CONTEXT);
         let (mut line, mut start, mut end) = (String::new(), 0, 0);
         for (offset, character) in whole.text().char_indices().skip(first).take(3 * CONTEXT) {

@@ -5,9 +5,7 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 
-use super::{Diagnostic, Result, Span};
-
-const ALLOW: &str = "# stackgen: allow ";
+use super::{Code, Diagnostic, Result, Span};
 
 #[derive(Clone, Debug, Default)]
 pub struct Report {
@@ -58,6 +56,17 @@ impl Report {
         self.errors = self.found.iter().filter(|found| found.is_error()).count();
     }
 
+    pub fn add_help(&mut self, codes: &[Code], more: &str) {
+        for found in self.found.iter_mut().filter(|found| codes.contains(&found.code)) {
+            found.0.help =
+                Some(found.help.as_ref().map_or(more.to_owned(), |help| format!("{help}\n{more}")));
+        }
+    }
+
+    pub fn errors(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.found.iter().filter(|found| found.is_error())
+    }
+
     pub fn error_count(&self) -> usize {
         self.errors
     }
@@ -76,6 +85,10 @@ impl Report {
             }
         }
         let mut all: Vec<Diagnostic> = distinct.into_values().filter(|found| !is_silenced(found)).collect();
+        // The error says what is wrong there; a warning beside it would be the same fault again.
+        let faulty: HashSet<Span> =
+            all.iter().filter(|found| found.is_error()).filter_map(Diagnostic::span).collect();
+        all.retain(|found| found.is_error() || !found.span().is_some_and(|span| faulty.contains(&span)));
         for diagnostic in &mut all {
             diagnostic.0.clusters.sort();
             diagnostic.0.clusters.dedup();
@@ -89,8 +102,12 @@ impl Report {
 
 fn is_silenced(diagnostic: &Diagnostic) -> bool {
     let allows = |line: &str| {
-        line.split_once(ALLOW)
-            .is_some_and(|(_, codes)| codes.split([',', ' ']).any(|code| code == diagnostic.code.name()))
+        let codes = line
+            .split_once('#')
+            .and_then(|(_, comment)| comment.split_once("stackgen:")?.1.trim_start().strip_prefix("allow"));
+        codes.is_some_and(|codes| {
+            codes.split(|c: char| !c.is_alphanumeric() && c != '-').any(|code| code == diagnostic.code.name())
+        })
     };
     !diagnostic.is_error() && diagnostic.span().is_some_and(|span| comment_lines(span).any(allows))
 }

@@ -71,12 +71,24 @@ pub fn on_line(span: Span) -> Vec<Range<usize>> {
     let mut found = evident(line);
     let under_secret = is_under_secret_key(span);
     let mut has_key = false;
-    for (colon, _) in line.match_indices(':') {
-        let before = line[..colon].trim_end_matches(['"', '\'']);
-        let key = before.rsplit([' ', '\t', '{', ',', '"', '\'']).next().unwrap_or("");
+    // The `name` and `value` of an environment variable, in either order and on adjacent lines.
+    let neighbours = span
+        .lines_above()
+        .take(1)
+        .chain([line])
+        .chain(span.source().text[span.whole_line().range().end..].lines().nth(1));
+    let names_a_secret =
+        |line: &str| line.split("name").skip(1).any(|rest| words(rest).next().is_some_and(is_secret_key));
+    let is_secret_variable = neighbours.into_iter().any(names_a_secret);
+    for (at, _) in line.match_indices([':', '=']) {
+        let key = words(&line[..at]).next_back().unwrap_or("");
         has_key = true;
-        if under_secret || is_secret_key(key) || is_secret_data(key, span) {
-            found.push(value_after(line, colon + 1));
+        if under_secret
+            || is_secret_key(key)
+            || is_secret_data(key, span)
+            || key == "value" && is_secret_variable
+        {
+            found.push(value_after(line, at + 1));
         }
     }
     if under_secret && !has_key {
@@ -89,24 +101,24 @@ pub fn on_line(span: Span) -> Vec<Range<usize>> {
     found
 }
 
+fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && !"_-.".contains(c)).filter(|word| !word.is_empty())
+}
+
 /// To the end of the line: on a line that fails to parse, nothing tells where a value ends.
 fn value_after(line: &str, from: usize) -> Range<usize> {
     line.len() - line[from..].trim_start().len()..line.len()
 }
 
 fn is_secret_data(key: &str, span: Span) -> bool {
-    let has_secret = || ["kind: Secret", "\"Secret\""].iter().any(|kind| span.source().text.contains(kind));
+    let has_secret =
+        || ["kind: Secret", "\"Secret\"", "'Secret'"].iter().any(|kind| span.source().text.contains(kind));
     key == "stringData" || key == "data" && has_secret()
 }
 
 fn is_under_secret_key(span: Span) -> bool {
     let indent = |line: &str| line.len() - line.trim_start().len();
     let line = span.whole_line().text();
-    let previous = span.lines_above().next().unwrap_or("");
-    // The `name` and `value` of an environment variable.
-    if line.trim_start().starts_with("value:") && previous.rsplit(' ').next().is_some_and(is_secret_key) {
-        return true;
-    }
     let mut depth = indent(line);
     span.lines_above().filter(|line| !line.trim().is_empty()).any(|line| {
         let is_parent = indent(line) < depth;

@@ -192,6 +192,9 @@ impl AddonSpec {
         };
         let maps = ["namespaceMetadata", "application", "helmRelease", "kustomization", "source"];
         reject_null_maps(&self.written, &maps, report);
+        self.namespace_metadata
+            .iter()
+            .for_each(|metadata| reject_null_maps(&metadata.written, &["labels", "annotations"], report));
         if let (Some(_), Some(path)) = (&self.chart, &self.path) {
             report.push(either("chart", "path", path.span));
         }

@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use super::{Files, Layer, LayerKind, RelPath, StackId, builtin};
+use super::{Files, Layer, LayerKind, RelPath, StackId, builtin, revision};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::yaml::{self, Node, Text};
 
 /// Below a folder of this name, nothing is a layer.
 const FILES_FOLDER: &str = "files";
-pub const REVISION_FILE: &str = "stack.yaml";
 
 pub struct Catalog {
     slots: BTreeMap<LayerKind, BTreeMap<Text, Slot>>,
@@ -54,7 +53,7 @@ impl Catalog {
             }
         }
         for folder in revision_folders {
-            let mut candidates = [REVISION_FILE, "stack.yml"].map(|name| folder.join(name)).to_vec();
+            let mut candidates = [revision::STACK_FILE, "stack.yml"].map(|name| folder.join(name)).to_vec();
             candidates.retain(|path| files.is_file(path));
             if StackId::parse(folder.name()).is_some_and(|id| id.revision.is_some()) && !candidates.is_empty()
             {
@@ -67,15 +66,6 @@ impl Catalog {
             ["defaults.yaml", "defaults.yml"].map(RelPath::new).into_iter().filter(|path| files.is_file(path))
         {
             catalog.slot(LayerKind::Defaults, "defaults").paths.push(path);
-        }
-        catalog.ignored.extend(
-            ["default.yaml", "default.yml"].map(RelPath::new).into_iter().filter(|path| files.is_file(path)),
-        );
-        for kind in [LayerKind::Stack, LayerKind::Environment, LayerKind::Tenant, LayerKind::Profile] {
-            if catalog.candidates(kind).next().is_none() {
-                let in_singular = files.walk(&RelPath::new(kind.noun()), &mut |_| false).unwrap_or_default();
-                catalog.ignored.extend(in_singular.into_iter().filter(|path| path.name().ends_with(".yaml")));
-            }
         }
         for name in builtin::names() {
             catalog.slot(LayerKind::Builtin, name);
@@ -96,7 +86,10 @@ impl Catalog {
         // `v1.30.yaml` would leave its clusters on the built-in stack without a word.
         let misses_its_minor = kind == LayerKind::Stack
             && super::KubernetesVersion::parse(stem).is_some_and(|version| version.minor.to_string() != stem);
-        if extension == "json" || is_yaml && (misses_its_minor || path.below(revisions).is_some()) {
+        if extension == "json"
+            || extension == "txt" && stem.ends_with("ml")
+            || is_yaml && (misses_its_minor || path.below(revisions).is_some())
+        {
             self.ignored.push(path.clone());
         }
         if is_yaml && path.below(revisions).is_none() {
@@ -115,6 +108,24 @@ impl Catalog {
         let slot = self.slots.get(&kind)?.get(name)?;
         slot.loaded.get_or_init(|| load(files, kind, name, &slot.paths).map(Box::new)).as_deref()
     }
+}
+
+/// Files at the root that miss a layer's place by their case or a plural's `s`.
+pub fn misplaced(files: &dyn Files) -> Vec<RelPath> {
+    let is_near = |name: &str, right: &str| {
+        name != right && name.to_lowercase().trim_end_matches('s') == right.trim_end_matches('s')
+    };
+    let folders =
+        [LayerKind::Stack, LayerKind::Environment, LayerKind::Tenant, LayerKind::Profile, LayerKind::Cluster]
+            .map(LayerKind::folder);
+    let mut enter = |folder: &RelPath| folders.iter().any(|right| is_near(folder.as_str(), right));
+    let mut found = files.walk(&RelPath::default(), &mut enter).unwrap_or_default();
+    found.retain(|path| {
+        let stem = path.as_str().strip_suffix(".yaml").or(path.as_str().strip_suffix(".yml"));
+        let is_layer = || !matches!(read_unless_manifest(files, path), Ok(None));
+        stem.is_some_and(|stem| stem.contains('/') || is_near(stem, "defaults")) && is_layer()
+    });
+    found
 }
 
 fn load(files: &dyn Files, kind: LayerKind, name: &str, paths: &[RelPath]) -> Option<Loaded> {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use schemars::{Schema, SchemaGenerator};
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::read::{Read, read_parsed};
 use crate::diagnostic::Report;
@@ -24,6 +24,10 @@ impl Minor {
         number(text.strip_prefix("1.")?).filter(|minor| *minor < 1000).map(Self)
     }
 
+    pub fn previous(self) -> Option<Self> {
+        self.0.checked_sub(1).map(Self)
+    }
+
     pub fn next(self) -> Self {
         Self(self.0 + 1)
     }
@@ -32,12 +36,6 @@ impl Minor {
 impl fmt::Display for Minor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "1.{}", self.0)
-    }
-}
-
-impl Serialize for Minor {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
     }
 }
 
@@ -107,12 +105,6 @@ impl fmt::Display for StackId {
     }
 }
 
-impl Serialize for StackId {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
 impl Read for StackId {
     fn read(node: &Node, _: &str, report: &mut Report) -> Option<Self> {
         read_parsed(
@@ -128,3 +120,21 @@ impl Read for StackId {
         Text::schema(generator)
     }
 }
+
+macro_rules! serde_as_text {
+    ($($type:ty),*) => {$(
+        impl Serialize for $type {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $type {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                Self::parse(&Text::deserialize(deserializer)?).ok_or_else(|| serde::de::Error::custom("not a minor or revision"))
+            }
+        }
+    )*};
+}
+
+serde_as_text!(Minor, StackId);

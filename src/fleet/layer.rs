@@ -2,7 +2,7 @@
 
 use schemars::{Schema, SchemaGenerator};
 
-use super::addon::Addons;
+use super::addon::{Addons, EveryAddon};
 use super::data::{Facts, TextMap, reject_null_maps, warn_of_expressions};
 use super::read::{Clearable, Named};
 use super::record::{Record, record};
@@ -59,6 +59,7 @@ impl LayerKind {
     fn allows(self, key: &str) -> bool {
         match key {
             "kubernetesVersion" | "environment" | "tenant" => self == Self::Cluster,
+            "laterAddons" => self == Self::Revision,
             "when" | "priority" => self == Self::Profile,
             "stacks" => matches!(self, Self::Environment | Self::Profile | Self::Cluster),
             "extends" => !matches!(self, Self::Defaults | Self::Revision),
@@ -97,6 +98,8 @@ record! {
         "provides" => provides: Clearable<Vec<Spanned<Text>>>,
         /// Addons by name. "*" applies to every addon, before the named entries.
         "addons" => addons: Addons,
+        /// What "*" said in a stack that was frozen, for the addons that it does not name. Only in revisions.
+        "laterAddons" => later_addons: Option<Box<EveryAddon>>,
         /// What applies the output.
         "engine" => engine: Option<Engine>,
         /// Settings for Argo CD.

@@ -112,7 +112,7 @@ impl HelmIgnore {
 }
 
 /// What one machine leaves in a folder and another does not.
-fn is_litter(name: &str) -> bool {
+pub(super) fn is_litter(name: &str) -> bool {
     matches!(name, ".git" | ".DS_Store" | "Thumbs.db") || name.ends_with(".swp") || name.ends_with('~')
 }
 

@@ -8,6 +8,7 @@ mod data;
 mod engine;
 pub mod files;
 mod gitops;
+pub mod history;
 mod kubernetes;
 mod layer;
 mod local_chart;
@@ -15,6 +16,7 @@ mod path;
 mod read;
 mod record;
 mod referenced;
+pub mod revision;
 pub mod schema;
 mod settings;
 mod when;
@@ -35,7 +37,7 @@ pub use path::RelPath;
 pub use read::{Clearable, Named, flag};
 pub use record::Record;
 use referenced::{Cache, ManifestFile};
-pub use settings::Settings;
+pub use settings::{API_VERSION, Settings};
 pub use when::{ANY_VALUE, When};
 
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
@@ -104,7 +106,7 @@ impl<'a> Fleet<'a> {
     }
 
     pub fn warn_of_ignored_files(&self, report: &mut Report) {
-        for path in &self.catalog.ignored {
+        for path in self.catalog.ignored.iter().chain(&catalog::misplaced(self.files)) {
             report.push(Diagnostic::new(Code::IgnoredFile, format!("{path} is not read as what it seems to be")).in_file(path).help(
                 "layers are defaults.yaml and the .yaml or .yml files (which may hold JSON) in stacks/, environments/, \
                  tenants/, profiles/ and clusters/; a minor's stack is stacks/1.30.yaml, and a revision \

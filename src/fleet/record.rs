@@ -75,6 +75,9 @@ fn unknown_key(entry: &Entry, what: &str, fields: &[Field], allowed: &dyn Fn(&st
     let help = match elsewhere {
         Some(field) => format!("remove it or move it. `{}`:{}", entry.key, field.description),
         None if closest(&entry.key, keys()).is_some() => did_you_mean(&entry.key, keys(), ""),
+        None if entry.key.starts_with("x-") || entry.key.starts_with('.') => {
+            "define an anchor where its value is first used".to_owned()
+        }
         None if knows("values") => did_you_mean(&entry.key, keys(), "a Helm value goes under `values:`"),
         None if knows("addons") => did_you_mean(
             &entry.key,

@@ -12,6 +12,8 @@ const SIGNATURE: &str = "# Written by `stackgen hook install`.";
 
 pub struct HookChange {
     pub path: PathBuf,
+    /// Whether it lies outside the repository, where others may run it too.
+    pub is_shared: bool,
     /// `None` if the hook is already as it should be.
     pub script: Option<String>,
 }
@@ -27,19 +29,26 @@ impl Repository {
         let folder = config
             .get_path("core.hooksPath")
             .map_or_else(|_| self.inner.commondir().join("hooks"), |path| self.work_tree.join(path));
+        if folder.exists() && !folder.is_dir() {
+            return Err(Diagnostic::new(
+                Code::Git,
+                format!("`core.hooksPath` is {}, which turns hooks off", folder.display()),
+            )
+            .help("set it to a folder for this repository, as in `git config core.hooksPath .githooks`"));
+        }
+        let is_shared = !folder.starts_with(self.inner.commondir())
+            && (!folder.starts_with(&self.work_tree) || self.relative(&folder).leaves_root());
         let path = folder.join("pre-commit");
         let arguments = format!("-C {} validate --staged", shell_word(&format!("./{}", fleet.as_str())));
         let flags = if strict { " --strict" } else { "" };
         let line = format!("\"$stackgen\" {arguments}{flags} || exit");
         if path.symlink_metadata().is_err() {
-            return Ok(HookChange { path, script: Some(format!("{}{line}\n", preamble())) });
+            return Ok(HookChange { is_shared, path, script: Some(format!("{}{line}\n", preamble())) });
         }
         let present = fs::read_to_string(&path).unwrap_or_default();
         if !present.lines().any(|line| line == SIGNATURE) || path.is_symlink() {
-            if present.lines().any(|line| {
-                !line.trim_start().starts_with('#') && line.contains(&format!("stackgen {arguments}"))
-            }) {
-                return Ok(HookChange { path, script: None });
+            if present.lines().any(|line| !line.trim_start().starts_with('#') && checks_fleet(line, fleet)) {
+                return Ok(HookChange { is_shared, path, script: None });
             }
             return Err(Diagnostic::new(Code::ForeignFile, format!("{} is someone else's hook, and stays as it is", path.display()))
                 .help(format!("add this line to it, or use the `stackgen-validate` hook of the pre-commit program:\nstackgen {arguments}{flags} || exit")));
@@ -50,8 +59,20 @@ impl Repository {
             None => format!("{}\n{line}\n", present.trim_end()),
         };
         let is_runnable = fs::metadata(&path).is_ok_and(|metadata| is_executable(&metadata));
-        Ok(HookChange { script: (script != present || !is_runnable).then_some(script), path })
+        Ok(HookChange { is_shared, script: (script != present || !is_runnable).then_some(script), path })
     }
+}
+
+fn checks_fleet(line: &str, fleet: &RelPath) -> bool {
+    let words: Vec<&str> = line.split_whitespace().map(|word| word.trim_matches(['\'', '"'])).collect();
+    let folder = words
+        .windows(2)
+        .find(|pair| pair[0] == "-C")
+        .map_or_else(RelPath::default, |pair| RelPath::new(pair[1]));
+    line.contains("stackgen")
+        && words.contains(&"validate")
+        && words.contains(&"--staged")
+        && folder == *fleet
 }
 
 /// Git clients with a window often lack the user's PATH, hence the fallback to this very binary.

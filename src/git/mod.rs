@@ -1,11 +1,14 @@
 //! The one place that talks to git.
 
+mod commit;
+mod history;
 mod hook;
 mod snapshot;
 
 use std::path::{Path, PathBuf};
 
 use git2::{ErrorCode, Oid};
+pub use history::Commits;
 pub use snapshot::Snapshot;
 
 use crate::diagnostic::{Code, Diagnostic, Result};

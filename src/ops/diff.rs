@@ -30,9 +30,7 @@ pub fn revisions(
     let new = Fleet::open(new, report).filter(|_| !report.has_errors())?;
     let mut earlier = Report::default();
     let old = old.has_fleet().then(|| Fleet::open(&old, &mut earlier)).flatten();
-    if let Some(problem) = earlier.finish().iter().find(|problem| problem.is_error()) {
-        report.push(broken_before(problem));
-    }
+    report.extend(earlier.errors().next().map(broken_before));
     let diff = fleets(old.as_ref(), &new, selection, report);
     (!report.has_errors()).then_some(diff)
 }
@@ -113,10 +111,13 @@ fn cluster(
     let old = before.zip(old.flatten()).and_then(|(before, cluster)| side(before, cluster, &mut earlier));
     let new = after.zip(new.flatten()).and_then(|(after, cluster)| side(after, cluster, &mut later));
     let (old, new) = (old.as_ref().map(as_side), new.as_ref().map(as_side));
+    let lacked_only_a_pin =
+        earlier.has_errors() && earlier.errors().all(|error| error.code == Code::MissingPin);
     let mut diff = match (old, new) {
         (Some(old), Some(new)) => ClusterDiff::between(old, new, true),
         (_, None) if after.is_none() => ClusterDiff::whole(What::ClusterRemoved),
         (_, None) => ClusterDiff::default(),
+        (None, Some(new)) if lacked_only_a_pin => ClusterDiff::first_output(new),
         (None, _) if before.is_some() => ClusterDiff::whole(What::ClusterMended),
         (None, _) => ClusterDiff::whole(What::ClusterAdded),
     };
@@ -124,7 +125,12 @@ fn cluster(
         let new = new.map(|new| render::render(new.fleet, new.resolved, &mut later).marker);
         let old = old.map(|old| render::render(old.fleet, old.resolved, &mut Report::default()).marker);
         diff.destructive = old.map(|old| destructive::between(&old, new.as_ref())).unwrap_or_default();
-        report.extend(earlier.finish().iter().find(|problem| problem.is_error()).map(broken_before));
+        report.extend(
+            earlier
+                .errors()
+                .find(|error| !matches!(error.code, Code::MissingPin | Code::Requires))
+                .map(broken_before),
+        );
     }
     later.retain(Diagnostic::is_error);
     report.append(later);
@@ -136,10 +142,9 @@ fn side<'f>(
     cluster: Cluster<'f>,
     report: &mut Report,
 ) -> Option<(&'f Fleet<'f>, Resolved<'f>)> {
-    resolver
-        .resolve(cluster, report)
-        .filter(|_| !report.has_errors())
-        .map(|resolved| (resolver.fleet, resolved))
+    let resolved = resolver.resolve(cluster, report)?;
+    // An unmet `requires` leaves every value in place, and is what an upgrade check wants to see beside them.
+    report.errors().all(|error| error.code == Code::Requires).then_some((resolver.fleet, resolved))
 }
 
 fn as_side<'a>((fleet, resolved): &'a (&'a Fleet<'a>, Resolved<'a>)) -> Side<'a> {

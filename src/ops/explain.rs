@@ -7,12 +7,12 @@ use crate::fleet::{Fleet, addon_name};
 use crate::output::{Transaction, WorkTree};
 use crate::resolve::{AddonState, Resolved, Resolver};
 
-/// Resolves one cluster, and hands it to `show`, since it borrows from its fleet.
+/// Resolves one cluster, and hands it to `show` with its problems, since it borrows from its fleet.
 pub fn with_cluster(
     tree: &WorkTree,
     name: &str,
     report: &mut Report,
-    show: impl FnOnce(&Fleet<'_>, &Resolved<'_>) -> Result<()>,
+    show: impl FnOnce(&Fleet<'_>, &Resolved<'_>, Report) -> Option<()>,
 ) -> Option<()> {
     report.check(Transaction::ensure_settled(tree))?;
     let fleet = Fleet::open(tree, report)?;
@@ -20,9 +20,8 @@ pub fn with_cluster(
     let resolver = Resolver::new(&fleet, None, &commit);
     let selection = Selection { clusters: vec![name.to_owned()], ..Selection::default() };
     let resolved =
-        each_placed(&fleet, &selection, report, |cluster, report| resolver.resolve(cluster, report)).pop();
-    let resolved = resolved.filter(|_| !report.has_errors())?;
-    report.check(show(&fleet, &resolved))
+        each_placed(&fleet, &selection, report, |cluster, report| resolver.resolve(cluster, report)).pop()?;
+    show(&fleet, &resolved, std::mem::take(report))
 }
 
 /// By its name or an alias.

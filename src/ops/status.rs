@@ -1,9 +1,14 @@
 //! `stackgen status`.
 
+use std::collections::BTreeSet;
+use std::time::SystemTime;
+
 use super::clusters::{Selection, each_placed};
 use crate::diagnostic::{Diagnostic, Report};
-use crate::fleet::Fleet;
+use crate::fleet::{Files, Fleet, LayerKind, Minor};
+use crate::git::Repository;
 use crate::output::{Transaction, WorkTree};
+use crate::plan::promote;
 use crate::plan::status::{ClusterStatus, Status};
 use crate::resolve::Resolver;
 
@@ -16,5 +21,13 @@ pub fn status(tree: &WorkTree, selection: &Selection, report: &mut Report) -> Op
         Some(ClusterStatus::new(&fleet, &cluster, resolver.resolve(cluster.clone(), report).as_ref()))
     });
     report.retain(Diagnostic::is_error);
-    Some(Status::new(&fleet, clusters, selection.is_everything()))
+    let minors = clusters.iter().map(|cluster| cluster.kubernetes_minor);
+    let minors: BTreeSet<Minor> =
+        minors.chain(fleet.candidates(LayerKind::Stack).filter_map(Minor::parse)).collect();
+    let repository = Repository::around(tree.root()).ok();
+    let history = repository.as_ref().map(|repository| repository.history(tree.prefix().clone()));
+    let waiting = minors.into_iter().flat_map(|minor| {
+        promote::waiting(&fleet, minor, history.as_ref().map(|history| history as _), SystemTime::now())
+    });
+    Some(Status { waiting: waiting.collect(), ..Status::new(&fleet, clusters, selection.is_everything()) })
 }

@@ -1,5 +1,6 @@
 //! `stackgen validate`.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
@@ -8,7 +9,9 @@ use rayon::prelude::*;
 use super::clusters::{Selection, drop_idle_warnings, each_placed};
 use super::render::source_commit;
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
-use crate::fleet::{Files, Fleet, LayerKind, Lookup, RelPath};
+use crate::fleet::files::MARKER_FILE;
+use crate::fleet::history::Log;
+use crate::fleet::{Files, Fleet, LayerKind, Lookup, RelPath, StackId, revision};
 use crate::git::Repository;
 use crate::output::{Transaction, WorkTree};
 use crate::plan::output::{ClusterUpdate, OutputTree};
@@ -56,7 +59,29 @@ pub fn staged(directory: &Path, report: &mut Report) -> Option<Staged> {
             report,
         )
     });
+    if let Some(tree) = WorkTree::find(&real).ok().filter(|tree| tree.prefix() == index.prefix()) {
+        report.extend(unstaged_marker(&tree, &index));
+    }
+    report.add_help(
+        &[Code::MissingFile, Code::UnknownLayer, Code::InvalidPin],
+        "only what is staged counts: if the file is new, `git add` it",
+    );
     Some(Staged { prefix: index.prefix().clone(), clusters: clusters.or(Some(0)) })
+}
+
+/// Without its marker, staged output would not be checked at all. A `.*` in .gitignore does that.
+fn unstaged_marker(tree: &WorkTree, index: &dyn Files) -> Option<Diagnostic> {
+    let is_half_staged = |directory: &RelPath| {
+        !index.is_output(directory)
+            && index.walk(directory, &mut |_| false).is_ok_and(|files| !files.is_empty())
+    };
+    let marker = tree.outputs().into_iter().find(is_half_staged)?.join(MARKER_FILE);
+    let help = format!("`git add --force` it; if .gitignore hides it, add the line `!{MARKER_FILE}`");
+    Some(
+        Diagnostic::new(Code::StaleOutput, format!("{marker} is not staged, but the output beside it is"))
+            .in_file(marker)
+            .help(help),
+    )
 }
 
 /// No `stackgen.yaml` is staged. That is fine unless the commit holds the clusters of a fleet.
@@ -103,6 +128,12 @@ fn validate(resolver: &Resolver<'_>, output: Option<&OutputTree<'_>>, report: &m
         let mut unreached = Report::default();
         reach.check(fleet, &mut unreached);
         drop_idle_warnings(&mut unreached);
+        let faulty: HashSet<&str> = report
+            .errors()
+            .filter(|error| error.code == Code::UnknownLayer)
+            .filter_map(|error| error.file())
+            .collect();
+        unreached.retain(|warning| !warning.file().is_some_and(|file| faulty.contains(file)));
         report.append(unreached);
     }
     check_layers(resolver, &reach, report);
@@ -128,6 +159,7 @@ fn validate(resolver: &Resolver<'_>, output: Option<&OutputTree<'_>>, report: &m
 fn check_layers(resolver: &Resolver<'_>, reach: &Reach<'_>, report: &mut Report) {
     let fleet = resolver.fleet;
     lint::check_layer(fleet, &fleet.settings_layer, report);
+    report.check(Log::read(fleet.files));
     let names: Vec<(LayerKind, &str)> = lint::FILE_KINDS
         .into_iter()
         .flat_map(|kind| fleet.candidates(kind).map(move |name| (kind, name)))
@@ -136,6 +168,9 @@ fn check_layers(resolver: &Resolver<'_>, reach: &Reach<'_>, report: &mut Report)
         let mut problems = Report::default();
         let Lookup::Found(layer) = fleet.layer(kind, name, &mut problems) else { return problems };
         lint::check_layer(fleet, layer, &mut problems);
+        if let Some(id) = StackId::parse(name).filter(|_| kind == LayerKind::Revision) {
+            problems.check(revision::verify(fleet.files, id));
+        }
         layer.addon_specs().for_each(|spec| fields::check_patches(spec, &mut problems));
         if reach.clusters_of(layer).is_empty() {
             resolver.check_unused(layer, &mut problems);
@@ -144,6 +179,7 @@ fn check_layers(resolver: &Resolver<'_>, reach: &Reach<'_>, report: &mut Report)
         problems.on_clusters(reach.clusters_of(layer))
     });
     let mut all = Report::default();
+    lint::check_dependencies(fleet, &mut all);
     reports.collect::<Vec<_>>().into_iter().for_each(|problems| all.append(problems));
     report.append_new(all);
 }

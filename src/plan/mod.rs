@@ -3,8 +3,15 @@
 mod change_set;
 pub mod destructive;
 pub mod diff;
+mod editor;
+pub mod freeze;
 pub mod output;
 pub mod overlap;
+mod overlay;
+pub mod promote;
+pub mod stack;
 pub mod status;
 
 pub use change_set::{Change, ChangeSet};
+pub use editor::Editor;
+pub use overlay::Overlay;

@@ -194,7 +194,7 @@ impl<'a> OutputTree<'a> {
 }
 
 /// Git on Windows checks text out with CRLF.
-fn is_same_text(present: &[u8], wanted: &[u8]) -> bool {
+pub fn is_same_text(present: &[u8], wanted: &[u8]) -> bool {
     let lines = |bytes| {
         <[u8]>::split(bytes, |byte| *byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line))
     };

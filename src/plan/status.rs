@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::promote::Waiting;
 use crate::fleet::{Fleet, LayerKind, Minor, StackId};
 use crate::resolve::{Cluster, Resolved, pins};
 use crate::yaml::Text;
@@ -101,6 +102,7 @@ pub struct VersionCount {
 pub struct Status {
     /// By minor, and within one in the order of promotion.
     pub environments: Vec<EnvironmentStatus>,
+    pub waiting: Vec<Waiting>,
     pub clusters: Vec<ClusterStatus>,
 }
 
@@ -123,7 +125,7 @@ impl Status {
             clusters: members.len(),
             addons: count_versions(&members),
         });
-        Self { environments: environments.collect(), clusters }
+        Self { environments: environments.collect(), waiting: Vec::new(), clusters }
     }
 }
 

@@ -74,7 +74,11 @@ pub fn activate<'f>(
     }
     conflicts::check_addon(fleet, cluster, &candidate.name, &steps, report);
     reject_version_in_defaults(fleet, candidate, report);
-    let enabled = steps.iter().rev().find_map(Step::enabled).filter(|enabled| **enabled);
+    // `"*"` enables what is there, and asks for nothing that is not.
+    let asks = |step: &&Step<'f>| {
+        step.part().is_none_or(|part| part.is_named) || step.enabled().is_some_and(|enabled| !*enabled)
+    };
+    let enabled = steps.iter().rev().filter(asks).find_map(Step::enabled).filter(|enabled| **enabled);
     if let (State::NotInStack(_), Some(enabled), Some(stack)) = (state, enabled, cluster.stack) {
         report.push(
             Diagnostic::new(Code::AddonNotInStack, format!("`{}` is enabled, but the stack {stack} lacks it", candidate.name))

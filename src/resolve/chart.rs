@@ -128,7 +128,16 @@ impl<'f> ChartSettings<'f> {
         self.is_named
     }
 
-    fn local_path(&self) -> Option<&'f Spanned<Text>> {
+    /// As written, with whether it is a git reference.
+    pub fn written_version(&self) -> Option<(&'f Spanned<Text>, bool)> {
+        Some((self.version?, self.path.is_some()))
+    }
+
+    pub fn url(&self) -> Option<&'f Spanned<Text>> {
+        self.url
+    }
+
+    pub fn local_path(&self) -> Option<&'f Spanned<Text>> {
         self.path.filter(|_| self.url.is_none())
     }
 

@@ -83,7 +83,7 @@ pub fn setting_history<'f>(parts: &[Part<'f>], addon: &Addon, key: &str) -> Opti
     let assignments = parts.iter().filter_map(|part| {
         let entry =
             part.spec.written.entries().iter().find(|entry| AddonSpec::canonical(&entry.key) == Some(key))?;
-        let value = entry.value.as_written().map_or_else(|| entry.value.clone(), Node::from);
+        let value = masked(&entry.value.as_written().map_or_else(|| entry.value.clone(), Node::from), false);
         Some(Assignment {
             layer: part.layer,
             path: key.to_owned(),

@@ -31,15 +31,15 @@ use std::sync::OnceLock;
 
 pub use activation::State;
 pub use addon::Addon;
-pub use chart::{ChartSource, Release};
+pub use chain::{chain, stack_chain};
+pub use chart::{ChartSettings, ChartSource, Release, values_of};
 pub use cluster::Cluster;
 pub use collisions::Claims;
 use expression::Scope;
 pub use expression::SourceCommit;
 use known::KnownAddons;
 pub use resources::{Object, ObjectId, Resource, Sealed};
-pub use roster::Part;
-use roster::Roster;
+pub use roster::{Candidate, Part, Roster, Step};
 pub use selector::Selector;
 pub use target::{ApplicationTarget, ArgocdTarget, Destination, FluxTarget, Target};
 
@@ -98,7 +98,8 @@ impl<'f> Resolver<'f> {
     pub fn resolve(&self, cluster: Cluster<'f>, report: &mut Report) -> Option<Resolved<'f>> {
         cluster.stack?;
         conflicts::check_layers(&cluster, report);
-        let scope = Scope::new(&cluster, self.commit);
+        let spent = std::cell::Cell::new(0);
+        let scope = Scope::new(&cluster, self.commit, &spent);
         let mut mirrors = Node::default();
         for layer in cluster.layers.iter().filter_map(|layer| layer.spec.mirrors.as_ref()) {
             merge(&mut mirrors, &layer.0, Nulls::Delete, report);

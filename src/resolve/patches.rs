@@ -20,7 +20,9 @@ pub fn evaluate<'f>(
 }
 
 fn drop_replaced(earlier: &mut Node, later: &Node) {
-    for entry in later.entries().iter().filter(|entry| appended_key(entry).is_none()) {
+    for entry in
+        later.entries().iter().filter(|entry| appended_key(entry).is_none() && !entry.value.is_blank())
+    {
         match earlier.get(&entry.key) {
             Some(inner) if inner.as_map().is_some() && entry.value.as_map().is_some() => {
                 drop_replaced(earlier.make_map().slot(&entry.key), &entry.value);

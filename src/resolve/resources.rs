@@ -220,15 +220,18 @@ fn place(
     copies.collect()
 }
 
+pub fn required_field<'a>(manifest: &'a Node, path: &[&str]) -> Result<&'a Node> {
+    let node = manifest.get_path(path).filter(|node| node.as_written().is_some_and(|text| !text.is_empty()));
+    node.ok_or_else(|| {
+        Diagnostic::new(Code::MissingKey, format!("this manifest has no `{}`", path.join(".")))
+            .at(manifest.span)
+            .help("a Kubernetes object needs `apiVersion`, `kind` and `metadata.name`")
+    })
+}
+
 fn identify(manifest: &Node, is_sealed: bool) -> Result<ObjectId> {
     let field = |path: &[&str]| {
-        let node =
-            manifest.get_path(path).filter(|node| node.as_written().is_some_and(|text| !text.is_empty()));
-        let node = node.ok_or_else(|| {
-            Diagnostic::new(Code::MissingKey, format!("this manifest has no `{}`", path.join(".")))
-                .at(manifest.span)
-                .help("a Kubernetes object needs `apiVersion`, `kind` and `metadata.name`")
-        })?;
+        let node = required_field(manifest, path)?;
         if is_sealed && find_sops_data(node).is_some() {
             return Err(Diagnostic::new(
                 Code::Sops,

@@ -258,8 +258,9 @@ fn standing(resolver: &Resolver<'_>, layers: &[&Layer], name: &str, mentions: &[
         return Standing::Defined;
     }
     let named = || entries().flat_map(|(_, entry)| entry.spec.with_variants());
+    let later = || layers.iter().filter_map(|layer| Some(&layer.spec.later_addons.as_ref()?.0));
     let every =
-        || layers.iter().filter_map(|layer| layer.spec.addons.every.as_ref()).map(|entry| &entry.spec);
+        || layers.iter().filter_map(|layer| Some(&layer.spec.addons.every.as_ref()?.spec)).chain(later());
     let has_url = |spec: &AddonSpec| spec.repo_url.get().is_some();
     let has_chart = named().any(|spec| spec.path.is_some())
         || named().any(|spec| spec.version.is_some()) && named().chain(every()).any(has_url);
@@ -293,8 +294,12 @@ fn candidate<'f>(
         is_absent: standing == Standing::Absent,
     };
     for (at, layer) in layers.iter().copied().enumerate() {
-        if let Some(every) = layer.spec.addons.every.as_ref().filter(|_| !found.is_absent) {
+        if let Some(every) = &layer.spec.addons.every {
             found.add(layer, every, false);
+        }
+        if !mentions.iter().any(|mention| mention.layer == at && mention.entry.is_some()) {
+            let specs = layer.spec.later_addons.iter().flat_map(|later| later.0.with_variants());
+            found.steps.extend(specs.map(|spec| Step::Entry(Part { layer, spec, is_named: false })));
         }
         let (mut label, mut named): (Option<Spanned<bool>>, Option<Span>) = (None, None);
         for mention in mentions.iter().filter(|mention| mention.layer == at) {

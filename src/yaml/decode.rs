@@ -4,6 +4,38 @@ use crate::diagnostic::{Code, Diagnostic, Result, Source};
 
 const MAX_FILE_BYTES: usize = 8 << 20;
 
+enum Encoding {
+    Utf8,
+    Utf16Le,
+    Utf16Be,
+}
+
+impl Encoding {
+    /// With the length of the byte order mark.
+    fn of(bytes: &[u8]) -> (Self, usize) {
+        match bytes {
+            [0xff, 0xfe, ..] => (Self::Utf16Le, 2),
+            [0xfe, 0xff, ..] => (Self::Utf16Be, 2),
+            [1..=0x7f, 0, ..] => (Self::Utf16Le, 0),
+            [0, 1..=0x7f, ..] => (Self::Utf16Be, 0),
+            [0xef, 0xbb, 0xbf, ..] => (Self::Utf8, 3),
+            _ => (Self::Utf8, 0),
+        }
+    }
+}
+
+/// `text`, saved the way `original` was.
+pub fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
+    let (encoding, mark) = Encoding::of(original);
+    let mut bytes = original[..mark].to_vec();
+    match encoding {
+        Encoding::Utf8 => bytes.extend(text.bytes()),
+        Encoding::Utf16Le => bytes.extend(text.encode_utf16().flat_map(u16::to_le_bytes)),
+        Encoding::Utf16Be => bytes.extend(text.encode_utf16().flat_map(u16::to_be_bytes)),
+    }
+    bytes
+}
+
 pub fn decode(path: &str, bytes: Vec<u8>) -> Result<&'static Source> {
     if bytes.len() > MAX_FILE_BYTES {
         return Err(Diagnostic::new(
@@ -13,13 +45,11 @@ pub fn decode(path: &str, bytes: Vec<u8>) -> Result<&'static Source> {
         .in_file(path)
         .help("split it, or move it out of the fleet's folders if stackgen should not read it"));
     }
-    let text = match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [1..=0x7f, 0, ..] => utf16(&bytes, u16::from_le_bytes),
-        [0, 1..=0x7f, ..] => utf16(&bytes, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] => utf8(rest.to_vec()),
-        _ => utf8(bytes),
+    let text = match Encoding::of(&bytes) {
+        (Encoding::Utf16Le, mark) => utf16(&bytes[mark..], u16::from_le_bytes),
+        (Encoding::Utf16Be, mark) => utf16(&bytes[mark..], u16::from_be_bytes),
+        (Encoding::Utf8, 0) => utf8(bytes),
+        (Encoding::Utf8, mark) => utf8(bytes[mark..].to_vec()),
     };
     let unreadable = |readable: String| {
         let end = readable.len();
@@ -28,6 +58,11 @@ pub fn decode(path: &str, bytes: Vec<u8>) -> Result<&'static Source> {
             .help("save it as UTF-8")
     };
     let text = text.map_err(unreadable)?;
+    if text.contains('\r') && !text.contains('\n') {
+        return Err(Diagnostic::new(Code::Encoding, format!("the lines of {path} end in CR alone"))
+            .in_file(path)
+            .help("save it with LF or CRLF line ends"));
+    }
     // The parser would take a NUL for the end of the file, and drop the rest.
     match text.find('\0') {
         Some(at) => Err(unreadable(text[..at].to_owned())),

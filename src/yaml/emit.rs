@@ -13,27 +13,41 @@ pub fn emit(node: &Node) -> String {
 }
 
 pub fn emit_documents<'a>(header: &str, documents: impl IntoIterator<Item = &'a Node>) -> String {
-    let mut out = String::with_capacity(1024);
-    out.push_str(header);
+    stream(header, documents, false)
+}
+
+/// For a file that stackgen itself reads again, where `1.30` and a blank mean more than they do to Helm.
+pub fn emit_as_written<'a>(header: &str, documents: impl IntoIterator<Item = &'a Node>) -> String {
+    stream(header, documents, true)
+}
+
+/// On one line, for reports and in-place edits.
+pub fn inline(node: &Node) -> String {
+    let mut out = Writer { text: String::new(), keeps_spelling: false };
+    flow(&mut out, node);
+    out.text
+}
+
+struct Writer {
+    text: String,
+    keeps_spelling: bool,
+}
+
+fn stream<'a>(header: &str, documents: impl IntoIterator<Item = &'a Node>, keeps_spelling: bool) -> String {
+    let mut out = Writer { text: String::with_capacity(1024), keeps_spelling };
+    out.text.push_str(header);
     for (index, document) in documents.into_iter().enumerate() {
         if index > 0 {
-            out.push_str("---\n");
+            out.text.push_str("---\n");
         }
         if is_block_collection(document) {
             block(&mut out, document, 0);
         } else {
             flow(&mut out, document);
-            out.push('\n');
+            out.text.push('\n');
         }
     }
-    out
-}
-
-/// On one line, for reports and in-place edits.
-pub fn inline(node: &Node) -> String {
-    let mut out = String::new();
-    flow(&mut out, node);
-    out
+    out.text
 }
 
 fn is_block_collection(node: &Node) -> bool {
@@ -41,95 +55,96 @@ fn is_block_collection(node: &Node) -> bool {
 }
 
 /// Starts at the cursor, which already stands at `indent`.
-fn block(out: &mut String, node: &Node, indent: usize) {
+fn block(out: &mut Writer, node: &Node, indent: usize) {
     for (index, item) in node.as_list().unwrap_or(&[]).iter().enumerate() {
         pad(out, if index > 0 { indent } else { 0 });
-        out.push_str("- ");
+        out.text.push_str("- ");
         if is_block_collection(item) { block(out, item, indent + 2) } else { leaf(out, item, indent + 2) }
     }
     for (index, Entry { key, value, .. }) in node.entries().iter().enumerate() {
         pad(out, if index > 0 { indent } else { 0 });
-        let start = out.len();
+        let start = out.text.len();
         string(out, key);
-        if out.len() - start > MAX_SIMPLE_KEY {
-            out.insert_str(start, "? ");
-            out.push('\n');
+        if out.text.len() - start > MAX_SIMPLE_KEY {
+            out.text.insert_str(start, "? ");
+            out.text.push('\n');
             pad(out, indent);
         }
         if is_block_collection(value) {
-            out.push_str(":\n");
+            out.text.push_str(":\n");
             pad(out, indent + 2);
             block(out, value, indent + 2);
         } else {
-            out.push_str(": ");
+            out.text.push_str(if out.keeps_spelling && value.is_blank() { ":" } else { ": " });
             leaf(out, value, indent + 2);
         }
     }
 }
 
-fn leaf(out: &mut String, node: &Node, indent: usize) {
+fn leaf(out: &mut Writer, node: &Node, indent: usize) {
     let Some(text) = node.as_string().filter(|text| fits_literal_block(text)) else {
         flow(out, node);
-        return out.push('\n');
+        return out.text.push('\n');
     };
-    out.push_str(if text.ends_with('\n') { "|\n" } else { "|-\n" });
+    out.text.push_str(if text.ends_with('\n') { "|\n" } else { "|-\n" });
     for line in text.split_terminator('\n') {
         pad(out, if line.is_empty() { 0 } else { indent });
-        out.push_str(line);
-        out.push('\n');
+        out.text.push_str(line);
+        out.text.push('\n');
     }
 }
 
-fn flow(out: &mut String, node: &Node) {
+fn flow(out: &mut Writer, node: &Node) {
     match &node.value {
         Value::Scalar(scalar) if scalar.kind == Kind::String => string(out, &scalar.text),
-        Value::Scalar(scalar) => out.push_str(&scalar.canonical()),
+        Value::Scalar(scalar) if out.keeps_spelling => out.text.push_str(&scalar.text),
+        Value::Scalar(scalar) => out.text.push_str(&scalar.canonical()),
         Value::List(items) => {
-            out.push('[');
+            out.text.push('[');
             for (index, item) in items.iter().enumerate() {
-                out.push_str(if index > 0 { ", " } else { "" });
+                out.text.push_str(if index > 0 { ", " } else { "" });
                 flow(out, item);
             }
-            out.push(']');
+            out.text.push(']');
         }
         Value::Map(map) => {
-            out.push('{');
+            out.text.push('{');
             for (index, entry) in map.entries.iter().enumerate() {
-                out.push_str(if index > 0 { ", " } else { "" });
+                out.text.push_str(if index > 0 { ", " } else { "" });
                 string(out, &entry.key);
-                out.push_str(": ");
+                out.text.push_str(": ");
                 flow(out, &entry.value);
             }
-            out.push('}');
+            out.text.push('}');
         }
     }
 }
 
-fn pad(out: &mut String, mut width: usize) {
+fn pad(out: &mut Writer, mut width: usize) {
     const SPACES: &str = "                                ";
     while width > 0 {
         let step = width.min(SPACES.len());
-        out.push_str(&SPACES[..step]);
+        out.text.push_str(&SPACES[..step]);
         width -= step;
     }
 }
 
-fn string(out: &mut String, text: &str) {
+fn string(out: &mut Writer, text: &str) {
     if is_safe_unquoted(text) {
-        return out.push_str(text);
+        return out.text.push_str(text);
     }
-    out.push('"');
+    out.text.push('"');
     for character in text.chars() {
         match character {
-            '"' => out.push_str("\\\""),
-            '\\' => out.push_str("\\\\"),
-            '\n' => out.push_str("\\n"),
-            '\t' => out.push_str("\\t"),
-            _ if needs_escape(character) => drop(write!(out, "\\u{:04x}", u32::from(character))),
-            _ => out.push(character),
+            '"' => out.text.push_str("\\\""),
+            '\\' => out.text.push_str("\\\\"),
+            '\n' => out.text.push_str("\\n"),
+            '\t' => out.text.push_str("\\t"),
+            _ if needs_escape(character) => drop(write!(out.text, "\\u{:04x}", u32::from(character))),
+            _ => out.text.push(character),
         }
     }
-    out.push('"');
+    out.text.push('"');
 }
 
 /// Control characters, and those that YAML 1.1 takes for line breaks or refuses.
@@ -138,7 +153,7 @@ fn needs_escape(character: char) -> bool {
         || matches!(character, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
-fn is_safe_unquoted(text: &str) -> bool {
+pub(super) fn is_safe_unquoted(text: &str) -> bool {
     let bytes = text.as_bytes();
     let (Some(&first), Some(&last)) = (bytes.first(), bytes.last()) else { return false };
     let is_harmless = |byte: &u8| {

@@ -1,6 +1,7 @@
 //! YAML as a tree in which every node knows where it was written.
 
 mod decode;
+pub mod edit;
 mod emit;
 mod json;
 mod merge;
@@ -10,8 +11,8 @@ mod path;
 mod scalar;
 mod syntax;
 
-pub use decode::decode;
-pub use emit::{emit, emit_documents, inline};
+pub use decode::{decode, encode_like};
+pub use emit::{emit, emit_as_written, emit_documents, inline};
 pub use merge::{Nulls, appended_key, item_name, merge};
 pub(crate) use node::map;
 pub use node::{Entry, Map, Node, Text, Value};

@@ -174,7 +174,10 @@ fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>, span: Span) -> Resu
     let is_omitted = matches!(style, ScalarStyle::Plain { implicit: true, .. });
     let scalar = match tag {
         None if is_omitted => return Ok(blank(span)),
-        None if matches!(style, ScalarStyle::Plain { .. }) => Scalar::plain(text),
+        None if matches!(style, ScalarStyle::Plain { .. }) => match syntax::has_stray_no_break_space(text) {
+            true => return Err(syntax::no_break_space(span)),
+            false => Scalar::plain(text),
+        },
         None => Scalar::string(text),
         Some(tag) => match (tag.core_suffix(), Scalar::plain(text)) {
             (Some("str"), _) => Scalar::string(if is_omitted { "" } else { text }),

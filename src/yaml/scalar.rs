@@ -113,6 +113,10 @@ fn without_underscores(text: &str) -> Cow<'_, str> {
 /// Go's `ParseInt(text, 0, 64)`, then `ParseUint`.
 fn integer(text: &str) -> Option<i128> {
     let text = without_underscores(text);
+    // go-yaml tries what follows `0b` on its own, where a sign may stand.
+    if let Some(signed) = text.strip_prefix("0b").filter(|rest| rest.starts_with(['+', '-'])) {
+        return i64::from_str_radix(signed, 2).ok().map(i128::from);
+    }
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(&text);
     let (radix, digits) = match unsigned.as_bytes() {
         [b'0', b'x' | b'X', ..] => (16, &unsigned[2..]),

@@ -2,7 +2,7 @@
 
 use granit_parser::{ErrorKind, ScanError};
 
-use crate::diagnostic::{Code, Diagnostic, Source};
+use crate::diagnostic::{Code, Diagnostic, Source, Span};
 
 pub(super) fn template_advice(line: &str) -> &'static str {
     if !line.contains("${{") && (line.contains("cluster.") || line.contains("addon.")) {
@@ -31,12 +31,16 @@ pub(super) fn explain(source: &'static Source, error: &ScanError) -> Diagnostic 
             .at(rest.narrow("\t"))
             .help("YAML is indented with spaces: replace the tab");
     }
+    if line.text().contains(NO_BREAK_SPACE) {
+        return no_break_space(line);
+    }
     if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
         return super::parse::too_deep(place);
     }
     let help = match error.kind() {
         _ if line.text().contains("{{") => template_advice(line.text()),
         _ if line.text().trim_start().starts_with('*') => "an addon name of `*` needs quotes: \"*\"",
+        _ if line.text().starts_with("```") => "remove this line: it is a Markdown fence",
         ErrorKind::UnknownAnchor => {
             "define the anchor above with `&name`, or quote a value that starts with `*`"
         }
@@ -59,4 +63,19 @@ pub(super) fn conflict_marker(source: &'static Source) -> Option<Diagnostic> {
             .at(source.span(at..at + 7))
             .help("keep one side, and delete the `<<<<<<<`, `=======` and `>>>>>>>` lines"),
     )
+}
+
+const NO_BREAK_SPACE: char = '\u{a0}';
+
+/// Text that is pasted from a chat or a wiki has these where YAML needs spaces, and still parses.
+pub(super) fn has_stray_no_break_space(unquoted: &str) -> bool {
+    unquoted.match_indices(NO_BREAK_SPACE).any(|(at, space)| {
+        at == 0 || at + space.len() == unquoted.len() || unquoted[..at].ends_with([':', '-', ' '])
+    })
+}
+
+pub(super) fn no_break_space(place: Span) -> Diagnostic {
+    Diagnostic::new(Code::Syntax, "this is a no-break space (U+00A0), which YAML does not take for a space")
+        .at(place.narrow("\u{a0}"))
+        .help("replace it with a plain space, or quote the text if it is meant")
 }

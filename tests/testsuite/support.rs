@@ -211,7 +211,8 @@ impl Fleet {
 
     /// `git add --all`.
     pub fn stage(&self) {
-        let mut index = self.repository().index().unwrap();
+        let repository = self.repository();
+        let mut index = repository.index().unwrap();
         index.add_all(["*"], git2::IndexAddOption::DEFAULT, None).unwrap();
         index.update_all(["*"], None).unwrap();
         index.write().unwrap();

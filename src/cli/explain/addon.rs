@@ -6,7 +6,7 @@ use super::cluster::AddonRow;
 use super::{Arguments, Origin, section};
 use crate::cli::Format;
 use crate::cli::console::Console;
-use crate::cli::table::printable;
+use crate::diagnostic::printable;
 use crate::diagnostic::{Code, Diagnostic, Result, closest, did_you_mean};
 use crate::fleet::{Fleet, addon_name};
 use crate::resolve::explain::{History, parts_of, setting_history, value_history};

@@ -46,14 +46,17 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
     context.console.expect_json(arguments.format == Format::Json);
     let (tree, console) = (context.work_tree()?, &mut context.console);
     let mut report = Report::default();
-    let outcome =
-        with_cluster(&tree, &arguments.cluster, &mut report, |fleet, resolved| match &arguments.addon {
-            Some(name) => addon::show(fleet, resolved, find_addon(resolved, name)?, &arguments, console),
-            None => {
-                cluster::show(resolved, arguments.format, console);
-                Ok(())
-            }
-        });
+    let outcome = with_cluster(&tree, &arguments.cluster, &mut report, |fleet, resolved, problems| {
+        console.report.append(problems);
+        // Layers and facts are what one wants to see when there are errors. Values would be wrong.
+        let Some(name) = &arguments.addon else {
+            cluster::show(resolved, arguments.format, console);
+            return Some(());
+        };
+        let shown = (!console.report.has_errors())
+            .then(|| addon::show(fleet, resolved, find_addon(resolved, name)?, &arguments, console))?;
+        console.report.check(shown)
+    });
     console.report.append(report);
     outcome
 }

@@ -1,5 +1,6 @@
 //! What differs between two resolved clusters, and how alike differences add up over a fleet.
 
+pub mod report;
 mod tree;
 mod view;
 
@@ -127,6 +128,19 @@ impl ClusterDiff {
         }
     }
 
+    /// For a cluster that had no stack before.
+    pub fn first_output(new: Side<'_>) -> Self {
+        let mut diff = Self::whole(What::ClusterAdded);
+        for addon in &new.resolved.addons {
+            diff.add(
+                Some(addon),
+                What::AddonAdded { version: addon.version().map(|version| version.value.clone()) },
+                addon.name.span,
+            );
+        }
+        diff
+    }
+
     /// Only what shows in the output counts. With `is_one_cluster` false, the names that must differ
     /// between two clusters are left out.
     pub fn between(old: Side<'_>, new: Side<'_>, is_one_cluster: bool) -> Self {
@@ -157,6 +171,13 @@ impl ClusterDiff {
                 &view::of_addon(new, at, is_one_cluster),
             );
         }
+        let engine_changes = old.resolved.target.engine() != new.resolved.target.engine();
+        diff.differences.retain(|(difference, _)| match &difference.what {
+            What::Setting { path, from, to } => {
+                !view::is_implied(path, from.is_some() && to.is_some(), engine_changes)
+            }
+            _ => true,
+        });
         if let (Some(from), Some(to)) = (old.resolved.cluster.stack, new.resolved.cluster.stack)
             && *from != *to
             && !diff.differences.is_empty()

@@ -6,7 +6,7 @@ use super::Side;
 use crate::fleet::{DriftRule, Engine};
 use crate::render::fields::source_patches;
 use crate::resolve::{Addon, ChartSource, Destination, Release, Target};
-use crate::yaml::{Map, Node, Nulls, map, merge, split_path};
+use crate::yaml::{Map, Node, appended_key, map, split_path};
 
 /// A resource, one of its objects, or an extra chart.
 pub fn names_an_installed_thing(path: &str) -> bool {
@@ -65,7 +65,7 @@ pub fn of_cluster(Side { fleet, resolved }: Side<'_>, with_names: bool) -> Node 
     view
 }
 
-/// Versions are left out: they are compared on their own.
+/// Its own chart's version is left out: versions are compared on their own.
 pub fn of_addon(Side { resolved, .. }: Side<'_>, at: usize, with_names: bool) -> Node {
     let (addon, engine) = (&resolved.addons[at], resolved.target.engine());
     let mut view = Map::default();
@@ -83,11 +83,7 @@ pub fn of_addon(Side { resolved, .. }: Side<'_>, at: usize, with_names: bool) ->
         addon.releases.iter().filter_map(|release| Some((release.extra.as_ref()?, release)))
     {
         let mut chart = Map::default();
-        release
-            .settings()
-            .into_iter()
-            .filter(|(key, _)| *key != "version")
-            .for_each(|(key, value)| chart.push(key, value));
+        release.settings().into_iter().for_each(|(key, value)| chart.push(key, value));
         add_release(&mut chart, release, engine);
         add_patches(
             &mut chart,
@@ -135,11 +131,30 @@ fn add_release(view: &mut Map, release: &Release, engine: Engine) {
     }
 }
 
-/// Nulls stay, since in a patch they remove something. An append shows as the list that it adds.
+/// Nulls and `key+` stay as they are, since what they do depends on the object that is patched.
 fn add_patches(view: &mut Map, key: &str, patches: &[Node]) {
+    fn add(merged: &mut Node, patch: &Node) {
+        for entry in patch.entries().iter().filter(|entry| !entry.value.is_blank()) {
+            let (slot, value) = (merged.make_map().slot(&entry.key), &entry.value);
+            match appended_key(entry).and(slot.as_list()) {
+                Some(earlier) => {
+                    *slot = earlier
+                        .iter()
+                        .chain(value.as_list().unwrap_or(&[]))
+                        .cloned()
+                        .collect::<Node>()
+                        .at(value.span)
+                }
+                None if value.as_map().is_some() => add(slot, value),
+                None => *slot = value.clone(),
+            }
+        }
+    }
     let mut merged = Node::default();
-    patches.iter().for_each(|patch| merge(&mut merged, patch, Nulls::Keep, &mut Default::default()));
-    view.push(key, merged);
+    patches.iter().for_each(|patch| add(&mut merged, patch));
+    if !merged.entries().is_empty() {
+        view.push(key, merged);
+    }
 }
 
 fn resources(addon: &Addon) -> Node {
@@ -151,4 +166,16 @@ fn resources(addon: &Addon) -> Node {
         resources.push(&resource.name, Node::from(view).at(resource.name.span));
     }
     resources.into()
+}
+
+/// Differences that only repeat another: an extra chart's version, what comes and goes with an engine,
+/// and the repository that a first or last resource makes the engine read.
+pub fn is_implied(path: &str, is_on_both_sides: bool, engine_changes: bool) -> bool {
+    let keys = split_path(path).unwrap_or_default();
+    match keys.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
+        ["extraCharts", _, "version"] => true,
+        ["gitops", ..] => !is_on_both_sides,
+        ["argocd" | "flux" | "project" | "applicationName" | "helmReleaseNamespace", ..] => engine_changes,
+        _ => false,
+    }
 }

@@ -82,6 +82,8 @@ impl<'a> ApplicationBuilder<'a> {
                 Spanned::new(name.as_written().unwrap_or_default().into(), name.span.or(settings.name.span))
             },
         );
+        // A cluster's own bad name is reported once, not in each name that is made of it.
+        names::check_cluster_name(self.resolved.cluster.own).ok()?;
         report.check(names::check(names::Rule::Object(KIND), &name))?;
         let values_bytes = sources_of(&object)
             .iter()

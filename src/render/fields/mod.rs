@@ -127,7 +127,7 @@ impl Check<'_> {
             self.report.push(
                 Diagnostic::new(
                     Code::InvalidPatch,
-                    format!("`{path}` of a {} must be {expected}", self.kind),
+                    format!("`{path}` of the {} must be {expected}", self.kind),
                 )
                 .at(node.span)
                 .help(format!("write {expected} here")),
@@ -155,7 +155,7 @@ impl Check<'_> {
                 "remove it",
             ),
         };
-        let message = format!("a {} has no field `{inner_path}` that a patch can set", self.kind);
+        let message = format!("the {} has no field `{inner_path}` that a patch can set", self.kind);
         self.report.check(Err(Diagnostic::new(Code::InvalidPatch, message).at(entry.key_span).help(help)))
     }
 
@@ -174,7 +174,7 @@ impl Check<'_> {
                 None => self.report.push(
                     Diagnostic::new(
                         Code::InvalidPatch,
-                        format!("with this patch, a {} lacks the required field `{key}`", self.kind),
+                        format!("with this patch, the {} lacks the required field `{key}`", self.kind),
                     )
                     .at(span)
                     .help(format!("set `{key}`")),

@@ -1,5 +1,7 @@
 //! What an expression can see, and what it comes to.
 
+use std::cell::Cell;
+
 use super::parse::{Expression, Mistake};
 use crate::diagnostic::did_you_mean;
 use crate::resolve::{Addon, Cluster};
@@ -17,6 +19,8 @@ pub type SourceCommit<'a> = &'a (dyn Fn() -> Option<String> + Sync);
 pub struct Scope<'a> {
     pub cluster: &'a Cluster<'a>,
     pub commit: SourceCommit<'a>,
+    /// The bytes that expressions have yielded for this cluster.
+    pub spent: &'a Cell<usize>,
     pub addon_name: Option<&'a str>,
     pub addon_version: Option<&'a str>,
     pub addon_namespace: Option<&'a str>,
@@ -31,8 +35,8 @@ pub enum Failure {
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(cluster: &'a Cluster<'a>, commit: SourceCommit<'a>) -> Self {
-        Self { cluster, commit, addon_name: None, addon_version: None, addon_namespace: None }
+    pub fn new(cluster: &'a Cluster<'a>, commit: SourceCommit<'a>, spent: &'a Cell<usize>) -> Self {
+        Self { cluster, commit, spent, addon_name: None, addon_version: None, addon_namespace: None }
     }
 
     pub fn for_addon(&self, addon: &'a Addon) -> Self {

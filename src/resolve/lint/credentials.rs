@@ -12,12 +12,28 @@ pub fn holds_secrets(parent: &Node, key: &str) -> bool {
         "data" => parent.written_at(&["kind"]) == Some("Secret"),
         // An environment variable.
         "value" => parent.written_at(&["name"]).is_some_and(secrets::is_secret_key),
+        // Beside a reference to a Secret, it names one of that Secret's keys.
+        "secretKey" if parent.entries().iter().any(|other| refers_to_secret(&other.key)) => false,
         _ => secrets::is_secret_key(key) && is_scalar(),
     }
 }
 
+fn refers_to_secret(key: &str) -> bool {
+    matches!(key, "remoteRef" | "name" | "secret" | "secretName") || key.contains("existing")
+}
+
+/// The item after a flag such as `--token`.
+fn follows_secret_flag(items: &[Node], at: usize) -> bool {
+    let flag = at.checked_sub(1).and_then(|before| items[before].as_string());
+    flag.is_some_and(|flag| flag.starts_with("--") && secrets::is_secret_key(flag) && !flag.contains('='))
+        && !items[at].as_string().is_some_and(|own| own.starts_with('-'))
+}
+
 fn is_credential(node: &Node, is_under_secret_key: bool) -> bool {
-    let Some(text) = node.as_written().filter(|_| !matches!(node.kind(), Some(Kind::Bool(_)))) else {
+    let Some(text) = node.as_written().filter(|_| {
+        !matches!(node.kind(), Some(Kind::Bool(_)))
+            && !matches!(node.as_written(), Some("0" | "1" | "true" | "false"))
+    }) else {
         return false;
     };
     // These name a secret that something else fills in.
@@ -34,7 +50,9 @@ fn is_credential(node: &Node, is_under_secret_key: bool) -> bool {
 
 pub fn check(data: &Node, report: &mut Report) {
     fn visit(node: &Node, key: Option<&Entry>, is_secret: bool, report: &mut Report) {
-        if is_credential(node, is_secret) {
+        if is_credential(node, is_secret)
+            || node.as_string().is_some_and(|text| text.lines().any(|line| secret_start(line).is_some()))
+        {
             let subject = key.map_or("this".to_owned(), |entry| format!("`{}`", entry.key));
             // At the key: of a block of text, the value's own line would be the secret.
             report.push(
@@ -43,7 +61,11 @@ pub fn check(data: &Node, report: &mut Report) {
                     .help("it would be committed with the output: have the chart read an existing Secret, made by External Secrets or SOPS"),
             );
         }
-        node.as_list().unwrap_or(&[]).iter().for_each(|item| visit(item, None, is_secret, report));
+        let items = node.as_list().unwrap_or(&[]);
+        items
+            .iter()
+            .enumerate()
+            .for_each(|(at, item)| visit(item, None, is_secret || follows_secret_flag(items, at), report));
         for entry in node.entries() {
             visit(&entry.value, Some(entry), is_secret || holds_secrets(node, &entry.key), report);
         }
@@ -54,11 +76,19 @@ pub fn check(data: &Node, report: &mut Report) {
 /// A copy that is safe to show.
 pub fn masked(node: &Node, is_secret: bool) -> Node {
     let shown: Node = match &node.value {
-        Value::Scalar(scalar) if is_credential(node, is_secret) || has_secret_line(&scalar.text) => {
-            HIDDEN.into()
+        _ if is_credential(node, is_secret) || reads_secret_fact(node) => HIDDEN.into(),
+        Value::Scalar(scalar) if scalar.text.lines().any(|line| secret_start(line).is_some()) => {
+            let lines = scalar.text.split('\n').map(|line| {
+                secret_start(line).map_or(line.to_owned(), |at| format!("{}{HIDDEN}", &line[..at]))
+            });
+            lines.collect::<Vec<_>>().join("\n").into()
         }
         Value::Scalar(_) => node.clone(),
-        Value::List(items) => items.iter().map(|item| masked(item, is_secret)).collect(),
+        Value::List(items) => items
+            .iter()
+            .enumerate()
+            .map(|(at, item)| masked(item, is_secret || follows_secret_flag(items, at)))
+            .collect(),
         Value::Map(map) => {
             let mask = |entry: &Entry| Entry {
                 value: masked(&entry.value, is_secret || holds_secrets(node, &entry.key)),
@@ -70,9 +100,30 @@ pub fn masked(node: &Node, is_secret: bool) -> Node {
     shown.at(node.span)
 }
 
-/// `--password=x`, or a `password: x` line in an embedded configuration file.
-fn has_secret_line(text: &str) -> bool {
-    text.lines().filter_map(|line| line.split_once([':', '='])).any(|(key, value)| {
-        secrets::is_secret_key(key.trim().trim_matches('"')) && is_credential(&value.trim().into(), true)
-    })
+/// An evaluated expression keeps its own place, whose text names what it read.
+fn reads_secret_fact(node: &Node) -> bool {
+    let is_evaluated = node.as_written().is_some_and(|text| !text.contains("${{"));
+    let mut expressions =
+        node.span.text().split("{{").skip(1).filter_map(|rest| Some(rest.split_once("}}")?.0));
+    let is_secret_fact = |word: &str| {
+        (word.contains(".facts.") || word.contains(".annotations.")) && secrets::is_secret_key(word)
+    };
+    is_evaluated && expressions.any(|inner| inner.split([' ', '(', ')']).any(is_secret_fact))
+}
+
+/// Where the secret starts in `--password=x`, or in a `password: x` line of an embedded file.
+fn secret_start(line: &str) -> Option<usize> {
+    let is_before_secret = |at: &usize| {
+        let key = line[..*at]
+            .trim_end_matches([' ', '"'])
+            .rsplit([' ', '"', ';', '&', '?', ':', '/'])
+            .next()
+            .unwrap_or("");
+        let value = line[at + 1..].trim().trim_matches(['"', ',']);
+        secrets::is_secret_key(key)
+            && !line.starts_with("arn:")
+            && !value.starts_with(['/', '{', '|'])
+            && is_credential(&value.into(), true)
+    };
+    line.match_indices([':', '=']).map(|(at, _)| at).find(is_before_secret).map(|at| at + 1)
 }

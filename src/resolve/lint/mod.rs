@@ -5,10 +5,10 @@ mod dotted_keys;
 pub mod reach;
 
 use super::chart::values_of;
-use super::{expression, names, pins, reference};
-use crate::diagnostic::{Code, Diagnostic, Report, Span};
+use super::{expression, known, names, pins, reference, resources};
+use crate::diagnostic::{Code, Diagnostic, Report, Span, did_you_mean};
 use crate::fleet::{
-    AddonSpec, Fleet, Layer, LayerKind, Minor, StackId, is_sops_document, reject_credentials,
+    AddonSpec, Fleet, Layer, LayerKind, Minor, StackId, addon_name, is_sops_document, reject_credentials,
 };
 use crate::yaml::Node;
 
@@ -30,6 +30,34 @@ pub fn check_layer(fleet: &Fleet<'_>, layer: &Layer, report: &mut Report) {
     for entry in layer.spec.addons.entries().filter(|entry| !entry.is_faulty) {
         for spec in entry.spec.with_variants() {
             check_addon(fleet, spec, report);
+        }
+    }
+}
+
+/// Finds a misspelt `dependsOn` in addons that are off, too.
+pub fn check_dependencies(fleet: &Fleet<'_>, report: &mut Report) {
+    let layers = || FILE_KINDS.into_iter().flat_map(|kind| fleet.layers(kind));
+    let mut known = known::KnownAddons::collect(fleet).anywhere;
+    for layer in layers() {
+        known.extend(layer.spec.addons.named.keys().cloned());
+        let aliases = layer.addon_specs().flat_map(|spec| &spec.aliases);
+        known.extend(
+            layer.spec.provides.get().into_iter().flatten().chain(aliases).map(|name| addon_name(name)),
+        );
+    }
+    for written in layers().flat_map(Layer::addon_specs).filter_map(|spec| spec.depends_on.get()).flatten() {
+        let name = addon_name(written);
+        if !known.contains(&name) {
+            let help = did_you_mean(
+                &name,
+                known.iter().map(|known| known.as_str()),
+                "define it, or list it under `provides`",
+            );
+            report.push(
+                Diagnostic::new(Code::UnknownAddon, format!("unknown addon `{name}`"))
+                    .at(written.span)
+                    .help(help),
+            );
         }
     }
 }
@@ -62,6 +90,19 @@ fn check_addon(fleet: &Fleet<'_>, spec: &AddonSpec, report: &mut Report) {
         manifests
             .filter(|manifest| !is_sops_document(manifest))
             .for_each(|manifest| check_data(manifest, report));
+        // Its name may come from a patch, which the clusters that use it will show.
+        let whole = resource
+            .manifest
+            .iter()
+            .map(|manifest| &manifest.0)
+            .chain(file.iter().flat_map(|file| &file.documents));
+        for manifest in whole {
+            report.extend(
+                ["apiVersion", "kind"]
+                    .into_iter()
+                    .find_map(|key| resources::required_field(manifest, &[key]).err()),
+            );
+        }
     }
     check_chart(spec, report);
     spec.extra_charts().for_each(|(_, chart)| check_addon(fleet, chart, report));

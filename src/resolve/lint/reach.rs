@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::diagnostic::{Code, Diagnostic, Report, Span};
-use crate::fleet::{AddonEntry, AddonSpec, Fleet, Layer, LayerKind};
+use crate::fleet::{AddonEntry, AddonSpec, Fleet, Layer, LayerKind, Minor};
 use crate::resolve::{Cluster, Resolved, known};
 
 /// What the fleet's clusters were seen to use.
@@ -42,9 +42,12 @@ impl<'f> Reach<'f> {
     pub fn check(&self, fleet: &Fleet<'_>, report: &mut Report) {
         for layer in super::FILE_KINDS.into_iter().flat_map(|kind| fleet.layers(kind)) {
             if self.clusters_of(layer).is_empty() {
-                report.extend(unused_layer(layer));
+                report.extend(unused_layer(fleet, layer));
             } else if !self.uncertain.contains(layer.path) {
-                for (name, entry) in &layer.spec.addons.named {
+                let every = layer.spec.addons.every.iter().map(|entry| ("*", entry.as_ref()));
+                for (name, entry) in
+                    every.chain(layer.spec.addons.named.iter().map(|(name, entry)| (name.as_str(), entry)))
+                {
                     self.check_entry(layer, name, entry, report);
                 }
             }
@@ -98,9 +101,10 @@ fn unreached(message: String, span: Span) -> Diagnostic {
     Diagnostic::new(Code::Unreached, message).at(span)
 }
 
-fn unused_layer(layer: &Layer) -> Option<Diagnostic> {
+fn unused_layer(fleet: &Fleet<'_>, layer: &Layer) -> Option<Diagnostic> {
     let key = |key: &str| Some(layer.spec.written.as_map()?.entry(key)?.key_span);
     let (noun, name) = (layer.kind.noun(), &layer.name);
+    let is_extending = |other: &Layer| other.spec.extends.iter().any(|parent| parent.value == name);
     let (span, help) = match layer.kind {
         LayerKind::Profile => (
             key("when").or(key("extends"))?,
@@ -108,6 +112,11 @@ fn unused_layer(layer: &Layer) -> Option<Diagnostic> {
         ),
         LayerKind::Environment | LayerKind::Tenant => {
             (key("addons")?, format!("set `{noun}: {name}` in a cluster's file, or remove this one"))
+        }
+        LayerKind::Stack
+            if Minor::parse(name).is_none() && !fleet.layers(LayerKind::Stack).any(is_extending) =>
+        {
+            (key("addons")?, format!("add `{name}` to a stack's `extends`, or remove this file"))
         }
         _ => return None,
     };

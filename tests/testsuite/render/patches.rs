@@ -128,3 +128,12 @@ fn a_patch_cannot_replace_the_values_or_hide_a_mistake_under_the_other_engine() 
         ],
     );
 }
+
+#[test]
+fn a_blank_key_leaves_an_inherited_patch_alone() {
+    let defaults = app("helmRelease: {spec: {timeout: 20m}}");
+    for own in ["helmRelease: ", "helmRelease: {spec: }", "helmRelease: {spec: {timeout: }}"] {
+        let objects = flux_objects(&fleet(&app(own), &[("defaults.yaml", &defaults)]));
+        assert_eq!(find(&objects, "HelmRelease", "app")["spec"]["timeout"], "20m", "{own}");
+    }
+}

@@ -1,3 +1,5 @@
+//! A fleet's differences as JSON.
+
 use serde::Serialize;
 
 use crate::cli::json::{DestructiveChange, Location, destructive_changes};

@@ -41,3 +41,31 @@ pub fn some_of(items: &[impl Display], most: usize) -> String {
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
+
+pub fn width(text: &str) -> usize {
+    text.chars().count()
+}
+
+/// Users' text must not break the line, or steer the terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(char::is_control, "\u{fffd}")
+}
+
+pub fn shortened(text: &str, most: usize) -> String {
+    if width(text) <= most { text.to_owned() } else { text.chars().take(most - 1).chain(['…']).collect() }
+}
+
+/// In its two largest units: `2d 3h`, `5m`.
+pub fn rough(duration: std::time::Duration) -> String {
+    let minutes = duration.as_secs() / 60;
+    let parts = [
+        (minutes / 1440, "d"),
+        (minutes / 60 % 24, "h"),
+        (minutes % 60, "m"),
+        (duration.as_secs() % 60, "s"),
+    ];
+    let largest =
+        parts.iter().skip_while(|(amount, _)| *amount == 0).take(2).filter(|(amount, _)| *amount > 0);
+    let text = largest.map(|(amount, unit)| format!("{amount}{unit}")).collect::<Vec<_>>().join(" ");
+    if text.is_empty() { "0s".to_owned() } else { text }
+}

@@ -1,8 +1,8 @@
 //! Puts differences into words, whatever the format.
 
 use super::Subject;
-use crate::cli::table::{shortened, width};
 use crate::diagnostic::secrets::HIDDEN;
+use crate::diagnostic::{shortened, width};
 use crate::fleet::OnRemove;
 use crate::plan::diff::{Difference, FleetDiff, Group, Mark, Shown, What};
 use crate::yaml::{Text, emit};
@@ -149,14 +149,33 @@ fn changed_lines(from: Option<&Shown>, to: Option<&Shown>) -> Vec<String> {
         .deadline(std::time::Instant::now() + std::time::Duration::from_secs(2))
         .diff_lines(&old, &new);
     let changed = difference.iter_all_changes().filter(|change| change.tag() != similar::ChangeTag::Equal);
-    let mut lines: Vec<String> = changed
-        .map(|change| {
-            shortened(
-                &format!("{} {}", change.tag(), change.value().trim_end_matches('\n')),
-                MAX_DETAIL_WIDTH,
-            )
-        })
-        .collect();
+    let changed: Vec<_> = changed.map(|change| (change.tag(), change.value())).collect();
+    // Long lines are shown from just before the place where the first two part.
+    let first = |tag| changed.iter().find(|(own, _)| *own == tag).map_or("", |(_, line)| *line).chars();
+    let common = first(similar::ChangeTag::Delete)
+        .zip(first(similar::ChangeTag::Insert))
+        .take_while(|(one, other)| one == other)
+        .count();
+    let skipped = if common > MAX_DETAIL_WIDTH / 2 { common - MAX_DETAIL_WIDTH / 4 } else { 0 };
+    let show = |(tag, line): &(similar::ChangeTag, &str)| {
+        let shown = line.trim_end_matches('\n');
+        let shown = if skipped > 0 && width(shown) > skipped {
+            ['…'].into_iter().chain(shown.chars().skip(skipped)).collect()
+        } else {
+            shown.to_owned()
+        };
+        let ending = if old.ends_with('\n') != new.ends_with('\n')
+            && line.ends_with('\n')
+            && from.is_some()
+            && to.is_some()
+        {
+            "⏎"
+        } else {
+            ""
+        };
+        shortened(&format!("{tag} {shown}{ending}"), MAX_DETAIL_WIDTH)
+    };
+    let mut lines: Vec<String> = changed.iter().map(show).collect();
     if lines.len() > MAX_DETAIL_LINES {
         let more = lines.len() - MAX_DETAIL_LINES;
         lines.truncate(MAX_DETAIL_LINES);

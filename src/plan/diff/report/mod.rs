@@ -1,15 +1,12 @@
-//! A fleet's differences as text, markdown and JSON.
+//! A fleet's differences as text and as markdown.
 
-mod json;
 mod wording;
 
 use std::fmt::Write;
 
-pub use json::Json;
 use wording::{Line, Words, destructive_lines, lines};
 
-use super::table::printable;
-use crate::diagnostic::{count, some_of};
+use crate::diagnostic::{count, printable, some_of};
 use crate::plan::diff::FleetDiff;
 
 /// GitHub refuses a comment above 65,536 characters.

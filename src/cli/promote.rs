@@ -1,0 +1,97 @@
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use super::change::{ChangeArguments, revision, show_moved};
+use super::{Context, Format, init};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::fleet::{Minor, StackId};
+use crate::ops::clusters::Selection;
+use crate::ops::promote::{Promotion, promote};
+use crate::plan::promote::Mode;
+use crate::plan::promote::health::Health;
+use crate::resolve::Selector;
+
+/// Give the earliest environment that is behind the stack of the one before it
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  stackgen promote 1.30 --commit\n  stackgen promote 1.30 --cluster prod-1\n  stackgen promote 1.31 --upgrade --dry-run"
+)]
+pub struct Arguments {
+    /// The Kubernetes minor whose stack moves
+    #[arg(value_parser = init::minor)]
+    minor: Minor,
+    /// This environment, not the earliest that is behind
+    #[arg(long, value_name = "ENV")]
+    to: Option<String>,
+    /// This revision, not that of the environment before
+    #[arg(long, value_parser = revision)]
+    revision: Option<StackId>,
+    /// Only this cluster, as a canary; may be repeated
+    #[arg(long = "cluster", value_name = "NAME", value_delimiter = ',')]
+    clusters: Vec<String>,
+    /// Only clusters with these labels, as canaries
+    #[arg(short = 'l', long = "selector", value_name = "SELECTOR")]
+    selectors: Vec<Selector>,
+    /// Start a minor off, by pinning every environment to its first revision
+    #[arg(long, conflicts_with_all = ["to", "clusters", "selectors", "upgrade", "ahead"])]
+    all: bool,
+    /// Also move the clusters from the previous Kubernetes minor to this one
+    #[arg(long)]
+    upgrade: bool,
+    /// Give this stack to clusters that are still on the previous minor
+    #[arg(long, conflicts_with = "upgrade")]
+    ahead: bool,
+    /// Refuse unless this JSON of `kubectl get applications` or `helmreleases` shows the environment before healthy; - for stdin; may be repeated
+    #[arg(long, value_name = "FILE")]
+    require_healthy: Vec<PathBuf>,
+    /// Pass every gate but validation
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    change: ChangeArguments,
+}
+
+pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
+    let Arguments {
+        minor,
+        to,
+        revision,
+        clusters,
+        selectors,
+        all,
+        upgrade,
+        ahead,
+        require_healthy,
+        force,
+        change,
+    } = arguments;
+    context.console.expect_json(change.format == Format::Json);
+    let (tree, console) = (context.work_tree()?, &mut context.console);
+    let health = (!require_healthy.is_empty()).then(|| read_health(&context.directory, &require_healthy));
+    let modes = [(all, Mode::All), (upgrade, Mode::Upgrade), (ahead, Mode::Ahead)];
+    let promotion = Promotion {
+        minor,
+        mode: modes.into_iter().find(|(is_set, _)| *is_set).map_or(Mode::Plain, |(_, mode)| mode),
+        to,
+        revision,
+        canaries: Selection { clusters, selectors, environments: Vec::new() },
+        health: console.report.check(health.transpose())?,
+        force,
+    };
+    let moved = promote(&tree, &promotion, change.options(), &mut console.report)?;
+    show_moved(&moved, change.format, console);
+    Some(())
+}
+
+fn read_health(directory: &Path, files: &[PathBuf]) -> Result<Health> {
+    let mut health = Health::default();
+    for file in files {
+        let mut piped = Vec::new();
+        let (name, bytes) = match file.to_str() {
+            Some("-") => ("stdin".to_owned(), std::io::stdin().read_to_end(&mut piped).map(|_| piped)),
+            _ => (file.display().to_string(), std::fs::read(directory.join(file))),
+        };
+        health.add(&name, bytes.map_err(|error| Diagnostic::io("read", &name, error))?)?;
+    }
+    Ok(health)
+}

@@ -1,0 +1,70 @@
+use super::change::{ChangeArguments, show};
+use super::{Context, Format, init};
+use crate::fleet::Minor;
+use crate::ops::stack;
+use crate::plan::stack::Assignment;
+
+/// Start or change an editable stack
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  stackgen stack new 1.31\n  stackgen stack set 1.30 cert-manager=v1.16.5"
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Start a minor's stack at the built-in versions, with the addons and settings of the minor before
+    #[command(after_help = "Example:\n  stackgen stack new 1.31")]
+    New {
+        /// The new Kubernetes minor
+        #[arg(value_parser = init::minor)]
+        minor: Minor,
+        #[command(flatten)]
+        change: ChangeArguments,
+    },
+    /// Change chart versions in a minor's editable stack
+    #[command(after_help = "Example:\n  stackgen stack set 1.30 cert-manager=v1.16.5 metrics-server=3.12.2")]
+    Set {
+        /// The stack's Kubernetes minor
+        #[arg(value_parser = init::minor)]
+        minor: Minor,
+        /// ADDON/CHART=VERSION sets one of an addon's extraCharts
+        #[arg(required = true, value_name = "ADDON=VERSION", value_parser = assignment)]
+        assignments: Vec<Assignment>,
+        #[command(flatten)]
+        change: ChangeArguments,
+    },
+}
+
+fn assignment(text: &str) -> Result<Assignment, &'static str> {
+    let (name, version) = text
+        .split_once('=')
+        .filter(|(name, version)| !name.is_empty() && !version.is_empty())
+        .ok_or("write ADDON=VERSION")?;
+    let (addon, extra) =
+        name.split_once('/').map_or((name, None), |(addon, extra)| (addon, Some(extra.to_owned())));
+    Ok(Assignment { addon: addon.to_owned(), extra, version: version.to_owned() })
+}
+
+pub fn run(Arguments { action }: Arguments, context: &mut Context) -> Option<()> {
+    let (Action::New { change, .. } | Action::Set { change, .. }) = &action;
+    context.console.expect_json(change.format == Format::Json);
+    let (tree, console) = (context.work_tree()?, &mut context.console);
+    let edited = match &action {
+        Action::New { minor, .. } => stack::new(&tree, *minor, change.options(), &mut console.report)?,
+        Action::Set { minor, assignments, .. } => {
+            stack::set(&tree, *minor, assignments, change.options(), &mut console.report)?
+        }
+    };
+    show(
+        &edited.outcome,
+        &edited,
+        &[("Notes", edited.notes.clone()), ("Not carried over", edited.not_carried.clone())],
+        change.format,
+        console,
+    );
+    Some(())
+}

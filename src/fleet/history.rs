@@ -1,0 +1,132 @@
+//! A fleet's past: its commits, and the log of its promotions and rollbacks.
+
+use std::ops::ControlFlow;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Files, Minor, RelPath, StackId};
+use crate::diagnostic::{Code, Diagnostic, Result, Span};
+use crate::yaml::{self, Text};
+
+const LOG_FOLDER: &str = "stacks/history";
+const FORMAT: u32 = 1;
+
+pub trait History {
+    fn is_shallow(&self) -> bool;
+
+    /// The commits of the current branch that changed the fleet, newest first, each with its time.
+    /// What a merge brings in counts from the merge.
+    fn walk(&self, visit: &mut dyn FnMut(SystemTime, &dyn Files) -> ControlFlow<()>) -> Result<()>;
+}
+
+/// Whose file holds a pin.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Holder {
+    Environment(Text),
+    Cluster(Text),
+}
+
+impl std::fmt::Display for Holder {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (Self::Environment(name) | Self::Cluster(name)) = self;
+        f.write_str(name)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Action {
+    Promote,
+    Rollback,
+}
+
+/// One change of one pin. It has no time: git knows that, and the same command gives the same bytes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Move {
+    pub action: Action,
+    #[serde(flatten)]
+    pub holder: Holder,
+    /// The Kubernetes minor that the pin is for.
+    pub minor: Minor,
+    pub from: Option<StackId>,
+    pub to: StackId,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Line<M> {
+    format: u32,
+    #[serde(flatten)]
+    entry: M,
+}
+
+impl Move {
+    /// One file for each minor's stack, so that promotions of two minors merge cleanly.
+    pub fn log_file(&self) -> RelPath {
+        let moved = if self.action == Action::Rollback { self.from.unwrap_or(self.to) } else { self.to };
+        RelPath::new(LOG_FOLDER).join(format!("{}.jsonl", moved.minor))
+    }
+
+    pub fn to_line(&self) -> String {
+        serde_json::to_string(&Line { format: FORMAT, entry: self }).unwrap_or_default()
+    }
+}
+
+/// Oldest first, within each minor.
+pub struct Log(Vec<(Move, Span)>);
+
+impl Log {
+    pub fn read(files: &dyn Files) -> Result<Self> {
+        let mut moves = Vec::new();
+        for path in files
+            .walk(&RelPath::new(LOG_FOLDER), &mut |_| false)?
+            .iter()
+            .filter(|path| path.name().ends_with(".jsonl"))
+        {
+            let source = yaml::decode(path.as_str(), files.read(path)?.unwrap_or_default())?;
+            let mut start = 0;
+            for line in source.text.split_inclusive('\n') {
+                let span = source.span(start..start + line.trim_end().len());
+                start += line.len();
+                match serde_json::from_str::<Line<Move>>(line) {
+                    Ok(Line { format: FORMAT, entry }) => moves.push((entry, span)),
+                    _ if line.trim().is_empty() => {}
+                    _ => {
+                        return Err(Diagnostic::new(Code::FormatVersion, "this line of the promotion log is damaged, or from a newer stackgen")
+                            .at(span)
+                            .help("after a merge conflict, keep the lines of both sides; otherwise upgrade stackgen"));
+                    }
+                }
+            }
+        }
+        Ok(Self(moves))
+    }
+
+    /// The line that says so, if this revision was ever rolled back.
+    pub fn rollback_of(&self, id: StackId) -> Option<(&Holder, Span)> {
+        let is_it = |(entry, _): &&(Move, _)| {
+            entry.action == Action::Rollback && entry.from == Some(id) && id.revision.is_some()
+        };
+        self.0.iter().rev().find(is_it).map(|(entry, span)| (&entry.holder, *span))
+    }
+
+    /// The latest promotion of `id` to this pin.
+    pub fn promotion_of(&self, id: StackId, holder: &Holder, minor: Minor) -> Option<&Move> {
+        let mut moves = self.0.iter().rev().map(|(entry, _)| entry);
+        moves.find(|entry| {
+            entry.action == Action::Promote
+                && entry.to == id
+                && entry.holder == *holder
+                && entry.minor == minor
+        })
+    }
+
+    pub fn stacks(&self) -> impl Iterator<Item = StackId> {
+        self.0.iter().flat_map(|(entry, _)| entry.from.into_iter().chain([entry.to]))
+    }
+
+    pub fn has_run(&self, id: StackId, holder: &Holder) -> bool {
+        self.0.iter().any(|(entry, _)| entry.holder == *holder && (entry.to == id || entry.from == Some(id)))
+    }
+}

@@ -1,0 +1,109 @@
+//! A frozen revision's folder, and the seal that shows whether it was changed.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::{Files, LayerKind, RelPath, StackId};
+use crate::diagnostic::{Code, Diagnostic, Result};
+
+pub const STACK_FILE: &str = "stack.yaml";
+pub const SEAL_FILE: &str = "revision.json";
+/// Does not name the revision, so that equal stacks freeze to equal bytes.
+pub const HEADER: &str =
+    "# Frozen by `stackgen promote`. Do not edit: change the stack, and promote again.\n";
+const FORMAT: u32 = 1;
+
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Seal {
+    format: u32,
+    /// The SHA-256 of each file, by its path in the revision's folder.
+    files: BTreeMap<String, String>,
+}
+
+pub fn folder(id: StackId) -> RelPath {
+    RelPath::new(LayerKind::Revision.folder()).join(id.to_string())
+}
+
+/// CRLF counts as LF, since git on Windows checks text out that way.
+fn digest(bytes: &[u8]) -> String {
+    let mut hasher = Sha256::new();
+    for line in bytes.split_inclusive(|byte| *byte == b'\n') {
+        match line.strip_suffix(b"\r\n") {
+            Some(text) => [text, b"\n"].iter().for_each(|part| hasher.update(part)),
+            None => hasher.update(line),
+        }
+    }
+    hasher.finalize().iter().fold(String::new(), |mut hex, byte| {
+        let _ = write!(hex, "{byte:02x}");
+        hex
+    })
+}
+
+impl Seal {
+    pub fn of<'a>(files: impl IntoIterator<Item = (&'a RelPath, &'a [u8])>) -> Self {
+        Self {
+            format: FORMAT,
+            files: files.into_iter().map(|(path, bytes)| (path.to_string(), digest(bytes))).collect(),
+        }
+    }
+
+    /// `None` for a revision that was written by hand.
+    pub fn read(files: &dyn Files, id: StackId) -> Result<Option<Self>> {
+        let path = folder(id).join(SEAL_FILE);
+        let Some(bytes) = files.read(&path)? else { return Ok(None) };
+        let format =
+            serde_json::from_slice::<serde_json::Value>(&bytes).ok().and_then(|seal| seal["format"].as_u64());
+        if format.is_some_and(|format| format > FORMAT.into()) {
+            return Err(Diagnostic::new(
+                Code::FormatVersion,
+                format!("{path} was written by a newer stackgen"),
+            )
+            .in_file(path)
+            .help("upgrade stackgen"));
+        }
+        serde_json::from_slice(&bytes).map(Some).map_err(|_| edited(id, &path, "damaged"))
+    }
+
+    pub fn to_text(&self) -> String {
+        serde_json::to_string_pretty(self).unwrap_or_default() + "\n"
+    }
+}
+
+fn edited(id: StackId, path: &RelPath, how: &str) -> Diagnostic {
+    Diagnostic::new(Code::RevisionEdited, format!("the revision {id} is frozen, but {path} was {how}"))
+        .in_file(path)
+        .help(format!(
+            "restore {} from git; to change what runs, edit stacks/{}.yaml and promote",
+            folder(id),
+            id.minor
+        ))
+}
+
+pub fn verify(files: &dyn Files, id: StackId) -> Result<()> {
+    let folder = folder(id);
+    let Some(seal) = Seal::read(files, id)? else {
+        let is_frozen = files
+            .read(&folder.join(STACK_FILE))?
+            .is_some_and(|stack| stack.starts_with(HEADER.trim_end().as_bytes()));
+        return if is_frozen { Err(edited(id, &folder.join(SEAL_FILE), "removed")) } else { Ok(()) };
+    };
+    for (name, sealed) in &seal.files {
+        let path = folder.join(name);
+        match files.read(&path)? {
+            None => return Err(edited(id, &path, "removed")),
+            Some(bytes) if digest(&bytes) != *sealed => return Err(edited(id, &path, "edited")),
+            Some(_) => {}
+        }
+    }
+    let is_sealed = |path: &RelPath| {
+        path.below(&folder).is_some_and(|name| name == SEAL_FILE || seal.files.contains_key(name))
+    };
+    let added = files
+        .walk(&folder, &mut |_| true)?
+        .into_iter()
+        .find(|path| !is_sealed(path) && !super::local_chart::is_litter(path.name()));
+    added.map_or(Ok(()), |path| Err(edited(id, &path, "added")))
+}

@@ -1,0 +1,286 @@
+//! `stackgen promote` and `stackgen rollback`.
+
+use std::collections::BTreeMap;
+use std::time::SystemTime;
+
+use serde::Serialize;
+
+use super::change::{Options, Outcome, Proposal, Session, all_clusters};
+use super::clusters::{Selection, each_placed, each_rendered};
+use crate::diagnostic::{Report, count, some_of};
+use crate::fleet::history::{History, Holder, Log, Move};
+use crate::fleet::{Fleet, LayerKind, Minor, StackId};
+use crate::output::WorkTree;
+use crate::plan::Overlay;
+use crate::plan::promote::gates::Gates;
+use crate::plan::promote::health::{self, Health};
+use crate::plan::promote::leftovers::{self, Behind, Held};
+use crate::plan::promote::rollback::Rollback;
+use crate::plan::promote::{Edits, Mode, Pipeline, Request, Step, choose, stage_name, stage_of};
+use crate::plan::status::overridden_versions;
+use crate::resolve::{Cluster, Resolver};
+use crate::yaml::Text;
+
+pub struct Promotion {
+    pub minor: Minor,
+    pub mode: Mode,
+    pub to: Option<String>,
+    pub revision: Option<StackId>,
+    pub canaries: Selection,
+    pub health: Option<Health>,
+    pub force: bool,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Moved {
+    /// `None` if there was nothing to do.
+    pub stack: Option<StackId>,
+    /// Whether the revision is a new one.
+    pub frozen: bool,
+    pub environments: Vec<String>,
+    pub pins: Vec<Move>,
+    pub cleared_pins: Vec<String>,
+    pub upgraded: Vec<String>,
+    pub behind: Vec<Behind>,
+    pub held: Vec<HeldOn>,
+    #[serde(skip)]
+    pub outcome: Outcome,
+}
+
+#[derive(Serialize)]
+pub struct HeldOn {
+    #[serde(flatten)]
+    pub held: Held,
+    pub clusters: Vec<Text>,
+}
+
+pub fn promote(
+    tree: &WorkTree,
+    promotion: &Promotion,
+    options: Options,
+    report: &mut Report,
+) -> Option<Moved> {
+    let session = Session::begin(tree, options, report)?;
+    let fleet = Fleet::open(tree, report)?;
+    let (clusters, log) = (all_clusters(&fleet, report)?, report.check(Log::read(tree))?);
+    let canaries = (!promotion.canaries.is_everything()).then(|| names(&fleet, &promotion.canaries, report));
+    let request = Request {
+        minor: promotion.minor,
+        mode: promotion.mode,
+        to: promotion.to.as_deref(),
+        revision: promotion.revision,
+        clusters: canaries.as_deref(),
+        names_each: !promotion.canaries.clusters.is_empty(),
+    };
+    let pipeline = Pipeline::new(&fleet, promotion.minor);
+    let step = (!report.has_errors()).then(|| choose(&pipeline, &request, &clusters, report)).flatten();
+    let Some(step) = step else { return (!report.has_errors()).then(Moved::default) };
+    let edits = report.check(Edits::of_promotion(&pipeline, &request, &step, &clusters))?;
+
+    let history = session.history();
+    let history = history.as_ref().map(|history| history as &dyn History);
+    let gates = Gates {
+        pipeline: &pipeline,
+        request: &request,
+        step: &step,
+        clusters: &clusters,
+        log: &log,
+        history,
+        now: SystemTime::now(),
+    };
+    let pass_gates = |reached: &[&Cluster<'_>], report: &mut Report| {
+        let mut refusals = gates.refusals();
+        refusals.extend(gates.bystanders(reached));
+        refusals
+            .extend(promotion.health.as_ref().and_then(|health| health::refuse(&unhealthy(&gates, health))));
+        if promotion.force {
+            return refusals.iter().map(|refusal| refusal.headline()).collect();
+        }
+        report.extend(refusals);
+        Vec::new()
+    };
+    let change =
+        PinChange { title: title(&fleet, &request, &step), stages: &step.stages, stack: step.stack, edits };
+    let moved = change.carry_out(&session, &fleet, &clusters, pass_gates, report)?;
+    let upgraded =
+        step.clusters.iter().filter(|_| request.mode == Mode::Upgrade).map(|cluster| cluster.name.to_owned());
+    Some(Moved { upgraded: upgraded.collect(), ..moved })
+}
+
+pub fn rollback(
+    tree: &WorkTree,
+    minor: Minor,
+    holder: &Holder,
+    revision: Option<StackId>,
+    options: Options,
+    report: &mut Report,
+) -> Option<Moved> {
+    let session = Session::begin(tree, options, report)?;
+    let fleet = Fleet::open(tree, report)?;
+    let (clusters, log, history) =
+        (all_clusters(&fleet, report)?, report.check(Log::read(tree))?, session.history());
+    let history = history.as_ref().map(|history| history as &dyn History);
+    let (stage, edits) = report.check(
+        Rollback { fleet: &fleet, clusters: &clusters, log: &log, history, holder, minor, revision }.edits(),
+    )?;
+    let Some(Move { from, to, .. }) = edits.moves.first() else { return Some(Moved::default()) };
+    let title = format!("Roll {holder} back from {} to {to}", from.unwrap_or(*to));
+    PinChange { title, stages: &[stage], stack: *to, edits }.carry_out(
+        &session,
+        &fleet,
+        &clusters,
+        |_, _| Vec::new(),
+        report,
+    )
+}
+
+/// Only what is wrong with the selection itself is reported.
+fn names<'f>(fleet: &'f Fleet<'f>, selection: &'f Selection, report: &mut Report) -> Vec<&'f str> {
+    each_placed(fleet, selection, report, |cluster, own| {
+        *own = Report::default();
+        Some(cluster.name)
+    })
+}
+
+fn title(fleet: &Fleet<'_>, request: &Request<'_>, step: &Step<'_, '_>) -> String {
+    let environments: Vec<&str> =
+        step.stages.iter().map(|stage| stage_name(fleet, *stage).unwrap_or("the fleet")).collect();
+    let names: Vec<&str> = step.clusters.iter().map(|cluster| cluster.name).collect();
+    let who = match request.clusters {
+        None => environments.join(", "),
+        Some(_) if names.len() <= 2 => some_of(&names, 2),
+        Some(_) => format!("{} of {}", count(names.len(), "cluster"), environments.join(", ")),
+    };
+    match request.mode {
+        Mode::Plain | Mode::All => format!("Promote {} to {who}", step.stack),
+        Mode::Ahead => format!("Promote {} to {who}, ahead of the upgrade", step.stack),
+        Mode::Upgrade => {
+            format!("Upgrade {who} to Kubernetes {}, with the stack {}", request.minor, step.stack)
+        }
+    }
+}
+
+/// What is wrong on the clusters that run the revision in the environment that it comes from.
+fn unhealthy(gates: &Gates<'_, '_>, health: &Health) -> Vec<String> {
+    let (fleet, stack) = (gates.pipeline.fleet, gates.step.stack);
+    let Some(source) = gates.step.stages.first().and_then(|stage| gates.pipeline.source_of(*stage)) else {
+        return vec!["no environment comes before this one, so the report says nothing of it".to_owned()];
+    };
+    let is_it = |own: StackId| {
+        own == stack || own == StackId::editable(stack.minor) && gates.pipeline.frozen_as(stack).is_some()
+    };
+    let witnesses = gates.clusters.iter().filter(|cluster| {
+        stage_of(fleet, cluster) == Some(source) && cluster.stack.is_some_and(|own| is_it(*own))
+    });
+    let witnesses = Selection {
+        clusters: witnesses.map(|cluster| cluster.name.to_owned()).collect(),
+        ..Selection::default()
+    };
+    let name = stage_name(fleet, source).unwrap_or_default();
+    if witnesses.clusters.is_empty() {
+        return vec![format!("no cluster of {name} runs {stack}")];
+    }
+    let mut problems = Report::default();
+    let seen =
+        each_rendered(&Resolver::for_reports(fleet), &witnesses, &mut problems, |resolved, rendered, _| {
+            let held = overridden_versions(resolved);
+            let is_tried = |addon: &Text| !held.iter().any(|held| held.addon.as_ref() == Some(addon));
+            let tried: Vec<(Text, bool)> = resolved
+                .addons
+                .iter()
+                .map(|addon| (addon.name.value.clone(), is_tried(&addon.name)))
+                .collect();
+            (health.faults(resolved, &rendered.marker, witnesses.clusters.len() == 1), tried)
+        });
+    let mut tried: BTreeMap<&Text, bool> = BTreeMap::new();
+    seen.iter()
+        .flat_map(|(_, addons)| addons)
+        .for_each(|(addon, is_tried)| *tried.entry(addon).or_default() |= is_tried);
+    let untried = tried
+        .iter()
+        .filter(|(_, is_tried)| !**is_tried)
+        .map(|(addon, _)| format!("every cluster of {name} overrides the version of {addon}"));
+    let broken = problems.errors().map(|error| error.headline());
+    seen.iter().flat_map(|(faults, _)| faults.clone()).chain(untried).chain(broken).collect()
+}
+
+struct PinChange<'a> {
+    title: String,
+    stages: &'a [usize],
+    stack: StackId,
+    edits: Edits,
+}
+
+impl PinChange<'_> {
+    /// `pass_gates` gets the clusters that move, and returns the refusals that were forced.
+    fn carry_out(
+        self,
+        session: &Session<'_>,
+        before: &Fleet<'_>,
+        earlier: &[Cluster<'_>],
+        pass_gates: impl FnOnce(&[&Cluster<'_>], &mut Report) -> Vec<String>,
+        report: &mut Report,
+    ) -> Option<Moved> {
+        let Self { title, stages, stack, edits } = self;
+        let files = Overlay { base: before.files, changes: &edits.changes };
+        let after = Fleet::open(&files, report)?;
+        let later = all_clusters(&after, report)?;
+        let position = |cluster: &Cluster<'_>| (cluster.kubernetes.minor, cluster.stack.map(|stack| *stack));
+        // A pin to a stack with errors leaves its cluster without one, and must not pass for no change.
+        let has_moved = |(old, new): &(&Cluster<'_>, &Cluster<'_>)| {
+            position(old) != position(new) || pin(old) != pin(new)
+        };
+        let reached: Vec<&Cluster<'_>> =
+            earlier.iter().zip(&later).filter(has_moved).map(|(_, new)| new).collect();
+        let forced = pass_gates(&reached, report);
+        let names: Vec<String> = reached.iter().map(|cluster| cluster.name.to_owned()).collect();
+        let held = held_addons(&after, &reached, report);
+        let stacks = edits.moves.iter().map(|pin| pin.to).chain([stack]).collect();
+        let proposal =
+            Proposal { title, edits: &edits.changes, after: &after, reached: names, stacks, forced };
+        Some(Moved {
+            outcome: session.carry_out(before, proposal, report),
+            stack: Some(stack),
+            frozen: stack.revision.is_some() && !before.has_layer(LayerKind::Revision, &stack.to_string()),
+            environments: stages
+                .iter()
+                .filter_map(|stage| stage_name(before, *stage))
+                .map(str::to_owned)
+                .collect(),
+            behind: leftovers::behind(&after, &later, stages, stack),
+            held,
+            pins: edits.moves.clone(),
+            cleared_pins: edits.cleared.clone(),
+            upgraded: Vec::new(),
+        })
+    }
+}
+
+fn pin(cluster: &Cluster<'_>) -> Option<StackId> {
+    cluster.layers.iter().rev().find_map(|layer| layer.pin(cluster.kubernetes.minor)).map(|pin| *pin)
+}
+
+fn held_addons(fleet: &Fleet<'_>, clusters: &[&Cluster<'_>], report: &mut Report) -> Vec<HeldOn> {
+    let resolver = Resolver::for_reports(fleet);
+    let mut groups: BTreeMap<Held, Vec<Text>> = BTreeMap::new();
+    let overrides_a_version = |cluster: &&&Cluster<'_>| {
+        cluster
+            .layers
+            .iter()
+            .filter(|layer| !layer.kind.is_stack())
+            .flat_map(|layer| layer.addon_specs())
+            .any(|spec| spec.version.is_some())
+    };
+    for resolved in clusters
+        .iter()
+        .filter(overrides_a_version)
+        .filter_map(|cluster| resolver.resolve((*cluster).clone(), &mut Report::default()))
+    {
+        for (held, warning) in leftovers::held(fleet, &resolved) {
+            report.extend(warning.map(|warning| warning.on_clusters(&[resolved.cluster.name])));
+            groups.entry(held).or_default().push(resolved.cluster.name.into());
+        }
+    }
+    groups.into_iter().map(|(held, clusters)| HeldOn { held, clusters }).collect()
+}

@@ -1,0 +1,55 @@
+//! Gathers in-place edits of the user's files into a change set.
+
+use std::sync::Arc;
+
+use super::{Change, ChangeSet, Overlay};
+use crate::diagnostic::{Result, Source};
+use crate::fleet::{Files, RelPath};
+use crate::yaml::{self, edit};
+
+pub struct Editor<'a> {
+    files: &'a dyn Files,
+    pub changes: ChangeSet,
+}
+
+impl<'a> Editor<'a> {
+    pub fn new(files: &'a dyn Files) -> Self {
+        Self { files, changes: ChangeSet::default() }
+    }
+
+    pub fn result(&self) -> Overlay<'_> {
+        Overlay { base: self.files, changes: &self.changes }
+    }
+
+    /// Creates the file if there is none.
+    pub fn set(&mut self, file: &RelPath, path: &[&str], text: &str) -> Result<()> {
+        self.rewrite(file, |source| edit::set(source, path, text))
+    }
+
+    pub fn remove(&mut self, file: &RelPath, path: &[&str]) -> Result<()> {
+        self.rewrite(file, |source| edit::remove(source, path))
+    }
+
+    pub fn append_line(&mut self, file: &RelPath, line: &str) -> Result<()> {
+        self.rewrite(file, |Source { text, .. }| {
+            let line_break = if text.contains("\r\n") { "\r\n" } else { "\n" };
+            let separator = if text.is_empty() || text.ends_with('\n') { "" } else { line_break };
+            Ok(format!("{text}{separator}{line}{line_break}"))
+        })
+    }
+
+    fn rewrite(
+        &mut self,
+        file: &RelPath,
+        change: impl FnOnce(&'static Source) -> Result<String>,
+    ) -> Result<()> {
+        let present = self.result().read(file)?.unwrap_or_default();
+        let bytes = yaml::encode_like(&present, &change(yaml::decode(file.as_str(), present.clone())?)?);
+        match self.files.read(file)? {
+            Some(original) if original == bytes => self.changes.0.remove(file),
+            Some(_) => self.changes.0.insert(file.clone(), Change::Update(Arc::new(bytes))),
+            None => self.changes.0.insert(file.clone(), Change::Create(Arc::new(bytes))),
+        };
+        Ok(())
+    }
+}

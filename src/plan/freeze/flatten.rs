@@ -1,0 +1,196 @@
+//! Folds all that a stack's layers say about an addon into one entry.
+//!
+//! A key is merged into the entry only where that provably gives the same result. Otherwise it stays
+//! a step of its own, in its order, as a variant that always applies.
+
+use super::attachments::Attachments;
+use crate::diagnostic::{Code, Diagnostic, Report};
+use crate::fleet::{AddonSpec, Layer, Record, addon_name};
+use crate::resolve::reference::is_floating;
+use crate::resolve::{Candidate, ChartSettings, Part, Step, values_of};
+use crate::yaml::{Entry, Map, Node, Nulls, map, merge};
+
+/// They decide on one chart together.
+const CHART_KEYS: [&str; 4] = ["repoUrl", "chart", "version", "path"];
+const VALUES_KEYS: [&str; 2] = ["valuesFiles", "values"];
+const REPLACING: [&str; 7] =
+    ["enabled", "namespace", "createNamespace", "releaseName", "onRemove", "requires", "warning"];
+const ADDING_UP: [&str; 2] = ["dependsOn", "ignoreDifferences"];
+
+/// Keys of one group must keep their order among each other.
+fn group(key: &str) -> &str {
+    [&CHART_KEYS[..], &VALUES_KEYS].into_iter().find(|keys| keys.contains(&key)).map_or(key, |keys| keys[0])
+}
+
+#[derive(Default)]
+struct Flattened {
+    entry: Node,
+    variants: Vec<Node>,
+}
+
+pub fn addon(candidate: &Candidate<'_>, attachments: &mut Attachments<'_>, report: &mut Report) -> Node {
+    let parts: Vec<Part<'_>> = candidate.steps.iter().filter_map(Step::part).collect();
+    reject_floating_versions(&parts, report);
+    let lacks_chart = !candidate.is_absent && !ChartSettings::merge(parts.iter().copied()).names_a_chart();
+    let mut flat = Flattened::default();
+    let aliases: Node = parts.iter().flat_map(|part| &part.spec.aliases).collect();
+    if aliases.as_list().is_some_and(|aliases| !aliases.is_empty()) {
+        flat.entry.set_path(&["aliases"], aliases);
+    }
+    // The label stays a label, and acts once more. So every `enabled` must come after it.
+    if candidate.steps.iter().any(|step| step.part().is_none()) {
+        flat.variants.push(map! { "when" => Node::default(), "enabled" => !candidate.is_absent });
+    }
+    for (at, step) in candidate.steps.iter().enumerate() {
+        let Some(part) = step.part() else {
+            flat.variants.extend(
+                step.enabled().map(|enabled| map! { "when" => Node::default(), "enabled" => *enabled }),
+            );
+            continue;
+        };
+        let earlier: Vec<Part<'_>> = candidate.steps[..=at].iter().filter_map(Step::part).collect();
+        let mut keys = attachments.entry(&earlier, report);
+        if !part.is_named {
+            drop_what_every_addon_spares(&mut keys, candidate, lacks_chart);
+        }
+        flat.add(part.spec, keys, attachments, report);
+    }
+    flat.finish()
+}
+
+/// Under an addon's own name these would be errors; under `"*"` they pass it by.
+fn drop_what_every_addon_spares(keys: &mut Map, candidate: &Candidate<'_>, lacks_chart: bool) {
+    let needs_chart = |key: &str| {
+        CHART_KEYS.contains(&key) || VALUES_KEYS.contains(&key) || matches!(key, "releaseName" | "source")
+    };
+    keys.entries.retain(|entry| {
+        !(lacks_chart && needs_chart(&entry.key) || candidate.is_absent && entry.key == "enabled")
+    });
+    if let Some(needed) = keys.get("dependsOn").filter(|needed| !needed.is_null()) {
+        let others = as_list(needed)
+            .iter()
+            .filter(|name| name.as_written().map(addon_name).as_ref() != Some(&candidate.name));
+        *keys.slot("dependsOn") = others.cloned().collect();
+    }
+}
+
+/// The `"*"` entries, for addons that a later layer defines.
+pub fn later_addons(
+    layers: &[&Layer],
+    attachments: &mut Attachments<'_>,
+    report: &mut Report,
+) -> Option<Node> {
+    let mut flat = Flattened::default();
+    for layer in layers {
+        for spec in layer.spec.addons.every.iter().flat_map(|every| every.spec.with_variants()) {
+            let keys = attachments.entry(&[Part { layer, spec, is_named: false }], report);
+            flat.keep_step(spec, keys);
+        }
+    }
+    (!flat.variants.is_empty()).then(|| flat.finish())
+}
+
+impl Flattened {
+    fn add(&mut self, spec: &AddonSpec, keys: Map, attachments: &Attachments<'_>, report: &mut Report) {
+        let can_merge =
+            |key: &str| spec.when.is_none() && !self.is_pending(key) && self.merges_exactly(key, &keys);
+        let (merged, rest): (Vec<Entry>, Vec<Entry>) =
+            keys.entries.iter().cloned().partition(|entry| can_merge(&entry.key));
+        if merged.iter().any(|entry| VALUES_KEYS.contains(&entry.key.as_str())) {
+            for values in values_of(attachments.fleet, spec, report) {
+                merge(self.entry.make_map().slot("values"), &values, Nulls::Keep, report);
+            }
+        }
+        for entry in merged.iter().filter(|entry| !VALUES_KEYS.contains(&entry.key.as_str())) {
+            match ADDING_UP.contains(&entry.key.as_str()) {
+                true => add_up(&mut self.entry, entry),
+                false => self.entry.set_path(&[&entry.key], entry.value.clone()),
+            }
+        }
+        self.keep_step(spec, Map { entries: rest });
+    }
+
+    fn keep_step(&mut self, spec: &AddonSpec, mut keys: Map) {
+        if !keys.entries.is_empty() {
+            let when = spec.when.as_ref().map_or_else(Node::default, |when| when.written.clone());
+            keys.entries.insert(0, Entry { key: "when".into(), key_span: Default::default(), value: when });
+            self.variants.push(keys.into());
+        }
+    }
+
+    fn is_pending(&self, key: &str) -> bool {
+        self.variants.iter().flat_map(Node::entries).any(|entry| group(&entry.key) == group(key))
+    }
+
+    fn merges_exactly(&self, key: &str, step: &Map) -> bool {
+        let is_first = !self.entry.entries().iter().any(|entry| group(&entry.key) == group(key));
+        // A `path`, or a `repoUrl` that is taken back, also changes what the other chart keys mean.
+        let changes_kind = step.get("path").is_some()
+            || step.get("repoUrl").is_some_and(Node::is_null)
+            || step.get("chart").is_some() && self.entry.get("path").is_some();
+        is_first
+            || REPLACING.contains(&key)
+            || ADDING_UP.contains(&key)
+            || VALUES_KEYS.contains(&key)
+            || CHART_KEYS.contains(&key) && !changes_kind
+    }
+
+    fn finish(mut self) -> Node {
+        let order = |entry: &Entry| AddonSpec::FIELDS.iter().position(|field| field.keys[0] == entry.key);
+        self.entry.make_map().entries.sort_by_key(order);
+        if !self.variants.is_empty() {
+            self.entry.set_path(&["variants"], self.variants);
+        }
+        self.entry
+    }
+}
+
+fn as_list(node: &Node) -> &[Node] {
+    node.as_list().unwrap_or(std::slice::from_ref(node))
+}
+
+/// For a list to which each layer adds, and which `null` clears.
+pub fn add_up(target: &mut Node, entry: &Entry) {
+    let inherited = target.remove_path(&[&entry.key]);
+    if !entry.value.is_null() {
+        target.set_path(
+            &[&entry.key],
+            inherited.iter().flat_map(as_list).chain(as_list(&entry.value)).cloned().collect::<Node>(),
+        );
+    }
+}
+
+/// Looks at the version that holds without any variant, and at each that a variant can set.
+fn reject_floating_versions(parts: &[Part<'_>], report: &mut Report) {
+    let extra_names: std::collections::BTreeSet<_> =
+        parts.iter().flat_map(|part| part.spec.extra_charts()).map(|(name, _)| name).collect();
+    let always: Vec<usize> = (0..parts.len()).filter(|at| parts[*at].spec.when.is_none()).collect();
+    for with in (0..parts.len()).filter(|at| !always.contains(at)).map(Some).chain([None]) {
+        let applying = || {
+            parts
+                .iter()
+                .enumerate()
+                .filter(|(at, _)| always.contains(at) || Some(*at) == with)
+                .map(|(_, part)| *part)
+        };
+        let extras = extra_names.iter().map(|name| {
+            ChartSettings::merge(applying().flat_map(|part| {
+                part.spec
+                    .extra_charts()
+                    .filter(|(other, _)| other == name)
+                    .map(move |(_, spec)| Part { spec, ..part })
+            }))
+        });
+        for (version, is_git) in
+            extras.chain([ChartSettings::merge(applying())]).filter_map(|chart| chart.written_version())
+        {
+            if is_floating(version, is_git) {
+                report.push(
+                    Diagnostic::new(Code::CannotFreeze, format!("`{version}` is a range or a branch, so a revision could not hold it still"))
+                        .at(version.span)
+                        .help("write one full version such as 1.2.3, or a git tag or commit; `refs/tags/NAME` marks a tag"),
+                );
+            }
+        }
+    }
+}
