@@ -1,0 +1,27 @@
+//! The table in docs/diagnostics.md lists the binary's own codes.
+
+use std::{env, fs};
+
+use super::*;
+
+const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/diagnostics.md");
+const START: &str = "## Errors\n";
+
+#[test]
+fn the_documented_codes_have_not_drifted() {
+    let sarif = fleet(&[]).run("validate --format sarif").ok().json();
+    let table = |level: &str| {
+        let rules = list(&sarif["runs"][0]["tool"]["driver"]["rules"]).iter();
+        let rows = rules.filter(|rule| rule["defaultConfiguration"]["level"] == level).map(|rule| {
+            format!("| `{}` | {} |\n", text(&rule["id"]), text(&rule["shortDescription"]["text"]))
+        });
+        format!("\n| Code | Meaning |\n|---|---|\n{}", rows.collect::<String>())
+    };
+    let page = fs::read_to_string(PAGE).unwrap().replace("\r\n", "\n");
+    let (introduction, _) = page.split_once(START).unwrap();
+    let expected = format!("{introduction}{START}{}\n## Warnings\n{}", table("error"), table("warning"));
+    if env::var_os("UPDATE").is_some() {
+        return fs::write(PAGE, expected).unwrap();
+    }
+    assert!(page == expected, "docs/diagnostics.md is stale: run `UPDATE=1 cargo test documented_codes`");
+}
