@@ -18,6 +18,8 @@ mod plan;
 mod git;
 mod output;
 
+mod forge;
+
 mod ops;
 
 mod cli;

@@ -3,11 +3,13 @@
 use serde::Serialize;
 
 use super::console::Console;
+use super::publish::show_review;
 use super::{Format, diff_json};
 use crate::diagnostic::{count, printable, some_of};
 use crate::fleet::StackId;
 use crate::ops::change::{Options, Outcome};
 use crate::ops::promote::{HeldOn, Moved};
+use crate::ops::publish::target::Review;
 use crate::plan::ChangeSet;
 use crate::plan::diff::report::{self, Subject};
 
@@ -22,6 +24,9 @@ pub struct ChangeArguments {
     /// Make one commit of just these changes
     #[arg(long)]
     commit: bool,
+    /// Push that commit to a branch and open or update a pull request; the work tree stays as it is
+    #[arg(long, conflicts_with = "commit")]
+    pr: bool,
     /// Write even output that makes an engine delete or reinstall something
     #[arg(long)]
     allow_destructive: bool,
@@ -32,7 +37,12 @@ pub struct ChangeArguments {
 
 impl ChangeArguments {
     pub fn options(&self) -> Options {
-        Options { dry_run: self.dry_run, commit: self.commit, allow_destructive: self.allow_destructive }
+        Options {
+            dry_run: self.dry_run,
+            commit: self.commit,
+            pull_request: self.pr,
+            allow_destructive: self.allow_destructive,
+        }
     }
 }
 
@@ -44,6 +54,7 @@ pub fn revision(text: &str) -> Result<StackId, &'static str> {
 struct Json<'a, T> {
     written: bool,
     commit: &'a Option<String>,
+    review: &'a Option<Review>,
     #[serde(flatten)]
     particulars: &'a T,
     forced: &'a [String],
@@ -59,12 +70,13 @@ pub fn show(
     format: Format,
     console: &mut Console,
 ) {
-    let Outcome { title, diff, changes, forced, is_written, commit } = outcome;
+    let Outcome { title, diff, changes, forced, is_written, commit, review } = outcome;
     if format == Format::Json {
         let written = *is_written && !changes.is_empty();
         return console.json_report(&Json {
             written,
             commit,
+            review,
             particulars,
             forced,
             files: changes,
@@ -93,6 +105,9 @@ pub fn show(
     {
         console.line(format_args!("\n{heading}:"));
         lines.iter().for_each(|line| console.line(format_args!("  {}", printable(line))));
+    }
+    if let Some(review) = review {
+        return show_review(review, console);
     }
     match (commit, is_written) {
         (Some(commit), _) => console.note(format_args!("Committed {}.", &commit[..commit.len().min(10)])),

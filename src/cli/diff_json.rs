@@ -44,6 +44,7 @@ fn change<'a>((Difference { addon, what }, group): (&'a Difference, &'a Group)) 
     let (kind, path, from, to) = match what {
         What::ClusterAdded => ("cluster-added", None, None, None),
         What::ClusterRemoved => ("cluster-removed", None, None, None),
+        What::OutputChanged => ("output-changed", None, None, None),
         What::ClusterMended => ("cluster-mended", None, None, None),
         What::Stack { from, to } => {
             ("stack", None, Some(from.to_string().into()), Some(to.to_string().into()))

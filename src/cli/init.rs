@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use super::Context;
 use crate::fleet::{Engine, KubernetesVersion, Minor};
+use crate::ops::ci::Ci;
 use crate::ops::init::{Options, init};
 
 /// Write a small, working fleet
@@ -20,9 +21,22 @@ pub struct Arguments {
     /// The repository from which the engine will read the output
     #[arg(long, value_name = "URL")]
     repository_url: Option<String>,
+    /// Also write a workflow that checks pull requests and publishes on merge; in a fleet that exists, only that
+    #[arg(long)]
+    ci: Option<Ci>,
     /// List the files without writing them
     #[arg(long)]
     dry_run: bool,
+}
+
+impl clap::ValueEnum for Ci {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Github, Self::Gitlab]
+    }
+
+    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
+        Some(if matches!(self, Self::Github) { "github" } else { "gitlab" }.into())
+    }
 }
 
 pub fn minor(text: &str) -> Result<Minor, &'static str> {
@@ -37,12 +51,14 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
         engine: arguments.engine,
         minor: arguments.kubernetes,
         repository_url: arguments.repository_url.as_deref(),
+        ci: arguments.ci,
         dry_run: arguments.dry_run,
     };
     let changes = init(&options, &mut context.console.report)?;
     context.console.changes(&changes);
     context.console.note(match arguments.dry_run {
         true => "Dry run: nothing was written.",
+        false if changes.0.len() == 1 => "The file's first lines name the variables to set.",
         false => "In the new fleet, try `stackgen render --cluster prod-1`.",
     });
     Some(())

@@ -1,6 +1,7 @@
 //! Arguments in, text out: one file for each command.
 
 mod annotations;
+mod bootstrap;
 mod change;
 mod console;
 mod diff;
@@ -10,6 +11,7 @@ mod hook;
 mod init;
 mod json;
 mod promote;
+mod publish;
 mod render;
 mod rollback;
 mod schema;
@@ -51,6 +53,8 @@ enum Command {
     Promote(promote::Arguments),
     Rollback(rollback::Arguments),
     Stack(stack::Arguments),
+    Publish(publish::Arguments),
+    Bootstrap(bootstrap::Arguments),
     Hook(hook::Arguments),
     Schema(schema::Arguments),
 }
@@ -99,6 +103,8 @@ pub fn run() -> ExitCode {
         Command::Promote(arguments) => promote::run(arguments, &mut context),
         Command::Rollback(arguments) => rollback::run(arguments, &mut context),
         Command::Stack(arguments) => stack::run(arguments, &mut context),
+        Command::Publish(arguments) => publish::run(arguments, &mut context),
+        Command::Bootstrap(arguments) => bootstrap::run(arguments, &mut context),
         Command::Render(arguments) => render::run(arguments, &mut context),
     };
     context.console.finish(outcome.is_some())

@@ -110,8 +110,10 @@ fn print_files(clusters: &[Rendered], all_files: bool, console: &mut Console) ->
     let mut hidden = 0;
     for Rendered { files, marker } in clusters {
         for file in files {
-            if !file.is_applied && !all_files {
-                hidden += usize::from(file.path.name() != "kustomization.yaml");
+            if !file.is_applied && (!all_files || file.path.as_str().starts_with('.')) {
+                hidden += usize::from(
+                    file.path.name() != "kustomization.yaml" && !file.path.as_str().starts_with('.'),
+                );
                 continue;
             }
             console.line(format_args!("---\n# Source: {}/{}", marker.header.directory, file.path));

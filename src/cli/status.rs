@@ -155,9 +155,10 @@ fn deviations(clusters: &[ClusterStatus]) -> Vec<String> {
 }
 
 fn waiting(all: &[Waiting]) -> Vec<String> {
-    let line = |Waiting { stack, from, to, seconds, soak_seconds, .. }: &Waiting| {
+    let line = |Waiting { stack, from, to, seconds, soak_seconds, rolled_back, .. }: &Waiting| {
         let time = |seconds| rough(std::time::Duration::from_secs(seconds));
         let ran = match seconds {
+            _ if *rolled_back => "rolled back, so it needs a change".to_owned(),
             None => "time unknown without full git history".to_owned(),
             Some(0) => "not yet run there".to_owned(),
             Some(seconds) => format!("has run there for {}", time(*seconds)),

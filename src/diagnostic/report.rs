@@ -79,7 +79,13 @@ impl Report {
     pub fn finish(self) -> Vec<Diagnostic> {
         let mut distinct = IndexMap::new();
         for mut diagnostic in self.found {
-            match distinct.entry((diagnostic.code, diagnostic.place.clone(), diagnostic.message.clone())) {
+            // An expression's result differs from cluster to cluster, but the fault is the one expression.
+            let quotes_a_result = matches!(
+                diagnostic.code,
+                Code::InvalidName | Code::InvalidValue | Code::PathEscape | Code::Expression
+            ) && diagnostic.span().is_some_and(|span| span.text().contains("${{"));
+            let message = (!quotes_a_result).then(|| diagnostic.message.clone());
+            match distinct.entry((diagnostic.code, diagnostic.place.clone(), message)) {
                 Entry::Vacant(slot) => drop(slot.insert(diagnostic)),
                 Entry::Occupied(mut slot) => slot.get_mut().0.clusters.append(&mut diagnostic.0.clusters),
             }

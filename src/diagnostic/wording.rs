@@ -69,3 +69,15 @@ pub fn rough(duration: std::time::Duration) -> String {
     let text = largest.map(|(amount, unit)| format!("{amount}{unit}")).collect::<Vec<_>>().join(" ");
     if text.is_empty() { "0s".to_owned() } else { text }
 }
+
+/// One word to a POSIX shell, whatever it holds.
+pub fn quoted_word(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+/// Quoted only if it needs to be.
+pub fn shell_word(text: &str) -> String {
+    let is_plain = !text.is_empty()
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./:@".contains(&byte));
+    if is_plain { text.to_owned() } else { quoted_word(text) }
+}

@@ -31,6 +31,8 @@ record! {
     pub struct AddonSpec {
         /// The clusters to which a variant applies. Only in `variants`.
         "when" => when: Option<When>,
+        /// Marks a variant that holds what "*" said. Written only when a stack is frozen.
+        "fromEveryAddon" => from_every: Option<bool>,
         /// Whether the addon is installed. Default true; every built-in addon says false.
         "enabled" => enabled: Option<Spanned<bool>>,
         /// Other names for the addon, in overrides and `enable_` labels. Only directly under an addon's name.
@@ -146,8 +148,8 @@ macro_rules! addon_role {
 }
 
 addon_role! {
-    Addon: |key: &str| key != "when";
-    EveryAddon: |key: &str| !matches!(key, "when" | "aliases");
+    Addon: |key: &str| !matches!(key, "when" | "fromEveryAddon");
+    EveryAddon: |key: &str| !matches!(key, "when" | "fromEveryAddon" | "aliases");
     Variant: |key: &str| !matches!(key, "variants" | "aliases");
     ExtraChart: |key: &str| matches!(
         key,
@@ -163,7 +165,9 @@ impl AddonSpec {
 
     /// Whether it brings something to install, and so can introduce an addon that no stack knows.
     pub fn defines_addon(&self) -> bool {
-        let any = |has: fn(&AddonSpec) -> bool| self.with_variants().any(has);
+        let any = |has: fn(&AddonSpec) -> bool| {
+            self.with_variants().filter(|spec| spec.from_every.is_none()).any(has)
+        };
         any(|spec| spec.path.is_some())
             || any(|spec| spec.repo_url.get().is_some()) && any(|spec| spec.version.is_some())
             || any(|spec| spec.extra_charts().any(|(_, chart)| chart.defines_addon()))
@@ -334,9 +338,14 @@ impl Read for Addons {
     }
 
     fn schema(generator: &mut SchemaGenerator) -> Schema {
+        let mut every = EveryAddon::schema(generator);
+        every.insert(
+            "description".to_owned(),
+            "Applies to every addon, before this layer's named entries.".into(),
+        );
         json_schema!({
             "type": ["object", "null"],
-            "properties": {EVERY_ADDON: EveryAddon::schema(generator)},
+            "properties": {EVERY_ADDON: every},
             "additionalProperties": Addon::schema(generator),
         })
     }

@@ -1,9 +1,23 @@
-//! The repository from which the engines read the output.
+//! The repository to which output is published, and from which the engines read it.
 
 use super::RelPath;
+use super::read::keyword;
 use super::record::record;
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span, Spanned, secrets};
 use crate::yaml::Text;
+
+keyword! {
+    #[derive(Default)]
+    pub enum Transport { #[default] Builtin = "builtin", System = "system" }
+}
+
+keyword! {
+    pub enum KeyAlgorithm { Ecdsa = "ecdsa", Rsa = "rsa", Ed25519 = "ed25519" }
+}
+
+keyword! {
+    pub enum Host { Github = "github", Gitlab = "gitlab", Gitea = "gitea" }
+}
 
 record! {
     pub struct Gitops {
@@ -19,13 +33,27 @@ record! {
         "gitlab" => gitlab: Option<HostedRepository>,
         /// A repository on Gitea or Forgejo.
         "gitea" => gitea: Option<HostedRepository>,
+        /// An EKS Anywhere cluster file, whose FluxConfig or GitOpsConfig names the repository.
+        "fluxConfig" => flux_config: Option<Spanned<Text>>,
+        /// `system` hands fetch and push to the user's own git. Default: builtin.
+        "transport" => transport: Option<Transport>,
+        /// A PEM file with the private CA of the host.
+        "caFile" => ca_file: Option<Spanned<Text>>,
+        /// A Handlebars file that replaces the message of published commits.
+        "commitTemplate" => commit_template: Option<Spanned<Text>>,
     }
 }
 
 record! {
     pub struct GitRepository {
-        /// The repository's SSH or HTTPS URL, without credentials.
+        /// The repository's SSH or HTTPS URL, or any other that git takes, without credentials.
         "repositoryUrl" => repository_url: Option<Spanned<Text>>,
+        /// The user to log in as. Default: the URL's, or git.
+        "username" => username: Option<Text>,
+        /// The kind that the SSH key must be. Default: any.
+        "sshKeyAlgorithm" => ssh_key_algorithm: Option<Spanned<KeyAlgorithm>>,
+        /// `system` hands fetch and push to the user's own git. Default: builtin.
+        "transport" => transport: Option<Transport>,
     }
 }
 
@@ -35,9 +63,34 @@ record! {
         "owner" => owner: Option<Text>,
         /// The repository's name.
         "repository" => repository: Option<Text>,
+        /// Whether the owner is a user, not an organisation or group. On GitHub the default is true; elsewhere the host is asked.
+        "personal" => personal: Option<bool>,
         /// The host's address, such as https://git.example.com. Default: the public service.
         "url" => url: Option<Spanned<Text>>,
+        /// The address of the host's API. Default: the usual one for `url`.
+        "apiUrl" => api_url: Option<Spanned<Text>>,
     }
+}
+
+/// A repository on a host whose API stackgen knows.
+#[derive(Clone, Debug)]
+pub struct Hosted {
+    pub host: Host,
+    pub base_url: String,
+    pub api_url: String,
+    pub owner: String,
+    pub repository: String,
+    pub is_personal: Option<bool>,
+}
+
+/// A repository, and how to reach it.
+#[derive(Clone, Debug, Default)]
+pub struct Provider {
+    pub url: Spanned<String>,
+    pub username: Option<Text>,
+    pub key_algorithm: Option<Spanned<KeyAlgorithm>>,
+    pub transport: Transport,
+    pub hosted: Option<Hosted>,
 }
 
 impl Gitops {
@@ -50,28 +103,34 @@ impl Gitops {
     }
 
     pub fn url(&self) -> Result<String> {
-        let hosts = [
-            (&self.github, "https://github.com"),
-            (&self.gitlab, "https://gitlab.com"),
-            (&self.gitea, "https://gitea.com"),
-        ];
-        let mut urls = hosts.iter().filter_map(|(hosted, host)| Some(hosted.as_ref()?.url(host)));
-        let first = self.git.as_ref().map(GitRepository::url).or_else(|| urls.next());
-        let help = "set exactly one of `git`, `github`, `gitlab` and `gitea`";
-        match (first, urls.next()) {
-            (Some(url), None) => url,
-            (None, _) => Err(Diagnostic::new(Code::MissingKey, "`gitops` names no repository")
-                .at(self.written.span)
-                .help(help)),
-            _ => Err(Diagnostic::new(Code::ConflictingKeys, "`gitops` names more than one repository")
-                .at(self.written.span)
-                .help(help)),
+        self.provider().map(|provider| provider.url.value)
+    }
+
+    pub fn provider(&self) -> Result<Provider> {
+        let hosts = [(Host::Github, &self.github), (Host::Gitlab, &self.gitlab), (Host::Gitea, &self.gitea)];
+        let hosted =
+            hosts.into_iter().filter_map(|(host, repository)| Some(repository.as_ref()?.provider(host)));
+        let mut providers = self.git.iter().map(GitRepository::provider).chain(hosted);
+        match (providers.next(), providers.next()) {
+            (Some(provider), None) => provider.map(|provider| Provider {
+                transport: self.transport.unwrap_or(provider.transport),
+                ..provider
+            }),
+            (None, _) => Err(self.needs_one_provider(Code::MissingKey, "no repository")),
+            _ => Err(self.needs_one_provider(Code::ConflictingKeys, "more than one repository")),
         }
     }
 
+    pub(super) fn needs_one_provider(&self, code: Code, found: &str) -> Diagnostic {
+        Diagnostic::new(code, format!("`gitops` names {found}"))
+            .at(self.written.span)
+            .help("set exactly one of `git`, `github`, `gitlab`, `gitea` and `fluxConfig`")
+    }
+
     pub(super) fn check(&self, report: &mut Report) {
-        if report.check(self.url()).is_some_and(|url| url.contains("{{") || url.contains(char::is_whitespace))
-        {
+        if report.check(self.url()).is_some_and(|url| {
+            url.contains("{{") || url.contains(char::is_control) || url.contains(':') && url.contains(' ')
+        }) {
             report.push(
                 Diagnostic::new(
                     Code::InvalidValue,
@@ -91,12 +150,7 @@ impl Gitops {
                     .help("write it from the repository's root, with forward slashes; `.` is the root"),
             );
         }
-        let is_branch = |name: &str| {
-            !name.is_empty()
-                && !name.contains("..")
-                && !name.contains(|c: char| c.is_control() || " ~^:?*[\\".contains(c))
-        };
-        if let Some(branch) = self.branch.as_ref().filter(|branch| !is_branch(branch)) {
+        if let Some(branch) = self.branch.as_ref().filter(|branch| !is_branch_name(branch)) {
             report.push(
                 Diagnostic::new(Code::InvalidValue, format!("`{branch}` is not a valid branch name"))
                     .at(branch.span)
@@ -106,24 +160,72 @@ impl Gitops {
     }
 }
 
+/// The rules of `git check-ref-format --branch`.
+pub fn is_branch_name(name: &str) -> bool {
+    let is_part = |part: &str| !part.is_empty() && !part.starts_with('.') && !part.ends_with(".lock");
+    name.split('/').all(is_part)
+        && !(name.starts_with('-')
+            || name.ends_with('.')
+            || name.contains("..")
+            || name.contains("@{")
+            || name == "HEAD")
+        && !name.contains(|c: char| c.is_control() || " ~^:?*[\\".contains(c))
+}
+
 impl GitRepository {
-    fn url(&self) -> Result<String> {
+    fn provider(&self) -> Result<Provider> {
         let url = self.repository_url.as_ref().filter(|url| !url.is_empty());
         let url = url.ok_or_else(|| missing("`repositoryUrl`", self.written.span))?;
         reject_credentials(url, url.span)?;
-        Ok(url.to_string())
+        Ok(Provider {
+            url: Spanned::new(url.to_string(), url.span),
+            username: self.username.clone(),
+            key_algorithm: self.ssh_key_algorithm,
+            transport: self.transport.unwrap_or_default(),
+            hosted: None,
+        })
     }
 }
 
 impl HostedRepository {
-    fn url(&self, public_host: &str) -> Result<String> {
+    fn provider(&self, host: Host) -> Result<Provider> {
         let (Some(owner), Some(repository)) = (&self.owner, &self.repository) else {
             return Err(missing("`owner` and `repository`", self.written.span));
         };
-        self.url.iter().try_for_each(|url| reject_credentials(url, url.span))?;
-        let host = self.url.as_ref().map_or(public_host, |url| url.trim_end_matches('/'));
-        let scheme = if host.contains("://") { "" } else { "https://" };
-        Ok(format!("{scheme}{host}/{owner}/{}.git", repository.trim_end_matches(".git")))
+        let is_name = |part: &str| {
+            !matches!(part, "" | "." | "..")
+                && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+        };
+        if !is_name(repository) || !(is_name(owner) || host == Host::Gitlab && owner.split('/').all(is_name))
+        {
+            return Err(Diagnostic::new(Code::InvalidValue, format!("`{owner}/{repository}` is not a repository's name"))
+                .at(self.written.span)
+                .help("write the owner in `owner` and the name alone in `repository`, with letters, digits, `-`, `_` and `.`"));
+        }
+        self.url.iter().chain(&self.api_url).try_for_each(|url| reject_credentials(url, url.span))?;
+        let address = |url: &Spanned<Text>| {
+            format!("{}{}", if url.contains("://") { "" } else { "https://" }, url.trim_end_matches('/'))
+        };
+        let base_url = self.url.as_ref().map_or_else(|| format!("https://{host}.com"), address);
+        let usual_api = match host {
+            Host::Github if base_url == "https://github.com" => "https://api.github.com".to_owned(),
+            Host::Github => format!("{base_url}/api/v3"),
+            Host::Gitlab => format!("{base_url}/api/v4"),
+            Host::Gitea => format!("{base_url}/api/v1"),
+        };
+        let repository = repository.trim_end_matches(".git").to_owned();
+        Ok(Provider {
+            url: Spanned::new(format!("{base_url}/{owner}/{repository}.git"), self.written.span),
+            hosted: Some(Hosted {
+                host,
+                api_url: self.api_url.as_ref().map_or(usual_api, address),
+                base_url,
+                owner: owner.to_string(),
+                repository,
+                is_personal: self.personal.or((host == Host::Github).then_some(true)),
+            }),
+            ..Provider::default()
+        })
     }
 }
 

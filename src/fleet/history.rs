@@ -111,6 +111,14 @@ impl Log {
         self.0.iter().rev().find(is_it).map(|(entry, span)| (&entry.holder, *span))
     }
 
+    /// Whether the last thing that happened to `id` here was its rollback.
+    pub fn was_given_up(&self, id: StackId, holder: &Holder) -> bool {
+        let mut moves = self.0.iter().rev().map(|(entry, _)| entry).filter(|entry| entry.holder == *holder);
+        let last =
+            moves.find(|entry| entry.to == id || entry.action == Action::Rollback && entry.from == Some(id));
+        last.is_some_and(|entry| entry.to != id)
+    }
+
     /// The latest promotion of `id` to this pin.
     pub fn promotion_of(&self, id: StackId, holder: &Holder, minor: Minor) -> Option<&Move> {
         let mut moves = self.0.iter().rev().map(|(entry, _)| entry);

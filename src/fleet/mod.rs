@@ -5,6 +5,7 @@ pub mod builtin;
 mod catalog;
 mod constraint;
 mod data;
+mod eks_anywhere;
 mod engine;
 pub mod files;
 mod gitops;
@@ -29,7 +30,9 @@ pub use constraint::{Constraint, exact_version};
 pub use data::{EnginePatch, find_sops_data, is_sops_document, with_text_fields_as_written};
 pub use engine::{ArgocdOptions, Engine, FluxOptions, Ordering};
 pub use files::Files;
-pub use gitops::{Gitops, reject_credentials};
+pub use gitops::{
+    Gitops, Host, Hosted, KeyAlgorithm, Provider, Transport, is_branch_name, reject_credentials,
+};
 pub use kubernetes::{KubernetesVersion, Minor, StackId};
 pub use layer::{Layer, LayerKind, LayerSpec};
 pub use local_chart::LocalChart;
@@ -63,12 +66,16 @@ pub enum Lookup<'a> {
 impl<'a> Fleet<'a> {
     /// Reads the settings and lists the layers.
     pub fn open(files: &'a dyn Files, report: &mut Report) -> Option<Self> {
-        let settings = Settings::load(&report.check(read_settings(files))?, report)?;
+        let mut settings = Settings::load(&report.check(read_settings(files))?, report)?;
+        let catalog = report.check(Catalog::scan(files))?;
+        let is_cluster = |name: &str| catalog.get(files, LayerKind::Cluster, name).is_some();
+        eks_anywhere::apply(&mut settings, files, &is_cluster, report)?;
+        settings.gitops.iter().for_each(|gitops| gitops.check(report));
         Some(Self {
             files,
             settings_layer: settings.as_layer(),
             settings,
-            catalog: report.check(Catalog::scan(files))?,
+            catalog,
             values_files: Cache::default(),
             manifest_files: Cache::default(),
             local_charts: Cache::default(),

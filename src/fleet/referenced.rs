@@ -69,6 +69,11 @@ impl Fleet<'_> {
         Ok(path)
     }
 
+    pub fn named_file(&self, written: &Spanned<Text>) -> Result<Vec<u8>> {
+        let path = self.locate(written)?;
+        self.files.read(&path)?.ok_or_else(|| self.missing_file(&path, written))
+    }
+
     pub fn values_file(&self, written: &Spanned<Text>, report: &mut Report) -> Option<Node> {
         self.referenced(&self.values_files, written, report, |source, report| {
             let node = report.check(yaml::parse(source))?;

@@ -60,7 +60,6 @@ impl Settings {
                 );
             }
         }
-        settings.gitops.iter().for_each(|gitops| gitops.check(report));
         Some(settings)
     }
 

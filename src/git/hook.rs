@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::{Repository, failed};
-use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::diagnostic::{Code, Diagnostic, Result, quoted_word};
 use crate::fleet::RelPath;
 
 const SIGNATURE: &str = "# Written by `stackgen hook install`.";
@@ -16,10 +16,6 @@ pub struct HookChange {
     pub is_shared: bool,
     /// `None` if the hook is already as it should be.
     pub script: Option<String>,
-}
-
-fn shell_word(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
 }
 
 impl Repository {
@@ -39,7 +35,7 @@ impl Repository {
         let is_shared = !folder.starts_with(self.inner.commondir())
             && (!folder.starts_with(&self.work_tree) || self.relative(&folder).leaves_root());
         let path = folder.join("pre-commit");
-        let arguments = format!("-C {} validate --staged", shell_word(&format!("./{}", fleet.as_str())));
+        let arguments = format!("-C {} validate --staged", quoted_word(&format!("./{}", fleet.as_str())));
         let flags = if strict { " --strict" } else { "" };
         let line = format!("\"$stackgen\" {arguments}{flags} || exit");
         if path.symlink_metadata().is_err() {
@@ -79,7 +75,7 @@ fn checks_fleet(line: &str, fleet: &RelPath) -> bool {
 fn preamble() -> String {
     let own = std::env::current_exe()
         .map_or_else(|_| "stackgen".to_owned(), |path| path.to_string_lossy().replace('\\', "/"));
-    format!("#!/bin/sh\n{SIGNATURE}\nstackgen=$(command -v stackgen) || stackgen={}\n", shell_word(&own))
+    format!("#!/bin/sh\n{SIGNATURE}\nstackgen=$(command -v stackgen) || stackgen={}\n", quoted_word(&own))
 }
 
 impl HookChange {

@@ -3,12 +3,17 @@
 mod commit;
 mod history;
 mod hook;
+mod objects;
+mod query;
+pub mod remote;
 mod snapshot;
 
 use std::path::{Path, PathBuf};
 
 use git2::{ErrorCode, Oid};
 pub use history::Commits;
+pub use objects::Person;
+pub use query::CommitInfo;
 pub use snapshot::Snapshot;
 
 use crate::diagnostic::{Code, Diagnostic, Result};

@@ -3,21 +3,26 @@
 use serde::Serialize;
 
 use super::clusters::{Selection, each_placed, each_rendered};
+use super::commit_contents::{Base, Contents};
+use super::publish::proposal::source_target;
+use super::publish::target::{Review, review_branch};
 use super::{diff, render, templates};
-use crate::diagnostic::{Code, Diagnostic, Report, Result, some_of};
-use crate::fleet::{Files, Fleet, LayerKind, RelPath, StackId, revision};
-use crate::git::{Commits, Repository};
+use crate::diagnostic::{Code, Diagnostic, Report, Result};
+use crate::fleet::{Files, Fleet, LayerKind, StackId, revision};
+use crate::git::{Commits, Person, Repository};
 use crate::output::{Transaction, WorkTree};
+use crate::plan::ChangeSet;
 use crate::plan::diff::FleetDiff;
 use crate::plan::diff::report::{self, Subject};
-use crate::plan::output::{OutputTree, is_same_text};
-use crate::plan::{ChangeSet, Overlay};
+use crate::plan::freeze::Frozen;
+use crate::plan::output::OutputTree;
 use crate::resolve::{Cluster, Resolver, chain};
 
 #[derive(Clone, Copy)]
 pub struct Options {
     pub dry_run: bool,
     pub commit: bool,
+    pub pull_request: bool,
     pub allow_destructive: bool,
 }
 
@@ -32,6 +37,10 @@ pub struct Session<'a> {
 pub struct Proposal<'a> {
     /// The commit's subject.
     pub title: String,
+    /// The words that name its pull request's branch, and stay the same from run to run.
+    pub topic: Vec<String>,
+    /// The editable stack's contents, if the change takes them from the work tree.
+    pub frozen: Option<&'a Frozen>,
     pub edits: &'a ChangeSet,
     /// The fleet with the edits made.
     pub after: &'a Fleet<'a>,
@@ -52,6 +61,7 @@ pub struct Outcome {
     pub forced: Vec<String>,
     pub is_written: bool,
     pub commit: Option<String>,
+    pub review: Option<Review>,
 }
 
 #[derive(Serialize)]
@@ -61,11 +71,23 @@ struct Message<'a> {
     forced: &'a [String],
 }
 
+impl Outcome {
+    fn message(&self) -> Result<String> {
+        let diff =
+            (!self.diff.is_empty()).then(|| report::text(&self.diff, Subject::Fleet).trim_end().to_owned());
+        templates::fill("commit", &Message { title: &self.title, diff, forced: &self.forced })
+    }
+}
+
 impl<'a> Session<'a> {
     pub fn begin(tree: &'a WorkTree, options: Options, report: &mut Report) -> Option<Self> {
-        let transaction = Transaction::begin_unless(options.dry_run, tree, report)?;
+        let transaction = Transaction::begin_unless(options.dry_run || options.pull_request, tree, report)?;
         let repository = Repository::around(tree.root());
-        let repository = if options.commit { Some(report.check(repository)?) } else { repository.ok() };
+        let repository = if options.commit || options.pull_request {
+            Some(report.check(repository)?)
+        } else {
+            repository.ok()
+        };
         Some(Self { tree, repository, options, transaction })
     }
 
@@ -75,43 +97,76 @@ impl<'a> Session<'a> {
 
     /// Writes nothing if `report` has an error by then, and still tells what would have changed.
     pub fn carry_out(&self, before: &Fleet<'_>, proposal: Proposal<'_>, report: &mut Report) -> Outcome {
-        let Proposal { title, edits, after, reached, stacks, forced } = proposal;
+        let Proposal { title, topic, frozen, edits, after, reached, stacks, forced } = proposal;
         let mut outcome = Outcome { title, forced, changes: edits.clone(), ..Outcome::default() };
         let reached = Selection { clusters: reached, ..Selection::default() };
         let output = self.validate(after, &reached, &stacks, report);
         if !reached.is_everything() {
             outcome.diff = diff::fleets(Some(before), after, &reached, &mut Report::default());
         }
-        let has_output = output.is_some();
+        let renewed = Some(&reached).filter(|_| output.is_some());
         outcome.changes.append(output.unwrap_or_default());
-        let repository =
-            self.repository.as_ref().filter(|_| self.options.commit && !outcome.changes.is_empty());
-        let paths = repository.filter(|_| !report.has_errors()).and_then(|repository| {
-            report.check(self.paths_to_commit(
+        if !report.has_errors() && !outcome.changes.is_empty() {
+            let contents =
+                Contents { tree: self.tree, edits, all: &outcome.changes.clone(), renewed, frozen };
+            report.check(match self.repository.as_ref().filter(|_| self.options.pull_request) {
+                Some(repository) => self.propose(repository, before, &contents, &topic, &mut outcome),
+                None => self.write(&contents, &mut outcome),
+            });
+        }
+        outcome
+    }
+
+    fn write(&self, contents: &Contents<'_>, outcome: &mut Outcome) -> Result<()> {
+        let commit = self.repository.as_ref().filter(|_| self.options.commit).map(|repository| {
+            repository.check_can_commit()?;
+            let prefix = self.tree.prefix();
+            let head = repository.at_commit(repository.head(), prefix.clone())?;
+            let changes = contents.over(&head, repository, Base::Head)?;
+            contents.check_unstaged(&repository.staged(prefix.clone())?, &head)?;
+            Ok((
                 repository,
-                edits,
-                &outcome.changes,
-                Some(&reached).filter(|_| has_output),
+                changes.0.keys().map(|path| prefix.join(path)).collect::<Vec<_>>(),
+                outcome.message()?,
             ))
         });
-        let Some(transaction) = self.transaction.as_ref().filter(|_| !report.has_errors()) else {
-            return outcome;
-        };
-        let mut commit = None;
-        let conclude = || {
-            if let Some((repository, paths)) = repository.zip(paths) {
-                let diff = (!outcome.diff.is_empty())
-                    .then(|| report::text(&outcome.diff, Subject::Fleet).trim_end().to_owned());
-                let message = templates::fill(
-                    "commit",
-                    &Message { title: &outcome.title, diff, forced: &outcome.forced },
-                )?;
-                commit = repository.commit(&paths, &message)?;
-            }
+        let commit = commit.transpose()?;
+        let Some(transaction) = &self.transaction else { return Ok(()) };
+        transaction.apply(contents.all, || {
+            let made =
+                commit.map(|(repository, paths, message)| repository.commit(&paths, &message)).transpose()?;
+            outcome.commit = made.flatten().map(|id| id.to_string());
             Ok(())
-        };
-        let is_written = report.check(transaction.apply(&outcome.changes, conclude)).is_some();
-        Outcome { is_written, commit: commit.map(|id| id.to_string()), ..outcome }
+        })?;
+        outcome.is_written = true;
+        Ok(())
+    }
+
+    /// The commit is made on the remote branch's tip, and the work tree stays as it is.
+    fn propose(
+        &self,
+        repository: &Repository,
+        fleet: &Fleet<'_>,
+        contents: &Contents<'_>,
+        topic: &[String],
+        outcome: &mut Outcome,
+    ) -> Result<()> {
+        let (target, prefix) = (source_target(fleet, self.tree, repository)?, self.tree.prefix());
+        let branch =
+            review_branch([fleet.settings.fleet_name()].into_iter().chain(topic.iter().map(String::as_str)));
+        target.check_review_branch(&branch)?;
+        let (store, tip) = (&target.remote.store, target.fetch(&target.branch)?);
+        let changes = contents.over(&store.at_commit(tip, prefix.clone())?, repository, Base::Remote)?;
+        if self.options.dry_run {
+            return Ok(());
+        }
+        let who = repository.authorship(None, Some(&Person::stackgen()))?;
+        let commit =
+            store.create_commit(store.tree_with(tip, prefix, &changes)?, tip, &outcome.message()?, &who)?;
+        let body = report::markdown(&outcome.diff, Subject::Fleet)
+            + &report::markdown_list("Passed with --force", &outcome.forced);
+        outcome.review = Some(target.propose(commit, &branch, &outcome.title, &body)?);
+        Ok(())
     }
 
     /// The gate that nothing passes. Returns the changes to the output, where that is kept beside the sources.
@@ -151,63 +206,6 @@ impl<'a> Session<'a> {
             plan.refuse_destructive(report);
         }
         Some(plan.changes)
-    }
-
-    /// The commit must hold this change alone, and be consistent without what is left uncommitted.
-    fn paths_to_commit(
-        &self,
-        repository: &Repository,
-        edits: &ChangeSet,
-        all: &ChangeSet,
-        reached: Option<&Selection>,
-    ) -> Result<Vec<RelPath>> {
-        let refuse = |message: String| {
-            Diagnostic::new(Code::Uncommitted, message)
-                .help("commit or stash them first, or leave out --commit")
-        };
-        repository.check_can_commit()?;
-        let prefix = self.tree.prefix();
-        let head = repository.at_commit(repository.head(), prefix.clone())?;
-        if !head.has_fleet() {
-            return Err(refuse("the fleet's files are not committed yet".to_owned()));
-        }
-        for (path, change) in &edits.0 {
-            let (committed, present) = (head.read(path)?, self.tree.read(path)?);
-            let is_committed = |bytes: Option<&Vec<u8>>| {
-                bytes
-                    .zip(committed.as_ref())
-                    .map_or(bytes.is_none() && committed.is_none(), |(one, other)| is_same_text(one, other))
-            };
-            // After a kill, the commit may have been made already.
-            if !is_committed(present.as_ref()) && !is_committed(change.bytes().map(AsRef::as_ref)) {
-                return Err(refuse(format!(
-                    "{path} has uncommitted changes, which the commit would take along"
-                ))
-                .in_file(path));
-            }
-        }
-        let is_tracked = |path: &RelPath| {
-            edits.0.contains_key(path) || head.is_file(path) || !repository.ignores(&prefix.join(path))
-        };
-        let committed = ChangeSet(
-            all.0
-                .iter()
-                .filter(|(path, _)| is_tracked(path))
-                .map(|(path, change)| (path.clone(), change.clone()))
-                .collect(),
-        );
-        let result = Overlay { base: &head, changes: &committed };
-        if let Some(reached) = reached.filter(|_| !result.outputs().is_empty()) {
-            let stale = Fleet::open(&result, &mut Report::default())
-                .and_then(|fleet| render::plan(&fleet, reached, &mut Report::default()));
-            if stale.is_none_or(|plan| !plan.changes.is_empty()) {
-                return Err(refuse(format!(
-                    "the output of {} also depends on uncommitted changes",
-                    some_of(&reached.clusters, 3)
-                )));
-            }
-        }
-        Ok(committed.0.keys().map(|path| prefix.join(path)).collect())
     }
 }
 

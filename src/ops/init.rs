@@ -4,10 +4,11 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::ci::{self, Ci};
 use super::{schema, templates};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span};
 use crate::fleet::files::SETTINGS_FILES;
-use crate::fleet::{Engine, Minor, RelPath, builtin, reject_credentials};
+use crate::fleet::{Engine, Files, Fleet, Minor, RelPath, builtin, reject_credentials};
 use crate::output::{Transaction, WorkTree};
 use crate::plan::ChangeSet;
 
@@ -20,6 +21,7 @@ pub struct Options<'a> {
     /// Default: the newest built-in one.
     pub minor: Option<Minor>,
     pub repository_url: Option<&'a str>,
+    pub ci: Option<Ci>,
     pub dry_run: bool,
 }
 
@@ -39,26 +41,38 @@ struct FirstAddon {
     version: String,
 }
 
+/// The paths returned start at the fleet's folder. With `ci`, a fleet that exists gets only the workflow.
 pub fn init(options: &Options<'_>, report: &mut Report) -> Option<ChangeSet> {
-    let changes = report.check(scaffold(options))?;
-    let folder = options.folder;
-    let taken = changes
-        .0
-        .keys()
-        .map(RelPath::as_str)
-        .chain(SETTINGS_FILES)
-        .filter(|path| folder.join(path).symlink_metadata().is_ok());
-    for path in taken {
-        report.push(
-            Diagnostic::new(Code::ForeignFile, format!("{path} already exists"))
-                .in_file(path)
-                .help("`init` replaces nothing: name another folder, or move the file away"),
-        );
+    let tree = report.check(WorkTree::create(options.folder, true))?;
+    let only_workflow = options.ci.is_some() && tree.has_fleet();
+    let mut changes = if only_workflow { ChangeSet::default() } else { report.check(scaffold(options))? };
+    if let Some(ci) = options.ci {
+        let fleet = if only_workflow { Some(Fleet::open(&tree, report)?) } else { None };
+        let url = fleet
+            .and_then(|fleet| fleet.settings.gitops?.url().ok())
+            .or(options.repository_url.map(str::to_owned));
+        let (path, text) = report.check(ci::workflow(ci, &tree, url))?;
+        changes
+            .create(tree.prefix().parts().fold(RelPath::default(), |up, _| up.join("..")).join(path), text);
+    }
+    // Written from the repository's root, where a workflow goes.
+    let from_root = ChangeSet(
+        changes.0.iter().map(|(path, change)| (tree.prefix().join(path), change.clone())).collect(),
+    );
+    let settings = SETTINGS_FILES.iter().filter(|_| !only_workflow).map(|name| RelPath::new(name));
+    for path in changes.0.keys().cloned().chain(settings) {
+        if tree.repository().join(tree.prefix().join(&path).as_str()).symlink_metadata().is_ok() {
+            report.push(
+                Diagnostic::new(Code::ForeignFile, format!("{path} already exists"))
+                    .in_file(path)
+                    .help("`init` replaces nothing: name another folder, or move the file away"),
+            );
+        }
     }
     if !options.dry_run && !report.has_errors() {
-        let tree = report.check(WorkTree::create(folder, false))?;
-        let transaction = Transaction::begin_unless(false, &tree, report)??;
-        report.check(transaction.apply(&changes, || Ok(())));
+        let root = report.check(WorkTree::create(tree.repository(), false))?;
+        let transaction = Transaction::begin_unless(false, &root, report)??;
+        report.check(transaction.apply(&from_root, || Ok(())));
     }
     (!report.has_errors()).then_some(changes)
 }

@@ -1,11 +1,15 @@
 //! What each command does, end to end. Problems go to a `Report`, and nothing here prints.
 
+pub mod bootstrap;
 pub mod change;
+pub mod ci;
 pub mod clusters;
+mod commit_contents;
 pub mod diff;
 pub mod explain;
 pub mod init;
 pub mod promote;
+pub mod publish;
 pub mod render;
 pub mod schema;
 pub mod stack;

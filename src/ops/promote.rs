@@ -12,6 +12,7 @@ use crate::fleet::history::{History, Holder, Log, Move};
 use crate::fleet::{Fleet, LayerKind, Minor, StackId};
 use crate::output::WorkTree;
 use crate::plan::Overlay;
+use crate::plan::freeze::Frozen;
 use crate::plan::promote::gates::Gates;
 use crate::plan::promote::health::{self, Health};
 use crate::plan::promote::leftovers::{self, Behind, Held};
@@ -75,7 +76,10 @@ pub fn promote(
     };
     let pipeline = Pipeline::new(&fleet, promotion.minor);
     let step = (!report.has_errors()).then(|| choose(&pipeline, &request, &clusters, report)).flatten();
-    let Some(step) = step else { return (!report.has_errors()).then(Moved::default) };
+    let Some(step) = step else {
+        report.extend(pipeline.warn_of_pinned_start().filter(|_| !report.has_errors()));
+        return (!report.has_errors()).then(Moved::default);
+    };
     let edits = report.check(Edits::of_promotion(&pipeline, &request, &step, &clusters))?;
 
     let history = session.history();
@@ -100,11 +104,41 @@ pub fn promote(
         report.extend(refusals);
         Vec::new()
     };
-    let change =
-        PinChange { title: title(&fleet, &request, &step), stages: &step.stages, stack: step.stack, edits };
-    let moved = change.carry_out(&session, &fleet, &clusters, pass_gates, report)?;
+    let verb = match request.mode {
+        Mode::Upgrade => "upgrade",
+        Mode::Ahead => "ahead",
+        Mode::Plain | Mode::All => "promote",
+    };
+    let names = step
+        .stages
+        .iter()
+        .filter_map(|stage| stage_name(&fleet, *stage))
+        .chain(canaries.iter().flatten().copied());
+    let topic = [format!("{verb} {}", request.minor)].into_iter().chain(names.map(str::to_owned)).collect();
+    let is_from_editable = request.revision.is_none()
+        && step.stages.first().is_some_and(|stage| *stage > 0 && pipeline.follows_editable(*stage));
+    let is_new = !fleet.has_layer(LayerKind::Revision, &step.stack.to_string());
+    let frozen = (is_from_editable || is_new).then(|| pipeline.frozen_as(step.stack)).flatten();
+    let change = PinChange {
+        title: title(&fleet, &request, &step),
+        topic,
+        frozen,
+        stages: &step.stages,
+        stack: step.stack,
+        edits,
+    };
+    let mut moved = change.carry_out(&session, &fleet, &clusters, pass_gates, report)?;
     let upgraded =
         step.clusters.iter().filter(|_| request.mode == Mode::Upgrade).map(|cluster| cluster.name.to_owned());
+    let is_later = |cluster: &&Cluster<'_>| {
+        canaries.iter().flatten().any(|name| *name == cluster.name)
+            && stage_of(&fleet, cluster) > step.stages.last().copied()
+    };
+    let later: Vec<Text> = clusters.iter().filter(is_later).map(|cluster| cluster.name.into()).collect();
+    moved.behind.extend(
+        (!later.is_empty())
+            .then(|| Behind { reason: "its environment's turn comes later".to_owned(), clusters: later }),
+    );
     Some(Moved { upgraded: upgraded.collect(), ..moved })
 }
 
@@ -126,13 +160,15 @@ pub fn rollback(
     )?;
     let Some(Move { from, to, .. }) = edits.moves.first() else { return Some(Moved::default()) };
     let title = format!("Roll {holder} back from {} to {to}", from.unwrap_or(*to));
-    PinChange { title, stages: &[stage], stack: *to, edits }.carry_out(
-        &session,
-        &fleet,
-        &clusters,
-        |_, _| Vec::new(),
-        report,
-    )
+    PinChange {
+        title,
+        topic: vec![format!("rollback {minor} {holder}")],
+        frozen: None,
+        stages: &[stage],
+        stack: *to,
+        edits,
+    }
+    .carry_out(&session, &fleet, &clusters, |_, _| Vec::new(), report)
 }
 
 /// Only what is wrong with the selection itself is reported.
@@ -207,6 +243,8 @@ fn unhealthy(gates: &Gates<'_, '_>, health: &Health) -> Vec<String> {
 
 struct PinChange<'a> {
     title: String,
+    topic: Vec<String>,
+    frozen: Option<&'a Frozen>,
     stages: &'a [usize],
     stack: StackId,
     edits: Edits,
@@ -222,7 +260,7 @@ impl PinChange<'_> {
         pass_gates: impl FnOnce(&[&Cluster<'_>], &mut Report) -> Vec<String>,
         report: &mut Report,
     ) -> Option<Moved> {
-        let Self { title, stages, stack, edits } = self;
+        let Self { title, topic, frozen, stages, stack, edits } = self;
         let files = Overlay { base: before.files, changes: &edits.changes };
         let after = Fleet::open(&files, report)?;
         let later = all_clusters(&after, report)?;
@@ -237,8 +275,16 @@ impl PinChange<'_> {
         let names: Vec<String> = reached.iter().map(|cluster| cluster.name.to_owned()).collect();
         let held = held_addons(&after, &reached, report);
         let stacks = edits.moves.iter().map(|pin| pin.to).chain([stack]).collect();
-        let proposal =
-            Proposal { title, edits: &edits.changes, after: &after, reached: names, stacks, forced };
+        let proposal = Proposal {
+            title,
+            topic,
+            frozen,
+            edits: &edits.changes,
+            after: &after,
+            reached: names,
+            stacks,
+            forced,
+        };
         Some(Moved {
             outcome: session.carry_out(before, proposal, report),
             stack: Some(stack),

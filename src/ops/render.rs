@@ -46,7 +46,18 @@ pub fn preview(
 
 /// What it takes to bring the output beside the sources up to date.
 pub fn plan(fleet: &Fleet<'_>, selection: &Selection, report: &mut Report) -> Option<OutputPlan> {
-    let output = OutputTree::scan(fleet.files, fleet.settings.fleet_name());
+    plan_for(&Resolver::new(fleet, None, &|| None), fleet.files, selection, report)
+}
+
+/// The same for the output that `tree` holds.
+pub fn plan_for(
+    resolver: &Resolver<'_>,
+    tree: &dyn Files,
+    selection: &Selection,
+    report: &mut Report,
+) -> Option<OutputPlan> {
+    let fleet = resolver.fleet;
+    let output = OutputTree::scan(tree, fleet.settings.fleet_name());
     let is_deleted = |name: &str| !fleet.has_layer(LayerKind::Cluster, name);
     // A deleted cluster can still be named, to remove its output alone.
     let has_output = |name: &str| output.owned().any(|(_, marker)| marker.header.cluster == name);
@@ -58,10 +69,9 @@ pub fn plan(fleet: &Fleet<'_>, selection: &Selection, report: &mut Report) -> Op
         .partition(|name| is_deleted(name) && has_output(name) && has_clusters());
     let remaining = Selection { clusters, ..selection.clone() };
 
-    let resolver = Resolver::new(fleet, None, &|| None);
     let updates = match remaining.clusters.is_empty() && !deleted.is_empty() {
         true => Vec::new(),
-        false => each_rendered(&resolver, &remaining, report, |resolved, rendered, report| {
+        false => each_rendered(resolver, &remaining, report, |resolved, rendered, report| {
             output.compare(rendered, resolved.directory.span, report)
         }),
     };

@@ -59,6 +59,8 @@ fn edit(
         .filter(|cluster| cluster.layers.iter().any(|layer| layer.path == file.as_str()));
     let reached = readers.filter(|_| !changes.is_empty()).map(|cluster| cluster.name.to_owned()).collect();
     let proposal = Proposal {
+        topic: vec![title.clone()],
+        frozen: None,
         title,
         edits: &changes,
         after: &after,

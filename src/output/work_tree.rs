@@ -45,10 +45,15 @@ impl WorkTree {
     /// A folder that need not exist yet. A dry run leaves it so.
     pub fn create(folder: &Path, dry_run: bool) -> Result<Self> {
         let root = match dry_run {
-            true => folder.canonicalize().or_else(|_| std::path::absolute(folder)),
+            true => as_if_canonical(folder),
             false => fs::create_dir_all(folder).and_then(|()| folder.canonicalize()),
         };
         root.map(|root| Self::at(&root)).map_err(|error| Diagnostic::io("create", folder.display(), error))
+    }
+
+    /// The root of the git work tree that holds the fleet, or the fleet's own outside one.
+    pub fn repository(&self) -> &Path {
+        &self.repository
     }
 
     pub fn root(&self) -> &Path {
@@ -88,6 +93,19 @@ impl WorkTree {
             _ => Ok(absolute),
         }
     }
+}
+
+/// The canonical form of the part of `path` that exists, and then the rest.
+fn as_if_canonical(path: &Path) -> io::Result<PathBuf> {
+    let absolute = std::path::absolute(path)?;
+    let real = absolute.ancestors().find_map(|folder| Some((folder, folder.canonicalize().ok()?)));
+    let (present, mut real) = real.ok_or(ErrorKind::NotFound)?;
+    for part in RelPath::between(present, &absolute).parts() {
+        if part != ".." || !real.pop() {
+            real.push(part);
+        }
+    }
+    Ok(real)
 }
 
 fn is_absent(error: &io::Error) -> bool {

@@ -34,6 +34,10 @@ pub struct OutputPlan {
     pub changes: ChangeSet,
     /// The clusters whose output changes or goes, sorted.
     pub clusters: Vec<Text>,
+    /// Those of them that had none.
+    pub new_clusters: BTreeSet<Text>,
+    /// Those of them, and the ones that were found up to date.
+    pub considered: Vec<Text>,
     /// Each with the clusters that it reaches.
     pub destructive: BTreeMap<Destructive, Vec<Text>>,
     /// The addons that leave the output and stay installed, each with its clusters.
@@ -175,6 +179,16 @@ impl<'a> OutputTree<'a> {
         }
         staying.extend(updates.iter().map(|update| (&update.marker, update.origin)));
         super::overlap::check(&staying, report);
+        let had_output: HashSet<&str> =
+            self.owned().map(|(_, marker)| marker.header.cluster.as_str()).collect();
+        plan.new_clusters = by_cluster
+            .keys()
+            .filter(|name| !had_output.contains(*name))
+            .map(|name| Text::from(*name))
+            .collect();
+        let considered: BTreeSet<Text> =
+            by_cluster.keys().map(|name| Text::from(*name)).chain(plan.clusters.iter().cloned()).collect();
+        plan.considered = considered.into_iter().collect();
         for update in updates.into_iter().filter(|update| !update.changes.is_empty()) {
             plan.clusters.push(update.marker.header.cluster);
             plan.changes.append(update.changes);

@@ -1,5 +1,6 @@
 //! Edits of editable stacks: `stack new` and `stack set`.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::{Change, ChangeSet, Editor, Overlay};
@@ -89,13 +90,27 @@ pub struct StackEdit {
     pub not_carried: Vec<String>,
 }
 
+/// Where other minors have a file, the bare built-in stack would take all the fleet's addons away.
+pub fn require_own_stack(fleet: &Fleet<'_>, minor: Minor) -> Result<()> {
+    let has_revisions =
+        fleet.candidates(LayerKind::Revision).filter_map(StackId::parse).any(|id| id.minor == minor);
+    let other = fleet.candidates(LayerKind::Stack).filter_map(Minor::parse).max();
+    match other.filter(|_| !fleet.has_layer(LayerKind::Stack, &minor.to_string()) && !has_revisions) {
+        None => Ok(()),
+        Some(other) => Err(Diagnostic::new(Code::InvalidMove, format!("there is no stacks/{minor}.yaml, so nothing that stacks/{other}.yaml enables or sets would apply"))
+            .help(format!("run `stackgen stack new {minor}` first"))),
+    }
+}
+
 pub fn set(
     fleet: &Fleet<'_>,
     minor: Minor,
     assignments: &[Assignment],
     report: &mut Report,
 ) -> Option<StackEdit> {
+    report.check(require_own_stack(fleet, minor))?;
     let stack = Stack::read(fleet, minor, report)?;
+    let mut done = HashSet::new();
     let (mut editor, mut notes) = (Editor::new(fleet.files), Vec::new());
     if stack.own_file().is_none() {
         editor.changes.create(stack.path(), NEW_FILE.to_owned());
@@ -114,6 +129,12 @@ pub fn set(
         };
         let Some(found) = report.check(found.ok_or_else(unknown)) else { continue };
         let Some(extra) = report.check(versioned_chart(found, extra.as_deref())) else { continue };
+        if !done.insert((name.clone(), extra)) {
+            report.push(
+                Diagnostic::new(Code::ConflictingKeys, format!("`{addon}` is given twice"))
+                    .help("give each chart one version"),
+            );
+        }
         report.check(stack.set_version(&mut editor, &name, extra, version));
         let own_variants = parts(found).filter(|part| {
             part.spec.when.is_some() && stack.own_file().is_some_and(|own| own.path == part.layer.path)

@@ -1,6 +1,7 @@
 //! Addons to files, as data. Nothing here reads or writes anything.
 
 mod argocd;
+pub mod bootstrap;
 pub mod fields;
 mod flux;
 pub mod marker;

@@ -90,6 +90,10 @@ impl<'f> Walk<'f, '_> {
 
     fn unknown(&self, kind: LayerKind, name: &str) -> Diagnostic {
         match kind {
+            LayerKind::Builtin if builtin::minors().iter().any(|minor| minor.to_string() == format!("{name}0")) => {
+                Diagnostic::new(Code::UnknownLayer, format!("there is no built-in stack for Kubernetes {name}"))
+                    .help(format!("did you mean \"{name}0\"? Tools that take it for a number drop the zero, so quote it"))
+            }
             LayerKind::Builtin => Diagnostic::new(Code::UnknownLayer, format!("there is no built-in stack for Kubernetes {name}"))
                 .help(format!(
                     "this stackgen has {}: write stacks/{name}.yaml without `builtin` (it may extend another minor), or upgrade stackgen",

@@ -107,6 +107,10 @@ impl<'f> ChartSettings<'f> {
             if spec.path.is_some() && inherits_helm_chart {
                 merged.url = None;
             }
+            // Nor is a folder of the fleet one of a repository that a later layer names.
+            if merged.local_path().is_some() && spec.repo_url.get().is_some() {
+                merged.path = None;
+            }
             merged.url = spec.repo_url.over(merged.url);
             if had_url && merged.url.is_none() {
                 merged.version = None;

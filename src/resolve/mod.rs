@@ -41,7 +41,7 @@ use known::KnownAddons;
 pub use resources::{Object, ObjectId, Resource, Sealed};
 pub use roster::{Candidate, Part, Roster, Step};
 pub use selector::Selector;
-pub use target::{ApplicationTarget, ArgocdTarget, Destination, FluxTarget, Target};
+pub use target::{ApplicationTarget, ArgocdTarget, Destination, FluxTarget, IN_CLUSTER, Target};
 
 use crate::diagnostic::{Report, Spanned};
 use crate::fleet::{Engine, Fleet, RelPath};

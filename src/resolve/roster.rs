@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::{Resolver, known};
 use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned, closest, did_you_mean};
-use crate::fleet::{AddonEntry, AddonSpec, Clearable, Layer, addon_name, flag, named_twice};
+use crate::fleet::{AddonEntry, AddonSpec, Clearable, Layer, LayerKind, addon_name, flag, named_twice};
 use crate::yaml::{Entry, Text};
 
 const ENABLE_LABEL: &str = "enable_";
@@ -182,7 +182,8 @@ impl<'f> Roster<'f> {
     fn gather_provided(&mut self, resolver: &Resolver<'f>, layers: &[&'f Layer], report: &mut Report) {
         for written in added_up(layers.iter().map(|layer| &layer.spec.provides)) {
             let name = self.canonical(written);
-            let is_known = self.candidates.iter().any(|candidate| candidate.name == name)
+            let is_known = written.span.path().starts_with(LayerKind::Revision.folder())
+                || self.candidates.iter().any(|candidate| candidate.name == name)
                 || layers.iter().flat_map(|layer| known::dependencies(layer)).any(|needed| needed == name)
                 || resolver.known().anywhere.contains(&name)
                 || resolver.known().depended_on.contains(&name);
@@ -257,20 +258,24 @@ fn standing(resolver: &Resolver<'_>, layers: &[&Layer], name: &str, mentions: &[
     if entries().any(|(layer, entry)| layer.kind.is_stack() && known::introduces(layer, entry)) {
         return Standing::Defined;
     }
-    let named = || entries().flat_map(|(_, entry)| entry.spec.with_variants());
+    let specs = || entries().flat_map(|(_, entry)| entry.spec.with_variants());
+    let named = || specs().filter(|spec| spec.from_every.is_none());
     let later = || layers.iter().filter_map(|layer| Some(&layer.spec.later_addons.as_ref()?.0));
     let every =
         || layers.iter().filter_map(|layer| Some(&layer.spec.addons.every.as_ref()?.spec)).chain(later());
     let has_url = |spec: &AddonSpec| spec.repo_url.get().is_some();
     let has_chart = named().any(|spec| spec.path.is_some())
-        || named().any(|spec| spec.version.is_some()) && named().chain(every()).any(has_url);
+        || named().any(|spec| spec.version.is_some()) && specs().chain(every()).any(has_url);
     // Resources under the name of another stack's addon are meant to go with that addon.
     if has_chart
         || entries().any(|(_, entry)| entry.spec.defines_addon())
             && !resolver.known().in_stacks.contains(name)
     {
         Standing::Defined
-    } else if resolver.known().contains(resolver.fleet, name) {
+    } else if entries().any(|(layer, _)| layer.kind == LayerKind::Revision)
+        || resolver.known().contains(resolver.fleet, name)
+    {
+        // A revision cannot be edited, so it must outlive the stacks that knew its names.
         Standing::Absent
     } else {
         Standing::Unknown
@@ -338,7 +343,9 @@ fn candidate<'f>(
 impl<'f> Candidate<'f> {
     fn add(&mut self, layer: &'f Layer, entry: &'f AddonEntry, is_named: bool) {
         self.is_faulty |= entry.is_faulty;
-        self.steps.extend(entry.spec.with_variants().map(|spec| Step::Entry(Part { layer, spec, is_named })));
+        let part =
+            |spec: &'f AddonSpec| Part { layer, spec, is_named: is_named && spec.from_every != Some(true) };
+        self.steps.extend(entry.spec.with_variants().map(|spec| Step::Entry(part(spec))));
     }
 }
 

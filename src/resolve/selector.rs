@@ -5,7 +5,10 @@ use std::str::FromStr;
 use super::Cluster;
 
 #[derive(Clone, Debug)]
-pub struct Selector(Vec<Requirement>);
+pub struct Selector {
+    written: String,
+    requirements: Vec<Requirement>,
+}
 
 #[derive(Clone, Debug)]
 struct Requirement {
@@ -17,11 +20,17 @@ struct Requirement {
 
 impl Selector {
     pub fn matches(&self, cluster: &Cluster<'_>) -> bool {
-        self.0.iter().all(|Requirement { key, values, is_negated }| {
+        self.requirements.iter().all(|Requirement { key, values, is_negated }| {
             let is_allowed =
                 |label: &str| values.as_ref().is_none_or(|values| values.iter().any(|value| value == label));
             cluster.label(key).is_some_and(is_allowed) != *is_negated
         })
+    }
+}
+
+impl std::fmt::Display for Selector {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.written)
     }
 }
 
@@ -39,7 +48,9 @@ impl FromStr for Selector {
                 format!("`{part}` is none of key=value, key!=value, key, !key, key in (a,b), key notin (a,b)")
             })
         });
-        requirements.collect::<Result<_, _>>().map(Self)
+        requirements
+            .collect::<Result<_, _>>()
+            .map(|requirements| Self { written: text.to_owned(), requirements })
     }
 }
 

@@ -56,7 +56,7 @@ pub struct FluxTarget {
 }
 
 /// By address: GitOps Bridge registers the hub under its own name, which hides the name `in-cluster`.
-const IN_CLUSTER: &str = "https://kubernetes.default.svc";
+pub const IN_CLUSTER: &str = "https://kubernetes.default.svc";
 
 fn text_or(
     scope: &Scope<'_>,
@@ -98,6 +98,7 @@ fn argocd(scope: &Scope<'_>, addons: &[Addon], report: &mut Report) -> Option<Ar
         cluster.setting(|spec| get(spec.argocd.as_ref()?).as_ref())
     };
     let written_hub = text_or(scope, option(|options| &options.hub), "default", report)?;
+    report.check(names::check(Rule::Object("hub"), &written_hub))?;
     let is_own_hub =
         written_hub.value == "self" || written_hub.span.is_written() && written_hub.value == cluster.name;
     let destination = match is_own_hub {

@@ -44,7 +44,10 @@ impl Resolver<'_> {
         self.resolve(cluster, &mut problems);
         problems.retain(|problem| {
             problem.is_error()
-                && !matches!(problem.code, Code::MissingFact | Code::MissingDependency | Code::Requires)
+                && !matches!(
+                    problem.code,
+                    Code::MissingFact | Code::MissingDependency | Code::Requires | Code::AddonNotInStack
+                )
         });
         report.append(problems);
     }

@@ -17,6 +17,17 @@ pub fn scp_like(url: &str) -> Option<(&str, &str)> {
     url.split_once(':').filter(|(host, _)| host.contains('@') && !host.contains('/') && !url.contains("://"))
 }
 
+/// A git URL in a form that Flux takes, if there is one.
+pub fn for_flux(url: &str) -> Option<String> {
+    match scp_like(url) {
+        Some((host, path)) => Some(format!("ssh://{host}/{}", path.trim_start_matches('/'))),
+        None => ["http://", "https://", "ssh://"]
+            .iter()
+            .any(|scheme| url.starts_with(scheme))
+            .then(|| url.to_owned()),
+    }
+}
+
 pub fn is_surely_git(url: &str) -> bool {
     url.ends_with(".git") || url.starts_with("ssh://") || url.starts_with("git://") || scp_like(url).is_some()
 }

@@ -4,4 +4,5 @@ mod support;
 
 mod check;
 mod promote;
+mod publish;
 mod render;

@@ -28,6 +28,8 @@ pub enum What {
     ClusterRemoved,
     /// It had errors before, so nothing is known of what changes.
     ClusterMended,
+    /// The sources of its earlier output are not at hand.
+    OutputChanged,
     Stack {
         from: StackId,
         to: StackId,
@@ -248,6 +250,18 @@ impl FleetDiff {
         }
         for change in diff.destructive {
             self.destructive.entry(change).or_default().push(cluster.into());
+        }
+    }
+
+    /// `other` is about other clusters.
+    pub fn append(&mut self, other: FleetDiff) {
+        self.clusters.extend(other.clusters);
+        for (difference, Group { origin, clusters }) in other.groups {
+            self.groups
+                .entry(difference)
+                .or_insert(Group { origin, clusters: Vec::new() })
+                .clusters
+                .extend(clusters);
         }
     }
 

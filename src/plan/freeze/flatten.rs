@@ -5,7 +5,7 @@
 
 use super::attachments::Attachments;
 use crate::diagnostic::{Code, Diagnostic, Report};
-use crate::fleet::{AddonSpec, Layer, Record, addon_name};
+use crate::fleet::{AddonSpec, Layer, Record};
 use crate::resolve::reference::is_floating;
 use crate::resolve::{Candidate, ChartSettings, Part, Step, values_of};
 use crate::yaml::{Entry, Map, Node, Nulls, map, merge};
@@ -31,16 +31,15 @@ struct Flattened {
 pub fn addon(candidate: &Candidate<'_>, attachments: &mut Attachments<'_>, report: &mut Report) -> Node {
     let parts: Vec<Part<'_>> = candidate.steps.iter().filter_map(Step::part).collect();
     reject_floating_versions(&parts, report);
-    let lacks_chart = !candidate.is_absent && !ChartSettings::merge(parts.iter().copied()).names_a_chart();
     let mut flat = Flattened::default();
     let aliases: Node = parts.iter().flat_map(|part| &part.spec.aliases).collect();
     if aliases.as_list().is_some_and(|aliases| !aliases.is_empty()) {
         flat.entry.set_path(&["aliases"], aliases);
     }
     // The label stays a label, and acts once more. So every `enabled` must come after it.
-    if candidate.steps.iter().any(|step| step.part().is_none()) {
-        flat.variants.push(map! { "when" => Node::default(), "enabled" => !candidate.is_absent });
-    }
+    let first_label = candidate.steps.iter().filter(|step| step.part().is_none()).find_map(Step::enabled);
+    flat.variants
+        .extend(first_label.map(|enabled| map! { "when" => Node::default(), "enabled" => *enabled }));
     for (at, step) in candidate.steps.iter().enumerate() {
         let Some(part) = step.part() else {
             flat.variants.extend(
@@ -50,28 +49,18 @@ pub fn addon(candidate: &Candidate<'_>, attachments: &mut Attachments<'_>, repor
         };
         let earlier: Vec<Part<'_>> = candidate.steps[..=at].iter().filter_map(Step::part).collect();
         let mut keys = attachments.entry(&earlier, report);
-        if !part.is_named {
-            drop_what_every_addon_spares(&mut keys, candidate, lacks_chart);
+        if part.is_named {
+            flat.add(part.spec, keys, attachments, report);
+        } else if !keys.entries.is_empty() {
+            // Marked, since `"*"` passes by what would be an error under the addon's name, such as values without a chart.
+            keys.entries.insert(
+                0,
+                Entry { key: "fromEveryAddon".into(), key_span: Default::default(), value: true.into() },
+            );
+            flat.keep_step(part.spec, keys);
         }
-        flat.add(part.spec, keys, attachments, report);
     }
     flat.finish()
-}
-
-/// Under an addon's own name these would be errors; under `"*"` they pass it by.
-fn drop_what_every_addon_spares(keys: &mut Map, candidate: &Candidate<'_>, lacks_chart: bool) {
-    let needs_chart = |key: &str| {
-        CHART_KEYS.contains(&key) || VALUES_KEYS.contains(&key) || matches!(key, "releaseName" | "source")
-    };
-    keys.entries.retain(|entry| {
-        !(lacks_chart && needs_chart(&entry.key) || candidate.is_absent && entry.key == "enabled")
-    });
-    if let Some(needed) = keys.get("dependsOn").filter(|needed| !needed.is_null()) {
-        let others = as_list(needed)
-            .iter()
-            .filter(|name| name.as_written().map(addon_name).as_ref() != Some(&candidate.name));
-        *keys.slot("dependsOn") = others.cloned().collect();
-    }
 }
 
 /// The `"*"` entries, for addons that a later layer defines.
@@ -127,7 +116,8 @@ impl Flattened {
         // A `path`, or a `repoUrl` that is taken back, also changes what the other chart keys mean.
         let changes_kind = step.get("path").is_some()
             || step.get("repoUrl").is_some_and(Node::is_null)
-            || step.get("chart").is_some() && self.entry.get("path").is_some();
+            || (step.get("chart").is_some() || step.get("repoUrl").is_some())
+                && self.entry.get("path").is_some();
         is_first
             || REPLACING.contains(&key)
             || ADDING_UP.contains(&key)

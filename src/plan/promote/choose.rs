@@ -3,6 +3,7 @@
 use super::{Mode, Pipeline, Request, Step, check_revision, invalid, listed_stage, stage_name, stage_of};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::fleet::StackId;
+use crate::plan::stack::require_own_stack;
 use crate::resolve::{Cluster, pins};
 
 /// `None` with no error in `report` means that there is nothing to do.
@@ -70,10 +71,11 @@ fn step_for<'a, 'f>(
     mut members: Vec<&'a Cluster<'f>>,
 ) -> Option<Step<'a, 'f>> {
     let needs = |current: Option<StackId>| {
-        if request.revision.is_some() {
-            current != Some(offered)
-        } else {
-            pipeline.is_behind(current, offered)
+        match (request.revision, request.to.is_some() || request.clusters.is_some()) {
+            (None, _) => pipeline.is_behind(current, offered),
+            // Only a target that is named goes down to an older revision.
+            (Some(_), true) => current != Some(offered),
+            (Some(_), false) => current.is_none_or(|current| current.revision.is_some() && current < offered),
         }
     };
     let runs = |cluster: &Cluster<'_>| cluster.stack.map(|stack| *stack);
@@ -116,6 +118,9 @@ fn stages(pipeline: &Pipeline<'_>, request: &Request<'_>) -> Result<Vec<usize>> 
         )));
     }
     request.revision.iter().try_for_each(|id| check_revision(fleet, *id, request.minor))?;
+    if request.revision.is_none() {
+        require_own_stack(fleet, request.minor)?;
+    }
     let includes_first = matches!(request.mode, Mode::Upgrade | Mode::Ahead) || request.clusters.is_some();
     match request.to.map(|name| listed_stage(fleet, name)).transpose()? {
         Some(0) if !includes_first => Err(invalid(

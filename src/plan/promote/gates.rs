@@ -28,17 +28,48 @@ impl Gates<'_, '_> {
         let order = match self.request.mode {
             Mode::All => self.not_a_first_revision(),
             _ => self
-                .minor_skips_a_stage()
+                .nothing_comes_before()
+                .or_else(|| self.minor_skips_a_stage())
                 .or_else(|| self.revision_skips_a_stage())
                 .or_else(|| self.unsoaked()),
         };
         [self.rolled_back(), order].into_iter().flatten().collect()
     }
 
-    /// The stage that the revision comes from, unless the environment has it already.
-    pub fn source(&self) -> Option<usize> {
-        let stage = *self.step.stages.first()?;
-        self.pipeline.source_of(stage).filter(|_| self.pipeline.pin(stage) != Some(self.step.stack))
+    /// The stage that the revision comes from. Nothing is asked of it if the revision is proven here
+    /// already: a pin that no cluster has run yet, as `--all` leaves, proves nothing.
+    fn source(&self) -> Option<usize> {
+        let (stage, stack) = (*self.step.stages.first()?, self.step.stack);
+        let is_proven = self.pipeline.pin(stage) == Some(stack)
+            && self.members(stage).any(|cluster| cluster.stack.is_some_and(|own| *own == stack));
+        self.pipeline.source_of(stage).filter(|_| !is_proven)
+    }
+
+    fn members(&self, stage: usize) -> impl Iterator<Item = &Cluster<'_>> {
+        self.clusters.iter().filter(move |cluster| stage_of(self.pipeline.fleet, cluster) == Some(stage))
+    }
+
+    /// Once all earlier environments have moved ahead, none of them tries this minor's changes.
+    fn nothing_comes_before(&self) -> Option<Diagnostic> {
+        let stage = *self
+            .step
+            .stages
+            .first()
+            .filter(|stage| **stage > 0 && self.pipeline.source_of(**stage).is_none())?;
+        let reason = format!(
+            "no environment before {} runs a stack of {}, so {} is untried",
+            self.name(stage),
+            self.request.minor,
+            self.step.stack
+        );
+        Some(refusal(
+            Code::GateSkip,
+            reason,
+            &format!(
+                "make the change in the stack of {}, and promote that with --ahead",
+                self.request.minor.next()
+            ),
+        ))
     }
 
     fn name(&self, stage: usize) -> &str {
@@ -63,9 +94,7 @@ impl Gates<'_, '_> {
         let (minor, earlier_minor) =
             (self.request.minor, self.request.cluster_minor().filter(|minor| *minor != self.request.minor)?);
         let is_untried = |stage: &usize| {
-            let members = || {
-                self.clusters.iter().filter(|cluster| stage_of(self.pipeline.fleet, cluster) == Some(*stage))
-            };
+            let members = || self.members(*stage);
             let has_moved = |cluster: &Cluster<'_>| match self.request.mode {
                 Mode::Upgrade => cluster.kubernetes.minor >= minor,
                 _ => cluster.stack.is_some_and(|stack| stack.minor >= minor),

@@ -36,13 +36,14 @@ struct Spec {
     source: Option<Source>,
     sources: Vec<Source>,
     suspend: bool,
+    values: Option<serde_json::Value>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Source {
     target_revision: String,
-    helm: Helm,
+    helm: Option<Helm>,
 }
 
 #[derive(Default, Deserialize)]
@@ -146,7 +147,7 @@ impl Health {
                             .as_ref()
                             .and_then(|flux| flux.helm_release.split_once('/'))
                             .unwrap_or_default();
-                        check_helm_release(find("HelmRelease", namespace, name)?, release)
+                        check_helm_release(find("HelmRelease", namespace, name)?, addon, release)
                     })
                 }
             };
@@ -185,6 +186,15 @@ fn check_version(reported: &str, release: &Release) -> Result<(), String> {
     }
 }
 
+/// A revision may change values and no version.
+fn check_values(reported: Option<&Node>, release: &Release) -> Result<(), String> {
+    if reported == Some(&release.values) {
+        Ok(())
+    } else {
+        Err("has other values than the fleet gives it".to_owned())
+    }
+}
+
 fn check_application(Object { spec, status, .. }: &Object, addon: &Addon) -> Result<(), String> {
     // A verdict is about the sources that it was reached for, which lag behind the spec for a moment.
     let judged = status.sync.compared_to.as_ref().unwrap_or(spec);
@@ -203,12 +213,10 @@ fn check_application(Object { spec, status, .. }: &Object, addon: &Addon) -> Res
                 check_version(revisions.get(at).map(String::as_str).or(target).unwrap_or_default(), release)?
             }
         }
-        if let Some(values) = sources.get(at).and_then(|source| source.helm.values.as_ref()) {
-            let values: Option<Node> =
-                yaml::decode("", values.clone().into_bytes()).and_then(yaml::parse).ok();
-            values
-                .filter(|values| *values == release.values)
-                .ok_or("has other values than the fleet gives it")?;
+        if let Some(helm) = sources.get(at).and_then(|source| source.helm.as_ref()) {
+            let values = yaml::decode("", helm.values.clone().unwrap_or("{}".to_owned()).into_bytes())
+                .and_then(yaml::parse);
+            check_values(values.ok().as_ref(), release)?;
         }
     }
     for (verdict, wanted) in [(&status.sync, "Synced"), (&status.health, "Healthy")] {
@@ -229,6 +237,7 @@ fn check_application(Object { spec, status, .. }: &Object, addon: &Addon) -> Res
 
 fn check_helm_release(
     Object { metadata, spec, status, .. }: &Object,
+    addon: &Addon,
     release: &Release,
 ) -> Result<(), String> {
     if spec.suspend {
@@ -240,6 +249,17 @@ fn check_helm_release(
     match status.conditions.iter().find(|condition| condition.r#type == "Ready") {
         Some(ready) if ready.status == "True" => {}
         ready => return Err(format!("is not Ready ({})", ready.map_or("no status", |ready| &ready.reason))),
+    }
+    let is_patched = addon
+        .helm_release_patches
+        .iter()
+        .chain(&release.helm_release_patches)
+        .any(|patch| patch.get_path(&["spec", "values"]).is_some());
+    if let Some(values) = spec.values.as_ref().filter(|_| !is_patched) {
+        check_values(
+            yaml::decode("", values.to_string().into_bytes()).and_then(yaml::parse).ok().as_ref(),
+            release,
+        )?;
     }
     let installed = status.history.first().map_or("", |latest| &latest.chart_version);
     match &release.source {

@@ -6,8 +6,8 @@ use std::time::SystemTime;
 use serde::Serialize;
 
 use super::{soak, stage_name};
-use crate::diagnostic::Report;
-use crate::fleet::history::History;
+use crate::diagnostic::{Code, Diagnostic, Report};
+use crate::fleet::history::{History, Log};
 use crate::fleet::{Fleet, Minor, StackId};
 use crate::plan::freeze::{Frozen, freeze};
 use crate::resolve::pins;
@@ -48,11 +48,27 @@ impl<'f> Pipeline<'f> {
         (0..stage).rev().find(|earlier| self.pin(*earlier).is_none_or(|pin| pin.minor == self.minor))
     }
 
+    pub fn follows_editable(&self, stage: usize) -> bool {
+        self.source_of(stage).is_none_or(|source| self.pin(source).is_some_and(|pin| pin.revision.is_none()))
+    }
+
     /// The revision that `stage` would get from its source.
     pub fn offer(&self, stage: usize, report: &mut Report) -> Option<StackId> {
         let stack =
             self.source_of(stage).map_or(Some(StackId::editable(self.minor)), |source| self.pin(source))?;
         if stack.revision.is_some() { Some(stack) } else { self.frozen(report).map(|frozen| frozen.id) }
+    }
+
+    /// With the first environment pinned, edits of the stack go nowhere.
+    pub fn warn_of_pinned_start(&self) -> Option<Diagnostic> {
+        let name = stage_name(self.fleet, 0)?;
+        let pin = pins::of_environment(self.fleet, Some(name), self.minor)
+            .filter(|pin| pin.revision.is_some() && self.frozen_as(pin.value).is_none())?;
+        let message = format!(
+            "{name} is pinned to {}, so the changes in the editable stack reach no environment",
+            pin.value
+        );
+        Some(Diagnostic::new(Code::Unreached, message).at(pin.span).help("remove the pin to try them"))
     }
 
     /// A higher number is ahead, as after a hotfix, unless the editable stack has gone back to the lower one.
@@ -76,6 +92,8 @@ pub struct Waiting {
     /// How long it has run in `from`. `None` without the whole git history.
     pub seconds: Option<u64>,
     pub soak_seconds: Option<u64>,
+    /// The gate will refuse it.
+    pub rolled_back: bool,
 }
 
 pub fn waiting(
@@ -101,6 +119,7 @@ pub fn waiting(
             from: source.environment.to_string(),
             to: stages[stage].environment.to_string(),
             seconds: ran.map(|ran| ran.as_secs()),
+            rolled_back: Log::read(fleet.files).is_ok_and(|log| log.rollback_of(offered).is_some()),
             soak_seconds: source.soak.map(|soak| soak.as_secs()),
         })
     };

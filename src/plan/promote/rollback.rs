@@ -65,6 +65,15 @@ impl<'f> Rollback<'_, 'f> {
                     "use `stackgen promote --revision`, which has the gates",
                 ));
             }
+            let environment = Holder::Environment(stage_name(fleet, stage).unwrap_or_default().into());
+            let has_run = earlier == current
+                || [holder, &environment].iter().any(|holder| self.log.has_run(earlier, holder));
+            if let Some((elsewhere, line)) =
+                self.log.rollback_of(earlier).filter(|_| !has_run && self.revision.is_some())
+            {
+                let message = format!("{earlier} never ran in {holder}, and was rolled back in {elsewhere}");
+                return Err(invalid(message, "leave out --revision to restore what ran there, or use `stackgen promote --revision --force`").at(line));
+            }
             has_earlier = true;
             match cluster {
                 Some(cluster) => pins.pin_cluster(cluster, minor, earlier)?,
@@ -86,7 +95,7 @@ impl<'f> Rollback<'_, 'f> {
         })
     }
 
-    /// From the log, or for a pin that was set by hand, from git. What was rolled back itself is passed over.
+    /// From the log, or for a pin that was set by hand, from git. What was itself rolled back here is passed over.
     fn earlier(
         &self,
         cluster: Option<&Cluster<'_>>,
@@ -100,7 +109,7 @@ impl<'f> Rollback<'_, 'f> {
             let own = self.log.promotion_of(id, self.holder, minor).filter(|_| has_own_pin);
             own.or_else(|| self.log.promotion_of(id, environment.as_ref()?, minor))
         };
-        let is_usable = |id: &StackId| *id != current && self.log.rollback_of(*id).is_none();
+        let is_usable = |id: &StackId| *id != current && !self.log.was_given_up(*id, self.holder);
         if logged(current).is_some() {
             // Bounded, since a log in which a revision returns goes in a circle.
             let before = std::iter::successors(Some(current), |id| logged(*id)?.from)

@@ -8,17 +8,24 @@ use std::collections::BTreeMap;
 use application::{Application, ApplicationBuilder};
 
 use super::marker::Installed;
-use super::{Documents, Tree};
+use super::{Documents, Tree, bootstrap};
 use crate::diagnostic::{Code, Diagnostic, Report};
 use crate::fleet::{Fleet, Ordering, RelPath};
 use crate::resolve::{ArgocdTarget, Claims, Resolved};
-use crate::yaml::{Entry, Map, Node, map};
+use crate::yaml::{Entry, Map, Node, emit, map};
 
 const ADDON_LABEL: &str = "stackgen/addon";
 const CLUSTER_LABEL: &str = "stackgen/cluster";
 const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 /// Client-side apply keeps a copy of the object in an annotation, and those have this limit.
 const MAX_CLIENT_SIDE_BYTES: usize = 256 << 10;
+
+pub const APPLICATION_SET_FILE: &str = "applicationset.yaml";
+
+/// By this file, a hub's git generator finds its clusters without reading their ApplicationSets.
+pub fn hub_file(hub: &str) -> String {
+    format!(".stackgen-hub-{hub}")
+}
 
 pub(super) fn render(
     fleet: &Fleet<'_>,
@@ -53,8 +60,10 @@ pub(super) fn render(
             .help("Argo CD can still apply it; by hand, use `kubectl apply --server-side`"),
         );
     }
-    tree.add(RelPath::new("applicationset.yaml"), documents.0, true);
+    tree.add(RelPath::new(APPLICATION_SET_FILE), documents.0, true);
     tree.files.rotate_right(1);
+    let membership = map! { "fleet" => bootstrap::fleet_label(fleet), "cluster" => cluster.name };
+    tree.add(RelPath::new(&hub_file(&target.hub)), emit(&membership), false);
     applications.into_iter().map(|application| application.installed).collect()
 }
 

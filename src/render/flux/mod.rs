@@ -7,6 +7,8 @@ mod stage;
 
 use std::collections::BTreeSet;
 
+pub use source::git_url;
+
 use super::marker::Installed;
 use super::{Documents, Tree, annotate, fields};
 use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};

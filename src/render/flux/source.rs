@@ -84,14 +84,12 @@ fn chart_in_git(path: &RelPath, source: Node) -> (&'static str, Node) {
     ("chart", map! { "spec" => template })
 }
 
-fn git_url(written: &Spanned<Text>) -> Result<String> {
-    match url::scp_like(written) {
-        Some((host, path)) => Ok(format!("ssh://{host}/{}", path.trim_start_matches('/'))),
-        None if written.starts_with("http") || written.starts_with("ssh://") => Ok(written.to_string()),
-        None => Err(Diagnostic::new(Code::Unsupported, format!("Flux cannot read {written}"))
+pub fn git_url(written: &Spanned<impl AsRef<str> + std::fmt::Display>) -> Result<String> {
+    url::for_flux(written.value.as_ref()).ok_or_else(|| {
+        Diagnostic::new(Code::Unsupported, format!("Flux cannot read {written}"))
             .at(written.span)
-            .help("write the repository's HTTPS or SSH URL")),
-    }
+            .help("write the repository's HTTPS or SSH URL")
+    })
 }
 
 fn git_reference(reference: &Spanned<Text>) -> Result<Node> {

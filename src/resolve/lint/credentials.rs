@@ -25,8 +25,12 @@ fn refers_to_secret(key: &str) -> bool {
 /// The item after a flag such as `--token`.
 fn follows_secret_flag(items: &[Node], at: usize) -> bool {
     let flag = at.checked_sub(1).and_then(|before| items[before].as_string());
-    flag.is_some_and(|flag| flag.starts_with("--") && secrets::is_secret_key(flag) && !flag.contains('='))
-        && !items[at].as_string().is_some_and(|own| own.starts_with('-'))
+    flag.is_some_and(|flag| {
+        flag.starts_with("--")
+            && !["--enable", "--disable", "--no-", "--use"].iter().any(|switch| flag.starts_with(switch))
+            && secrets::is_secret_key(flag)
+            && !flag.contains('=')
+    }) && !items[at].as_string().is_some_and(|own| own.starts_with('-'))
 }
 
 fn is_credential(node: &Node, is_under_secret_key: bool) -> bool {
@@ -51,7 +55,7 @@ fn is_credential(node: &Node, is_under_secret_key: bool) -> bool {
 pub fn check(data: &Node, report: &mut Report) {
     fn visit(node: &Node, key: Option<&Entry>, is_secret: bool, report: &mut Report) {
         if is_credential(node, is_secret)
-            || node.as_string().is_some_and(|text| text.lines().any(|line| secret_start(line).is_some()))
+            || node.as_string().is_some_and(|text| text.lines().any(surely_holds_secret))
         {
             let subject = key.map_or("this".to_owned(), |entry| format!("`{}`", entry.key));
             // At the key: of a block of text, the value's own line would be the secret.
@@ -126,4 +130,10 @@ fn secret_start(line: &str) -> Option<usize> {
             && is_credential(&value.into(), true)
     };
     line.match_indices([':', '=']).map(|(at, _)| at).find(is_before_secret).map(|at| at + 1)
+}
+
+/// Stricter than for masking: comments, prose and function calls are no reason to warn.
+fn surely_holds_secret(line: &str) -> bool {
+    let is_comment = ["#", "//", ";"].iter().any(|start| line.trim_start().starts_with(start));
+    !is_comment && secret_start(line).is_some_and(|at| !line[at..].trim().contains([' ', '(']))
 }

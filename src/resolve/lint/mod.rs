@@ -45,7 +45,12 @@ pub fn check_dependencies(fleet: &Fleet<'_>, report: &mut Report) {
             layer.spec.provides.get().into_iter().flatten().chain(aliases).map(|name| addon_name(name)),
         );
     }
-    for written in layers().flat_map(Layer::addon_specs).filter_map(|spec| spec.depends_on.get()).flatten() {
+    for written in layers()
+        .filter(|layer| layer.kind != LayerKind::Revision)
+        .flat_map(Layer::addon_specs)
+        .filter_map(|spec| spec.depends_on.get())
+        .flatten()
+    {
         let name = addon_name(written);
         if !known.contains(&name) {
             let help = did_you_mean(

@@ -55,6 +55,7 @@ fn in_settings() {
         (file, with("promotions: [prod]"),                            "unknown-key", 3, "`promotion`"),
         (file, with("promotion:\n  - prod\n  - prod"),                "duplicate-key", 5, "twice"),
         (file, with("promotion: [{environment: prod, soak: 24}]"),    "invalid-value", 3, "24h"),
+        (file, with("clusterConfigPath: ../${{ cluster.name }}"),     "path-escape", 3, "`..`"),
         (file, gitops("github: {owner: acme}"),                       "missing-key", 3, "`repository`"),
         (file, gitops("git: {repositoryUrl: https://me:pw@example.com/a.git}"), "credential-in-url", 3, "Secret"),
         (file, gitops("github: {owner: a, repository: b}\ngitlab: {owner: a, repository: b}"), "conflicting-keys", 3, "exactly one"),

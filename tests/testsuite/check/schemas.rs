@@ -66,7 +66,7 @@ fn the_committed_schemas_have_not_drifted() {
 #[test]
 fn every_property_is_described() {
     for (kind, schema) in schemas() {
-        for (name, property) in properties(&schema).into_iter().filter(|(name, _)| *name != "*") {
+        for (name, property) in properties(&schema) {
             assert!(property["description"].as_str().is_some_and(|text| !text.is_empty()), "{kind}: {name}");
         }
     }
@@ -112,7 +112,12 @@ fn they_accept_a_valid_fleet_that_uses_every_key() {
         .filter_map(|word| Some(word.strip_suffix(':')?.trim_matches('"')))
         .collect();
     // A fleet has one host.
-    for host in ["git: {repositoryUrl: \"git@example.com:a/b.git\"}", "github: $HOSTED", "gitlab: $HOSTED"] {
+    for host in [
+        "git: {repositoryUrl: \"git@example.com:a/b.git\", username: git, sshKeyAlgorithm: rsa}",
+        "fluxConfig: eksa.yaml",
+        "github: $HOSTED",
+        "gitlab: $HOSTED",
+    ] {
         let host_keys = host.replace("$HOSTED", "{owner: a, repository: b}");
         let other =
             Fleet::new(&[("stackgen.yaml", &format!("apiVersion: stackgen/v1\ngitops: {{{host_keys}}}"))]);

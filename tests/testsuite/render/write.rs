@@ -25,9 +25,11 @@ fn upgrade(fleet: &Fleet) {
 #[test]
 fn a_cluster_gets_a_directory_with_a_marker() {
     let fleet = fleet("", &[]);
-    let run = fleet.run("render --write").ok().says("Changed 2 files of 1 cluster.");
-    assert_eq!(run.stdout, format!("create {MARKER}\ncreate {SET}\n"));
-    assert_eq!(paths(&fleet, ""), ["clusters/c.yaml", MARKER, SET, "stackgen.yaml", "stacks/1.30.yaml"]);
+    let run = fleet.run("render --write").ok().says("Changed 3 files of 1 cluster.");
+    let hub = "rendered/c/stackgen/.stackgen-hub-default";
+    assert_eq!(fleet.read(hub), "fleet: default\ncluster: c\n");
+    assert_eq!(run.stdout, format!("create {hub}\ncreate {MARKER}\ncreate {SET}\n"));
+    assert_eq!(paths(&fleet, ""), ["clusters/c.yaml", hub, MARKER, SET, "stackgen.yaml", "stacks/1.30.yaml"]);
     assert_eq!(written(&fleet, "applicationset.yaml"), fleet.run("render").documents());
 
     let lines: Vec<Value> =
@@ -38,6 +40,7 @@ fn a_cluster_gets_a_directory_with_a_marker() {
         json!({"addon": {"name": "app", "onRemove": "keep", "namespace": "app", "application": "c-app",
             "destination": "c", "releases": [{"name": "app", "namespace": "app"}]}}),
         json!({"file": "applicationset.yaml"}),
+        json!({"file": ".stackgen-hub-default"}),
     ];
     assert_eq!(lines, expected);
 }
@@ -164,7 +167,10 @@ fn a_moved_cluster_leaves_nothing_behind() {
     let fleet = deployed();
     fleet.write("clusters/c.yaml", cluster("clusterConfigPath: live/${{ cluster.name }}"));
     fleet.run("render --write --cluster c").ok();
-    assert_eq!(paths(&fleet, "live"), ["c/stackgen/.stackgen-output", "c/stackgen/applicationset.yaml"]);
+    assert_eq!(
+        paths(&fleet, "live"),
+        ["c/stackgen/.stackgen-hub-default", "c/stackgen/.stackgen-output", "c/stackgen/applicationset.yaml"]
+    );
     assert!(!fleet.root.join("rendered/c").exists());
 }
 

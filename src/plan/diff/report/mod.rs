@@ -96,6 +96,12 @@ pub fn markdown(diff: &FleetDiff, subject: Subject<'_>) -> String {
     out
 }
 
+/// Nothing, if there are no items.
+pub fn markdown_list(title: &str, items: &[String]) -> String {
+    let lines: String = items.iter().map(|item| format!("- {}\n", code_span(item))).collect();
+    if items.is_empty() { lines } else { format!("\n#### {title}\n\n{lines}") }
+}
+
 fn longest_backticks(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }

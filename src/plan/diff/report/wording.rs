@@ -77,6 +77,7 @@ fn line(Difference { addon, what }: &Difference, group: &Group, subject: Subject
     let (sign, rest): (char, Vec<Words>) = match (what, subject) {
         (What::ClusterAdded, _) => ('+', vec![ours("new output")]),
         (What::ClusterRemoved, _) => ('-', vec![ours("all output is removed")]),
+        (What::OutputChanged, _) => ('~', vec![ours("the output changes")]),
         (What::ClusterMended, _) => ('+', vec![ours("output after earlier errors")]),
         (What::Stack { from, to }, _) => ('~', vec![ours(format!("stack {from} -> {to}"))]),
         (What::AddonAdded { version }, Subject::Fleet) => ('+', with_version(version, "is added".to_owned())),

@@ -1,0 +1,167 @@
+//! Makes trees and commits without a work tree or an index.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use git2::build::TreeUpdateBuilder;
+use git2::{FileMode, Oid, Signature};
+
+use super::{Repository, failed};
+use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::fleet::RelPath;
+use crate::plan::ChangeSet;
+
+#[derive(Clone)]
+pub struct Person {
+    pub name: String,
+    pub email: String,
+}
+
+impl Person {
+    /// `Name <email>`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (name, email) = text.trim().strip_suffix('>')?.split_once('<')?;
+        let signature =
+            Signature::now(name.trim(), email).ok().filter(|_| !text.contains(char::is_control))?;
+        Some(Self::of(&signature))
+    }
+
+    /// For a CI job in which git knows no one.
+    pub fn stackgen() -> Self {
+        Self { name: "stackgen".to_owned(), email: "stackgen@localhost".to_owned() }
+    }
+
+    fn of(signature: &Signature<'_>) -> Self {
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Self { name: text(signature.name_bytes()), email: text(signature.email_bytes()) }
+    }
+}
+
+impl std::fmt::Display for Person {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} <{}>", self.name, self.email)
+    }
+}
+
+/// Who makes a commit, and whether it is signed: what git's configuration and environment say.
+pub struct Authorship<'a> {
+    pub author: Signature<'static>,
+    pub committer: Signature<'static>,
+    configured: &'a Repository,
+}
+
+impl Authorship<'_> {
+    pub fn committer(&self) -> Person {
+        Person::of(&self.committer)
+    }
+}
+
+impl Repository {
+    /// `author` also commits where git knows no one. Without either, `fallback` does both.
+    pub fn authorship(&self, author: Option<&Person>, fallback: Option<&Person>) -> Result<Authorship<'_>> {
+        let signature = |person: Option<&Person>| Signature::now(&person?.name, &person?.email).ok();
+        let committer = self.inner.committer_from_env().ok().or_else(|| signature(author.or(fallback)));
+        let author =
+            signature(author).or_else(|| self.inner.author_from_env().ok()).or_else(|| signature(fallback));
+        let (author, committer) = author.zip(committer).ok_or_else(|| {
+            Diagnostic::new(Code::Git, "git does not know who you are")
+                .help("set `user.name` and `user.email` with `git config`")
+        })?;
+        Ok(Authorship { author, committer, configured: self })
+    }
+
+    /// The tree of `base`, with `changes` made below `folder`.
+    pub fn tree_with(&self, base: Option<Oid>, folder: &RelPath, changes: &ChangeSet) -> Result<Oid> {
+        let repository = &self.inner;
+        let build = || {
+            let mut tree = base.map_or_else(
+                || repository.treebuilder(None)?.write(),
+                |id| Ok(repository.find_commit(id)?.tree_id()),
+            )?;
+            // Deletions go first, since a file may give way to a folder of its name.
+            for writes in [false, true] {
+                let mut update = TreeUpdateBuilder::new();
+                for (path, change) in
+                    changes.0.iter().filter(|(_, change)| change.bytes().is_some() == writes)
+                {
+                    match change.bytes() {
+                        Some(bytes) => {
+                            update.upsert(folder.join(path).as_str(), repository.blob(bytes)?, FileMode::Blob)
+                        }
+                        None => update.remove(folder.join(path).as_str()),
+                    };
+                }
+                tree = update.create_updated(repository, &repository.find_tree(tree)?)?;
+            }
+            Ok(tree)
+        };
+        build().map_err(|error| {
+            failed("build the commit")(error)
+                .help("a file or link of the branch may stand where a folder is needed")
+        })
+    }
+
+    /// Moves no branch.
+    pub fn create_commit(
+        &self,
+        tree: Oid,
+        parent: Option<Oid>,
+        message: &str,
+        who: &Authorship<'_>,
+    ) -> Result<Oid> {
+        if who.configured.inner.config().and_then(|config| config.get_bool("commit.gpgSign")).unwrap_or(false)
+        {
+            return self.create_signed_commit(tree, parent, message, who).map_err(|error| {
+                Diagnostic::new(Code::Git, format!("cannot sign the commit: {error}"))
+                    .help("check that `git commit -S` works")
+            });
+        }
+        let create = || {
+            let parent = parent.map(|id| self.inner.find_commit(id)).transpose()?;
+            self.inner.commit(
+                None,
+                &who.author,
+                &who.committer,
+                message,
+                &self.inner.find_tree(tree)?,
+                &Vec::from_iter(&parent),
+            )
+        };
+        create().map_err(failed("commit"))
+    }
+
+    /// libgit2 cannot sign, and git knows every way in which the user may have set that up.
+    fn create_signed_commit(
+        &self,
+        tree: Oid,
+        parent: Option<Oid>,
+        message: &str,
+        who: &Authorship<'_>,
+    ) -> std::io::Result<Oid> {
+        let mut git = Command::new("git");
+        git.arg("--git-dir")
+            .arg(who.configured.inner.path())
+            .env("GIT_OBJECT_DIRECTORY", self.inner.commondir().join("objects"));
+        git.args(["commit-tree", "-S", &tree.to_string()])
+            .args(parent.iter().flat_map(|id| ["-p".to_owned(), id.to_string()]));
+        for (role, Person { name, email }) in
+            [("AUTHOR", Person::of(&who.author)), ("COMMITTER", who.committer())]
+        {
+            git.env(format!("GIT_{role}_NAME"), name).env(format!("GIT_{role}_EMAIL"), email);
+        }
+        let mut child = git
+            .current_dir(&who.configured.work_tree)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
+        child.stdin.take().map_or(Ok(()), |mut input| input.write_all(message.as_bytes()))?;
+        let output = child.wait_with_output()?;
+        let id = String::from_utf8_lossy(&output.stdout)
+            .trim()
+            .parse::<Oid>()
+            .ok()
+            .filter(|_| output.status.success());
+        id.ok_or_else(|| std::io::Error::other(String::from_utf8_lossy(&output.stderr).trim().to_owned()))
+    }
+}

@@ -1,0 +1,90 @@
+//! What a repository's URL says about how to reach it.
+
+use std::path::Path;
+
+use url::Url;
+
+use crate::diagnostic::{Code, Diagnostic, Result, Spanned};
+
+#[derive(Clone, Debug)]
+pub enum Address {
+    Ssh {
+        user: Option<String>,
+        host: String,
+        port: u16,
+        path: String,
+    },
+    Http(Url),
+    /// A path, `file://`, `git://` or a remote helper's URL, as git is to get it.
+    Other(String),
+}
+
+impl Address {
+    /// A relative path starts at `folder`.
+    pub fn parse(written: &Spanned<String>, folder: &Path) -> Result<Self> {
+        let invalid = |why: String| {
+            Diagnostic::new(Code::Preflight, format!("`{written}` is not a repository's URL: {why}"))
+                .at(written.span)
+                .help("write https://host/owner/repo.git, ssh://git@host:port/owner/repo.git or git@host:owner/repo.git")
+        };
+        let Some((scheme, _)) = written.split_once("://") else {
+            // As for git, a colon before any slash makes it SSH, unless it follows a drive letter.
+            let Some((login, path)) = written
+                .split_once(':')
+                .filter(|(login, path)| !login.contains('/') && login.len() > 1 && !path.starts_with(':'))
+            else {
+                return Ok(Self::Other(if written.contains("::") {
+                    written.value.clone()
+                } else {
+                    folder.join(&written.value).to_string_lossy().into()
+                }));
+            };
+            let (user, host) =
+                login.rsplit_once('@').map_or((None, login), |(user, host)| (Some(user.to_owned()), host));
+            if path.is_empty()
+                || !host.starts_with(char::is_alphanumeric)
+                || matches!(host, "http" | "https" | "ssh")
+            {
+                return Err(invalid("it lacks a host or a path".to_owned()));
+            }
+            return Ok(Self::Ssh { user, host: host.to_lowercase(), port: 22, path: path.to_owned() });
+        };
+        if !matches!(scheme, "http" | "https" | "ssh" | "git+ssh" | "ssh+git") {
+            return Ok(Self::Other(written.value.clone()));
+        }
+        let url = Url::parse(written).map_err(|error| invalid(error.to_string()))?;
+        let host = url
+            .host_str()
+            .filter(|host| !host.starts_with('-') && url.path().len() > 1)
+            .ok_or_else(|| invalid("it lacks a host or a path".to_owned()))?;
+        if scheme.starts_with("http") {
+            return Ok(Self::Http(url));
+        }
+        Ok(Self::Ssh {
+            user: Some(url.username().to_owned()).filter(|user| !user.is_empty()),
+            host: host.trim_matches(['[', ']']).to_lowercase(),
+            port: url.port().unwrap_or(22),
+            path: url.path().to_owned(),
+        })
+    }
+
+    /// The host and the repository's path on it, which are the same over SSH and HTTPS.
+    pub fn identity(&self) -> (&str, &str) {
+        let (host, path) = match self {
+            Self::Ssh { host, path, .. } => (host.as_str(), path.as_str()),
+            Self::Http(url) => (url.host_str().unwrap_or(""), url.path()),
+            Self::Other(url) => ("", url.strip_prefix("file://").unwrap_or(url)),
+        };
+        (host, path.trim_matches('/').trim_end_matches(".git"))
+    }
+}
+
+/// Plain HTTP will do for a secret only where it never leaves the machine.
+pub fn keeps_secrets(url: &Url) -> bool {
+    url.scheme() == "https"
+        || match url.host() {
+            Some(url::Host::Ipv4(address)) => address.is_loopback(),
+            Some(url::Host::Ipv6(address)) => address.is_loopback(),
+            host => host == Some(url::Host::Domain("localhost")),
+        }
+}

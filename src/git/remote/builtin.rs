@@ -1,0 +1,246 @@
+//! Fetches and pushes with libgit2.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::CString;
+use std::path::Path;
+use std::time::Duration;
+
+use git2::{
+    CertificateCheckStatus, Cred, CredentialType, Direction, ErrorClass, ErrorCode, RemoteCallbacks,
+    RemoteRedirect,
+};
+
+use super::credentials::{Credentials, SshKey};
+use super::{Address, Heads, Link, rejected, unreachable};
+use crate::diagnostic::{Code, Diagnostic, Result};
+
+pub struct Builtin {
+    url: String,
+    address: Address,
+    credentials: Credentials,
+    /// Holds `.ssh/known_hosts`.
+    home: CString,
+}
+
+/// What happens in one connection's callbacks. libgit2 overwrites the text of their errors.
+#[derive(Default)]
+struct Session {
+    has_offered: Cell<bool>,
+    refusal: RefCell<Option<Diagnostic>>,
+    server_says: RefCell<String>,
+}
+
+impl Session {
+    fn refuse(&self, refusal: Diagnostic) -> git2::Error {
+        self.refusal.replace(Some(refusal));
+        git2::Error::from_str("refused")
+    }
+}
+
+fn proxy() -> git2::ProxyOptions<'static> {
+    let mut proxy = git2::ProxyOptions::new();
+    proxy.auto();
+    proxy
+}
+
+/// Null restores the user's own.
+fn set_home(folder: *const std::ffi::c_char) {
+    // SAFETY: libgit2 copies the string, and no other thread uses libgit2 while a connection is made.
+    unsafe { libgit2_sys::git_libgit2_opts(libgit2_sys::GIT_OPT_SET_HOMEDIR as std::ffi::c_int, folder) };
+}
+
+impl Builtin {
+    pub fn new(
+        url: &str,
+        address: Address,
+        credentials: Credentials,
+        scratch: &Path,
+        ca_file: Option<&Path>,
+        timeout: Duration,
+    ) -> Result<Self> {
+        let milliseconds = timeout.as_millis().try_into().unwrap_or(i32::MAX);
+        // SAFETY: these set libgit2's globals, and no other thread uses libgit2 now.
+        let configured = unsafe {
+            git2::opts::set_server_connect_timeout_in_milliseconds(milliseconds)
+                .and_then(|()| git2::opts::set_server_timeout_in_milliseconds(milliseconds))
+                .and_then(|()| ca_file.map_or(Ok(()), |file| git2::opts::set_ssl_cert_file(file)))
+        };
+        configured.map_err(|error| {
+            Diagnostic::new(Code::Preflight, format!("cannot use the CA file: {}", error.message()))
+                .help("give certificates in PEM format, or add the CA to the system's")
+        })?;
+        if let Credentials::Ssh { host, .. } = &credentials {
+            let folder = scratch.join(".ssh");
+            let written = std::fs::create_dir_all(&folder)
+                .and_then(|()| std::fs::write(folder.join("known_hosts"), host.plain_lines()));
+            written.map_err(|error| Diagnostic::io("write", folder.display(), error))?;
+        }
+        let url = if let Address::Other(url) = &address { url } else { url }.to_owned();
+        Ok(Self {
+            url,
+            address,
+            credentials,
+            home: CString::new(scratch.to_string_lossy().as_bytes()).unwrap_or_default(),
+        })
+    }
+
+    fn connected<T>(
+        &self,
+        store: &git2::Repository,
+        work: impl FnOnce(&mut git2::Remote<'_>, &Session) -> Result<T, git2::Error>,
+    ) -> Result<T> {
+        let session = Session::default();
+        // libgit2 picks the host key types to ask for from the home folder's known_hosts alone.
+        let result = store.remote_anonymous(&self.url).and_then(|mut remote| {
+            set_home(self.home.as_ptr());
+            let result = work(&mut remote, &session);
+            set_home(std::ptr::null());
+            result
+        });
+        result.map_err(|error| session.refusal.take().unwrap_or_else(|| self.explain(&error, &session)))
+    }
+
+    fn callbacks<'a>(&'a self, session: &'a Session) -> RemoteCallbacks<'a> {
+        let mut callbacks = RemoteCallbacks::new();
+        callbacks.credentials(move |url, _, allowed| self.offer(url, allowed, session));
+        callbacks.certificate_check(move |certificate, _| match (certificate.as_hostkey(), &self.credentials) {
+            (Some(key), Credentials::Ssh { host, .. }) => {
+                host.verify(key.hostkey().unwrap_or_default()).map(|()| CertificateCheckStatus::CertificateOk).map_err(|refusal| session.refuse(refusal))
+            }
+            (Some(_), _) => Err(git2::Error::from_str("git's configuration rewrites this URL to SSH; write that URL, or set `transport: system`")),
+            (None, _) => Ok(CertificateCheckStatus::CertificatePassthrough),
+        });
+        callbacks.sideband_progress(move |text| {
+            let mut said = session.server_says.borrow_mut();
+            if said.len() < 1 << 16 {
+                said.push_str(&String::from_utf8_lossy(text));
+            }
+            true
+        });
+        callbacks
+    }
+
+    /// Once only: libgit2 would try the same credential until the server hangs up.
+    fn offer(&self, url: &str, allowed: CredentialType, session: &Session) -> Result<Cred, git2::Error> {
+        let refuse = |message: String, help: &str| {
+            Err(session.refuse(Diagnostic::new(Code::Authentication, message).help(help)))
+        };
+        if let (Credentials::Ssh { user, .. }, true) =
+            (&self.credentials, allowed == CredentialType::USERNAME)
+        {
+            return Cred::username(user);
+        }
+        if let Address::Http(own) = &self.address
+            && url::Url::parse(url).ok().is_none_or(|asking| asking.origin() != own.origin())
+        {
+            return refuse(
+                format!("{} redirects to another origin, which gets no credentials", self.url),
+                "write the repository's new URL in `gitops`",
+            );
+        }
+        match (&self.credentials, session.has_offered.replace(true)) {
+            (Credentials::None, _) => refuse(
+                format!("{} asks for credentials, and none are given", self.url),
+                "set STACKGEN_GIT_TOKEN, or STACKGEN_GIT_PASSWORD and `username`",
+            ),
+            (Credentials::Basic { user, secret }, false) => Cred::userpass_plaintext(user, secret.expose()),
+            (Credentials::Basic { user, secret }, true) => refuse(
+                format!("{} refuses {} for the user {user}", self.url, secret.variable),
+                "check that it is current and may write to the repository",
+            ),
+            (Credentials::Ssh { user, key: None, .. }, false) => Cred::ssh_key_from_agent(user),
+            (Credentials::Ssh { user, key: Some(SshKey { path, passphrase }), .. }, false) => {
+                Cred::ssh_key(user, None, path, passphrase.as_ref().map(|passphrase| passphrase.expose()))
+            }
+            (Credentials::Ssh { user, key, .. }, true) => {
+                let key = key.as_ref().map_or("every key of ssh-agent".to_owned(), |key| {
+                    format!("the key {}", key.path.display())
+                });
+                refuse(
+                    format!("{} refuses {key} for the user {user}", self.url),
+                    "add its public key to the repository, with write access",
+                )
+            }
+        }
+    }
+
+    fn explain(&self, error: &git2::Error, session: &Session) -> Diagnostic {
+        let message = error.message();
+        match &self.credentials {
+            // libssh2 cannot tell a wrong passphrase from a key that it does not know.
+            Credentials::Ssh { key: Some(SshKey { path, passphrase: Some(passphrase) }), .. }
+                if message.contains("private key") || message.contains("passphrase") =>
+            {
+                Diagnostic::new(
+                    Code::Authentication,
+                    format!(
+                        "the passphrase in {} does not open the key {}",
+                        passphrase.variable,
+                        path.display()
+                    ),
+                )
+                .help("check the passphrase")
+            }
+            _ if error.code() == ErrorCode::Certificate
+                || error.class() == ErrorClass::Ssl && message.contains("certificate") =>
+            {
+                Diagnostic::new(
+                    Code::Certificate,
+                    format!("the TLS certificate of {} is not trusted: {message}", self.url),
+                )
+                .help("for a private CA, name its PEM file in `gitops.caFile` or STACKGEN_GIT_CA_FILE")
+            }
+            _ => unreachable(&self.url, &format!("{message}\n{}", session.server_says.borrow())),
+        }
+    }
+}
+
+impl Link for Builtin {
+    /// Asks as for a push, so that a credential that may only read is found out early.
+    fn heads(&self, store: &git2::Repository) -> Result<Heads> {
+        self.connected(store, |remote, session| {
+            let connection =
+                remote.connect_auth(Direction::Push, Some(self.callbacks(session)), Some(proxy()))?;
+            Ok(connection
+                .list()?
+                .iter()
+                .filter_map(|head| Some((head.name().strip_prefix("refs/heads/")?.to_owned(), head.oid())))
+                .collect())
+        })
+    }
+
+    fn fetch(&self, store: &git2::Repository, refspec: &str, depth: u16) -> Result<()> {
+        self.connected(store, |remote, session| {
+            let mut options = git2::FetchOptions::new();
+            options
+                .remote_callbacks(self.callbacks(session))
+                .proxy_options(proxy())
+                .follow_redirects(RemoteRedirect::None);
+            options.download_tags(git2::AutotagOption::None).update_fetchhead(false);
+            // libgit2 cannot fetch shallowly from a path.
+            if !matches!(self.address, Address::Other(_)) {
+                options.depth(depth.into());
+            }
+            remote.fetch(&[refspec], Some(&mut options), None)
+        })
+    }
+
+    fn push(&self, store: &git2::Repository, refspec: &str) -> Result<()> {
+        self.connected(store, |remote, session| {
+            // A push that the server rejects still returns Ok; only this callback hears of it.
+            let verdict = RefCell::new(Some("the server did not confirm it".to_owned()));
+            let mut callbacks = self.callbacks(session);
+            callbacks.push_update_reference(|_, status| {
+                verdict.replace(status.map(str::to_owned));
+                Ok(())
+            });
+            let mut options = git2::PushOptions::new();
+            options.remote_callbacks(callbacks).proxy_options(proxy()).follow_redirects(RemoteRedirect::None);
+            remote.push(&[refspec], Some(&mut options))?;
+            verdict.take().map_or(Ok(()), |reason| {
+                Err(session
+                    .refuse(rejected(&self.url, &format!("{reason}\n{}", session.server_says.borrow()))))
+            })
+        })
+    }
+}

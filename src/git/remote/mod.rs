@@ -1,0 +1,144 @@
+//! A remote repository, worked on through a temporary one, so that the user's own is never touched.
+
+pub mod address;
+mod builtin;
+pub mod credentials;
+mod known_hosts;
+mod system;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub use address::Address;
+use credentials::{Credentials, scrub};
+use git2::Oid;
+use tempfile::TempDir;
+
+use super::{Repository, failed};
+use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::fleet::{Provider, Transport};
+
+/// Enough to find what was last published, without fetching years of output.
+const FETCH_DEPTH: u16 = 50;
+
+pub type Heads = BTreeMap<String, Oid>;
+
+trait Link {
+    fn heads(&self, store: &git2::Repository) -> Result<Heads>;
+    fn fetch(&self, store: &git2::Repository, refspec: &str, depth: u16) -> Result<()>;
+    fn push(&self, store: &git2::Repository, refspec: &str) -> Result<()>;
+}
+
+pub struct Connection<'a> {
+    pub provider: &'a Provider,
+    /// Where a relative path starts.
+    pub folder: &'a Path,
+    pub source: Option<&'a Repository>,
+    /// In PEM format.
+    pub ca: Option<&'a [u8]>,
+    pub timeout: Duration,
+}
+
+pub struct Remote {
+    /// Holds what is fetched, and the commits to push.
+    pub store: Repository,
+    link: Box<dyn Link>,
+    _scratch: TempDir,
+}
+
+impl Remote {
+    /// Makes every check that needs no connection.
+    pub fn prepare(Connection { provider, folder, source, ca, timeout }: &Connection<'_>) -> Result<Self> {
+        let address = Address::parse(&provider.url, folder)?;
+        let unwritable = |error| Diagnostic::io("write", "a temporary folder", error);
+        let scratch = TempDir::with_prefix("stackgen-").map_err(unwritable)?;
+        let ca_file: Option<PathBuf> = ca.map(|_| scratch.path().join("ca.pem"));
+        ca_file.iter().zip(ca).try_for_each(|(file, ca)| std::fs::write(file, ca)).map_err(unwritable)?;
+        let inner = git2::Repository::init_bare(scratch.path().join("store"))
+            .map_err(failed("make a temporary repository"))?;
+        // On a path, libgit2 would skip the server's hooks, and not notice a race.
+        let link: Box<dyn Link> = if provider.transport == Transport::System
+            || matches!(address, Address::Other(_)) && system::is_installed()
+        {
+            let url = if let Address::Other(url) = address { url } else { provider.url.value.clone() };
+            Box::new(system::System {
+                url,
+                config: source.map(|source| source.inner.commondir().join("config")),
+                ca_file,
+                timeout: *timeout,
+            })
+        } else {
+            let credentials = Credentials::gather(provider, &address)?;
+            Box::new(builtin::Builtin::new(
+                &provider.url,
+                address,
+                credentials,
+                scratch.path(),
+                ca_file.as_deref(),
+                *timeout,
+            )?)
+        };
+        Ok(Self {
+            store: Repository { inner, work_tree: scratch.path().to_owned() },
+            link,
+            _scratch: scratch,
+        })
+    }
+
+    pub fn heads(&self) -> Result<Heads> {
+        self.link.heads(&self.store.inner)
+    }
+
+    /// Returns the branch's tip.
+    pub fn fetch(&self, branch: &str) -> Result<Oid> {
+        let own = format!("refs/fetched/{branch}");
+        self.link.fetch(&self.store.inner, &format!("+refs/heads/{branch}:{own}"), FETCH_DEPTH)?;
+        self.store.inner.refname_to_id(&own).map_err(|_| {
+            Diagnostic::new(Code::Unreachable, format!("the branch {branch} was deleted meanwhile"))
+                .help("run the command again")
+        })
+    }
+
+    /// `may_rewrite` is for the branches of pull requests, which are stackgen's own.
+    pub fn push(&self, commit: Oid, branch: &str, may_rewrite: bool) -> Result<()> {
+        self.store.inner.reference("refs/outgoing", commit, true, "").map_err(failed("prepare the push"))?;
+        self.link.push(
+            &self.store.inner,
+            &format!("{}refs/outgoing:refs/heads/{branch}", if may_rewrite { "+" } else { "" }),
+        )
+    }
+}
+
+/// A server's or git's words, without progress meters and secrets.
+fn words(said: &str) -> String {
+    let is_progress = |line: &str| {
+        line.contains("% (")
+            || ["Enumerating", "Total ", "Delta compression"].iter().any(|start| line.contains(start))
+    };
+    let lines = said
+        .split(['\r', '\n'])
+        .map(|line| line.trim_start_matches("remote:").trim())
+        .filter(|line| !line.is_empty() && !is_progress(line));
+    scrub(&lines.take(30).collect::<Vec<_>>().join("\n"))
+}
+
+fn unreachable(url: &str, said: &str) -> Diagnostic {
+    let words = words(said);
+    let help = match words.to_lowercase() {
+        text if text.contains("timed out") || text.contains("timeout") => {
+            "the server stalled: try again, or raise --timeout"
+        }
+        text if text.contains("403") => "the credential may not write to this repository",
+        text if text.contains("redirect") => "write the repository's new URL in `gitops`",
+        _ => {
+            "check the URL and the network, that the repository exists, and that the credential may write to it"
+        }
+    };
+    Diagnostic::new(Code::Unreachable, format!("{url} does not answer as it should: {words}")).help(help)
+}
+
+fn rejected(url: &str, said: &str) -> Diagnostic {
+    Diagnostic::new(Code::PushRejected, format!("{url} rejects the push: {}", words(said)))
+        .help("meet the server's rule; for a protected branch, use --pr")
+}

@@ -1,0 +1,65 @@
+//! `stackgen bootstrap`.
+
+use std::collections::BTreeSet;
+
+use super::clusters::{Selection, each_placed};
+use super::publish::target::gitops;
+use crate::diagnostic::{Code, Diagnostic, Report, did_you_mean};
+use crate::fleet::Fleet;
+use crate::output::WorkTree;
+use crate::render::bootstrap::Bootstrap;
+use crate::resolve::{Resolver, Target};
+
+pub enum Scope {
+    Cluster(String),
+    Hub(String),
+}
+
+pub fn bootstrap(tree: &WorkTree, scope: &Scope, project: &str, report: &mut Report) -> Option<String> {
+    let fleet = Fleet::open(tree, report)?;
+    let bootstrap = Bootstrap { fleet: &fleet, gitops: report.check(gitops(&fleet))?, project };
+    let resolver = Resolver::for_reports(&fleet);
+    let text = match scope {
+        Scope::Cluster(name) => {
+            let selection = Selection { clusters: vec![name.clone()], ..Selection::default() };
+            each_placed(&fleet, &selection, report, |cluster, report| {
+                Some(bootstrap.for_cluster(&resolver.resolve(cluster, report)?))
+            })
+            .pop()?
+        }
+        Scope::Hub(hub) => {
+            let everything = Selection::default();
+            // A cluster that cannot be rendered yet does not keep its hub from being set up.
+            let hubs = each_placed(&fleet, &everything, &mut Report::default(), |cluster, report| {
+                match resolver.resolve(cluster, report)?.target {
+                    Target::Argocd(target) => Some((target.hub, target.namespace)),
+                    Target::Flux(_) => None,
+                }
+            });
+            let hubs: BTreeSet<_> = hubs.into_iter().collect();
+            let roots: Vec<_> = hubs
+                .iter()
+                .filter(|(name, _)| name == hub)
+                .map(|(_, namespace)| bootstrap.for_hub(hub, namespace))
+                .collect();
+            match roots.len() {
+                1 => roots.into_iter().next()?,
+                0 => Err(Diagnostic::new(
+                    Code::UnknownCluster,
+                    format!("no cluster that renders has the Argo CD hub `{hub}`"),
+                )
+                .help(did_you_mean(
+                    hub,
+                    hubs.iter().map(|(name, _)| name.as_str()),
+                    "set `argocd.hub`, or run `stackgen validate`",
+                ))),
+                _ => Err(Diagnostic::new(
+                    Code::ConflictingKeys,
+                    format!("the clusters of the hub `{hub}` differ in `argocd.namespace`"),
+                )
+                .help("give each Argo CD a hub name of its own")),
+            }
+        }
+    };
+    report.check(text).filter(|_| !report.has_errors())
+}

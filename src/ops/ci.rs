@@ -1,0 +1,41 @@
+//! `stackgen init --ci`.
+
+use serde::Serialize;
+
+use super::templates;
+use crate::diagnostic::{Result, Span, Spanned};
+use crate::fleet::{Files, RelPath};
+use crate::git::Repository;
+use crate::git::remote::Address;
+use crate::output::WorkTree;
+
+#[derive(Clone, Copy)]
+pub enum Ci {
+    Github,
+    Gitlab,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Workflow {
+    folder: String,
+    branch: String,
+    uses_ssh: bool,
+}
+
+/// The file's path from the repository's root, and its text.
+pub fn workflow(ci: Ci, tree: &WorkTree, repository_url: Option<String>) -> Result<(RelPath, String)> {
+    let address =
+        repository_url.and_then(|url| Address::parse(&Spanned::new(url, Span::GENERATED), tree.root()).ok());
+    let repository = Repository::around(tree.repository()).ok();
+    let data = Workflow {
+        folder: tree.prefix().to_string(),
+        branch: repository.and_then(|repository| repository.default_branch()).unwrap_or("main".to_owned()),
+        uses_ssh: matches!(address, Some(Address::Ssh { .. })),
+    };
+    let (path, template) = match ci {
+        Ci::Github => (".github/workflows/stackgen.yaml", "ci/github.yaml"),
+        Ci::Gitlab => (".gitlab-ci.yml", "ci/gitlab.yaml"),
+    };
+    Ok((RelPath::new(path), templates::fill(template, &data)?))
+}

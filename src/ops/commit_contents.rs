@@ -1,0 +1,104 @@
+//! A commit must hold its change alone, and be consistent without what is left uncommitted.
+
+use super::clusters::Selection;
+use super::render;
+use crate::diagnostic::{Code, Diagnostic, Report, Result, some_of};
+use crate::fleet::{Files, Fleet, RelPath};
+use crate::git::Repository;
+use crate::output::WorkTree;
+use crate::plan::freeze::{Frozen, freeze};
+use crate::plan::output::is_same_text;
+use crate::plan::{ChangeSet, Overlay};
+
+pub struct Contents<'a> {
+    pub tree: &'a WorkTree,
+    pub edits: &'a ChangeSet,
+    /// The edits and the output.
+    pub all: &'a ChangeSet,
+    /// The clusters whose output is in `all`.
+    pub renewed: Option<&'a Selection>,
+    pub frozen: Option<&'a Frozen>,
+}
+
+/// What the commit is made on.
+#[derive(Clone, Copy)]
+pub enum Base {
+    Head,
+    Remote,
+}
+
+impl Base {
+    fn refuse(self, subject: impl std::fmt::Display) -> Diagnostic {
+        let (problem, help) = match self {
+            Self::Head => (
+                "has uncommitted changes, which the commit would take along",
+                "commit or stash them first, or leave out --commit",
+            ),
+            Self::Remote => (
+                "differs between this checkout and the remote branch",
+                "commit and push your changes, pull those of others, and run the command again",
+            ),
+        };
+        Diagnostic::new(Code::Uncommitted, format!("{subject} {problem}")).help(help)
+    }
+}
+
+fn is_same(one: Option<&Vec<u8>>, other: Option<&Vec<u8>>) -> bool {
+    one.zip(other).map_or(one.is_none() && other.is_none(), |(one, other)| is_same_text(one, other))
+}
+
+impl Contents<'_> {
+    /// The changes to commit on top of `files`: all but output that git ignores.
+    pub fn over(&self, files: &dyn Files, repository: &Repository, base: Base) -> Result<ChangeSet> {
+        let fleet = Fleet::open(files, &mut Report::default()).ok_or_else(|| base.refuse("stackgen.yaml"))?;
+        for (path, change) in &self.edits.0 {
+            let committed = files.read(path)?;
+            // After a kill, the commit may have been made already.
+            let is_done =
+                matches!(base, Base::Head) && is_same(change.bytes().map(AsRef::as_ref), committed.as_ref());
+            if !is_same(self.tree.read(path)?.as_ref(), committed.as_ref()) && !is_done {
+                return Err(base.refuse(path).in_file(path));
+            }
+        }
+        // Otherwise the next environment would get a stack that the first has never run.
+        let is_committed = |frozen: &Frozen| {
+            freeze(&fleet, frozen.id.minor, &mut Report::default())
+                .is_some_and(|then| then.seal == frozen.seal)
+        };
+        if let Some(frozen) = self.frozen.filter(|frozen| !is_committed(frozen)) {
+            return Err(base.refuse(format_args!("the editable stack of {}", frozen.id.minor)));
+        }
+        let is_tracked = |path: &RelPath| {
+            self.edits.0.contains_key(path)
+                || files.is_file(path)
+                || !repository.ignores(&self.tree.prefix().join(path))
+        };
+        let tracked = self.all.0.iter().filter(|(path, _)| is_tracked(path));
+        let changes = ChangeSet(tracked.map(|(path, change)| (path.clone(), change.clone())).collect());
+        let result = Overlay { base: files, changes: &changes };
+        if let Some(renewed) = self.renewed.filter(|_| !result.outputs().is_empty()) {
+            let stale = Fleet::open(&result, &mut Report::default())
+                .and_then(|fleet| render::plan(&fleet, renewed, &mut Report::default()));
+            if stale.is_none_or(|plan| !plan.changes.is_empty()) {
+                return Err(base.refuse(format_args!(
+                    "what the output of {} is made from",
+                    some_of(&renewed.clusters, 3)
+                )));
+            }
+        }
+        Ok(changes)
+    }
+
+    /// The commit replaces these files in the index, so nothing else may be staged in them.
+    pub fn check_unstaged(&self, index: &dyn Files, head: &dyn Files) -> Result<()> {
+        for (path, change) in &self.edits.0 {
+            let staged = index.read(path)?;
+            if !is_same(staged.as_ref(), head.read(path)?.as_ref())
+                && !is_same(change.bytes().map(AsRef::as_ref), staged.as_ref())
+            {
+                return Err(Base::Head.refuse(path).in_file(path));
+            }
+        }
+        Ok(())
+    }
+}

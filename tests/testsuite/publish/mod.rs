@@ -1,0 +1,1 @@
+//! `publish`, `bootstrap` and `init --ci`.
