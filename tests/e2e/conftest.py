@@ -15,13 +15,16 @@ from support.chart_server import ChartServer, serve_charts
 from support.documents import Object
 from support.fleet import Fleet
 from support.git_server import GitServer, serve_git
+from support.gitea import Gitea
 from support.helm import probe_chart
 from support.kubernetes import Kubernetes
 from support.process import Daemons
+from support.publisher import Publisher
+from support.sshd import Sshd
 
 TOOLS = """
-actionlint argocd etcd flux git helm kube-apiserver kube-controller-manager kubectl kustomize openssl pre-commit
-redis-server shellcheck
+actionlint argocd etcd flux git gitea helm kube-apiserver kube-controller-manager kubectl kustomize openssl pre-commit
+redis-server shellcheck ssh ssh-add ssh-agent ssh-keygen sshd
 """.split()
 
 
@@ -106,3 +109,21 @@ def application_sets(lab: Kubernetes) -> ApplicationSets:
 def argocd(lab: Kubernetes, charts: ChartServer, git_server: GitServer) -> Argocd:
     """Syncs from the two loopback servers only. A fleet opts in with `configure(argocd=argocd.settings)`."""
     return Argocd(lab, "syncing", [charts.url, f"{git_server.url}/*"])
+
+
+@pytest.fixture(scope="session")
+def gitea(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Gitea]:
+    with Daemons(tmp_path_factory.mktemp("gitea")) as daemons:
+        yield Gitea(daemons)
+
+
+@pytest.fixture(scope="session")
+def sshd(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Sshd]:
+    with Daemons(tmp_path_factory.mktemp("sshd")) as daemons:
+        yield Sshd(daemons)
+
+
+@pytest.fixture
+def publisher(tmp_path: Path) -> Publisher:
+    """A fleet of one cluster, `one`, with no target yet."""
+    return Publisher(tmp_path / "fleet").add_cluster("one")

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
-from .loopback import serve
+from .loopback import request_body, serve
 from .process import run
 
 
@@ -45,7 +45,8 @@ class _Backend(BaseHTTPRequestHandler):
             "CONTENT_TYPE": self.headers.get("Content-Type", ""),
             "HTTP_CONTENT_ENCODING": self.headers.get("Content-Encoding", ""),
         }
-        reply = subprocess.run(["git", "http-backend"], env=environ | request, input=self._body(), capture_output=True)
+        sent = request_body(self)
+        reply = subprocess.run(["git", "http-backend"], env=environ | request, input=sent, capture_output=True)
         head, _, body = reply.stdout.partition(b"\r\n\r\n")
         headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
         self.send_response(int(headers.pop("Status", "200").split()[0]))
@@ -55,15 +56,6 @@ class _Backend(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     do_POST = do_GET
-
-    def _body(self) -> bytes:
-        if self.headers.get("Transfer-Encoding") != "chunked":
-            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        body = b""
-        while size := int(self.rfile.readline(), 16):
-            body += self.rfile.read(size + 2)[:size]
-        self.rfile.readline()
-        return body
 
     def log_message(self, *_: Any) -> None:
         pass

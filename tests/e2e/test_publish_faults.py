@@ -1,0 +1,105 @@
+"""Servers and networks that misbehave, and publishers that race, over each transport."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from random import Random
+
+import pytest
+
+from support.bare import Bare
+from support.gitea import Gitea
+from support.publisher import Publisher
+from support.relay import relay
+from support.sshd import Sshd
+
+# Only a push of BULK sends more than this on one connection.
+MID_PUSH = 20_000
+BULK = Random(0).randbytes(2 * MID_PUSH).hex()
+
+
+@dataclass
+class Route:
+    remote: Bare
+    server: str
+    # Points the publisher at the server's address, or at a relay's.
+    aim: Callable[[str], object]
+
+
+@pytest.fixture(params=["ssh builtin", "ssh system", "https builtin", "https system"])
+def route(request: pytest.FixtureRequest, publisher: Publisher, sshd: Sshd, gitea: Gitea) -> Route:
+    scheme, transport = request.param.split()
+    server = sshd if scheme == "ssh" else gitea
+    remote, key = server.create(), sshd.authorized_key()
+    publisher.env = {"STACKGEN_GIT_PRIVATE_KEY": key, "STACKGEN_GIT_TOKEN": gitea.token}
+    publisher.env["STACKGEN_GIT_CA_FILE"] = gitea.ca
+
+    def aim(address: str) -> None:
+        known_hosts = publisher.trust(sshd.known_hosts(address)).env["STACKGEN_GIT_KNOWN_HOSTS"]
+        if transport == "system":
+            publisher.git("config", "core.sshCommand", f"ssh -F none -i {key} -o UserKnownHostsFile={known_hosts}")
+            publisher.git("config", "http.extraHeader", f"Authorization: token {gitea.token}")
+        publisher.target(git={"repositoryUrl": remote.url.replace(server.address, address)}, transport=transport)
+
+    aim(server.address)
+    return Route(remote, server.address, aim)
+
+
+def test_rejecting_hook(publisher: Publisher, route: Route) -> None:
+    # It also repeats the token, which must not be shown.
+    script = f"echo 'Frozen until Monday: ask #platform'; echo {publisher.env['STACKGEN_GIT_TOKEN']}; exit 1"
+    route.remote.hook("pre-receive", script)
+    publisher.assert_refused(route.remote, "rejects the push", "Frozen until Monday: ask #platform")
+
+
+@pytest.mark.parametrize("stall", [False, True], ids=["cut", "stalled"])
+def test_connection_lost_mid_push(publisher: Publisher, route: Route, stall: bool) -> None:
+    publisher.assert_lands(route.remote)
+    publisher.change(BULK)
+    with relay(route.server, MID_PUSH, stall) as (address, has_struck):
+        route.aim(address)
+        publisher.assert_refused(route.remote, *["--timeout"] * stall, flags=("--timeout=3s",) * stall)
+        assert has_struck.is_set()
+    route.aim(route.server)
+    publisher.assert_lands(route.remote)
+
+
+def test_server_that_never_answers(publisher: Publisher, route: Route) -> None:
+    with relay(route.server, 0, stall=True) as (address, _):
+        route.aim(address)
+        publisher.assert_refused(route.remote, "--timeout", flags=("--timeout=1s",))
+
+
+def test_api_that_never_answers(publisher: Publisher, gitea: Gitea) -> None:
+    remote = gitea.create()
+    with relay(gitea.address, 0, stall=True) as (address, _):
+        publisher.over_https(remote).target(gitea={**remote.provider, "url": f"https://{address}"})
+        publisher.assert_refused(remote, "--timeout", flags=("--timeout=1s",))
+
+
+def test_connection_lost_after_the_server_took_the_push(publisher: Publisher, sshd: Sshd) -> None:
+    remote = sshd.create()
+    # The hook's parent is receive-pack, which has moved the branch and not yet said so.
+    remote.hook("reference-transaction", 'if [ "$1" = committed ]; then kill -9 $PPID; fi')
+    publisher.over_ssh(sshd, remote).assert_lands(remote)
+
+
+def publish_at_once(publisher: Publisher, remote: Bare, *flags: str) -> None:
+    clusters = [f"racer-{number}" for number in range(8)]
+    for cluster in clusters:
+        publisher.add_cluster(cluster, marker=f"for-{cluster}")
+    publisher.commit()
+    with ThreadPoolExecutor(len(clusters)) as pool:
+        reports = list(pool.map(lambda cluster: publisher.publish(f"--cluster={cluster}", *flags), clusters))
+    assert sorted(report["commit"] for report in reports) == sorted(remote.git("rev-list", "main").split())
+    assert all(f"for-{cluster}" in remote.output(cluster) for cluster in clusters)
+
+
+@pytest.mark.parametrize("route", ["ssh builtin", "ssh system"], indirect=True)
+def test_eight_publishers_at_once(publisher: Publisher, route: Route) -> None:
+    publish_at_once(publisher, route.remote)
+
+
+def test_eight_publishers_create_one_repository(publisher: Publisher, gitea: Gitea) -> None:
+    remote = gitea.reserve()
+    publish_at_once(publisher.over_https(remote), remote, "--create")
