@@ -1,1 +1,21 @@
 //! `promote`, `rollback` and `stack`.
+
+mod helpers;
+
+mod canaries;
+mod choice;
+mod commit;
+mod edits;
+mod example;
+mod freezing;
+mod gates;
+mod health;
+mod interruption;
+mod properties;
+mod revisions;
+mod rollback;
+mod scenario;
+mod soak;
+mod stack;
+mod status;
+mod upgrade;

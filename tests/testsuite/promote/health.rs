@@ -1,0 +1,141 @@
+//! `--require-healthy`, on written reports. tests/e2e gives it those of a real Argo CD.
+
+use serde_json::{Value, json};
+
+use super::helpers::*;
+use crate::support::{Fleet, Run};
+
+/// Staging runs `app` 2.0.0 with one value, and prod waits for it.
+fn in_staging(engine: &str) -> Fleet {
+    let fleet = started(STAGES, &[("defaults.yaml", &format!("engine: {engine}"))]);
+    fleet.write(STACK, stack("2.0.0", "values: {a: 1}"));
+    fleet.run("promote 1.30").ok();
+    fleet
+}
+
+fn application() -> Value {
+    let sources = json!([{"chart": "app", "targetRevision": "2.0.0", "helm": {"values": "a: 1\n"}}]);
+    json!({
+        "kind": "Application",
+        "metadata": {"name": "staging-1-app", "namespace": "argocd"},
+        "spec": {"sources": sources},
+        "status": {
+            "sync": {"status": "Synced", "revisions": ["2.0.0"], "comparedTo": {"sources": sources}},
+            "health": {"status": "Healthy"},
+            "operationState": {"phase": "Succeeded"},
+        },
+    })
+}
+
+fn helm_release(cluster: &str) -> Value {
+    json!({
+        "kind": "HelmRelease",
+        "metadata": {
+            "name": "app",
+            "namespace": "flux-system",
+            "generation": 2,
+            "labels": {"stackgen/cluster": cluster},
+        },
+        "spec": {"suspend": false, "values": {"a": 1}},
+        "status": {
+            "observedGeneration": 2,
+            "conditions": [{"type": "Ready", "status": "True", "reason": "UpgradeSucceeded"}],
+            "history": [{"chartVersion": "2.0.0+0123456789ab"}, {"chartVersion": "1.0.0"}],
+        },
+    })
+}
+
+fn list(object: Value) -> String {
+    json!({"kind": "List", "items": [object]}).to_string()
+}
+
+fn check(fleet: &Fleet, report: impl AsRef<[u8]>) -> Run {
+    fleet.write("report.json", report);
+    without_writing(fleet, "promote 1.30 --require-healthy report.json --dry-run")
+}
+
+/// Each fault is a place in `healthy`, what to put there, and what the refusal says.
+fn passes_without_faults(fleet: &Fleet, healthy: &Value, faults: &[(&str, Value, &str)]) {
+    check(fleet, list(healthy.clone())).ok();
+    for (pointer, value, reason) in faults {
+        let mut object = healthy.clone();
+        *object.pointer_mut(pointer).unwrap() = value.clone();
+        check(fleet, list(object)).fails("gate-health").says("app on staging-1").says(reason);
+    }
+}
+
+#[test]
+fn an_application_must_be_synced_and_healthy_at_the_version() {
+    let faults = [
+        ("/status/health/status", json!("Degraded"), "is Degraded, not Healthy"),
+        ("/status/sync/status", json!("OutOfSync"), "is OutOfSync, not Synced"),
+        ("/status/sync/revisions/0", json!("1.0.0"), "is at 1.0.0, not 2.0.0"),
+        ("/status/sync/comparedTo/sources/0/helm/values", json!("a: 0"), "other values"),
+        ("/status/operationState/phase", json!("Running"), "Running"),
+        ("/status", json!({}), "without a status"),
+        ("/metadata/name", json!("dev-1-app"), "has no Application staging-1-app"),
+        ("/metadata/namespace", json!("other"), "has no Application"),
+    ];
+    passes_without_faults(&in_staging("argocd"), &application(), &faults);
+}
+
+#[test]
+fn an_application_from_before_the_first_values_is_refused() {
+    let faults = [("/status/sync/comparedTo/sources/0/helm", json!({}), "other values")];
+    passes_without_faults(&in_staging("argocd"), &application(), &faults);
+}
+
+#[test]
+fn a_helm_release_must_be_ready_at_the_version() {
+    let faults = [
+        ("/status/conditions/0/status", json!("False"), "is not Ready"),
+        ("/status/history/0/chartVersion", json!("1.0.0"), "is at 1.0.0, not 2.0.0"),
+        ("/status/observedGeneration", json!(1), "not yet applied"),
+        ("/spec/values/a", json!(0), "other values"),
+        ("/spec/suspend", json!(true), "suspended"),
+        ("/metadata/labels", json!({"stackgen/cluster": "dev-1"}), "has no HelmRelease"),
+    ];
+    passes_without_faults(&in_staging("flux"), &helm_release("staging-1"), &faults);
+}
+
+#[test]
+fn every_cluster_of_the_source_must_be_in_some_report() {
+    let fleet = in_staging("flux");
+    fleet.write("clusters/staging-2.yaml", cluster("staging", ""));
+    let [one, two] = ["staging-1", "staging-2"].map(|name| list(helm_release(name)));
+    check(&fleet, &one).fails("gate-health").says("app on staging-2");
+    check(&fleet, format!("{one}\n{two}")).ok();
+    fleet.write("one.json", one);
+    fleet.write("two.json", two);
+    fleet.run("promote 1.30 --require-healthy one.json --require-healthy two.json").ok();
+}
+
+#[test]
+fn a_source_that_does_not_run_the_version_proves_nothing() {
+    let fleet = in_staging("argocd");
+    fleet.write("clusters/staging-1.yaml", cluster("staging", "addons: {app: {version: 1.0.0}}"));
+    let report = list(application()).replace("2.0.0", "1.0.0");
+    check(&fleet, &report).fails("gate-health").says("overrides the version of app");
+    fleet.remove("clusters/staging-1.yaml");
+    check(&fleet, &report).fails("gate-health").says("no cluster of staging runs 1.30-r2");
+}
+
+#[test]
+fn the_report_may_come_on_stdin_or_in_utf_16() {
+    let (fleet, report) = (in_staging("argocd"), list(application()));
+    check(&fleet, format!("\u{feff}{report}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>())
+        .ok();
+    fleet.write("report.json", report);
+    let stdin = std::fs::File::open(fleet.root.join("report.json")).unwrap();
+    Run::of(fleet.command().args(["promote", "1.30", "--require-healthy", "-"]).stdin(stdin)).ok();
+    assert_eq!(version(&fleet, "prod-1"), "2.0.0");
+}
+
+#[test]
+fn what_a_failed_kubectl_leaves_is_refused() {
+    let fleet = in_staging("argocd");
+    check(&fleet, "").fails("gate-health");
+    check(&fleet, "NAME  SYNC STATUS\n").fails("invalid-value").says("-o json");
+    check(&fleet, &list(application())[..80]).fails("invalid-value");
+    without_writing(&fleet, "promote 1.30 --require-healthy missing.json").exits(1).says("missing.json");
+}
