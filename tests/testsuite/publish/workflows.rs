@@ -1,0 +1,57 @@
+//! `init --ci`.
+
+use serde_json::json;
+
+use crate::support::{Fleet, yaml};
+
+const GITHUB: &str = ".github/workflows/stackgen.yaml";
+const GITLAB: &str = ".gitlab-ci.yml";
+
+#[test]
+fn a_workflow_goes_to_the_repositorys_root_and_knows_the_fleets_folder() {
+    let fleet = Fleet::empty();
+    fleet.repository().set_head("refs/heads/trunk").unwrap();
+    fleet.run("init platform --ci github").ok();
+    fleet.run("init platform --ci gitlab").ok();
+    fleet.run("-C platform validate").ok();
+    let (github, gitlab) = (yaml(&fleet.read(GITHUB)), yaml(&fleet.read(GITLAB)));
+    assert_eq!(github["on"], json!({"pull_request": null, "push": {"branches": ["trunk"]}}));
+    assert_eq!([&github["env"]["FLEET"], &gitlab[".stackgen"]["variables"]["FLEET"]], ["platform"; 2]);
+}
+
+#[test]
+fn both_validate_diff_and_publish() {
+    for (ci, path) in [("github", GITHUB), ("gitlab", GITLAB)] {
+        let fleet = Fleet::empty();
+        fleet.run(&format!("init --ci {ci}")).ok();
+        for command in ["validate", "diff", "publish"] {
+            assert!(
+                fleet.read(path).contains(&format!("stackgen -C \"$FLEET\" {command}")),
+                "{ci} {command}"
+            );
+        }
+    }
+}
+
+#[test]
+fn an_ssh_url_gets_a_key_in_place_of_a_token() {
+    for (ci, path) in [("github", GITHUB), ("gitlab", GITLAB)] {
+        for (url, uses_key) in [("git@git.invalid:a/b.git", true), ("https://git.invalid/a/b.git", false)] {
+            let fleet = Fleet::empty();
+            fleet.run(&format!("init --ci {ci} --repository-url {url}")).ok();
+            assert_eq!(fleet.read(path).contains("STACKGEN_GIT_PRIVATE_KEY"), uses_key);
+        }
+    }
+}
+
+#[test]
+fn an_existing_fleet_gets_only_the_workflow_and_none_is_replaced() {
+    let fleet = Fleet::new(&[("clusters/a.yaml", "kubernetesVersion: 1.30\n"), (GITLAB, "theirs: {}\n")]);
+    let before = fleet.files("");
+    fleet.run("init --ci gitlab").fails("foreign-file");
+    fleet.run("init --ci github --dry-run").ok().prints(GITHUB);
+    assert_eq!(fleet.files(""), before);
+    fleet.run("init --ci github").ok();
+    fleet.remove(GITHUB);
+    assert_eq!(fleet.files(""), before);
+}
