@@ -20,6 +20,8 @@ mod output;
 
 mod forge;
 
+mod charts;
+
 mod ops;
 
 mod cli;

@@ -45,6 +45,9 @@ fn change<'a>((Difference { addon, what }, group): (&'a Difference, &'a Group)) 
         What::ClusterAdded => ("cluster-added", None, None, None),
         What::ClusterRemoved => ("cluster-removed", None, None, None),
         What::OutputChanged => ("output-changed", None, None, None),
+        What::Forgotten { path, version, .. } => {
+            ("unknown-value", Some(path.clone()), None, Some(version.into()))
+        }
         What::ClusterMended => ("cluster-mended", None, None, None),
         What::Stack { from, to } => {
             ("stack", None, Some(from.to_string().into()), Some(to.to_string().into()))

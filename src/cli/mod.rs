@@ -3,6 +3,7 @@
 mod annotations;
 mod bootstrap;
 mod change;
+mod charts;
 mod console;
 mod diff;
 mod diff_json;
@@ -55,6 +56,7 @@ enum Command {
     Stack(stack::Arguments),
     Publish(publish::Arguments),
     Bootstrap(bootstrap::Arguments),
+    Charts(charts::Arguments),
     Hook(hook::Arguments),
     Schema(schema::Arguments),
 }
@@ -105,6 +107,7 @@ pub fn run() -> ExitCode {
         Command::Stack(arguments) => stack::run(arguments, &mut context),
         Command::Publish(arguments) => publish::run(arguments, &mut context),
         Command::Bootstrap(arguments) => bootstrap::run(arguments, &mut context),
+        Command::Charts(arguments) => charts::run(arguments, &mut context),
         Command::Render(arguments) => render::run(arguments, &mut context),
     };
     context.console.finish(outcome.is_some())

@@ -55,9 +55,12 @@ pub fn run(Arguments { action }: Arguments, context: &mut Context) -> Option<()>
     let (tree, console) = (context.work_tree()?, &mut context.console);
     let edited = match &action {
         Action::New { minor, .. } => stack::new(&tree, *minor, change.options(), &mut console.report)?,
-        Action::Set { minor, assignments, .. } => {
-            stack::set(&tree, *minor, assignments, change.options(), &mut console.report)?
-        }
+        Action::Set { minor, assignments, .. } => stack::set(
+            &tree,
+            &Vec::from_iter(assignments.iter().map(|assignment| (*minor, assignment.clone()))),
+            change.options(),
+            &mut console.report,
+        )?,
     };
     show(
         &edited.outcome,

@@ -19,6 +19,15 @@ impl Source {
         Box::leak(Box::new(Source { path: path.into(), text: text.into() }))
     }
 
+    /// Without their line breaks.
+    pub fn lines(&'static self) -> impl Iterator<Item = Span> {
+        self.text.split_inclusive('\n').scan(0, |start, line| {
+            let span = self.span(*start..*start + line.trim_end_matches(['\r', '\n']).len());
+            *start += line.len();
+            Some(span)
+        })
+    }
+
     pub fn span(&'static self, range: Range<usize>) -> Span {
         let boundary = |offset: usize| {
             let offset = (0..=offset.min(self.text.len())).rev().find(|&at| self.text.is_char_boundary(at));

@@ -1,10 +1,12 @@
 //! Settings for the engine that applies the output.
 
+use schemars::{Schema, SchemaGenerator, json_schema};
+
 use super::data::EnginePatch;
-use super::read::{Clearable, keyword};
+use super::read::{Clearable, Read, keyword};
 use super::record::record;
-use crate::diagnostic::Spanned;
-use crate::yaml::Text;
+use crate::diagnostic::{Report, Spanned};
+use crate::yaml::{Node, Text};
 
 keyword! {
     #[derive(Default)]
@@ -43,5 +45,33 @@ record! {
         "sourceName" => source_name: Option<Spanned<Text>>,
         /// A Kustomization's `spec.decryption`, for resources that are encrypted with SOPS.
         "decryption" => decryption: Clearable<EnginePatch>,
+    }
+}
+
+record! {
+    pub struct RepositoryAccess {
+        /// The Secret with the login, in the namespace of the HelmRelease.
+        "secretRef" => secret_ref: Option<SecretName>,
+        /// The Secret with a private CA or a client certificate.
+        "certSecretRef" => cert_secret_ref: Option<SecretName>,
+        /// Logs in with the cloud's identity: aws, azure or gcp for OCI; azure or github for git.
+        "provider" => provider: Option<Spanned<Text>>,
+        /// Reaches an OCI registry without TLS.
+        "insecure" => insecure: Option<bool>,
+    }
+}
+
+/// Written as a name, or as Flux's `{name: NAME}`.
+#[derive(Clone, Debug)]
+pub struct SecretName(pub Spanned<Text>);
+
+impl Read for SecretName {
+    fn read(node: &Node, key: &str, report: &mut Report) -> Option<Self> {
+        Read::read(node.get("name").filter(|_| node.entries().len() == 1).unwrap_or(node), key, report)
+            .map(Self)
+    }
+
+    fn schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"anyOf": [{"type": "string"}, {"type": "object", "required": ["name"], "maxProperties": 1}]})
     }
 }

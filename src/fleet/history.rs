@@ -85,10 +85,8 @@ impl Log {
             .filter(|path| path.name().ends_with(".jsonl"))
         {
             let source = yaml::decode(path.as_str(), files.read(path)?.unwrap_or_default())?;
-            let mut start = 0;
-            for line in source.text.split_inclusive('\n') {
-                let span = source.span(start..start + line.trim_end().len());
-                start += line.len();
+            for span in source.lines() {
+                let line = span.text();
                 match serde_json::from_str::<Line<Move>>(line) {
                     Ok(Line { format: FORMAT, entry }) => moves.push((entry, span)),
                     _ if line.trim().is_empty() => {}

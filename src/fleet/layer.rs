@@ -2,6 +2,7 @@
 
 use schemars::{Schema, SchemaGenerator};
 
+use super::RepositoryAccess;
 use super::addon::{Addons, EveryAddon};
 use super::data::{Facts, TextMap, reject_null_maps, warn_of_expressions};
 use super::read::{Clearable, Named};
@@ -110,6 +111,10 @@ record! {
         "clusterConfigPath" => cluster_config_path: Option<Spanned<Text>>,
         /// Replacements for the start of chart and git URLs. The longest match wins.
         "mirrors" => mirrors: Option<TextMap>,
+        /// Makes a chart or git source outside every mirror an error.
+        "airgapped" => airgapped: Option<Spanned<bool>>,
+        /// How Flux logs in to private repositories, by the start of their URLs after `mirrors`. The longest match wins.
+        "repositories" => repositories: Named<Clearable<RepositoryAccess>>,
     }
 }
 

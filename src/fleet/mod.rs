@@ -3,6 +3,7 @@
 mod addon;
 pub mod builtin;
 mod catalog;
+pub mod chart;
 mod constraint;
 mod data;
 mod eks_anywhere;
@@ -13,6 +14,7 @@ pub mod history;
 mod kubernetes;
 mod layer;
 mod local_chart;
+mod memo;
 mod path;
 mod read;
 mod record;
@@ -28,7 +30,7 @@ pub use addon::{AddonEntry, AddonSpec, DriftRule, OnRemove, Phase, ResourceSpec,
 use catalog::Catalog;
 pub use constraint::{Constraint, exact_version};
 pub use data::{EnginePatch, find_sops_data, is_sops_document, with_text_fields_as_written};
-pub use engine::{ArgocdOptions, Engine, FluxOptions, Ordering};
+pub use engine::{ArgocdOptions, Engine, FluxOptions, Ordering, RepositoryAccess};
 pub use files::Files;
 pub use gitops::{
     Gitops, Host, Hosted, KeyAlgorithm, Provider, Transport, is_branch_name, reject_credentials,
@@ -36,6 +38,7 @@ pub use gitops::{
 pub use kubernetes::{KubernetesVersion, Minor, StackId};
 pub use layer::{Layer, LayerKind, LayerSpec};
 pub use local_chart::LocalChart;
+pub use memo::Memo;
 pub use path::RelPath;
 pub use read::{Clearable, Named, flag};
 pub use record::Record;

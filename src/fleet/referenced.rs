@@ -1,40 +1,28 @@
 //! The files that layers name: values, manifests and local charts. Each is parsed once.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::Arc;
 
 use super::data::{Manifest, Values};
 use super::read::Read;
-use super::{Fleet, LayerKind, RelPath, files};
+use super::{Fleet, LayerKind, Memo, RelPath, files};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Source, Spanned};
 use crate::yaml::{self, Node, Text};
 
-type Slot<T> = Arc<OnceLock<(Option<T>, Report)>>;
+/// A file's problems are reported to everyone who asks for it.
+pub(super) type Cache<T> = Memo<RelPath, (Option<T>, Report)>;
 
-pub(super) struct Cache<T>(Mutex<HashMap<RelPath, Slot<T>>>);
-
-impl<T> Default for Cache<T> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<T: Clone> Cache<T> {
-    fn get(
-        &self,
-        path: &RelPath,
-        report: &mut Report,
-        load: impl FnOnce(&mut Report) -> Option<T>,
-    ) -> Option<T> {
-        let slot =
-            self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(path.clone()).or_default().clone();
-        let (value, problems) = slot.get_or_init(|| {
-            let mut problems = Report::default();
-            (load(&mut problems), problems)
-        });
-        report.include(problems);
-        value.clone()
-    }
+fn cached<T: Clone>(
+    cache: &Cache<T>,
+    path: &RelPath,
+    report: &mut Report,
+    load: impl FnOnce(&mut Report) -> Option<T>,
+) -> Option<T> {
+    let (value, problems) = cache.get(path.clone(), || {
+        let mut problems = Report::default();
+        (load(&mut problems), problems)
+    });
+    report.append(problems);
+    value
 }
 
 #[derive(Debug)]
@@ -105,7 +93,7 @@ impl Fleet<'_> {
     ) -> Option<T> {
         let path = report.check(self.locate(written))?;
         // Absence is cached as a value: it is reported at each place that names the file.
-        let found = cache.get(&path, report, |report| {
+        let found = cached(cache, &path, report, |report| {
             let Some(bytes) = report.check(self.files.read(&path))? else { return Some(None) };
             parse(report.check(yaml::decode(path.as_str(), bytes))?, report).map(Some)
         })?;
@@ -118,7 +106,7 @@ impl Fleet<'_> {
         report: &mut Report,
         load: impl FnOnce(&mut Report) -> Option<Arc<super::LocalChart>>,
     ) -> Option<Arc<super::LocalChart>> {
-        self.local_charts.get(path, report, load)
+        cached(&self.local_charts, path, report, load)
     }
 
     fn missing_file(&self, path: &RelPath, written: &Spanned<Text>) -> Diagnostic {

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use schemars::{Schema, SchemaGenerator, json_schema};
 
+use super::RepositoryAccess;
 use super::data::TextMap;
-use super::read::{Read, read_parsed};
+use super::read::{Clearable, Named, Read, read_parsed};
 use super::record::record;
 use super::{ArgocdOptions, Engine, FluxOptions, Gitops, Layer, LayerKind, LayerSpec};
 use crate::diagnostic::{Code, Diagnostic, Report, Spanned};
@@ -33,6 +34,10 @@ record! {
         "clusterConfigPath" => cluster_config_path: Option<Spanned<Text>>,
         /// Replacements for the start of chart and git URLs. The longest match wins.
         "mirrors" => mirrors: Option<TextMap>,
+        /// Makes a chart or git source outside every mirror an error.
+        "airgapped" => airgapped: Option<Spanned<bool>>,
+        /// How Flux logs in to private repositories, by the start of their URLs after `mirrors`. The longest match wins.
+        "repositories" => repositories: Named<Clearable<RepositoryAccess>>,
     }
 }
 
@@ -80,6 +85,8 @@ impl Settings {
             flux: self.flux.clone(),
             cluster_config_path: self.cluster_config_path.clone(),
             mirrors: self.mirrors.clone(),
+            airgapped: self.airgapped,
+            repositories: self.repositories.clone(),
             written: self.written.clone(),
             ..LayerSpec::default()
         };

@@ -128,10 +128,11 @@ impl Api {
             let answer = Answer {
                 status: response.status().as_u16(),
                 body: serde_json::from_str(&text).unwrap_or(Value::String(text)),
-                next: http::next_page(&response, &url),
+                next: http::next_page(response.headers(), &url),
                 request: format!("{method} {}", url.path()),
             };
-            let location = header(&response, "location").and_then(|location| url.join(location).ok());
+            let location =
+                header(response.headers(), "location").and_then(|location| url.join(location).ok());
             match (answer.status, location, rate_limit_wait(&response, &answer)) {
                 (301 | 302 | 307 | 308, Some(location), _) => url = location,
                 (401, ..) => {
@@ -195,11 +196,12 @@ impl Api {
 
 /// GitHub throttles with 403 as well as 429.
 fn rate_limit_wait(response: &Response<ureq::Body>, answer: &Answer) -> Option<Duration> {
-    let seconds = |name: &str| header(response, name)?.trim().parse::<u64>().ok().map(Duration::from_secs);
+    let seconds =
+        |name: &str| header(response.headers(), name)?.trim().parse::<u64>().ok().map(Duration::from_secs);
     let until_reset = || {
         let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).ok()?;
         let reset = seconds("x-ratelimit-reset")
-            .filter(|_| header(response, "x-ratelimit-remaining") == Some("0"))?;
+            .filter(|_| header(response.headers(), "x-ratelimit-remaining") == Some("0"))?;
         Some(reset.saturating_sub(now).saturating_add(Duration::from_secs(1)))
     };
     let unspecified =

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use ureq::Agent;
+use ureq::http::HeaderMap;
 use ureq::tls::{PemItem, RootCerts, TlsConfig, TlsProvider};
 use url::Url;
 
@@ -26,13 +27,13 @@ pub fn agent(ca: Option<&[u8]>, timeout: Duration) -> Agent {
         .into()
 }
 
-pub fn header<'a>(response: &'a ureq::http::Response<ureq::Body>, name: &str) -> Option<&'a str> {
-    response.headers().get(name)?.to_str().ok()
+pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
 }
 
 /// The `rel="next"` of a `Link` header.
-pub fn next_page(response: &ureq::http::Response<ureq::Body>, current: &Url) -> Option<Url> {
-    let link = header(response, "link")?
+pub fn next_page(headers: &HeaderMap, current: &Url) -> Option<Url> {
+    let link = header(headers, "link")?
         .split('<')
         .find(|link| link.contains("rel=\"next\"") || link.contains("rel=next"))?;
     current.join(link.split_once('>')?.0).ok()

@@ -16,6 +16,7 @@ use crate::plan::diff::FleetDiff;
 use crate::plan::diff::report::{self, Subject};
 use crate::plan::freeze::Frozen;
 use crate::plan::output::OutputTree;
+use crate::resolve::chart_check::Charts;
 use crate::resolve::{Cluster, Resolver, chain};
 
 #[derive(Clone, Copy)]
@@ -187,6 +188,13 @@ impl<'a> Session<'a> {
                 each_rendered(&resolver, reached, &mut problems, |_, _, _| None).pop().flatten()
             }
         };
+        if let Some(charts) =
+            Charts::open(after, &mut problems).filter(|_| !reached.is_everything() && !problems.has_errors())
+        {
+            each_placed(after, reached, &mut problems, |cluster, report| {
+                resolver.resolve(cluster, report).map(|resolved| charts.check(&resolved, report))
+            });
+        }
         let mut of_stacks = Report::default();
         for id in stacks {
             resolver.check_stack(*id, &mut of_stacks);

@@ -12,6 +12,7 @@ use crate::output::{Transaction, WorkTree};
 use crate::plan::destructive;
 use crate::plan::diff::{ClusterDiff, FleetDiff, Side, What};
 use crate::render;
+use crate::resolve::chart_check::Charts;
 use crate::resolve::{Cluster, Resolved, Resolver};
 
 /// `range` is `REV`, `A..B`, or `A...B` from their common ancestor. A lone `REV` is compared with the
@@ -69,11 +70,18 @@ pub fn fleets(
         .filter(|name| selection.clusters.is_empty() || selection.clusters.iter().any(|own| own == name))
         .collect();
     let (before, after) = (old.map(Resolver::for_reports), Resolver::for_reports(new));
+    let charts = [old, Some(new)].map(|fleet| Charts::open(fleet?, &mut Report::default()));
     let compared = names.par_iter().filter_map(|name| {
         let mut problems = Report::default();
         let before = before.as_ref().filter(|before| exists(before.fleet, name));
-        let diff =
-            cluster(before, Some(&after).filter(|_| exists(new, name)), name, selection, &mut problems)?;
+        let diff = cluster(
+            before,
+            Some(&after).filter(|_| exists(new, name)),
+            name,
+            selection,
+            &charts,
+            &mut problems,
+        )?;
         Some((*name, diff, problems.on_clusters(&[name])))
     });
     let compared: Vec<_> = compared.collect();
@@ -99,6 +107,7 @@ fn cluster(
     after: Option<&Resolver<'_>>,
     name: &str,
     selection: &Selection,
+    [old_charts, new_charts]: &[Option<Charts<'_>>; 2],
     report: &mut Report,
 ) -> Option<ClusterDiff> {
     let (mut earlier, mut later) = (Report::default(), Report::default());
@@ -122,6 +131,9 @@ fn cluster(
         (None, _) => ClusterDiff::whole(What::ClusterAdded),
     };
     if !diff.differences.is_empty() {
+        if let (Some(old), Some(new), Some(new_charts)) = (old, new, new_charts) {
+            diff.add_forgotten_keys(old, new, old_charts.as_ref(), new_charts);
+        }
         let new = new.map(|new| render::render(new.fleet, new.resolved, &mut later).marker);
         let old = old.map(|old| render::render(old.fleet, old.resolved, &mut Report::default()).marker);
         diff.destructive = old.map(|old| destructive::between(&old, new.as_ref())).unwrap_or_default();

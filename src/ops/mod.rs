@@ -2,6 +2,7 @@
 
 pub mod bootstrap;
 pub mod change;
+pub mod charts;
 pub mod ci;
 pub mod clusters;
 mod commit_contents;

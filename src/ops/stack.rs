@@ -1,15 +1,18 @@
 //! `stackgen stack new` and `stackgen stack set`.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use super::change::{Options, Outcome, Proposal, Session, all_clusters};
 use crate::diagnostic::{Report, some_of};
 use crate::fleet::{Fleet, Minor, StackId};
 use crate::output::WorkTree;
-use crate::plan::Overlay;
 use crate::plan::stack::{self, Assignment, StackEdit};
+use crate::plan::{ChangeSet, Overlay};
+use crate::resolve::Cluster;
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Edited {
     pub notes: Vec<String>,
@@ -19,45 +22,59 @@ pub struct Edited {
 }
 
 pub fn new(tree: &WorkTree, minor: Minor, options: Options, report: &mut Report) -> Option<Edited> {
-    edit(tree, minor, format!("Start the stack of {minor}"), options, report, |fleet, report| {
-        stack::new(fleet, minor, report)
-    })
+    edit(tree, vec![minor], format!("Start the stack of {minor}"), options, report, stack::new)
 }
 
 pub fn set(
     tree: &WorkTree,
-    minor: Minor,
-    assignments: &[Assignment],
+    assignments: &[(Minor, Assignment)],
     options: Options,
     report: &mut Report,
 ) -> Option<Edited> {
-    let versions: Vec<String> = assignments
-        .iter()
-        .map(|Assignment { addon, extra, version }| {
-            format!("{} to {version}", extra.as_ref().unwrap_or(addon))
-        })
-        .collect();
-    let title = format!("Set {} in the stack of {minor}", some_of(&versions, 2));
-    edit(tree, minor, title, options, report, |fleet, report| stack::set(fleet, minor, assignments, report))
+    let versions = assignments.iter().map(|(_, Assignment { addon, extra, version })| {
+        format!("{} to {version}", extra.as_ref().unwrap_or(addon))
+    });
+    let minors = Vec::from_iter(assignments.iter().map(|(minor, _)| *minor).collect::<BTreeSet<_>>());
+    let title =
+        format!("Set {} in the stack of {}", some_of(&versions.collect::<Vec<_>>(), 2), some_of(&minors, 3));
+    edit(tree, minors, title, options, report, |fleet, minor, report| {
+        let own: Vec<Assignment> = assignments
+            .iter()
+            .filter(|(own, _)| *own == minor)
+            .map(|(_, assignment)| assignment.clone())
+            .collect();
+        stack::set(fleet, minor, &own, report)
+    })
 }
 
 fn edit(
     tree: &WorkTree,
-    minor: Minor,
+    minors: Vec<Minor>,
     title: String,
     options: Options,
     report: &mut Report,
-    plan: impl FnOnce(&Fleet<'_>, &mut Report) -> Option<StackEdit>,
+    plan: impl Fn(&Fleet<'_>, Minor, &mut Report) -> Option<StackEdit>,
 ) -> Option<Edited> {
     let session = Session::begin(tree, options, report)?;
     let before = Fleet::open(tree, report)?;
-    let StackEdit { file, changes, notes, not_carried } = plan(&before, report)?;
+    let (mut changes, mut edited) = (ChangeSet::default(), Edited::default());
+    for minor in &minors {
+        let edit = plan(&before, *minor, report)?;
+        changes.append(edit.changes);
+        edited.notes.extend(edit.notes);
+        edited.not_carried.extend(edit.not_carried);
+    }
     let files = Overlay { base: tree, changes: &changes };
     let after = Fleet::open(&files, report)?;
-    let readers = all_clusters(&after, report)?
+    let is_reached = |cluster: &Cluster<'_>| {
+        cluster.layers.iter().any(|layer| changes.0.keys().any(|file| file.as_str() == layer.path))
+    };
+    let reached = all_clusters(&after, report)?
         .into_iter()
-        .filter(|cluster| cluster.layers.iter().any(|layer| layer.path == file.as_str()));
-    let reached = readers.filter(|_| !changes.is_empty()).map(|cluster| cluster.name.to_owned()).collect();
+        .filter(is_reached)
+        .map(|cluster| cluster.name.to_owned())
+        .collect();
+    let stacks = minors.into_iter().map(StackId::editable).collect();
     let proposal = Proposal {
         topic: vec![title.clone()],
         frozen: None,
@@ -65,8 +82,8 @@ fn edit(
         edits: &changes,
         after: &after,
         reached,
-        stacks: vec![StackId::editable(minor)],
+        stacks,
         forced: Vec::new(),
     };
-    Some(Edited { outcome: session.carry_out(&before, proposal, report), notes, not_carried })
+    Some(Edited { outcome: session.carry_out(&before, proposal, report), ..edited })
 }

@@ -17,6 +17,7 @@ use crate::output::{Transaction, WorkTree};
 use crate::plan::output::{ClusterUpdate, OutputTree};
 use crate::plan::overlap;
 use crate::render::{self, fields};
+use crate::resolve::chart_check::Charts;
 use crate::resolve::lint::reach::Reach;
 use crate::resolve::{Resolver, lint};
 
@@ -108,11 +109,19 @@ fn placeholder_commit(fleet: &Fleet<'_>) -> Option<String> {
 /// With `output`, that must also be up to date.
 fn validate(resolver: &Resolver<'_>, output: Option<&OutputTree<'_>>, report: &mut Report) -> usize {
     let (fleet, everything) = (resolver.fleet, Selection::default());
-    let reach = Mutex::new(Reach::default());
+    let (reach, charts) = (Mutex::new(Reach::default()), Charts::open(fleet, report));
     let placed = each_placed(fleet, &everything, report, |cluster, report| {
         let resolved = resolver.resolve(cluster.clone(), report);
         reach.lock().unwrap_or_else(PoisonError::into_inner).add(&cluster, resolved.as_ref());
+        let has_unfinished_values = report.errors().any(|error| {
+            matches!(error.code, Code::MissingFact | Code::Expression | Code::MissingFile | Code::Syntax)
+        });
         Some(resolved.map(|resolved| {
+            // With errors, the values are not final, and would draw further ones.
+            charts
+                .iter()
+                .filter(|_| !has_unfinished_values)
+                .for_each(|charts| charts.check(&resolved, report));
             let (rendered, origin) = (render::render(fleet, &resolved, report), resolved.directory.span);
             match output {
                 Some(output) => output.compare(rendered, origin, report),

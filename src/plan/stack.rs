@@ -83,7 +83,6 @@ fn usual_chart<'f>(addon: &Candidate<'f>) -> ChartSettings<'f> {
 }
 
 pub struct StackEdit {
-    pub file: RelPath,
     pub changes: ChangeSet,
     pub notes: Vec<String>,
     /// What the user still has to look at.
@@ -144,12 +143,7 @@ pub fn set(
             format!("a variant still sets {name} to {other} where it applies ({})", other.span)
         }));
     }
-    (!report.has_errors()).then(|| StackEdit {
-        file: stack.path(),
-        changes: editor.changes,
-        notes,
-        not_carried: Vec::new(),
-    })
+    (!report.has_errors()).then(|| StackEdit { changes: editor.changes, notes, not_carried: Vec::new() })
 }
 
 /// The extra chart's key as the stack spells it, after checking that the chart has a version to set.
@@ -184,24 +178,23 @@ pub fn new(fleet: &Fleet<'_>, minor: Minor, report: &mut Report) -> Option<Stack
         return report
             .check(Err(exists.help(format!("change it with `stackgen stack set {minor} ADDON=VERSION`"))));
     }
-    let mut edit =
-        StackEdit { file, changes: ChangeSet::default(), notes: Vec::new(), not_carried: Vec::new() };
+    let mut edit = StackEdit { changes: ChangeSet::default(), notes: Vec::new(), not_carried: Vec::new() };
     let earlier =
         fleet.candidates(LayerKind::Stack).filter_map(Minor::parse).filter(|earlier| *earlier < minor).max();
     let Some(earlier) = earlier else {
         Stack::read(fleet, minor, report)?;
-        edit.changes.create(edit.file.clone(), NEW_FILE.to_owned());
+        edit.changes.create(file.clone(), NEW_FILE.to_owned());
         return Some(edit);
     };
     let earlier = Stack::read(fleet, earlier, report)?;
     let mut editor = Editor::new(fleet.files);
     if builtin::minors().contains(&minor) {
         editor.changes.0.insert(
-            edit.file.clone(),
+            file.clone(),
             Change::Create(Arc::new(report.check(fleet.files.read(&earlier.path()))??)),
         );
     } else {
-        editor.changes.create(edit.file.clone(), format!("extends: \"{}\"\n", earlier.minor));
+        editor.changes.create(file.clone(), format!("extends: \"{}\"\n", earlier.minor));
         edit.not_carried.push(format!("this stackgen has no built-in stack for {minor}, so the new one extends {} and keeps its versions", earlier.minor));
     }
     let draft = editor.changes.clone();

@@ -7,6 +7,7 @@ use super::roster::Part;
 use super::url::{self, UrlKind};
 use super::{names, patches};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Spanned};
+use crate::fleet::chart::lock::ChartKey;
 use crate::fleet::{AddonSpec, Constraint, Fleet, LocalChart, RelPath};
 use crate::yaml::{Node, Nulls, Text, merge};
 
@@ -41,6 +42,26 @@ impl ChartSource {
         }
     }
 
+    /// With its scheme. `None` for a local chart.
+    pub fn url(&self) -> Option<Spanned<Text>> {
+        match self {
+            Self::Http { url, .. } | Self::Git { url, .. } => Some(url.clone()),
+            Self::Oci { registry, .. } => {
+                Some(Spanned::new(format!("oci://{registry}").into(), registry.span))
+            }
+            Self::Local(_) => None,
+        }
+    }
+
+    pub fn key(&self) -> ChartKey {
+        let chart = match self {
+            Self::Http { chart, .. } | Self::Oci { chart, .. } => chart.to_string(),
+            Self::Git { path, .. } => path.to_string(),
+            Self::Local(chart) => chart.folder.to_string(),
+        };
+        ChartKey::new(&self.url().unwrap_or_default(), &chart, self.version())
+    }
+
     /// For a chart in another git repository, its folder's name is the best that is known offline.
     pub fn chart_name(&self) -> &str {
         match self {
@@ -57,6 +78,8 @@ pub struct Release {
     pub extra: Option<Text>,
     pub name: Spanned<Text>,
     pub source: ChartSource,
+    /// What `source` was before a mirror replaced it.
+    pub unmirrored: Option<ChartSource>,
     pub values: Node,
     /// An extra chart's own, which follow the addon's.
     pub helm_release_patches: Vec<Node>,
@@ -64,6 +87,10 @@ pub struct Release {
 }
 
 impl Release {
+    pub fn upstream(&self) -> &ChartSource {
+        self.unmirrored.as_ref().unwrap_or(&self.source)
+    }
+
     /// Its plain keys, as a layer would write them, each with its origin.
     pub fn settings(&self) -> Vec<(&'static str, Node)> {
         let mut settings = match &self.source {
@@ -135,6 +162,13 @@ impl<'f> ChartSettings<'f> {
     /// As written, with whether it is a git reference.
     pub fn written_version(&self) -> Option<(&'f Spanned<Text>, bool)> {
         Some((self.version?, self.path.is_some()))
+    }
+
+    /// As the lock has it, where no expression is involved. `name` is the addon's or the extra chart's.
+    pub fn lock_key(&self, name: &str) -> Option<ChartKey> {
+        let chart =
+            self.path.map(|path| RelPath::new(path).to_string()).or(self.chart.map(ToString::to_string));
+        Some(ChartKey::new(&url::with_scheme(self.url?), chart.as_deref().unwrap_or(name), self.version?))
     }
 
     pub fn url(&self) -> Option<&'f Spanned<Text>> {
@@ -270,7 +304,7 @@ pub fn release(
     parts: &[Part<'_>],
     report: &mut Report,
 ) -> Option<Release> {
-    let mut values = Node::null();
+    let (label, mut values) = (name, Node::null());
     for part in parts {
         for layer in values_of(fleet, part.spec, report) {
             merge(&mut values, &layer, Nulls::Keep, report);
@@ -282,7 +316,20 @@ pub fn release(
         None => Spanned::new(crate::fleet::addon_name(*name), name.span),
     };
     report.check(names::check(names::Rule::Release, &name))?;
+    let without_mirrors = || {
+        ChartSettings::merge(parts.iter().copied()).source(
+            fleet,
+            scope,
+            &Node::default(),
+            label,
+            &mut Report::default(),
+        )
+    };
+    // A mirrored URL has the place of its mirror.
+    let is_mirrored = source.url().map(|url| url.span)
+        != parts.iter().fold(None, |url, part| part.spec.repo_url.over(url)).map(|url| url.span);
     Some(Release {
+        unmirrored: (is_mirrored && source.url().is_some()).then(without_mirrors).flatten(),
         extra: None,
         name,
         source,

@@ -131,6 +131,17 @@ impl<'f> Cluster<'f> {
         }
     }
 
+    /// As it would be on another stack, with the same profiles.
+    pub fn with_stack(&self, fleet: &'f Fleet<'f>, id: StackId) -> Option<Self> {
+        let stack = stack_chain(fleet, id, Span::GENERATED, &mut Report::default())?;
+        let overrides = self.layers.iter().copied().filter(|layer| layer.kind >= LayerKind::Defaults);
+        let layers: Vec<&Layer> = [&fleet.settings_layer].into_iter().chain(stack).chain(overrides).collect();
+        let mut other =
+            Self { stack: Some(Spanned::new(id, Span::GENERATED)), layers: layers.clone(), ..self.clone() };
+        other.merge_data(&layers, &mut Report::default());
+        Some(other)
+    }
+
     /// As on GitOps Bridge's cluster Secrets, `environment` and `tenant` are labels too.
     pub fn label(&self, key: &str) -> Option<&str> {
         let implied = match key {

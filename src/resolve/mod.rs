@@ -1,9 +1,11 @@
 //! Layers to one cluster's addons. Every value keeps its origin, and nothing here has side effects.
 
+mod access;
 mod activation;
 mod addon;
 mod chain;
 mod chart;
+pub mod chart_check;
 mod cluster;
 mod collisions;
 mod condition;
@@ -130,6 +132,7 @@ impl<'f> Resolver<'f> {
                 parts: active.parts,
             });
         }
+        access::apply(&cluster, &mirrors, &mut addons, report);
         dependencies::link(self, &roster, &states, &mut addons, report);
         collisions::check(&addons, report);
         let namespace_metadata = collisions::namespace_metadata(&addons, report);

@@ -2,7 +2,7 @@
 
 use super::chain::{chain, stack_chain};
 use super::roster::Roster;
-use super::{Cluster, Resolver};
+use super::{Cluster, Resolved, Resolver};
 use crate::diagnostic::{Code, Report, Span, Spanned};
 use crate::fleet::{KubernetesVersion, Layer, LayerKind, LayerSpec, StackId};
 use crate::yaml::Node;
@@ -21,8 +21,31 @@ impl Resolver<'_> {
 
     /// Reports only what would be wrong whatever the cluster's facts and other layers.
     pub fn check_stack(&self, id: StackId, report: &mut Report) {
-        let Some(stack) = stack_chain(self.fleet, id, Span::GENERATED, report) else { return };
-        let Some(version) = KubernetesVersion::parse(&id.minor.to_string()) else { return };
+        let mut problems = Report::default();
+        self.with_bare_stack(id, &mut problems, |_| ());
+        problems.retain(|problem| {
+            problem.is_error()
+                && !matches!(
+                    problem.code,
+                    Code::MissingFact
+                        | Code::MissingDependency
+                        | Code::Requires
+                        | Code::AddonNotInStack
+                        | Code::Airgap
+                )
+        });
+        report.append(problems);
+    }
+
+    /// Resolves a stack for a cluster that has no facts and no overrides.
+    pub fn with_bare_stack<T>(
+        &self,
+        id: StackId,
+        report: &mut Report,
+        work: impl FnOnce(&Resolved<'_>) -> T,
+    ) -> Option<T> {
+        let stack = stack_chain(self.fleet, id, Span::GENERATED, report)?;
+        let version = KubernetesVersion::parse(&id.minor.to_string())?;
         let own =
             Layer { kind: LayerKind::Cluster, name: "any".into(), path: "", spec: LayerSpec::default() };
         let cluster = Cluster {
@@ -37,18 +60,9 @@ impl Resolver<'_> {
             labels: Node::default(),
             facts: Node::default(),
             stack: Some(Spanned::new(id, Span::GENERATED)),
-            layers: stack,
+            layers: [&self.fleet.settings_layer].into_iter().chain(stack).collect(),
             profiles: Vec::new(),
         };
-        let mut problems = Report::default();
-        self.resolve(cluster, &mut problems);
-        problems.retain(|problem| {
-            problem.is_error()
-                && !matches!(
-                    problem.code,
-                    Code::MissingFact | Code::MissingDependency | Code::Requires | Code::AddonNotInStack
-                )
-        });
-        report.append(problems);
+        self.resolve(cluster, report).as_ref().map(work)
     }
 }

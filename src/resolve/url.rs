@@ -74,7 +74,7 @@ fn invalid(url: &Spanned<Text>, help: &str) -> Diagnostic {
 }
 
 /// Argo CD writes a registry as a bare `host/path`.
-fn with_scheme(url: &str) -> Text {
+pub(super) fn with_scheme(url: &str) -> Text {
     let host = url.split('/').next().unwrap_or(url);
     let is_host =
         host.starts_with(char::is_alphanumeric) && (host.contains(['.', ':']) || host == "localhost");
@@ -85,14 +85,17 @@ fn with_scheme(url: &str) -> Text {
     }
 }
 
+/// What follows `prefix` in `url`. Whole path segments only: example.com is no start of example.com.au.
+pub fn below<'a>(url: &'a str, prefix: &str) -> Option<&'a str> {
+    let prefix = with_scheme(prefix.trim_end_matches('/'));
+    url.strip_prefix(prefix.as_str())
+        .filter(|rest| rest.is_empty() || rest.starts_with('/') || prefix.ends_with(':'))
+}
+
 fn mirrored(written: &Spanned<Text>, mirrors: &Node) -> Result<Spanned<Text>> {
     let mut url = Spanned::new(with_scheme(written), written.span);
     let matches = mirrors.entries().iter().filter_map(|mirror| {
-        let prefix = with_scheme(mirror.key.trim_end_matches('/'));
-        // Whole path segments only: a mirror of example.com is not one of example.com.au.
-        let rest = url
-            .strip_prefix(prefix.as_str())
-            .filter(|rest| rest.is_empty() || rest.starts_with('/') || prefix.ends_with(':'))?;
+        let rest = below(&url, &mirror.key)?;
         Some((rest, &mirror.value))
     });
     if let Some((rest, mirror)) = matches.min_by_key(|(rest, _)| rest.len()) {

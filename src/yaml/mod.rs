@@ -16,6 +16,6 @@ pub use emit::{emit, emit_as_written, emit_documents, inline};
 pub use merge::{Nulls, appended_key, item_name, merge};
 pub(crate) use node::map;
 pub use node::{Entry, Map, Node, Text, Value};
-pub use parse::{parse, parse_documents};
+pub use parse::{parse, parse_as_helm, parse_documents};
 pub use path::{child_path, split_path};
 pub use scalar::{Kind, Scalar};

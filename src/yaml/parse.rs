@@ -26,10 +26,22 @@ pub fn parse(source: &'static Source) -> Result<Node> {
 
 /// Every document that is not empty.
 pub fn parse_documents(source: &'static Source) -> Result<Vec<Node>> {
+    documents(source, Builder::default())
+}
+
+/// For a chart's own files, which are not the user's to mend: as in Helm, the last of two equal keys wins.
+pub fn parse_as_helm(source: &'static Source) -> Result<Node> {
+    let mut merged = Node::default();
+    for document in documents(source, Builder { is_lenient: true, ..Builder::default() })? {
+        document.entries().iter().for_each(|entry| merged.set_path(&[&entry.key], entry.value.clone()));
+    }
+    Ok(merged)
+}
+
+fn documents(source: &'static Source, mut builder: Builder) -> Result<Vec<Node>> {
     if let Some(conflict) = syntax::conflict_marker(source) {
         return Err(conflict);
     }
-    let mut builder = Builder::default();
     // Helm 4 reads a file as if it ended with a line break, which a block scalar there then keeps.
     let completed = (!source.text.ends_with('\n')).then(|| format!("{}\n", source.text));
     for next in Parser::new_from_str(completed.as_ref().unwrap_or(&source.text)) {
@@ -78,6 +90,7 @@ struct Builder {
     anchors: HashMap<usize, Anchored>,
     total: Weight,
     documents: Vec<Node>,
+    is_lenient: bool,
 }
 
 impl Builder {
@@ -86,7 +99,10 @@ impl Builder {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 let weight = Weight { nodes: 1, bytes: value.len() };
                 self.charge(weight, span)?;
-                let node = scalar(&value, style, tag.as_deref(), span)?;
+                let node = match scalar(&value, style, tag.as_deref(), span) {
+                    Err(_) if self.is_lenient => Node::from(&*value).at(span),
+                    read => read?,
+                };
                 self.finish(Anchored { node, weight, height: 0 }, anchor_id, span)
             }
             Event::Alias { anchor_id, .. } => {
@@ -143,7 +159,11 @@ impl Builder {
     fn end(&mut self, end: Span) -> Result<()> {
         let Some(open) = self.open.pop() else { return Ok(()) };
         let span = end.source().span(open.span.range().start..end.range().end);
-        let node: Node = if open.is_map { build_map(open.children)?.into() } else { open.children.into() };
+        let node: Node = if open.is_map {
+            build_map(open.children, self.is_lenient)?.into()
+        } else {
+            open.children.into()
+        };
         let weight = Weight {
             nodes: self.total.nodes - open.weight_before.nodes,
             bytes: self.total.bytes - open.weight_before.bytes,
@@ -197,7 +217,7 @@ fn unsupported_tag(tag: &Tag, span: Span) -> Diagnostic {
         .help("remove the tag, or quote a value that starts with `!`")
 }
 
-fn build_map(children: Vec<Node>) -> Result<Map> {
+fn build_map(children: Vec<Node>, is_lenient: bool) -> Result<Map> {
     let mut entries: Vec<Entry> = Vec::with_capacity(children.len() / 2);
     let mut children = children.into_iter();
     while let (Some(key), Some(value)) = (children.next(), children.next()) {
@@ -214,8 +234,11 @@ fn build_map(children: Vec<Node>) -> Result<Map> {
         let value = if value.is_blank() { value.at(key.span) } else { value };
         entries.push(Entry { key: scalar.text.clone(), key_span: key.span, value });
     }
+    if is_lenient {
+        return expand_merge_keys(entries, true);
+    }
     reject_duplicates(&entries)?;
-    if entries.iter().any(is_merge_key) { expand_merge_keys(entries) } else { Ok(Map { entries }) }
+    if entries.iter().any(is_merge_key) { expand_merge_keys(entries, false) } else { Ok(Map { entries }) }
 }
 
 fn is_merge_key(entry: &Entry) -> bool {
@@ -239,7 +262,7 @@ fn reject_duplicates(entries: &[Entry]) -> Result<()> {
     Ok(())
 }
 
-fn expand_merge_keys(entries: Vec<Entry>) -> Result<Map> {
+fn expand_merge_keys(entries: Vec<Entry>, is_lenient: bool) -> Result<Map> {
     let mut merged: indexmap::IndexMap<Text, Entry> = indexmap::IndexMap::new();
     for entry in entries {
         if !is_merge_key(&entry) {
@@ -255,6 +278,9 @@ fn expand_merge_keys(entries: Vec<Entry>) -> Result<Map> {
             })?;
             for inherited in map.entries.iter().filter(|inherited| brought.insert(&inherited.key)) {
                 let earlier = merged.entry(inherited.key.clone()).or_insert_with(|| inherited.clone());
+                if is_lenient {
+                    *earlier = inherited.clone();
+                }
                 // YAML says the earlier key wins, and Helm lets `<<` win. Either choice surprises someone.
                 if earlier.value != inherited.value {
                     let message = format!("`<<` sets `{}`, which is already set above it", inherited.key);

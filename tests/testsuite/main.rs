@@ -2,7 +2,10 @@
 
 mod support;
 
+mod charts;
 mod check;
+mod hubs;
+mod import;
 mod promote;
 mod publish;
 mod render;

@@ -100,6 +100,28 @@ impl Remote {
         })
     }
 
+    /// A tag, a branch or a full commit id, without its history.
+    pub fn fetch_reference(&self, reference: &str) -> Result<Oid> {
+        self.link.fetch(&self.store.inner, &format!("+{reference}:refs/fetched/reference"), 1).map_err(
+            |problem| {
+                let is_missing = ["remote ref", "not our ref", "refspec"]
+                    .iter()
+                    .any(|words| problem.message.contains(words));
+                let missing = || {
+                    Diagnostic::new(Code::ChartNotFound, format!("the repository has no `{reference}`"))
+                        .help("write one of its tags or branches, or a full commit id")
+                };
+                if is_missing { missing() } else { problem }
+            },
+        )?;
+        let commit = self
+            .store
+            .inner
+            .find_reference("refs/fetched/reference")
+            .and_then(|fetched| fetched.peel_to_commit());
+        commit.map(|commit| commit.id()).map_err(failed("read what was fetched"))
+    }
+
     /// `may_rewrite` is for the branches of pull requests, which are stackgen's own.
     pub fn push(&self, commit: Oid, branch: &str, may_rewrite: bool) -> Result<()> {
         self.store.inner.reference("refs/outgoing", commit, true, "").map_err(failed("prepare the push"))?;

@@ -110,7 +110,7 @@ impl<'a> Sources<'a> {
 fn may_be_source(path: &RelPath, is_tracked: bool) -> bool {
     let first = path.parts().next().unwrap_or("");
     let is_layer_place = FILE_KINDS.iter().any(|kind| kind.folder() == first)
-        || ["defaults.", "stackgen."].iter().any(|start| first.starts_with(start));
+        || ["defaults.", "stackgen.y"].iter().any(|start| first.starts_with(start));
     let is_yaml = path.name().ends_with(".yaml") || path.name().ends_with(".yml");
     let is_generated = path.parent().parts().any(|part| part == OUTPUT_FOLDER || part == "flux-system");
     let is_prose = path.parent().is_root() && path.name().ends_with(".md") || first == ".github";

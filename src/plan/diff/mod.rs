@@ -10,7 +10,8 @@ use serde::Serialize;
 
 use super::destructive::Destructive;
 use crate::diagnostic::Span;
-use crate::fleet::{Fleet, OnRemove, StackId};
+use crate::fleet::{Fleet, OnRemove, StackId, builtin};
+use crate::resolve::chart_check::Charts;
 use crate::resolve::reference::version_in;
 use crate::resolve::{Addon, Resolved};
 use crate::yaml::{Node, Text};
@@ -45,6 +46,13 @@ pub enum What {
         extra: Option<Text>,
         from: Text,
         to: Text,
+    },
+    /// The new chart version does not know a key that is still set. `place` is its file and line.
+    Forgotten {
+        path: String,
+        version: Text,
+        place: String,
+        was_known: bool,
     },
     Setting {
         path: String,
@@ -210,6 +218,49 @@ impl ClusterDiff {
                     },
                     to.span,
                 );
+            }
+        }
+    }
+
+    /// This is how upgrades break: Helm ignores the key, and the setting is silently lost.
+    pub fn add_forgotten_keys(
+        &mut self,
+        old: Side<'_>,
+        new: Side<'_>,
+        before: Option<&Charts<'_>>,
+        after: &Charts<'_>,
+    ) {
+        for (addon, release) in new
+            .resolved
+            .addons
+            .iter()
+            .flat_map(|addon| addon.releases.iter().map(move |release| (addon, release)))
+        {
+            let earlier = old
+                .resolved
+                .addon(&addon.name)
+                .and_then(|addon| addon.releases.iter().find(|other| other.extra == release.extra));
+            let Some(earlier) =
+                earlier.filter(|earlier| earlier.upstream().key() != release.upstream().key())
+            else {
+                continue;
+            };
+            let unknown_before = before
+                .into_iter()
+                .chain([after])
+                .find_map(|charts| charts.unknown_keys(earlier, &release.values));
+            for key in after.unknown_keys(release, &release.values).into_iter().flatten() {
+                if !unknown_before.as_ref().is_some_and(|unknown| unknown.contains(&key))
+                    && !key.1.path().starts_with(builtin::PATH_PREFIX)
+                {
+                    let (version, was_known) =
+                        (release.source.version().value.clone(), unknown_before.is_some());
+                    self.add(
+                        Some(addon),
+                        What::Forgotten { path: key.0, version, place: key.1.to_string(), was_known },
+                        key.1,
+                    );
+                }
             }
         }
     }

@@ -1,9 +1,10 @@
 //! Copies the files that a stack names into its revision, and points the names at the copies.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use crate::diagnostic::{Report, Spanned};
+use crate::diagnostic::{Report, Span, Spanned};
+use crate::fleet::chart::lock::{ChartKey, Lock};
 use crate::fleet::{AddonSpec, Fleet, Record, RelPath, is_sops_document};
 use crate::resolve::{ChartSettings, Part};
 use crate::yaml::{Entry, Map, Node, Text, emit_as_written};
@@ -12,6 +13,9 @@ pub struct Attachments<'a> {
     pub fleet: &'a Fleet<'a>,
     /// By their paths in the revision.
     pub files: BTreeMap<RelPath, Arc<Vec<u8>>>,
+    lock: Lock,
+    /// What the lock resolves the floating version at each place to.
+    held: HashMap<Span, Text>,
 }
 
 /// Its place in the fleet is kept, so that two files of one name stay apart.
@@ -22,8 +26,14 @@ fn copy_path(original: &RelPath) -> RelPath {
 }
 
 impl<'a> Attachments<'a> {
-    pub fn new(fleet: &'a Fleet<'a>) -> Self {
-        Self { fleet, files: BTreeMap::new() }
+    pub fn new(fleet: &'a Fleet<'a>, lock: Lock) -> Self {
+        Self { fleet, files: BTreeMap::new(), lock, held: HashMap::new() }
+    }
+
+    /// False if the lock lacks it, or if variants make it stand for two different versions.
+    pub fn hold_at_lock(&mut self, version_at: Span, key: &ChartKey) -> bool {
+        let Some(locked) = self.lock.0.get(key) else { return false };
+        *self.held.entry(version_at).or_insert_with(|| locked.resolved.clone()) == locked.resolved
     }
 
     /// The keys of the last of `parts`, in their main spellings. The earlier parts tell whether its
@@ -37,6 +47,10 @@ impl<'a> Attachments<'a> {
                 Some(Entry { key: key.into(), ..entry.clone() })
             });
         let mut entry = Node::from(Map { entries: keys.collect() });
+        spec.version
+            .iter()
+            .filter_map(|version| self.held.get(&version.span))
+            .for_each(|held| entry.set_path(&["version"], held));
         if !spec.values_files.is_empty() {
             let copies: Node =
                 spec.values_files.iter().filter_map(|file| self.values_file(file, report)).collect();

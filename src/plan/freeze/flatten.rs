@@ -5,7 +5,7 @@
 
 use super::attachments::Attachments;
 use crate::diagnostic::{Code, Diagnostic, Report};
-use crate::fleet::{AddonSpec, Layer, Record};
+use crate::fleet::{AddonSpec, Layer, Record, addon_name};
 use crate::resolve::reference::is_floating;
 use crate::resolve::{Candidate, ChartSettings, Part, Step, values_of};
 use crate::yaml::{Entry, Map, Node, Nulls, map, merge};
@@ -30,7 +30,7 @@ struct Flattened {
 
 pub fn addon(candidate: &Candidate<'_>, attachments: &mut Attachments<'_>, report: &mut Report) -> Node {
     let parts: Vec<Part<'_>> = candidate.steps.iter().filter_map(Step::part).collect();
-    reject_floating_versions(&parts, report);
+    hold_floating_versions(&candidate.name, &parts, attachments, report);
     let mut flat = Flattened::default();
     let aliases: Node = parts.iter().flat_map(|part| &part.spec.aliases).collect();
     if aliases.as_list().is_some_and(|aliases| !aliases.is_empty()) {
@@ -150,8 +150,13 @@ pub fn add_up(target: &mut Node, entry: &Entry) {
     }
 }
 
-/// Looks at the version that holds without any variant, and at each that a variant can set.
-fn reject_floating_versions(parts: &[Part<'_>], report: &mut Report) {
+/// Replaces ranges and branches with what the lock resolves them to. Looks at the version that holds without any variant, and at each that a variant can set.
+fn hold_floating_versions(
+    addon: &str,
+    parts: &[Part<'_>],
+    attachments: &mut Attachments<'_>,
+    report: &mut Report,
+) {
     let extra_names: std::collections::BTreeSet<_> =
         parts.iter().flat_map(|part| part.spec.extra_charts()).map(|(name, _)| name).collect();
     let always: Vec<usize> = (0..parts.len()).filter(|at| parts[*at].spec.when.is_none()).collect();
@@ -164,21 +169,25 @@ fn reject_floating_versions(parts: &[Part<'_>], report: &mut Report) {
                 .map(|(_, part)| *part)
         };
         let extras = extra_names.iter().map(|name| {
-            ChartSettings::merge(applying().flat_map(|part| {
+            let specs = applying().flat_map(|part| {
                 part.spec
                     .extra_charts()
                     .filter(|(other, _)| other == name)
                     .map(move |(_, spec)| Part { spec, ..part })
-            }))
+            });
+            (addon_name(name), ChartSettings::merge(specs))
         });
-        for (version, is_git) in
-            extras.chain([ChartSettings::merge(applying())]).filter_map(|chart| chart.written_version())
-        {
-            if is_floating(version, is_git) {
+        for (name, chart) in extras.chain([(addon.into(), ChartSettings::merge(applying()))]) {
+            let Some((version, _)) =
+                chart.written_version().filter(|(version, is_git)| is_floating(version, *is_git))
+            else {
+                continue;
+            };
+            if !chart.lock_key(&name).is_some_and(|key| attachments.hold_at_lock(version.span, &key)) {
                 report.push(
                     Diagnostic::new(Code::CannotFreeze, format!("`{version}` is a range or a branch, so a revision could not hold it still"))
                         .at(version.span)
-                        .help("write one full version such as 1.2.3, or a git tag or commit; `refs/tags/NAME` marks a tag"),
+                        .help("write one full version such as 1.2.3, or a git tag or commit, or run `stackgen charts lock`, which resolves it"),
                 );
             }
         }

@@ -9,6 +9,7 @@ use attachments::Attachments;
 
 use super::{Change, ChangeSet};
 use crate::diagnostic::{Report, Span};
+use crate::fleet::chart::lock::Lock;
 use crate::fleet::history::Log;
 use crate::fleet::revision::{self, Seal};
 use crate::fleet::{API_VERSION, Fleet, Layer, LayerKind, Minor, RelPath, StackId};
@@ -70,7 +71,7 @@ fn contents(fleet: &Fleet<'_>, minor: Minor, report: &mut Report) -> Option<Vec<
     let layers = stack_chain(fleet, StackId::editable(minor), Span::GENERATED, report)?;
     let resolver = Resolver::for_reports(fleet);
     let roster = Roster::gather(&resolver, &layers, report);
-    let mut attachments = Attachments::new(fleet);
+    let mut attachments = Attachments::new(fleet, report.check(Lock::read(fleet.files))?.unwrap_or_default());
     let mut stack = map! { "apiVersion" => API_VERSION };
     add_settings(&mut stack, &layers, report);
     let mut addons = Map::default();
@@ -101,8 +102,10 @@ fn add_settings(stack: &mut Node, layers: &[&Layer], report: &mut Report) {
         for entry in spec.written.entries().iter().filter(|entry| !entry.value.is_blank()) {
             match entry.key.as_str() {
                 "provides" => flatten::add_up(stack, entry),
-                "engine" | "clusterConfigPath" => stack.set_path(&[&entry.key], entry.value.clone()),
-                "argocd" | "flux" | "mirrors" => {
+                "engine" | "clusterConfigPath" | "airgapped" => {
+                    stack.set_path(&[&entry.key], entry.value.clone())
+                }
+                "argocd" | "flux" | "mirrors" | "repositories" => {
                     let options = entry.value.entries().iter().filter(|option| !option.value.is_blank());
                     options
                         .for_each(|option| stack.set_path(&[&entry.key, &option.key], option.value.clone()));

@@ -98,6 +98,10 @@ fn line(Difference { addon, what }: &Difference, group: &Group, subject: Subject
         (What::Version { extra, from, to }, _) => {
             ('~', extra.iter().map(theirs).chain([theirs(from), ours("->"), theirs(to)]).collect())
         }
+        (What::Forgotten { path, version, place, was_known }, _) => {
+            let verb = if *was_known { "no longer knows" } else { "does not know" };
+            ('!', vec![theirs(version), ours(verb), theirs(path), ours("from"), theirs(place)])
+        }
         (What::Setting { path, from, to }, _) => {
             let (sign, words) = setting(from.as_ref(), to.as_ref(), &mut details);
             (sign, [theirs(path)].into_iter().chain(words).collect())

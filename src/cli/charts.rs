@@ -1,0 +1,262 @@
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::change::{ChangeArguments, show};
+use super::selection::SelectionArguments;
+use super::table::aligned;
+use super::{Context, Format, init, publish};
+use crate::charts::Options;
+use crate::diagnostic::{count, printable, some_of};
+use crate::fleet::Minor;
+use crate::ops::charts::outdated::{Level, Outdated, outdated};
+use crate::ops::charts::{images, lock, mirror};
+use crate::ops::stack;
+
+/// Lock, update and mirror charts; the only commands that contact chart repositories
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  stackgen charts lock\n  stackgen charts outdated --write --minor")]
+pub struct Arguments {
+    #[command(subcommand)]
+    action: Action,
+    /// How long one download may take
+    #[arg(long, global = true, value_name = "DURATION", default_value = "2m", value_parser = publish::timeout)]
+    timeout: Duration,
+    /// Reach OCI registries without TLS
+    #[arg(long, global = true)]
+    plain_http: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    Lock(LockArguments),
+    Outdated(OutdatedArguments),
+    Mirror(MirrorArguments),
+    Images(ImagesArguments),
+}
+
+/// Record each chart in use, so that `validate` can check values against it offline
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  stackgen charts lock")]
+struct LockArguments {
+    /// Resolve version ranges and git branches anew
+    #[arg(long)]
+    update: bool,
+    /// List what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// The report's format
+    #[arg(long, default_value = "text")]
+    format: Format,
+}
+
+/// List newer chart versions that support each editable stack's Kubernetes minor
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  stackgen charts outdated 1.30 --write --patch")]
+struct OutdatedArguments {
+    /// Only this minor's stack
+    #[arg(value_name = "MINOR", value_parser = init::minor)]
+    stack: Option<Minor>,
+    /// Set the versions in the editable stacks
+    #[arg(long)]
+    write: bool,
+    /// As far as the newest patch release; the default for --write
+    #[arg(long, group = "level")]
+    patch: bool,
+    /// As far as the newest minor release
+    #[arg(long, group = "level")]
+    minor: bool,
+    /// As far as the newest release
+    #[arg(long, group = "level")]
+    major: bool,
+    #[command(flatten)]
+    change: ChangeArguments,
+}
+
+/// Copy the charts in use to a static Helm repository or an OCI registry
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  stackgen charts mirror --to ../mirror\n  stackgen charts mirror --from ../mirror --to oci://registry.internal/charts"
+)]
+struct MirrorArguments {
+    /// A folder, or oci://host/path
+    #[arg(long, value_name = "DIR|URL", value_parser = destination)]
+    to: String,
+    /// Take all charts of this folder, and need neither a fleet nor upstream
+    #[arg(long, value_name = "DIR", conflicts_with = "selection")]
+    from: Option<PathBuf>,
+    #[command(flatten)]
+    selection: SelectionArguments,
+    /// List what would be copied, and copy nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// The report's format
+    #[arg(long, default_value = "text")]
+    format: Format,
+}
+
+/// List the container images that clusters need, one on each line; runs `helm template`
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  stackgen charts images --env prod")]
+struct ImagesArguments {
+    #[command(flatten)]
+    selection: SelectionArguments,
+    /// With json: each image's addons too
+    #[arg(long, default_value = "text")]
+    format: Format,
+}
+
+fn destination(text: &str) -> Result<String, &'static str> {
+    let is_usable = !text.contains("://") || text.starts_with("oci://") && !text.contains('@');
+    is_usable.then(|| text.to_owned()).ok_or("write a folder, or oci://host/path without credentials")
+}
+
+fn progress(done: usize, total: usize) {
+    if std::io::stderr().is_terminal() {
+        let line = if done < total { format!("{done} of {total} charts") } else { String::new() };
+        let _ = write!(std::io::stderr(), "\r{line:30}\r");
+    }
+}
+
+pub fn run(Arguments { action, timeout, plain_http }: Arguments, context: &mut Context) -> Option<()> {
+    let options = Options { timeout, plain_http };
+    match action {
+        Action::Lock(arguments) => run_lock(&arguments, options, context),
+        Action::Outdated(arguments) => run_outdated(&arguments, options, context),
+        Action::Mirror(arguments) => run_mirror(arguments, options, context),
+        Action::Images(arguments) => run_images(arguments, options, context),
+    }
+}
+
+fn run_lock(
+    &LockArguments { update, dry_run, format }: &LockArguments,
+    options: Options,
+    context: &mut Context,
+) -> Option<()> {
+    context.console.expect_json(format == Format::Json);
+    let (tree, console) = (context.work_tree()?, &mut context.console);
+    let (lock, changes) =
+        lock::lock(&tree, &lock::Request { update, dry_run, options }, &progress, &mut console.report)?;
+    if format == Format::Json {
+        let charts: Vec<_> = lock.0.iter().map(|(key, locked)| json!({"chart": key.chart, "version": key.version, "repository": key.repository, "resolved": locked.resolved, "digest": locked.digest})).collect();
+        console.json_report(
+            &json!({"written": !dry_run && !changes.is_empty(), "charts": charts, "files": changes}),
+        );
+        return Some(());
+    }
+    console.changes(&changes);
+    let state = if changes.is_empty() {
+        "The lock is up to date"
+    } else if dry_run {
+        "Nothing was written"
+    } else {
+        "Wrote the lock"
+    };
+    console.note(format_args!("{state}: {}.", count(lock.0.len(), "chart version")));
+    Some(())
+}
+
+fn run_outdated(arguments: &OutdatedArguments, options: Options, context: &mut Context) -> Option<()> {
+    let (format, change) = (arguments.change.format, arguments.change.options());
+    if !arguments.write && (change.commit || change.pull_request) {
+        super::wrong_usage("--commit and --pr need --write");
+    }
+    context.console.expect_json(format == Format::Json);
+    let (tree, console) = (context.work_tree()?, &mut context.console);
+    let mut found = outdated(&tree, arguments.stack, options, &progress, &mut console.report)?;
+    let levels =
+        [(arguments.patch, Level::Patch), (arguments.minor, Level::Minor), (arguments.major, Level::Major)];
+    let level = levels.into_iter().find(|(is_set, _)| *is_set).map(|(_, level)| level);
+    if arguments.write {
+        let bumps: Vec<_> =
+            found.iter().filter_map(|chart| chart.bump(level.unwrap_or(Level::Patch))).collect();
+        let edited = stack::set(&tree, &bumps, change, &mut console.report)?;
+        show(
+            &edited.outcome,
+            &json!({"outdated": found, "notes": edited.notes}),
+            &[("Notes", edited.notes.clone())],
+            format,
+            console,
+        );
+        return Some(());
+    }
+    found.retain(|chart| chart.bump(level.unwrap_or(Level::Major)).is_some());
+    let row = |Outdated { stack, addon, chart, current, patch, minor, major }: &Outdated| {
+        let name = chart.as_ref().map_or(addon.clone(), |chart| format!("{addon}/{chart}"));
+        let newer = [(patch, &None), (minor, patch), (major, minor)]
+            .map(|(version, nearer)| version.clone().filter(|_| version != nearer).unwrap_or("-".to_owned()));
+        [stack.to_string(), name, current.clone()].into_iter().chain(newer).collect()
+    };
+    let heading = ["stack", "addon", "current", "patch", "minor", "major"].map(str::to_owned).to_vec();
+    match format {
+        Format::Json => console.json_report(&json!({"outdated": found})),
+        Format::Text if found.is_empty() => console.note("Every chart of the editable stacks is up to date."),
+        Format::Text => aligned(&[heading].into_iter().chain(found.iter().map(row)).collect::<Vec<_>>())
+            .iter()
+            .for_each(|line| console.line(line)),
+    }
+    Some(())
+}
+
+fn run_mirror(
+    MirrorArguments { to, from, selection, dry_run, format }: MirrorArguments,
+    options: Options,
+    context: &mut Context,
+) -> Option<()> {
+    let console = &mut context.console;
+    console.expect_json(format == Format::Json);
+    let request = mirror::Request {
+        directory: &context.directory,
+        to: &to,
+        from: from.as_deref(),
+        selection: selection.into(),
+        dry_run,
+        options,
+    };
+    let mirrored = mirror::mirror(&request, &progress, &mut console.report)?;
+    if format == Format::Json {
+        console.json_report(&mirrored);
+        return Some(());
+    }
+    let added: Vec<_> = mirrored.charts.iter().filter(|chart| chart.added).collect();
+    added.iter().for_each(|chart| console.line(format_args!("add {} {}", chart.name, chart.version)));
+    let verb = if dry_run { "would be added" } else { "added" };
+    console.note(format_args!(
+        "{} {verb}, {} there already.",
+        count(added.len(), "chart"),
+        mirrored.charts.len() - added.len()
+    ));
+    let address = if to.starts_with("oci://") { &to } else { "URL_AT_WHICH_THE_FOLDER_IS_SERVED" };
+    let lines: String = mirrored
+        .repositories
+        .iter()
+        .map(|repository| format!("\n  \"{}\": {address}", printable(repository)))
+        .collect();
+    if !lines.is_empty() {
+        console.note(format_args!("To use the mirror, put this in a layer:\nmirrors:{lines}"));
+    }
+    if !mirrored.git_repositories.is_empty() {
+        console.note(format_args!(
+            "Charts in git are not copied. Mirror these with git: {}",
+            some_of(&Vec::from_iter(&mirrored.git_repositories), 20)
+        ));
+    }
+    Some(())
+}
+
+fn run_images(
+    ImagesArguments { selection, format }: ImagesArguments,
+    options: Options,
+    context: &mut Context,
+) -> Option<()> {
+    context.console.expect_json(format == Format::Json);
+    let (tree, console) = (context.work_tree()?, &mut context.console);
+    let images = images::images(&tree, &selection.into(), options, &progress, &mut console.report)?;
+    match format {
+        Format::Text => images.keys().for_each(|image| console.line(image)),
+        Format::Json => console.json_report(&json!({"images": Vec::from_iter(images.iter().map(|(image, addons)| json!({"image": image, "addons": addons})))})),
+    }
+    Some(())
+}

@@ -1,0 +1,106 @@
+//! The chart lock: one line for each chart version, and beside it a file with what checks need.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::ChartInfo;
+use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::fleet::{Files, RelPath};
+use crate::yaml::{self, Text};
+
+pub const LOCK_FILE: &str = "stackgen.lock";
+pub const DETAILS_FOLDER: &str = "stackgen.lock.d";
+const FORMAT: u32 = 1;
+
+/// A chart as the fleet names it, before any mirror.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ChartKey {
+    /// For a chart in git, its path.
+    pub chart: Text,
+    pub version: Text,
+    pub repository: Text,
+}
+
+impl ChartKey {
+    pub fn new(repository: &str, chart: &str, version: &str) -> Self {
+        Self {
+            chart: chart.into(),
+            version: version.into(),
+            repository: repository.trim_end_matches('/').into(),
+        }
+    }
+}
+
+impl fmt::Display for ChartKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.chart, self.version)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Locked {
+    /// The exact version, or for a chart in git the commit.
+    pub resolved: Text,
+    /// `sha256:` and the archive's hash, or for a chart in git that of its files.
+    pub digest: Text,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Line {
+    format: u32,
+    #[serde(flatten)]
+    key: ChartKey,
+    #[serde(flatten)]
+    locked: Locked,
+}
+
+#[derive(Default)]
+pub struct Lock(pub BTreeMap<ChartKey, Locked>);
+
+impl Lock {
+    /// `None` for a fleet without one.
+    pub fn read(files: &dyn Files) -> Result<Option<Self>> {
+        let Some(bytes) = files.read(&RelPath::new(LOCK_FILE))? else { return Ok(None) };
+        let lines = yaml::decode(LOCK_FILE, bytes)?.lines().filter(|line| !line.text().trim().is_empty());
+        let entries = lines.map(|line| match serde_json::from_str(line.text()) {
+            Ok(Line { format: FORMAT, key, locked }) => Ok((key, locked)),
+            _ => Err(Diagnostic::new(Code::FormatVersion, "this line of the chart lock is damaged, or from a newer stackgen")
+                .at(line)
+                .help("after a merge conflict, keep the lines of both sides and run `stackgen charts lock`; otherwise upgrade stackgen")),
+        });
+        entries.collect::<Result<_>>().map(|entries| Some(Self(entries)))
+    }
+
+    pub fn to_text(&self) -> String {
+        let line = |(key, locked): (&ChartKey, &Locked)| {
+            serde_json::to_string(&Line { format: FORMAT, key: key.clone(), locked: locked.clone() })
+                .unwrap_or_default()
+                + "\n"
+        };
+        self.0.iter().map(line).collect()
+    }
+}
+
+impl Locked {
+    pub fn details_file(&self, key: &ChartKey) -> RelPath {
+        let safe = |text: &str| text.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+        let (name, hash) =
+            (key.chart.rsplit('/').next().unwrap_or_default(), self.digest.trim_start_matches("sha256:"));
+        RelPath::new(DETAILS_FOLDER).join(format!("{:.60}-{:.16}.json", safe(name), safe(hash)))
+    }
+
+    pub fn details(&self, files: &dyn Files, key: &ChartKey) -> Result<ChartInfo> {
+        let path = self.details_file(key);
+        let details = files.read(&path)?.and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        details.ok_or_else(|| {
+            Diagnostic::new(
+                Code::MissingFile,
+                format!("{path}, which describes {key}, is missing or damaged"),
+            )
+            .in_file(path)
+            .help("run `stackgen charts lock`")
+        })
+    }
+}

@@ -1,0 +1,176 @@
+//! What offline checks need to know of a chart.
+
+pub mod archive;
+pub mod lock;
+mod usage;
+
+use archive::{Budget, ChartFiles};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+pub use usage::Usage;
+
+use crate::yaml::{self, Node};
+
+const MAX_DEPTH: usize = 10;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ChartInfo {
+    pub name: String,
+    pub version: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kube_version: Option<String>,
+    pub deprecated: bool,
+    pub values: serde_json::Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schema: Option<Value>,
+    pub usage: Usage,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub subcharts: Vec<Subchart>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Subchart {
+    /// Its key in the parent's values: its alias, or its name.
+    pub key: String,
+    /// Paths in the parent's values; the first that holds a boolean decides.
+    pub conditions: Vec<String>,
+    pub tags: Vec<String>,
+    /// Whether the parent takes values from it, which are not worked out here.
+    pub imports_values: bool,
+    /// `None` if the chart does not carry it.
+    pub chart: Option<ChartInfo>,
+}
+
+/// A YAML file of a chart. Fails with the reason alone: its place is in no file of the fleet.
+pub fn document(files: &ChartFiles, name: &str) -> Result<Node, String> {
+    let read = |bytes: &Vec<u8>| {
+        yaml::decode(name, bytes.clone())
+            .and_then(yaml::parse_as_helm)
+            .map_err(|error| format!("{name}: {}", error.message))
+    };
+    files.get(name).map_or(Ok(Node::default()), read)
+}
+
+impl ChartInfo {
+    pub fn of_archive(archive: &[u8]) -> Result<Self, String> {
+        let mut budget = Budget::default();
+        let files = archive::unpack(archive, &mut budget).map_err(|error| error.to_string())?;
+        Self::read(&files, &mut budget, 0)
+    }
+
+    pub fn of_files(files: &ChartFiles) -> Result<Self, String> {
+        Self::read(files, &mut Budget::default(), 0)
+    }
+
+    fn read(files: &ChartFiles, budget: &mut Budget, depth: usize) -> Result<Self, String> {
+        let metadata = document(files, "Chart.yaml")?;
+        let text = |key: &str| metadata.written_at(&[key]).map(str::to_owned).filter(|text| !text.is_empty());
+        let (name, version) =
+            text("name").zip(text("version")).ok_or("it has no Chart.yaml with a name and a version")?;
+        if depth > MAX_DEPTH {
+            return Err(format!("its subcharts are nested more than {MAX_DEPTH} deep"));
+        }
+        let schema = files
+            .get("values.schema.json")
+            .map(|bytes| serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)));
+        let mut schema: Option<Value> =
+            schema.transpose().map_err(|error| format!("values.schema.json: {error}"))?;
+        schema.iter_mut().for_each(drop_prose);
+        let mut usage = Usage::default();
+        let templates = files.iter().filter(|(path, _)| {
+            !path.starts_with("charts/") && !path.starts_with("crds/") && !path.ends_with(".md")
+        });
+        templates.for_each(|(_, bytes)| usage.add(&String::from_utf8_lossy(bytes)));
+        let values = serde_json::to_value(document(files, "values.yaml")?).unwrap_or_default();
+        let requirements = document(files, "requirements.yaml")?;
+        let declared = metadata
+            .get("dependencies")
+            .or(requirements.get("dependencies"))
+            .and_then(Node::as_list)
+            .unwrap_or(&[]);
+        Ok(Self {
+            kube_version: text("kubeVersion"),
+            deprecated: text("deprecated").as_deref() == Some("true"),
+            values: if let Value::Object(values) = values { values } else { Default::default() },
+            subcharts: subcharts(files, declared, budget, depth)?,
+            name,
+            version,
+            schema,
+            usage,
+        })
+    }
+}
+
+fn subcharts(
+    files: &ChartFiles,
+    declared: &[Node],
+    budget: &mut Budget,
+    depth: usize,
+) -> Result<Vec<Subchart>, String> {
+    let mut carried: std::collections::BTreeMap<&str, ChartFiles> = Default::default();
+    for (path, bytes) in files.iter().filter_map(|(path, bytes)| Some((path.strip_prefix("charts/")?, bytes)))
+    {
+        match path.split_once('/') {
+            _ if path.starts_with(['_', '.']) => {}
+            Some((folder, inner)) => {
+                drop(carried.entry(folder).or_default().insert(inner.to_owned(), bytes.clone()))
+            }
+            None if path.ends_with(".tgz") => drop(carried.insert(
+                path,
+                archive::unpack(bytes, budget).map_err(|error| format!("charts/{path}: {error}"))?,
+            )),
+            None => {}
+        }
+    }
+    let name_of =
+        |files: &ChartFiles| document(files, "Chart.yaml").ok()?.written_at(&["name"]).map(str::to_owned);
+    let carried: Vec<(String, ChartFiles)> =
+        carried.into_values().filter_map(|files| Some((name_of(&files)?, files))).collect();
+    let is_declared =
+        |name: &str| declared.iter().any(|dependency| dependency.written_at(&["name"]) == Some(name));
+    let undeclared = carried
+        .iter()
+        .filter(|(name, _)| !is_declared(name))
+        .map(|(name, _)| yaml::map! { "name" => name.as_str() });
+    let subchart = |dependency: Node| {
+        let name = dependency.written_at(&["name"]).unwrap_or_default();
+        let tags = dependency.get("tags").and_then(Node::as_list).unwrap_or(&[]);
+        let conditions = dependency
+            .written_at(&["condition"])
+            .unwrap_or_default()
+            .split(',')
+            .map(str::trim)
+            .filter(|path| !path.is_empty());
+        Ok(Subchart {
+            key: dependency.written_at(&["alias"]).unwrap_or(name).to_owned(),
+            conditions: conditions.map(str::to_owned).collect(),
+            tags: tags.iter().filter_map(Node::as_written).map(str::to_owned).collect(),
+            imports_values: dependency.get("import-values").is_some_and(|imports| !imports.is_null()),
+            chart: carried
+                .iter()
+                .find(|(own, _)| own == name)
+                .map(|(_, files)| ChartInfo::read(files, budget, depth + 1))
+                .transpose()?,
+        })
+    };
+    declared.iter().cloned().chain(undeclared).map(subchart).collect()
+}
+
+/// Descriptions are most of a schema's size. A property that is named `description` holds no text, and stays.
+fn drop_prose(schema: &mut Value) {
+    match schema {
+        Value::Object(fields) => {
+            fields.retain(|key, value| {
+                !(value.is_string() && matches!(key.as_str(), "description" | "title" | "$comment"))
+            });
+            fields
+                .iter_mut()
+                .filter(|(key, _)| !matches!(key.as_str(), "const" | "enum"))
+                .for_each(|(_, inner)| drop_prose(inner));
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_prose),
+        _ => {}
+    }
+}

@@ -1,0 +1,106 @@
+//! The values that a chart's templates read. Many charts leave optional ones out of values.yaml.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+/// These take a map whole, so any key in it has an effect.
+const TAKE_WHOLE: [&str; 12] = [
+    "toYaml",
+    "toJson",
+    "toPrettyJson",
+    "toRawJson",
+    "toToml",
+    "range",
+    "tpl",
+    "merge",
+    "mergeOverwrite",
+    "mustMergeOverwrite",
+    "keys",
+    "deepCopy",
+];
+
+/// Paths are dotted, from `.Values`.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    /// Read by name.
+    pub paths: BTreeSet<String>,
+    /// Taken whole.
+    pub whole: BTreeSet<String>,
+    /// Handed on, by `with`, a variable or `include`, so that any of `words` may be read below them.
+    pub opened: BTreeSet<String>,
+    /// The field names that are read from something other than `.Values`.
+    pub words: BTreeSet<String>,
+}
+
+fn is_path_character(character: char) -> bool {
+    character.is_ascii_alphanumeric() || "_.$-".contains(character)
+}
+
+impl Usage {
+    pub fn add(&mut self, template: &str) {
+        let actions: Vec<&str> = template
+            .split("{{")
+            .skip(1)
+            .filter_map(|rest| Some(rest.split_once("}}")?.0))
+            .filter(|action| !action.contains("/*"))
+            .collect();
+        let tokens = |action: &'_ str| {
+            action
+                .split(|c| !is_path_character(c))
+                .filter(|token| !matches!(*token, "" | "-"))
+                .map(str::to_owned)
+                .collect::<Vec<_>>()
+        };
+        for (at, action) in actions.iter().enumerate() {
+            let own = tokens(action);
+            let takes_whole =
+                |tokens: &[String]| tokens.iter().any(|token| TAKE_WHOLE.contains(&token.as_str()));
+            // `with .Values.x`, and right below it `toYaml .`
+            let passes_dot = || {
+                actions[at + 1..]
+                    .iter()
+                    .take(3)
+                    .map(|next| tokens(next))
+                    .any(|next| takes_whole(&next) && next.iter().any(|token| token == "."))
+            };
+            let is_whole =
+                takes_whole(&own) || own.first().is_some_and(|first| first == "with") && passes_dot();
+            let is_opened = action.contains('=')
+                || action.contains(").")
+                || own.iter().any(|token| {
+                    ["with", "include", "template", "index", "get", "hasKey", "dig", "dict"]
+                        .contains(&token.as_str())
+                });
+            for token in &own {
+                match token.split_once(".Values").map(|(_, path)| path.trim_matches('.')) {
+                    Some(path) => {
+                        self.paths.insert(path.to_owned());
+                        self.whole.extend((is_whole && !path.is_empty()).then(|| path.to_owned()));
+                        self.opened.extend((is_opened && !is_whole).then(|| path.to_owned()));
+                    }
+                    None if token.contains('.') => {
+                        self.words.extend(token.split('.').skip(1).map(str::to_owned))
+                    }
+                    None if action.contains(&format!("\"{token}\"")) => {
+                        self.words.insert(token.clone());
+                    }
+                    None => {}
+                }
+            }
+        }
+    }
+
+    /// Whether the templates may read `key` of the map at `parent`.
+    pub fn reads(&self, parent: &str, key: &str) -> bool {
+        let path = if parent.is_empty() { key.to_owned() } else { format!("{parent}.{key}") };
+        let below = format!("{path}.");
+        let ancestors = || parent.match_indices('.').map(|(at, _)| &parent[..at]).chain([parent]);
+        self.paths.contains(&path)
+            || self.paths.range(below.clone()..).next().is_some_and(|read| read.starts_with(&below))
+            || ancestors().any(|ancestor| {
+                self.whole.contains(ancestor) || self.opened.contains(ancestor) && self.words.contains(key)
+            })
+    }
+}

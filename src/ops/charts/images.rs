@@ -1,0 +1,72 @@
+//! `stackgen charts images`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::{Progress, Wanted, in_parallel};
+use crate::charts::images::{Installation, in_manifests, of_chart};
+use crate::charts::{Client, Options};
+use crate::diagnostic::{Diagnostic, Report};
+use crate::fleet::chart::lock::Lock;
+use crate::fleet::{Fleet, Memo};
+use crate::ops::clusters::{Selection, each_placed};
+use crate::output::WorkTree;
+use crate::resolve::Resolver;
+use crate::yaml::{Text, emit};
+
+/// Each image, with the addons that need it. Helm runs once for equal installations.
+pub fn images(
+    tree: &WorkTree,
+    selection: &Selection,
+    options: Options,
+    progress: Progress<'_>,
+    report: &mut Report,
+) -> Option<BTreeMap<String, BTreeSet<Text>>> {
+    let (fleet, client) = (Fleet::open(tree, report)?, Client::new(options));
+    let (resolver, lock) =
+        (Resolver::for_reports(&fleet), report.check(Lock::read(tree))?.unwrap_or_default());
+    let clusters =
+        each_placed(&fleet, selection, report, |cluster, report| resolver.resolve(cluster, report));
+    report.retain(Diagnostic::is_error);
+    let (mut images, mut installations) = (BTreeMap::<String, BTreeSet<Text>>::new(), BTreeMap::new());
+    let mut add = |found: BTreeSet<String>, addon: &Text| {
+        found.into_iter().for_each(|image| _ = images.entry(image).or_default().insert(addon.clone()))
+    };
+    for (resolved, addon) in clusters
+        .iter()
+        .filter(|_| !report.has_errors())
+        .flat_map(|resolved| resolved.addons.iter().map(move |addon| (resolved, addon)))
+    {
+        addon
+            .resources
+            .iter()
+            .flat_map(|resource| &resource.objects)
+            .for_each(|object| add(in_manifests(&emit(&object.manifest)), &addon.name));
+        for release in &addon.releases {
+            let kubernetes = resolved.cluster.kubernetes.release().to_string();
+            let key = (
+                release.upstream().key(),
+                &addon.name.value,
+                &release.name.value,
+                &addon.namespace.value,
+                kubernetes,
+                emit(&release.values),
+            );
+            installations.entry(key).or_insert_with(|| Wanted::new(resolved, &addon.name, release));
+        }
+    }
+    let (installations, fetched) = (Vec::from_iter(installations), Memo::default());
+    let found = in_parallel(
+        &installations,
+        progress,
+        report,
+        |((key, addon, release, namespace, kubernetes, values), wanted)| {
+            let chart =
+                fetched.get(key.clone(), || wanted.fetch(&client, lock.0.get(key), true).map(Arc::new))?;
+            let found = of_chart(&chart, &Installation { release, namespace, kubernetes, values });
+            Ok((found.map_err(|problem| problem.at(wanted.upstream.version().span))?, *addon))
+        },
+    )?;
+    found.into_iter().for_each(|(found, addon)| add(found, addon));
+    (!report.has_errors()).then_some(images)
+}

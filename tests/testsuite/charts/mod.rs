@@ -1,0 +1,1 @@
+//! `charts`, and the checks that read the chart lock.

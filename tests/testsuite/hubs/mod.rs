@@ -1,0 +1,1 @@
+//! The per-addon layout, connections and remote clusters.

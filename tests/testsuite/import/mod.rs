@@ -1,0 +1,1 @@
+//! `import clusters` and `import bridge`.
