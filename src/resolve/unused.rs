@@ -24,7 +24,10 @@ impl Resolver<'_> {
         let mut problems = Report::default();
         self.with_bare_stack(id, &mut problems, |_| ());
         problems.retain(|problem| {
+            // An override may supply the chart.
+            let awaits_chart = problem.code == Code::MissingKey && problem.message.contains("has no chart");
             problem.is_error()
+                && !awaits_chart
                 && !matches!(
                     problem.code,
                     Code::MissingFact

@@ -107,3 +107,16 @@ fn a_local_chart_that_an_override_moves_to_git_needs_a_new_path() {
     fleet.replace("clusters/prod-1.yaml", "version: v1.0.0", "version: v1.0.0, path: chart");
     assert_eq!(fleet.element("prod-1", "app")["patch"]["spec"]["sources"][0]["path"], "chart");
 }
+
+#[test]
+fn an_override_may_supply_the_chart_for_the_stacks_values() {
+    let resources = "{c: {manifest: {apiVersion: v1, kind: ConfigMap, metadata: {name: c}}}}";
+    let stack = format!("addons: {{app: {{values: {{size: 3}}, resources: {resources}}}}}\n");
+    let chart = "addons: {app: {repoUrl: https://charts.example.com, version: 1.0.0}}\n";
+    let files =
+        [(STACK, stack.as_str()), ("environments/dev.yaml", chart), ("environments/staging.yaml", chart)];
+    let fleet = unpromoted(STAGES, &files);
+    fleet.run("promote 1.30").ok();
+    assert_eq!(fleet.values("staging-1", "app")["size"], 3);
+    fleet.run("promote 1.30").fails("gate-validate").says("has no chart");
+}

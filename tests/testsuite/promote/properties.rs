@@ -195,8 +195,6 @@ impl Generator<'_> {
             "local" => keys.push("path"),
             _ => {}
         }
-        // With these the stack itself would define it, and its values would lack a chart there.
-        keys.retain(|key| addon != "late" || !matches!(*key, "resources" | "extraCharts"));
         keys.extend(has_variants.then_some("variants"));
         self.map(&keys, 4, |this, key| this.key(addon, key))
     }
