@@ -9,7 +9,7 @@ use crate::diagnostic::{count, printable, some_of};
 use crate::fleet::StackId;
 use crate::ops::change::{Options, Outcome};
 use crate::ops::promote::{HeldOn, Moved};
-use crate::ops::publish::target::Review;
+use crate::ops::publish::review::Review;
 use crate::plan::ChangeSet;
 use crate::plan::diff::report::{self, Subject};
 

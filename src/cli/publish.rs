@@ -8,7 +8,7 @@ use super::{Context, Format, diff_json};
 use crate::diagnostic::{count, printable};
 use crate::forge::Fate;
 use crate::git::Person;
-use crate::ops::publish::target::Review;
+use crate::ops::publish::review::Review;
 use crate::ops::publish::{Options, Published, preflight, publish};
 use crate::plan::ChangeSet;
 use crate::plan::diff::report::{self, Subject};
@@ -54,7 +54,7 @@ pub struct Arguments {
     /// Add [ci skip] to the commit's subject
     #[arg(long, visible_alias = "ci-skip")]
     skip_ci: bool,
-    /// How long a server may stay silent
+    /// How long a server may stay silent; a stalled SSH push can take four times that to end
     #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = timeout)]
     timeout: Duration,
     /// The report's format
@@ -166,7 +166,10 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
     Some(())
 }
 
-pub fn show_review(Review { branch, pull_request }: &Review, console: &mut Console) {
+pub fn show_review(Review { branch, pull_request, deleted }: &Review, console: &mut Console) {
+    if *deleted {
+        return console.note(format_args!("Nothing to publish, so the branch {branch}, which held an earlier proposal, was deleted. Close its pull request."));
+    }
     let Some(request) = pull_request else {
         return console.note(format_args!("Pushed the branch {branch}. stackgen cannot open a pull request on this host: open one from that branch."));
     };

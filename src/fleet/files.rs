@@ -32,6 +32,16 @@ pub trait Files: Sync {
         SETTINGS_FILES.iter().any(|name| self.is_file(&RelPath::new(name)))
     }
 
+    /// Reads a file whose contents are used as they are.
+    fn read_contents(&self, path: &RelPath) -> Result<Option<Vec<u8>>> {
+        self.read(path)?.map(|bytes| reject_lfs_pointer(path, bytes)).transpose()
+    }
+
+    /// The files of the chart in `folder` that Helm would load, sorted.
+    fn chart_files(&self, folder: &RelPath) -> Result<Vec<RelPath>> {
+        super::local_chart::list(self, folder)
+    }
+
     fn is_output(&self, folder: &RelPath) -> bool {
         folder.name() == OUTPUT_FOLDER && self.is_file(&folder.join(MARKER_FILE))
     }
@@ -41,6 +51,16 @@ pub fn leaves_repository(path: &RelPath) -> Diagnostic {
     Diagnostic::new(Code::PathEscape, format!("{path} leads out of the repository"))
         .in_file(path)
         .help("move the file into the repository: output must not depend on one machine")
+}
+
+/// Git holds only a pointer for a file in LFS, and so does a checkout that was made without it.
+fn reject_lfs_pointer(path: &RelPath, bytes: Vec<u8>) -> Result<Vec<u8>> {
+    if bytes.len() >= 1024 || !bytes.starts_with(b"version https://git-lfs.github.com/spec/") {
+        return Ok(bytes);
+    }
+    Err(Diagnostic::new(Code::MissingFile, format!("{path} is a Git LFS pointer, not the file itself"))
+        .in_file(path)
+        .help("keep the file in git itself: run `git lfs pull`, `git lfs untrack` and `git add --renormalize .`, and commit"))
 }
 
 pub fn too_large(path: &RelPath) -> Diagnostic {

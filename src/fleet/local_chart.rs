@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Fleet, RelPath};
+use super::{Files, Fleet, RelPath};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Spanned};
 use crate::yaml::{self, Node, Text};
 
@@ -37,19 +37,11 @@ impl Fleet<'_> {
 
     fn read_chart(&self, folder: &RelPath) -> Result<LocalChart> {
         let mut files = Vec::new();
-        let ignored = HelmIgnore::parse(&self.files.read(&folder.join(".helmignore"))?.unwrap_or_default());
-        let is_ignored =
-            |path: &RelPath, is_folder| ignored.matches(path.below(folder).unwrap_or(""), is_folder);
-        let mut enter =
-            |inner: &RelPath| !inner.enters_git() && !self.files.is_output(inner) && !is_ignored(inner, true);
-        for path in self
-            .files
-            .walk(folder, &mut enter)?
-            .iter()
-            .filter(|path| !is_litter(path.name()) && !is_ignored(path, false))
-        {
-            let bytes =
-                self.files.read(path)?.ok_or_else(|| Diagnostic::io("read", path, "it is not a file"))?;
+        for path in &self.files.chart_files(folder)? {
+            let bytes = self
+                .files
+                .read_contents(path)?
+                .ok_or_else(|| Diagnostic::io("read", path, "it is not a file"))?;
             let inner = path.below(folder).and_then(RelPath::portable).ok_or_else(|| {
                 Diagnostic::new(Code::InvalidName, format!("{path} cannot be copied on every system"))
                     .in_file(path)
@@ -82,6 +74,16 @@ impl Fleet<'_> {
             files,
         })
     }
+}
+
+pub(super) fn list(files: &(impl Files + ?Sized), folder: &RelPath) -> Result<Vec<RelPath>> {
+    let ignored = HelmIgnore::parse(&files.read(&folder.join(".helmignore"))?.unwrap_or_default());
+    let is_ignored = |path: &RelPath, is_folder| ignored.matches(path.below(folder).unwrap_or(""), is_folder);
+    let mut enter =
+        |inner: &RelPath| !inner.enters_git() && !files.is_output(inner) && !is_ignored(inner, true);
+    let mut found = files.walk(folder, &mut enter)?;
+    found.retain(|path| !is_litter(path.name()) && !is_ignored(path, false));
+    Ok(found)
 }
 
 /// What Helm would not load stays out of the output too: it may be large, or private.

@@ -59,7 +59,7 @@ impl Fleet<'_> {
 
     pub fn named_file(&self, written: &Spanned<Text>) -> Result<Vec<u8>> {
         let path = self.locate(written)?;
-        self.files.read(&path)?.ok_or_else(|| self.missing_file(&path, written))
+        self.files.read_contents(&path)?.ok_or_else(|| self.missing_file(&path, written))
     }
 
     pub fn values_file(&self, written: &Spanned<Text>, report: &mut Report) -> Option<Node> {
@@ -94,7 +94,7 @@ impl Fleet<'_> {
         let path = report.check(self.locate(written))?;
         // Absence is cached as a value: it is reported at each place that names the file.
         let found = cached(cache, &path, report, |report| {
-            let Some(bytes) = report.check(self.files.read(&path))? else { return Some(None) };
+            let Some(bytes) = report.check(self.files.read_contents(&path))? else { return Some(None) };
             parse(report.check(yaml::decode(path.as_str(), bytes))?, report).map(Some)
         })?;
         report.check(found.ok_or_else(|| self.missing_file(&path, written)))

@@ -4,6 +4,7 @@ mod commit;
 mod history;
 mod hook;
 mod objects;
+mod origin;
 mod query;
 pub mod remote;
 mod snapshot;

@@ -1,14 +1,14 @@
 //! Questions about commits, branches and the work tree.
 
-use std::collections::{BTreeMap, HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
-use git2::{Oid, StatusOptions, TreeWalkMode, TreeWalkResult};
+use git2::{Oid, StatusOptions};
 
 use super::{Repository, failed};
 use crate::diagnostic::Result;
 use crate::fleet::RelPath;
-use crate::fleet::files::OUTPUT_FOLDER;
 
+#[derive(Clone)]
 pub struct CommitInfo {
     pub id: Oid,
     pub tree: Oid,
@@ -41,6 +41,26 @@ impl Repository {
         })
     }
 
+    /// The same commits, each before all of its parents.
+    pub fn topological(&self, tip: Oid) -> Vec<CommitInfo> {
+        let mut commits: HashMap<Oid, CommitInfo> =
+            self.ancestry(tip).map(|commit| (commit.id, commit)).collect();
+        let mut children: HashMap<Oid, usize> = HashMap::new();
+        for parent in commits.values().flat_map(|commit| &commit.parents) {
+            *children.entry(*parent).or_default() += 1;
+        }
+        let (mut ready, mut ordered) = (vec![tip], Vec::new());
+        while let Some(id) = ready.pop() {
+            let Some(commit) = commits.remove(&id) else { continue };
+            for parent in &commit.parents {
+                let waiting = children.entry(*parent).and_modify(|waiting| *waiting -= 1).or_default();
+                ready.extend((*waiting == 0).then_some(*parent));
+            }
+            ordered.push(commit);
+        }
+        ordered
+    }
+
     /// True too for the commit itself.
     pub fn contains(&self, tip: Oid, commit: Oid) -> bool {
         tip == commit
@@ -62,15 +82,6 @@ impl Repository {
         named("refs/remotes/origin/HEAD", "refs/remotes/origin/").or_else(|| named("HEAD", "refs/heads/"))
     }
 
-    /// The URL of the current branch's remote, or else of `origin`.
-    pub fn origin_url(&self) -> Option<String> {
-        let config = self.inner.config().ok()?;
-        let remote = self
-            .current_branch()
-            .and_then(|branch| config.get_string(&format!("branch.{branch}.remote")).ok());
-        config.get_string(&format!("remote.{}.url", remote.as_deref().unwrap_or("origin"))).ok()
-    }
-
     /// The files below `folder` that differ from `HEAD`, each with whether git tracks it.
     pub fn uncommitted(&self, folder: &RelPath) -> Result<Vec<(RelPath, bool)>> {
         let mut options = StatusOptions::new();
@@ -85,30 +96,5 @@ impl Repository {
             Some((RelPath::new(path.below(folder)?), entry.status() != git2::Status::WT_NEW))
         });
         Ok(files.collect())
-    }
-
-    /// The blob of each file below `folder` that is not generated output.
-    pub fn source_files(&self, commit: Oid, folder: &RelPath) -> BTreeMap<String, Oid> {
-        let root = self.inner.find_commit(commit).and_then(|commit| commit.tree());
-        let tree = root.and_then(|root| {
-            if folder.is_root() {
-                Ok(root)
-            } else {
-                self.inner.find_tree(root.get_path(folder.as_str().as_ref())?.id())
-            }
-        });
-        let mut files = BTreeMap::new();
-        let _ = tree.and_then(|tree| {
-            tree.walk(TreeWalkMode::PreOrder, |parent, entry| {
-                let name = String::from_utf8_lossy(entry.name_bytes());
-                match entry.kind() {
-                    Some(git2::ObjectType::Tree) if name == OUTPUT_FOLDER => return TreeWalkResult::Skip,
-                    Some(git2::ObjectType::Tree) => {}
-                    _ => drop(files.insert(format!("{parent}{name}"), entry.id())),
-                }
-                TreeWalkResult::Ok
-            })
-        });
-        files
     }
 }

@@ -191,13 +191,25 @@ impl Snapshot<'_> {
         Ok(())
     }
 
-    fn collect_outputs(&self, folder: &RelPath, item: &Item, found: &mut Vec<RelPath>) {
+    /// The generated directories of the whole commit, from the repository's root.
+    pub fn outputs_anywhere(&self) -> Vec<RelPath> {
+        let mut found = Vec::new();
+        self.collect_outputs(&RelPath::default(), &self.root, true, &mut found);
+        found
+    }
+
+    fn collect_outputs(&self, folder: &RelPath, item: &Item, enters_fleets: bool, found: &mut Vec<RelPath>) {
         let Ok(Some(items)) = self.items(item) else { return };
         if folder.name() == OUTPUT_FOLDER && items.contains_key(MARKER_FILE) {
             found.push(folder.clone());
-        } else if folder.is_root() || !SETTINGS_FILES.iter().any(|name| items.contains_key(*name)) {
+        } else if enters_fleets
+            || folder.is_root()
+            || !SETTINGS_FILES.iter().any(|name| items.contains_key(*name))
+        {
             let folders = items.iter().filter(|(_, inner)| matches!(inner, Item::Folder(..)));
-            folders.for_each(|(name, inner)| self.collect_outputs(&folder.join(name), inner, found));
+            folders.for_each(|(name, inner)| {
+                self.collect_outputs(&folder.join(name), inner, enters_fleets, found)
+            });
         }
     }
 }
@@ -239,7 +251,7 @@ impl Files for Snapshot<'_> {
     fn outputs(&self) -> Vec<RelPath> {
         let mut found = Vec::new();
         if let Ok(Some(root)) = self.find(&RelPath::default()) {
-            self.collect_outputs(&RelPath::default(), root, &mut found);
+            self.collect_outputs(&RelPath::default(), root, false, &mut found);
         }
         found.sort();
         found

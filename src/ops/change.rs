@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use super::clusters::{Selection, each_placed, each_rendered};
 use super::commit_contents::{Base, Contents};
-use super::publish::proposal::source_target;
-use super::publish::target::{Review, review_branch};
+use super::publish::origin::source_target;
+use super::publish::review::{self, Review, ReviewBranch};
 use super::{diff, render, templates};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::fleet::{Files, Fleet, LayerKind, StackId, revision};
@@ -153,20 +153,20 @@ impl<'a> Session<'a> {
         outcome: &mut Outcome,
     ) -> Result<()> {
         let (target, prefix) = (source_target(fleet, self.tree, repository)?, self.tree.prefix());
-        let branch =
-            review_branch([fleet.settings.fleet_name()].into_iter().chain(topic.iter().map(String::as_str)));
-        target.check_review_branch(&branch)?;
+        let name = review::branch_name(&[&[fleet.settings.fleet_name().to_owned()], topic].concat());
         let (store, tip) = (&target.remote.store, target.fetch(&target.branch)?);
+        let branch = ReviewBranch::open(&target, tip, &name)?;
         let changes = contents.over(&store.at_commit(tip, prefix.clone())?, repository, Base::Remote)?;
         if self.options.dry_run {
             return Ok(());
         }
         let who = repository.authorship(None, Some(&Person::stackgen()))?;
-        let commit =
-            store.create_commit(store.tree_with(tip, prefix, &changes)?, tip, &outcome.message()?, &who)?;
+        let tree = store.tree_with(tip, prefix, &changes)?;
+        let message = format!("{}\n\n{}\n", outcome.message()?.trim_end(), review::trailer(&name, tree));
+        branch.push(store.create_commit(tree, tip, &message, &who)?)?;
         let body = report::markdown(&outcome.diff, Subject::Fleet)
             + &report::markdown_list("Passed with --force", &outcome.forced);
-        outcome.review = Some(target.propose(commit, &branch, &outcome.title, &body)?);
+        outcome.review = Some(branch.request(&outcome.title, &body)?);
         Ok(())
     }
 

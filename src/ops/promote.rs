@@ -109,12 +109,10 @@ pub fn promote(
         Mode::Ahead => "ahead",
         Mode::Plain | Mode::All => "promote",
     };
-    let names = step
-        .stages
-        .iter()
-        .filter_map(|stage| stage_name(&fleet, *stage))
-        .chain(canaries.iter().flatten().copied());
-    let topic = [format!("{verb} {}", request.minor)].into_iter().chain(names.map(str::to_owned)).collect();
+    let environments = step.stages.iter().filter_map(|stage| stage_name(&fleet, *stage));
+    let named = canaries.iter().flatten().flat_map(|name| ["cluster", name]);
+    let names = environments.chain(named).map(str::to_owned);
+    let topic = [verb.to_owned(), request.minor.to_string()].into_iter().chain(names).collect();
     let is_from_editable = request.revision.is_none()
         && step.stages.first().is_some_and(|stage| *stage > 0 && pipeline.follows_editable(*stage));
     let is_new = !fleet.has_layer(LayerKind::Revision, &step.stack.to_string());
@@ -160,15 +158,16 @@ pub fn rollback(
     )?;
     let Some(Move { from, to, .. }) = edits.moves.first() else { return Some(Moved::default()) };
     let title = format!("Roll {holder} back from {} to {to}", from.unwrap_or(*to));
-    PinChange {
-        title,
-        topic: vec![format!("rollback {minor} {holder}")],
-        frozen: None,
-        stages: &[stage],
-        stack: *to,
-        edits,
-    }
-    .carry_out(&session, &fleet, &clusters, |_, _| Vec::new(), report)
+    let mut topic = vec!["rollback".to_owned(), minor.to_string()];
+    topic.extend(matches!(holder, Holder::Cluster(_)).then(|| "cluster".to_owned()));
+    topic.push(holder.to_string());
+    PinChange { title, topic, frozen: None, stages: &[stage], stack: *to, edits }.carry_out(
+        &session,
+        &fleet,
+        &clusters,
+        |_, _| Vec::new(),
+        report,
+    )
 }
 
 /// Only what is wrong with the selection itself is reported.

@@ -103,3 +103,32 @@ def test_eight_publishers_at_once(publisher: Publisher, route: Route) -> None:
 def test_eight_publishers_create_one_repository(publisher: Publisher, gitea: Gitea) -> None:
     remote = gitea.reserve()
     publish_at_once(publisher.over_https(remote), remote, "--create")
+
+
+def bury(remote: Bare, commits: int) -> None:
+    """Adds commits of others to `main`."""
+    tip = remote.tip()
+    for _ in range(commits):
+        tip = remote.git("-c", "user.name=A", "-c", "user.email=a@b", "commit-tree", "-mNote", "-p", tip, "main:")
+    remote.git("update-ref", "refs/heads/main", tip)
+
+
+def test_publication_far_below_the_tip(publisher: Publisher, route: Route) -> None:
+    older = publisher.change("older").git("rev-parse", "HEAD")
+    newer = publisher.change("newer").git("rev-parse", "HEAD")
+    publisher.assert_lands(route.remote)
+    bury(route.remote, 60)
+    publisher.git("checkout", "--quiet", older)
+    publisher.assert_refused(route.remote, "superseded")
+    publisher.git("checkout", "--quiet", newer)
+    publisher.change("newest").assert_lands(route.remote)
+
+
+def test_review_branch_is_replaced_and_deleted(publisher: Publisher, route: Route) -> None:
+    publisher.change("first").assert_lands(route.remote)
+    branch = publisher.change("second").publish("--pr")["review"]["branch"]
+    bury(route.remote, 5)
+    publisher.change("third").publish("--pr")
+    assert "third" in route.remote.output("one", branch)
+    assert publisher.change("first").publish("--pr")["review"]["deleted"]
+    assert branch not in route.remote.refs()

@@ -171,3 +171,28 @@ def test_promotion_as_a_pull_request(publisher: Publisher, remote: Hosted) -> No
     assert "1.34-r2" in remote.git("show", f"{branch}:environments/prod.yaml")
     assert "notes.txt" not in remote.git("ls-tree", branch)
     assert remote.tip() == remote.tip(f"{branch}^") == base
+
+
+def test_system_transport_verifies_tls_of_a_rewritten_url(gitea: Gitea, publisher: Publisher, remote: Hosted) -> None:
+    alias = f"{gitea.url}/alias.git"
+    publisher.target(git={"repositoryUrl": alias}, transport="system").env.clear()
+    publisher.git("config", "http.extraHeader", f"Authorization: token {gitea.token}")
+    publisher.git("config", f"url.{remote.url}.insteadOf", alias)
+    publisher.git("config", f"http.{remote.url}.sslVerify", "false")
+    publisher.assert_refused(remote, "certificate")
+
+
+def test_revert_in_another_repository(gitea: Gitea, publisher: Publisher, remote: Hosted) -> None:
+    sources = gitea.create()
+    publisher.git("remote", "add", "origin", sources.url)
+    publisher.change("first").assert_lands(remote)
+    reverted = publisher.change("second").git("rev-parse", "HEAD")
+    for marker in ("third", "fourth", "first"):
+        publisher.change(marker)
+    publisher.sync_sources(sources, "push")
+    # The slow job's checkout has none of the later commits.
+    publisher.git("reset", "--hard", reverted)
+    publisher.git("reflog", "expire", "--expire=now", "--all")
+    publisher.git("update-ref", "-d", "ORIG_HEAD")
+    publisher.git("gc", "--prune=now")
+    publisher.assert_refused(remote, "main has moved")

@@ -5,6 +5,7 @@ use std::path::Path;
 use url::Url;
 
 use crate::diagnostic::{Code, Diagnostic, Result, Spanned};
+use crate::fleet::RelPath;
 
 #[derive(Clone, Debug)]
 pub enum Address {
@@ -75,7 +76,34 @@ impl Address {
             Self::Http(url) => (url.host_str().unwrap_or(""), url.path()),
             Self::Other(url) => ("", url.strip_prefix("file://").unwrap_or(url)),
         };
-        (host, path.trim_matches('/').trim_end_matches(".git"))
+        (host, path.trim_matches('/').trim_end_matches(".git").trim_end_matches('/'))
+    }
+
+    /// Whether a credential that is meant for one may go to the other.
+    pub fn is_on_server_of(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Http(one), Self::Http(other)) => one.origin() == other.origin(),
+            (Self::Ssh { host, port, .. }, Self::Ssh { host: other_host, port: other_port, .. }) => {
+                (host, port) == (other_host, other_port)
+            }
+            (Self::Other(_), Self::Other(_)) => true,
+            _ => false,
+        }
+    }
+
+    /// The same server, or one host's SSH and HTTP, whose ports cannot be compared.
+    pub fn is_on_host_of(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Http(_), Self::Ssh { .. }) | (Self::Ssh { .. }, Self::Http(_)) => {
+                self.identity().0 == other.identity().0
+            }
+            _ => self.is_on_server_of(other),
+        }
+    }
+
+    pub fn is_same_repository(&self, other: &Self) -> bool {
+        let path = |address: &Self| RelPath::new(address.identity().1);
+        self.is_on_host_of(other) && path(self) == path(other)
     }
 }
 

@@ -6,12 +6,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use git2::{
-    CertificateCheckStatus, Cred, CredentialType, Direction, ErrorClass, ErrorCode, RemoteCallbacks,
+    CertificateCheckStatus, Cred, CredentialType, Direction, ErrorClass, ErrorCode, Oid, RemoteCallbacks,
     RemoteRedirect,
 };
 
 use super::credentials::{Credentials, SshKey};
-use super::{Address, Heads, Link, rejected, unreachable};
+use super::{Address, Heads, Link, Purpose, rejected, unreachable};
 use crate::diagnostic::{Code, Diagnostic, Result};
 
 pub struct Builtin {
@@ -139,29 +139,36 @@ impl Builtin {
             );
         }
         match (&self.credentials, session.has_offered.replace(true)) {
-            (Credentials::None, _) => refuse(
-                format!("{} asks for credentials, and none are given", self.url),
-                "set STACKGEN_GIT_TOKEN, or STACKGEN_GIT_PASSWORD and `username`",
-            ),
             (Credentials::Basic { user, secret }, false) => Cred::userpass_plaintext(user, secret.expose()),
-            (Credentials::Basic { user, secret }, true) => refuse(
-                format!("{} refuses {} for the user {user}", self.url, secret.variable),
-                "check that it is current and may write to the repository",
-            ),
             (Credentials::Ssh { user, key: None, .. }, false) => Cred::ssh_key_from_agent(user),
             (Credentials::Ssh { user, key: Some(SshKey { path, passphrase }), .. }, false) => {
                 Cred::ssh_key(user, None, path, passphrase.as_ref().map(|passphrase| passphrase.expose()))
             }
-            (Credentials::Ssh { user, key, .. }, true) => {
+            _ => Err(session.refuse(self.not_let_in())),
+        }
+    }
+
+    fn not_let_in(&self) -> Diagnostic {
+        let (problem, help) = match &self.credentials {
+            Credentials::None => (
+                "asks for credentials, and none are given".to_owned(),
+                "set STACKGEN_GIT_TOKEN, or STACKGEN_GIT_PASSWORD and `username`",
+            ),
+            Credentials::Basic { user, secret } => (
+                format!("refuses {} for the user {user}", secret.variable),
+                "check that it is current and may write to the repository",
+            ),
+            Credentials::Ssh { user, key, .. } => {
                 let key = key.as_ref().map_or("every key of ssh-agent".to_owned(), |key| {
                     format!("the key {}", key.path.display())
                 });
-                refuse(
-                    format!("{} refuses {key} for the user {user}", self.url),
+                (
+                    format!("refuses {key} for the user {user}"),
                     "add its public key to the repository, with write access",
                 )
             }
-        }
+        };
+        Diagnostic::new(Code::Authentication, format!("{} {problem}", self.url)).help(help)
     }
 
     fn explain(&self, error: &git2::Error, session: &Session) -> Diagnostic {
@@ -181,6 +188,16 @@ impl Builtin {
                 )
                 .help("check the passphrase")
             }
+            // Gitea's second 401 names no scheme, so libgit2 does not ask for a credential again.
+            Credentials::Basic { .. }
+                if session.has_offered.get() && message.contains("requires authentication") =>
+            {
+                self.not_let_in()
+            }
+            // OpenSSL passes on a socket's timeout as EAGAIN.
+            _ if error.code() == ErrorCode::Timeout || message.contains("temporarily unavailable") => {
+                unreachable(&self.url, "the connection timed out")
+            }
             _ if error.code() == ErrorCode::Certificate
                 || error.class() == ErrorClass::Ssl && message.contains("certificate") =>
             {
@@ -196,11 +213,13 @@ impl Builtin {
 }
 
 impl Link for Builtin {
-    /// Asks as for a push, so that a credential that may only read is found out early.
-    fn heads(&self, store: &git2::Repository) -> Result<Heads> {
+    fn heads(&self, store: &git2::Repository, purpose: Purpose) -> Result<Heads> {
+        let direction = match purpose {
+            Purpose::Read => Direction::Fetch,
+            Purpose::Write => Direction::Push,
+        };
         self.connected(store, |remote, session| {
-            let connection =
-                remote.connect_auth(Direction::Push, Some(self.callbacks(session)), Some(proxy()))?;
+            let connection = remote.connect_auth(direction, Some(self.callbacks(session)), Some(proxy()))?;
             Ok(connection
                 .list()?
                 .iter()
@@ -209,7 +228,7 @@ impl Link for Builtin {
         })
     }
 
-    fn fetch(&self, store: &git2::Repository, refspec: &str, depth: u16) -> Result<()> {
+    fn fetch(&self, store: &git2::Repository, refspec: &str, depth: i32) -> Result<()> {
         self.connected(store, |remote, session| {
             let mut options = git2::FetchOptions::new();
             options
@@ -219,13 +238,13 @@ impl Link for Builtin {
             options.download_tags(git2::AutotagOption::None).update_fetchhead(false);
             // libgit2 cannot fetch shallowly from a path.
             if !matches!(self.address, Address::Other(_)) {
-                options.depth(depth.into());
+                options.depth(depth);
             }
             remote.fetch(&[refspec], Some(&mut options), None)
         })
     }
 
-    fn push(&self, store: &git2::Repository, refspec: &str) -> Result<()> {
+    fn push(&self, store: &git2::Repository, refspec: &str, replaces: Option<Oid>) -> Result<()> {
         self.connected(store, |remote, session| {
             // A push that the server rejects still returns Ok; only this callback hears of it.
             let verdict = RefCell::new(Some("the server did not confirm it".to_owned()));
@@ -234,9 +253,16 @@ impl Link for Builtin {
                 verdict.replace(status.map(str::to_owned));
                 Ok(())
             });
+            callbacks.push_negotiation(|updates| {
+                match replaces.is_some_and(|seen| updates.iter().any(|update| update.src() != seen)) {
+                    true => Err(session.refuse(rejected(&self.url, "the branch has moved meanwhile"))),
+                    false => Ok(()),
+                }
+            });
+            let force = if replaces.is_some() { "+" } else { "" };
             let mut options = git2::PushOptions::new();
             options.remote_callbacks(callbacks).proxy_options(proxy()).follow_redirects(RemoteRedirect::None);
-            remote.push(&[refspec], Some(&mut options))?;
+            remote.push(&[format!("{force}{refspec}")], Some(&mut options))?;
             verdict.take().map_or(Ok(()), |reason| {
                 Err(session
                     .refuse(rejected(&self.url, &format!("{reason}\n{}", session.server_says.borrow()))))

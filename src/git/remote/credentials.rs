@@ -136,6 +136,10 @@ impl Credentials {
                         ),
                     );
                 }
+                #[cfg(unix)]
+                if key.is_none() {
+                    check_agent()?;
+                }
                 let key = key.map(|key| ssh_key(&key, provider)).transpose()?;
                 Ok(Self::Ssh {
                     user: user.clone().or(named_user).unwrap_or("git".to_owned()),
@@ -145,6 +149,18 @@ impl Credentials {
             }
         }
     }
+}
+
+/// libssh2 reports an agent that is gone as it does keys that the server refuses.
+#[cfg(unix)]
+fn check_agent() -> Result<()> {
+    let socket = std::env::var_os("SSH_AUTH_SOCK").unwrap_or_default();
+    std::os::unix::net::UnixStream::connect(socket).map(drop).map_err(|error| {
+        problem(
+            format!("no ssh-agent answers at SSH_AUTH_SOCK: {error}"),
+            format!("start ssh-agent and add the key, or set {} to the key's path", KEY[0]),
+        )
+    })
 }
 
 /// CI users often put a file's contents where its path belongs. Those must not be echoed.

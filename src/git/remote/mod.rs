@@ -3,9 +3,11 @@
 pub mod address;
 mod builtin;
 pub mod credentials;
+mod history;
 mod known_hosts;
 mod system;
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -13,21 +15,29 @@ use std::time::Duration;
 pub use address::Address;
 use credentials::{Credentials, scrub};
 use git2::Oid;
+pub use history::Meeting;
 use tempfile::TempDir;
 
 use super::{Repository, failed};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::{Provider, Transport};
 
-/// Enough to find what was last published, without fetching years of output.
-const FETCH_DEPTH: u16 = 50;
+/// What was last published is usually at the tip. More history is fetched when a question needs it.
+const FIRST_DEPTH: i32 = 2;
 
 pub type Heads = BTreeMap<String, Oid>;
 
+#[derive(Clone, Copy)]
+enum Purpose {
+    Read,
+    Write,
+}
+
 trait Link {
-    fn heads(&self, store: &git2::Repository) -> Result<Heads>;
-    fn fetch(&self, store: &git2::Repository, refspec: &str, depth: u16) -> Result<()>;
-    fn push(&self, store: &git2::Repository, refspec: &str) -> Result<()>;
+    fn heads(&self, store: &git2::Repository, purpose: Purpose) -> Result<Heads>;
+    fn fetch(&self, store: &git2::Repository, refspec: &str, depth: i32) -> Result<()>;
+    /// With `replaces` the push is forced, but only while the branch is at that commit.
+    fn push(&self, store: &git2::Repository, refspec: &str, replaces: Option<Oid>) -> Result<()>;
 }
 
 pub struct Connection<'a> {
@@ -44,6 +54,8 @@ pub struct Remote {
     /// Holds what is fetched, and the commits to push.
     pub store: Repository,
     link: Box<dyn Link>,
+    /// It only grows, so that no fetch cuts off what an earlier one brought.
+    depth: Cell<i32>,
     _scratch: TempDir,
 }
 
@@ -82,18 +94,24 @@ impl Remote {
         Ok(Self {
             store: Repository { inner, work_tree: scratch.path().to_owned() },
             link,
+            depth: Cell::new(FIRST_DEPTH),
             _scratch: scratch,
         })
     }
 
+    /// Asks as for a push, so that a credential that may only read is found out early.
     pub fn heads(&self) -> Result<Heads> {
-        self.link.heads(&self.store.inner)
+        self.link.heads(&self.store.inner, Purpose::Write)
+    }
+
+    pub fn heads_to_read(&self) -> Result<Heads> {
+        self.link.heads(&self.store.inner, Purpose::Read)
     }
 
     /// Returns the branch's tip.
     pub fn fetch(&self, branch: &str) -> Result<Oid> {
         let own = format!("refs/fetched/{branch}");
-        self.link.fetch(&self.store.inner, &format!("+refs/heads/{branch}:{own}"), FETCH_DEPTH)?;
+        self.link.fetch(&self.store.inner, &format!("+refs/heads/{branch}:{own}"), self.depth.get())?;
         self.store.inner.refname_to_id(&own).map_err(|_| {
             Diagnostic::new(Code::Unreachable, format!("the branch {branch} was deleted meanwhile"))
                 .help("run the command again")
@@ -122,13 +140,15 @@ impl Remote {
         commit.map(|commit| commit.id()).map_err(failed("read what was fetched"))
     }
 
-    /// `may_rewrite` is for the branches of pull requests, which are stackgen's own.
-    pub fn push(&self, commit: Oid, branch: &str, may_rewrite: bool) -> Result<()> {
+    /// `replaces` is for the branches of pull requests: the one commit that the push may discard.
+    pub fn push(&self, commit: Oid, branch: &str, replaces: Option<Oid>) -> Result<()> {
         self.store.inner.reference("refs/outgoing", commit, true, "").map_err(failed("prepare the push"))?;
-        self.link.push(
-            &self.store.inner,
-            &format!("{}refs/outgoing:refs/heads/{branch}", if may_rewrite { "+" } else { "" }),
-        )
+        self.link.push(&self.store.inner, &format!("refs/outgoing:refs/heads/{branch}"), replaces)
+    }
+
+    /// Only while the branch is at `tip`.
+    pub fn delete(&self, branch: &str, tip: Oid) -> Result<()> {
+        self.link.push(&self.store.inner, &format!(":refs/heads/{branch}"), Some(tip))
     }
 }
 

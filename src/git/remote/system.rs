@@ -6,8 +6,11 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use super::{Heads, Link, rejected, unreachable};
+use git2::Oid;
+
+use super::{Heads, Link, Purpose, rejected, unreachable};
 use crate::diagnostic::Result;
+use crate::git::failed;
 
 pub struct System {
     pub url: String,
@@ -28,7 +31,7 @@ pub fn is_installed() -> bool {
 }
 
 impl System {
-    fn run(&self, store: &git2::Repository, options: &[&str], refspec: Option<&str>) -> Result<Finished> {
+    fn git(&self, store: &git2::Repository) -> Command {
         let mut git = Command::new("git");
         // A hook's variables would point git at the user's own repository.
         for variable in
@@ -54,8 +57,32 @@ impl System {
             .flat_map(|setting| ["-c", setting]),
         );
         git.envs(self.ca_file.iter().map(|file| ("GIT_SSL_CAINFO", file)));
-        git.args(options).arg("--").arg(&self.url).args(refspec);
-        self.watch(&mut git).map_err(|error| unreachable(&self.url, &format!("git: {error}")))
+        git
+    }
+
+    /// `http.<url>.sslVerify` beats the plain key, for whichever URL `insteadOf` leads to. So this
+    /// writes a file that sets every such key again. A file, since a key may hold a credential.
+    fn enforce_tls(&self, store: &git2::Repository) -> Result<PathBuf> {
+        let path = store.path().join("verify-tls");
+        if !path.exists() {
+            let query = ["config", "--null", "--name-only", "--get-regexp", r"^http\.(.*\.)?sslverify$"];
+            let keys = self.succeed(self.finish(self.git(store).args(query))?)?;
+            let written = git2::Config::open(&path).and_then(|mut config| {
+                keys.split_terminator('\0').try_for_each(|key| config.set_bool(key, true))
+            });
+            written.map_err(failed("configure the temporary repository"))?;
+        }
+        Ok(path)
+    }
+
+    fn run(&self, store: &git2::Repository, options: &[&str], refspec: Option<&str>) -> Result<Finished> {
+        let mut git = self.git(store);
+        git.arg("-c").arg(format!("include.path={}", self.enforce_tls(store)?.display()));
+        self.finish(git.args(options).arg("--").arg(&self.url).args(refspec))
+    }
+
+    fn finish(&self, git: &mut Command) -> Result<Finished> {
+        self.watch(git).map_err(|error| unreachable(&self.url, &format!("git: {error}")))
     }
 
     /// Ends git when it has said nothing for the timeout; with `--progress`, a live transfer keeps talking.
@@ -105,7 +132,7 @@ impl System {
 }
 
 impl Link for System {
-    fn heads(&self, store: &git2::Repository) -> Result<Heads> {
+    fn heads(&self, store: &git2::Repository, _: Purpose) -> Result<Heads> {
         let listed = self.succeed(self.run(store, &["ls-remote", "--heads"], None)?)?;
         let heads = listed.lines().filter_map(|line| {
             let (id, name) = line.split_once("\trefs/heads/")?;
@@ -114,18 +141,20 @@ impl Link for System {
         Ok(heads.collect())
     }
 
-    fn fetch(&self, store: &git2::Repository, refspec: &str, depth: u16) -> Result<()> {
+    fn fetch(&self, store: &git2::Repository, refspec: &str, depth: i32) -> Result<()> {
         let options =
             ["fetch", "--progress", "--no-tags", "--no-recurse-submodules", &format!("--depth={depth}")];
         self.succeed(self.run(store, &options, Some(refspec))?).map(drop)
     }
 
-    fn push(&self, store: &git2::Repository, refspec: &str) -> Result<()> {
-        let finished = self.run(
-            store,
-            &["push", "--progress", "--porcelain", "--no-follow-tags", "--no-recurse-submodules"],
-            Some(refspec),
-        )?;
+    fn push(&self, store: &git2::Repository, refspec: &str, replaces: Option<Oid>) -> Result<()> {
+        let lease = replaces
+            .zip(refspec.split_once(':'))
+            .map(|(seen, (_, branch))| format!("--force-with-lease={branch}:{seen}"));
+        let mut options =
+            vec!["push", "--progress", "--porcelain", "--no-follow-tags", "--no-recurse-submodules"];
+        options.extend(lease.as_deref());
+        let finished = self.run(store, &options, Some(refspec))?;
         match finished
             .stdout
             .lines()

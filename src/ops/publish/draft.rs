@@ -5,13 +5,16 @@ use std::collections::BTreeSet;
 use git2::Oid;
 use serde::Serialize;
 
-use super::Options;
-use super::record::Record;
-use super::sources::{OwnBranch, Sources};
+use super::inputs::Watched;
+use super::ordering::{self, Job};
+use super::own_branch::OwnBranch;
+use super::record::{Publication, Record};
+use super::sources::Sources;
 use super::target::{Target, gitops};
-use crate::diagnostic::{Code, Diagnostic, Report, Result, count, printable, some_of};
+use super::{Options, review, strays};
+use crate::diagnostic::{Report, Result, Source, count, printable, some_of};
 use crate::fleet::{Files, Fleet, LayerKind, RelPath};
-use crate::git::{Person, Repository};
+use crate::git::{CommitInfo, Person, Repository};
 use crate::ops::clusters::Selection;
 use crate::ops::{diff, render, templates};
 use crate::plan::diff::report::{self, Subject};
@@ -20,12 +23,19 @@ use crate::plan::output::OutputPlan;
 use crate::resolve::Resolver;
 use crate::yaml::{self, Text};
 
+/// How many commits are searched for a record that would only improve the summary.
+const SUMMARY_DEPTH: usize = 30;
+/// GitHub's limit, which is the lowest.
+const MAX_REQUEST_BYTES: usize = 65_000;
+
 pub struct Draft {
     pub plan: OutputPlan,
     /// Where the plan's paths start.
     pub folder: RelPath,
     pub diff: FleetDiff,
     pub record: Record,
+    /// The commit that was rendered: the checkout's, or a later one of the fleet's own branch.
+    pub source: Option<CommitInfo>,
     /// Without trailers.
     pub text: String,
 }
@@ -44,35 +54,70 @@ struct Message<'a> {
 }
 
 impl Draft {
-    /// A refusal goes to `report`, and the draft is still returned.
+    /// `own` was opened on `own_files`. A refusal goes to `report`, and the draft is still returned.
     pub fn new(
         sources: &Sources<'_>,
-        own: &Fleet<'_>,
+        (own, own_files): (&Fleet<'_>, &Watched<'_>),
         target: &Target,
         tip: Option<Oid>,
         options: &Options,
         report: &mut Report,
     ) -> Option<Self> {
         let (store, name) = (&target.remote.store, own.settings.fleet_name());
-        let own_branch = sources.own_branch(store, tip, name, report);
-        let own_branch = report.check(own_branch)?;
         let at_tip = report.check(store.at_commit(tip, sources.tree.prefix().clone()))?;
-        let newer = if own_branch == OwnBranch::Newer { Some(Fleet::open(&at_tip, report)?) } else { None };
-        let from_tip = tip.filter(|_| newer.is_some()).and_then(|tip| store.commit_info(tip));
-        let (fleet, source) = (newer.as_ref().unwrap_or(own), from_tip.as_ref().or(sources.head.as_ref()));
+        let (tip_files, mut of_copy) = (Watched::new(&at_tip), Report::default());
+        let copy = Fleet::open(&tip_files, &mut of_copy).filter(|copy| copy.settings.fleet_name() == name);
+        let own_branch =
+            tip.filter(|_| copy.is_some()).map_or(Ok(None), |tip| OwnBranch::new(sources, target, tip));
+        let own_branch = report.check(own_branch)?;
+        let ahead = copy.as_ref().filter(|_| own_branch.as_ref().is_some_and(|own| own.is_ahead(sources)));
+        let (fleet, files) = ahead.map_or((own, own_files), |copy| (copy, &tip_files));
+        if ahead.is_some() {
+            report.append_new(of_copy);
+        }
 
         let folder = fleet.published_folder();
         let held = report.check(store.at_commit(tip, folder.clone()))?;
-        let commit = || source.filter(|_| own_branch == OwnBranch::No).map(|source| source.id.to_string());
-        let plan = render::plan_for(&Resolver::new(fleet, None, &commit), &held, &options.selection, report)?;
+        let sha = sources.head.as_ref().filter(|_| copy.is_none()).map(|head| head.id.to_string());
+        let plan =
+            render::plan_for(&Resolver::new(fleet, None, &|| sha.clone()), &held, &options.selection, report);
+        let template = report.check(template(fleet));
+        let inputs = files.inputs();
+        report.check(sources.check_committed(&inputs))?;
+        let (plan, template) = (plan?, template?);
+
+        let is_newer = ahead.is_some()
+            && report.check(sources.files())?.is_some_and(|ours| !inputs.are_same(&at_tip, &ours));
+        let source = if is_newer { tip.and_then(|tip| store.commit_info(tip)) } else { sources.head.clone() };
         let record = Record {
             fleet: printable(name),
-            source: source.map(|source| source.id),
-            seconds: source.map_or(0, |source| source.seconds),
+            source: source.as_ref().map(|source| source.id),
+            seconds: source.as_ref().map_or(0, |source| source.seconds),
             is_dirty: sources.is_dirty,
             clusters: (!options.selection.is_everything()).then(|| plan.considered.clone()),
         };
-        let earlier = Record::recent(store, tip, &record.fleet);
+        // On the branch that the checkout is on, the sources beside the output give the order.
+        let is_source = own_branch.as_ref().is_some_and(OwnBranch::is_source);
+        let earlier = report.check(tip.map_or(Ok(Vec::new()), |tip| {
+            target.remote.search(&target.branch, tip, || {
+                let (found, is_all) = Record::latest(store, tip, &record.fleet, &plan.clusters);
+                (found, is_all || is_source && store.ancestry(tip).nth(SUMMARY_DEPTH).is_some())
+            })
+        }))?;
+
+        if let Some(own_branch) = own_branch.filter(|_| ahead.is_none()) {
+            let difference = report.check(own_branch.compare(sources, target, &inputs))?;
+            report.extend(difference);
+        }
+        if !is_newer && !options.allow_older {
+            report.extend(ordering::superseded(sources, &earlier));
+        }
+        if !options.allow_destructive {
+            plan.refuse_destructive(report);
+            report.extend(strays::of_a_stranger(sources, fleet, &earlier));
+        }
+        report.extend(strays::left_behind(fleet, &held, &plan, options.allow_destructive));
+
         let diff = describe(sources, fleet, &plan, &earlier);
         let message = Message {
             title: title(&diff),
@@ -80,63 +125,36 @@ impl Draft {
             fleet: &record.fleet,
             clusters: &plan.clusters,
             cluster_count: plan.clusters.len(),
-            source_commit: source.map(|source| source.id.to_string()).unwrap_or_default(),
+            source_commit: source.as_ref().map(|source| source.id.to_string()).unwrap_or_default(),
             source_subject: source
+                .as_ref()
                 .and_then(|source| source.message.lines().next())
                 .map(printable)
                 .unwrap_or_default(),
         };
-        let draft = Self { text: report.check(message_text(fleet, &message))?, plan, folder, diff, record };
-        if newer.is_none() && !options.allow_older {
-            report.extend(draft.superseded(sources, &earlier));
+        let text = report.check(message_text(template, &message))?;
+        // Last, so that the sources have the least time to move before the push.
+        if !is_source && !options.allow_older && !plan.changes.is_empty() && !report.has_errors() {
+            Job { sources, fleet, inputs: &inputs, held: &held, plan: &plan }
+                .check_not_overtaken(target, report);
         }
-        if !options.allow_destructive {
-            draft.plan.refuse_destructive(report);
-            report.extend(draft.removes_a_strangers_output(sources, fleet, &earlier));
-        }
-        Some(draft)
+        Some(Self { plan, folder, diff, record, source, text })
     }
 
-    pub fn superseded(&self, sources: &Sources<'_>, earlier: &[Record]) -> Option<Diagnostic> {
-        let (repository, head) = sources.repository.zip(sources.head.as_ref())?;
-        let latest = |cluster: &Text| earlier.iter().find(|record| record.covers(cluster));
-        let mut newer: Vec<(&Record, bool)> = Vec::new();
-        for record in self.plan.clusters.iter().filter_map(latest) {
-            if !newer.iter().any(|(seen, _)| std::ptr::eq(*seen, record)) {
-                newer.push((record, record.is_newer_than(head, repository)));
-            }
+    /// It ends with the trailers, for a squash merge that takes it as the commit's message. The
+    /// fence keeps a host from wrapping them.
+    pub fn request_body(&self) -> String {
+        let mut trailers = format!("\n```\n{}\n```\n", self.record.trailers().join("\n"));
+        if trailers.len() > MAX_REQUEST_BYTES / 2 {
+            trailers =
+                "\nThe trailers are too long for this page. If you squash, keep the commit's message.\n"
+                    .to_owned();
         }
-        let source = newer.into_iter().find(|(_, is_newer)| *is_newer)?.0.source?;
-        let message = format!(
-            "the target holds the output of a newer source commit, {source:.10}, than this one, {:.10}",
-            head.id
-        );
-        Some(Diagnostic::new(Code::Superseded, message).help(
-            "a later job has done the work; pull to publish more, or add --allow-older to go back on purpose",
-        ))
-    }
-
-    /// Two fleets of one name would each take the other's clusters for deleted ones.
-    fn removes_a_strangers_output(
-        &self,
-        sources: &Sources<'_>,
-        fleet: &Fleet<'_>,
-        earlier: &[Record],
-    ) -> Option<Diagnostic> {
-        let repository = sources.repository.filter(|repository| !repository.is_shallow())?;
-        let is_strangers = |cluster: &&Text| {
-            let source =
-                earlier.iter().find(|record| record.covers(cluster)).and_then(|record| record.source);
-            !fleet.has_layer(LayerKind::Cluster, cluster)
-                && source.is_some_and(|source| repository.commit_info(source).is_none())
-        };
-        let clusters: Vec<&Text> = self.plan.clusters.iter().filter(is_strangers).collect();
-        let message = format!(
-            "the output of {} would be removed, but it was published from a commit that this repository lacks",
-            some_of(&clusters, 3)
-        );
-        let help = "if it is another fleet's, give each fleet its own `name` in stackgen.yaml; if it is this one's, add --allow-destructive";
-        (!clusters.is_empty()).then(|| Diagnostic::new(Code::ForeignFile, message).help(help))
+        let mut diff = report::markdown(&self.diff, Subject::Fleet);
+        if diff.len() + trailers.len() > MAX_REQUEST_BYTES {
+            diff = format!("{}. Run `stackgen diff` for the details.\n", self.title());
+        }
+        diff + &trailers
     }
 
     pub fn title(&self) -> &str {
@@ -148,10 +166,13 @@ impl Draft {
         store: &Repository,
         source: Option<&Repository>,
         tip: Option<Oid>,
+        review_branch: Option<&str>,
         options: &Options,
     ) -> Result<Oid> {
         let who = source.unwrap_or(store).authorship(options.author.as_ref(), Some(&Person::stackgen()))?;
+        let tree = store.tree_with(tip, &self.folder, &self.plan.changes)?;
         let mut trailers = self.record.trailers();
+        trailers.extend(review_branch.map(|branch| review::trailer(branch, tree)));
         trailers.extend(options.signoff.then(|| format!("Signed-off-by: {}", who.committer())));
         let (subject, body) = self.text.split_at(self.title().len());
         let message = format!(
@@ -159,13 +180,18 @@ impl Draft {
             if options.skip_ci { " [ci skip]" } else { "" },
             trailers.join("\n")
         );
-        store.create_commit(store.tree_with(tip, &self.folder, &self.plan.changes)?, tip, &message, &who)
+        store.create_commit(tree, tip, &message, &who)
     }
 }
 
-fn message_text(fleet: &Fleet<'_>, message: &Message<'_>) -> Result<String> {
-    let text = match &gitops(fleet)?.commit_template {
-        Some(written) => templates::fill_own(yaml::decode(written, fleet.named_file(written)?)?, message)?,
+fn template(fleet: &Fleet<'_>) -> Result<Option<&'static Source>> {
+    let written = gitops(fleet)?.commit_template.as_ref();
+    written.map(|written| yaml::decode(written, fleet.named_file(written)?)).transpose()
+}
+
+fn message_text(template: Option<&'static Source>, message: &Message<'_>) -> Result<String> {
+    let text = match template {
+        Some(template) => templates::fill_own(template, message)?,
         None => templates::fill("publish", message)?,
     };
     Ok(if text.trim().is_empty() { message.title.clone() } else { text.trim().replace(['\r', '\0'], "") })
@@ -188,12 +214,17 @@ fn title(diff: &FleetDiff) -> String {
 }
 
 /// Compares with the sources of each cluster's last publication, where this clone has them.
-fn describe(sources: &Sources<'_>, fleet: &Fleet<'_>, plan: &OutputPlan, earlier: &[Record]) -> FleetDiff {
-    let mut remaining: Vec<&Text> =
+fn describe(
+    sources: &Sources<'_>,
+    fleet: &Fleet<'_>,
+    plan: &OutputPlan,
+    earlier: &[Publication],
+) -> FleetDiff {
+    let mut remaining: BTreeSet<&Text> =
         plan.clusters.iter().filter(|cluster| !plan.new_clusters.contains(*cluster)).collect();
     let mut described = FleetDiff::default();
-    for record in earlier {
-        let covered = remaining.iter().filter(|cluster| record.covers(cluster)).map(ToString::to_string);
+    for Publication { record, clusters } in earlier {
+        let covered = clusters.iter().filter(|cluster| remaining.remove(cluster)).map(ToString::to_string);
         let selection = Selection { clusters: covered.collect(), ..Selection::default() };
         let source = sources
             .repository
@@ -204,7 +235,6 @@ fn describe(sources: &Sources<'_>, fleet: &Fleet<'_>, plan: &OutputPlan, earlier
         if let Some(then) = then.as_ref().and_then(|then| Fleet::open(then, &mut Report::default())) {
             described.append(diff::fleets(Some(&then), fleet, &selection, &mut Report::default()));
         }
-        remaining.retain(|cluster| !record.covers(cluster));
     }
     let known: BTreeSet<Text> = described.clusters.iter().cloned().collect();
     for cluster in plan.clusters.iter().filter(|cluster| !known.contains(*cluster)) {

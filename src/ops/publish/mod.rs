@@ -1,18 +1,26 @@
 //! `stackgen publish`.
 
 mod draft;
-pub mod proposal;
+mod inputs;
+mod ordering;
+pub mod origin;
+mod own_branch;
 mod record;
+pub mod review;
 mod sources;
+mod strays;
 pub mod target;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use draft::Draft;
 use git2::Oid;
+use inputs::Watched;
 use record::Record;
+use review::{Review, ReviewBranch};
 use sources::Sources;
-use target::{Access, Review, Target, gitops, review_branch};
+use target::{Access, Target, gitops};
 
 use super::clusters::Selection;
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
@@ -21,7 +29,6 @@ use crate::git::{Person, Repository};
 use crate::output::{Transaction, WorkTree};
 use crate::plan::ChangeSet;
 use crate::plan::diff::FleetDiff;
-use crate::plan::diff::report::{self, Subject};
 
 /// In every round at least one publisher wins, so this many at once all land.
 const MAX_ATTEMPTS: u64 = 20;
@@ -84,7 +91,9 @@ fn open_target(
         may_create: options.create,
         opens_request: options.pull_request,
     };
-    Target::open(fleet, access)
+    let target = Target::open(fleet, access)?;
+    source.map_or(Ok(()), |repository| origin::check_sources_are_pushed(tree, repository, &target))?;
+    Ok(target)
 }
 
 pub fn preflight(tree: &WorkTree, options: &Options, report: &mut Report) -> Option<Published> {
@@ -98,24 +107,36 @@ pub fn publish(tree: &WorkTree, options: &Options, report: &mut Report) -> Optio
     report.check(Transaction::ensure_settled(tree))?;
     let repository = Repository::around(tree.root()).ok();
     let sources = report.check(Sources::new(tree, repository.as_ref(), options.allow_dirty))?;
+    let mut problems = Report::default();
+    let published = publish_sources(&sources, options, &mut problems);
+    // Some uncommitted changes show only in rendering, before anything is pushed.
+    if options.allow_dirty && problems.errors().any(|error| error.code == Code::Uncommitted) {
+        return publish_sources(&Sources { is_dirty: true, ..sources }, options, report);
+    }
+    report.append(problems);
+    published
+}
+
+fn publish_sources(sources: &Sources<'_>, options: &Options, report: &mut Report) -> Option<Published> {
     let committed = report.check(sources.files())?;
-    let fleet = Fleet::open(committed.as_ref().map_or(tree as &dyn Files, |snapshot| snapshot), report)
-        .filter(|_| !report.has_errors())?;
-    let mut target = report.check(open_target(&fleet, tree, sources.repository, options))?;
+    let files = Watched::new(committed.as_ref().map_or(sources.tree as &dyn Files, |snapshot| snapshot));
+    let Some(fleet) = Fleet::open(&files, report).filter(|_| !report.has_errors()) else {
+        report.check(sources.check_committed(&files.inputs()));
+        return None;
+    };
+    let mut target = report.check(open_target(&fleet, sources.tree, sources.repository, options))?;
     let review_branch = options.pull_request.then(|| {
         options.review_branch.clone().unwrap_or_else(|| default_review_branch(&fleet, &options.selection))
     });
-    report.check(review_branch.iter().try_for_each(|branch| target.check_review_branch(branch)))?;
     let mut published = Published::to(&target);
     for attempt in 1..=MAX_ATTEMPTS {
         let tip = report.check(target.fetch(&target.branch))?;
-        let draft = Draft::new(&sources, &fleet, &target, tip, options, report)?;
-        let has_finished = if report.has_errors() || options.dry_run {
-            Ok(true)
-        } else if let Some(branch) = &review_branch {
-            propose(&draft, &sources, &target, tip, branch, options, &mut published).map(|()| true)
-        } else {
-            push(&draft, &sources, &mut target, tip, options, &mut published)
+        let draft = Draft::new(sources, (&fleet, &files), &target, tip, options, report)?;
+        let has_finished = match &review_branch {
+            _ if report.has_errors() => Ok(true),
+            Some(branch) => propose(&draft, sources, &mut target, tip, branch, options, &mut published),
+            None if options.dry_run => Ok(true),
+            None => push(&draft, sources, &mut target, tip, options, &mut published),
         };
         if report.check(has_finished)? {
             return Some(Published {
@@ -134,11 +155,16 @@ pub fn publish(tree: &WorkTree, options: &Options, report: &mut Report) -> Optio
 
 /// Each selection has a request of its own, or one would replace another's changes.
 fn default_review_branch(fleet: &Fleet<'_>, selection: &Selection) -> String {
-    let selectors: Vec<String> =
-        selection.selectors.iter().map(|selector| selector.to_string().replace('!', " not ")).collect();
-    let chosen =
-        selection.environments.iter().chain(&selection.clusters).chain(&selectors).map(String::as_str);
-    review_branch(["publish", fleet.settings.fleet_name()].into_iter().chain(chosen))
+    let mut words = vec!["publish".to_owned(), fleet.settings.fleet_name().to_owned()];
+    let selectors = selection.selectors.iter().map(ToString::to_string).collect();
+    for (flag, values) in
+        [("env", &selection.environments), ("cluster", &selection.clusters), ("label", &selectors)]
+    {
+        words.extend(
+            BTreeSet::from_iter(values).into_iter().flat_map(|value| [flag.to_owned(), value.clone()]),
+        );
+    }
+    review::branch_name(&words)
 }
 
 /// False if another publisher got there first.
@@ -153,9 +179,9 @@ fn push(
     if draft.plan.changes.is_empty() {
         return Ok(true);
     }
-    let commit = draft.commit(&target.remote.store, sources.repository, tip, options)?;
+    let commit = draft.commit(&target.remote.store, sources.repository, tip, None, options)?;
     target.create_repository_if_missing()?;
-    if let Err(failure) = target.remote.push(commit, &target.branch, false) {
+    if let Err(failure) = target.remote.push(commit, &target.branch, None) {
         // Servers word a lost race in many ways. Only the tip tells.
         let Ok(heads) = target.remote.heads() else { return Err(failure) };
         target.heads = heads;
@@ -170,35 +196,36 @@ fn push(
     Ok(true)
 }
 
+/// False if the review branch moved meanwhile.
 fn propose(
     draft: &Draft,
     sources: &Sources<'_>,
-    target: &Target,
+    target: &mut Target,
     tip: Option<Oid>,
-    branch: &str,
+    name: &str,
     options: &Options,
     published: &mut Published,
-) -> Result<()> {
-    let proposed = Record::recent(&target.remote.store, target.fetch(branch)?, &draft.record.fleet);
-    let is_newer =
-        |(repository, head)| proposed.first().is_some_and(|record| record.is_newer_than(head, repository));
-    if !options.allow_older && sources.repository.zip(sources.head.as_ref()).is_some_and(is_newer) {
-        let message = format!("the branch {branch} holds the output of a newer source commit than this one");
-        return Err(Diagnostic::new(Code::Superseded, message)
-            .help("a later job has done the work; add --allow-older to go back on purpose"));
+) -> Result<bool> {
+    let branch = ReviewBranch::open(target, tip, name)?;
+    if let Some(proposed) = branch.pending().and_then(|commit| Record::parse(&commit.message)) {
+        ordering::check_proposal(&proposed, draft, sources, target, name, options)?;
+    }
+    if options.dry_run {
+        return Ok(true);
     }
     if draft.plan.changes.is_empty() {
-        published.review = target.withdraw(branch)?;
-        return Ok(());
+        published.review = branch.withdraw()?;
+        return Ok(true);
     }
-    let commit = draft.commit(&target.remote.store, sources.repository, tip, options)?;
-    let origin = draft.record.source.map(|source| format!("\nRendered from {source}.\n")).unwrap_or_default();
-    published.review = Some(target.propose(
-        commit,
-        branch,
-        draft.title(),
-        &(report::markdown(&draft.diff, Subject::Fleet) + &origin),
-    )?);
-    published.commit = target.remote.heads()?.get(branch).copied();
-    Ok(())
+    let commit = draft.commit(&target.remote.store, sources.repository, tip, Some(name), options)?;
+    match branch.push(commit) {
+        Ok(pushed) => published.commit = Some(pushed),
+        Err(failure) => {
+            let heads = target.remote.heads().ok().filter(|heads| heads.get(name) != target.heads.get(name));
+            target.heads = heads.ok_or(failure)?;
+            return Ok(false);
+        }
+    }
+    published.review = Some(branch.request(draft.title(), &draft.request_body())?);
+    Ok(true)
 }

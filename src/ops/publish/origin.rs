@@ -1,22 +1,110 @@
-//! Where a change to the fleet's sources is proposed: the repository that they come from.
+//! The repository that the fleet's sources come from, and which credentials may go to it.
 
 use std::time::Duration;
 
-use super::target::{Access, Target};
+use super::target::{Access, Target, certificate_authority};
 use crate::diagnostic::{Code, Diagnostic, Result, Span, Spanned};
-use crate::fleet::{Fleet, Gitops, Hosted, Provider, Transport};
+use crate::fleet::{Files, Fleet, Gitops, Hosted, Provider, Transport};
 use crate::git::Repository;
-use crate::git::remote::Address;
+use crate::git::remote::{Address, Connection, Remote};
 use crate::output::WorkTree;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
-/// The checkout's remote, reached as `gitops` says where that is on the same host.
+/// The checkout's remote.
+pub struct Origin<'a> {
+    url: Spanned<String>,
+    address: Address,
+    tree: &'a WorkTree,
+    repository: &'a Repository,
+}
+
+impl<'a> Origin<'a> {
+    pub fn of(tree: &'a WorkTree, repository: &'a Repository) -> Result<Option<Self>> {
+        let Some(written) = repository.origin_url() else { return Ok(None) };
+        // CI systems put their token in the remote's URL. It must not reach a message.
+        let mut url = Spanned::new(written, Span::GENERATED);
+        if let Some(mut parsed) =
+            url::Url::parse(&url).ok().filter(|parsed| parsed.scheme().starts_with("http"))
+        {
+            let _ = (parsed.set_username(""), parsed.set_password(None));
+            url.value = parsed.into();
+        }
+        // A remote's relative path starts at the repository's root, and not at the fleet's.
+        let address = Address::parse(&url, tree.repository())?;
+        if let Address::Other(resolved) = &address {
+            url.value.clone_from(resolved);
+        }
+        Ok(Some(Self { url, address, tree, repository }))
+    }
+
+    pub fn is(&self, provider: &Provider) -> Result<bool> {
+        let is_named = |hosted: &Hosted| self.on_host(hosted) == Some((&hosted.owner, &hosted.repository));
+        Ok(self.address.is_same_repository(&Address::parse(&provider.url, self.tree.root())?)
+            || provider.hosted.as_ref().is_some_and(is_named))
+    }
+
+    /// Its owner and name there. A host's sub-path is part of its HTTP URLs, but not of those for SSH.
+    fn on_host(&self, hosted: &Hosted) -> Option<(&str, &str)> {
+        const ANY: &str = "repository";
+        let any = Spanned::new(format!("{}/{ANY}", hosted.base_url), Span::GENERATED);
+        let any =
+            Address::parse(&any, self.tree.root()).ok().filter(|any| self.address.is_on_host_of(any))?;
+        let sub_path = match self.address {
+            Address::Ssh { .. } => "",
+            _ => any.identity().1.strip_suffix(ANY)?,
+        };
+        self.address.identity().1.strip_prefix(sub_path)?.rsplit_once('/')
+    }
+
+    /// As `gitops` says, if that is for the same server. The environment's credentials go to no other.
+    fn like(&self, configured: &Provider) -> Result<Option<Provider>> {
+        if self.is(configured)? {
+            return Ok(Some(configured.clone()));
+        }
+        Ok(match &configured.hosted {
+            Some(hosted) => self.on_host(hosted).map(|(owner, name)| Provider {
+                url: Spanned::new(format!("{}/{owner}/{name}.git", hosted.base_url), Span::GENERATED),
+                hosted: Some(Hosted {
+                    owner: owner.to_owned(),
+                    repository: name.to_owned(),
+                    ..hosted.clone()
+                }),
+                ..configured.clone()
+            }),
+            None => self
+                .address
+                .is_on_server_of(&Address::parse(&configured.url, self.tree.root())?)
+                .then(|| Provider { url: self.url.clone(), ..configured.clone() }),
+        })
+    }
+
+    /// The user's git brings its own credentials.
+    fn through_git(&self) -> Provider {
+        Provider { url: self.url.clone(), transport: Transport::System, ..Provider::default() }
+    }
+
+    /// For reading. The target's credential may be good for the target alone, so git is tried next.
+    pub fn connect(&self, fleet: &Fleet<'_>, target: &Target) -> Result<Remote> {
+        let prepare = |provider: &Provider, ca: Option<&[u8]>| {
+            let (folder, source) = (self.tree.root(), Some(self.repository));
+            Remote::prepare(&Connection { provider, folder, source, ca, timeout: target.timeout })
+        };
+        let Some(provider) = self.like(&target.provider)? else { return prepare(&self.through_git(), None) };
+        let ca = certificate_authority(fleet)?;
+        prepare(&provider, ca.as_deref())
+            .and_then(|remote| remote.heads_to_read().map(|_| remote))
+            .or_else(|_| prepare(&self.through_git(), ca.as_deref()))
+    }
+}
+
+/// Where a change to the fleet's sources is proposed.
 pub fn source_target(fleet: &Fleet<'_>, tree: &WorkTree, repository: &Repository) -> Result<Target> {
     let gitops = fleet.settings.gitops.as_ref();
     let configured = gitops.map(Gitops::provider).transpose()?;
-    let provider = match (repository.origin_url(), configured) {
-        (Some(origin), configured) => of_origin(&origin, configured, tree)?,
+    let provider = match (Origin::of(tree, repository)?, configured) {
+        (Some(origin), Some(configured)) => origin.like(&configured)?.unwrap_or_else(|| origin.through_git()),
+        (Some(origin), None) => origin.through_git(),
         (None, Some(configured)) => configured,
         (None, None) => {
             return Err(Diagnostic::new(
@@ -26,14 +114,8 @@ pub fn source_target(fleet: &Fleet<'_>, tree: &WorkTree, repository: &Repository
             .help("run `git remote add origin URL`"));
         }
     };
-    // CI checks out a commit, and names its branch in a variable.
-    let of_ci = || {
-        ["GITHUB_REF_NAME", "CI_COMMIT_BRANCH"].into_iter().find_map(|variable| std::env::var(variable).ok())
-    };
-    let branch = repository
-        .current_branch()
-        .or_else(of_ci)
-        .unwrap_or_else(|| gitops.map_or("main", Gitops::branch).to_owned());
+    let branch =
+        repository.working_branch().unwrap_or_else(|| gitops.map_or("main", Gitops::branch).to_owned());
     Target::open(
         fleet,
         Access {
@@ -48,31 +130,26 @@ pub fn source_target(fleet: &Fleet<'_>, tree: &WorkTree, repository: &Repository
     )
 }
 
-fn of_origin(origin: &str, configured: Option<Provider>, tree: &WorkTree) -> Result<Provider> {
-    // CI systems put their token in the remote's URL. It must not reach a message.
-    let mut url = Spanned::new(origin.to_owned(), Span::GENERATED);
-    if let Some(mut parsed) =
-        url::Url::parse(origin).ok().filter(|parsed| parsed.scheme().starts_with("http"))
-    {
-        let _ = (parsed.set_username(""), parsed.set_password(None));
-        url.value = parsed.into();
-    }
-    let address = Address::parse(&url, tree.root())?;
-    let Some(configured) = configured else {
-        return Ok(Provider { url, transport: Transport::System, ..Provider::default() });
+/// Output that started the sources' own branch would share no history with them, and block their first push.
+pub fn check_sources_are_pushed(tree: &WorkTree, repository: &Repository, target: &Target) -> Result<()> {
+    let branch = &target.branch;
+    let holds_fleet = || {
+        repository
+            .at_commit(repository.branch_tip(branch), tree.prefix().clone())
+            .is_ok_and(|files| files.has_fleet())
+            || repository.working_branch().as_ref() == Some(branch)
     };
-    let configured_address = Address::parse(&configured.url, tree.root())?;
-    let ((host, path), (configured_host, configured_path)) =
-        (address.identity(), configured_address.identity());
-    Ok(match (&configured.hosted, path.rsplit_once('/')) {
-        _ if (host, path) == (configured_host, configured_path) => configured,
-        (Some(hosted), Some((owner, name))) if host == configured_host => {
-            let hosted = Hosted { owner: owner.to_owned(), repository: name.to_owned(), ..hosted.clone() };
-            url.value = format!("{}/{path}.git", hosted.base_url);
-            Provider { url, hosted: Some(hosted), ..configured }
-        }
-        _ if host == configured_host => Provider { url, hosted: None, ..configured },
-        // The credentials in the environment are for the other host, so the user's git brings its own.
-        _ => Provider { url, transport: Transport::System, ..Provider::default() },
-    })
+    let is_origin = || match Origin::of(tree, repository) {
+        Ok(Some(origin)) => origin.is(&target.provider),
+        _ => Ok(false),
+    };
+    if target.tip().is_some() || !holds_fleet() || !is_origin()? {
+        return Ok(());
+    }
+    let message =
+        format!("{branch} is the fleet's own branch, and has not been pushed to {} yet", target.url);
+    let create = if target.lacks_repository() { "create the repository and " } else { "" };
+    Err(Diagnostic::new(Code::Preflight, message).help(format!(
+        "{create}run `git push` first, or name a branch for the output alone in `gitops.branch`"
+    )))
 }

@@ -1,5 +1,8 @@
 //! The trailers of a published commit, and what they tell a later publisher.
 
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
+
 use git2::Oid;
 
 use crate::git::{CommitInfo, Repository};
@@ -21,6 +24,12 @@ pub struct Record {
     pub clusters: Option<Vec<Text>>,
 }
 
+/// A record, and those of the clusters asked about that no later one covers.
+pub struct Publication {
+    pub record: Record,
+    pub clusters: BTreeSet<Text>,
+}
+
 impl Record {
     pub fn trailers(&self) -> Vec<String> {
         let mut lines = Vec::new();
@@ -36,7 +45,7 @@ impl Record {
     }
 
     /// Takes the lines wherever they stand, since a squash merge buries them.
-    fn parse(message: &str) -> Option<Self> {
+    pub fn parse(message: &str) -> Option<Self> {
         let value = |key: &str| {
             message.lines().rev().find_map(|line| Some(line.strip_prefix(key)?.strip_prefix(':')?.trim()))
         };
@@ -49,23 +58,29 @@ impl Record {
         })
     }
 
-    /// This fleet's publications on a branch, newest first, back to the last one of the whole fleet.
-    pub fn recent(store: &Repository, tip: Option<Oid>, fleet: &str) -> Vec<Self> {
-        let commits = tip.into_iter().flat_map(|tip| store.ancestry(tip));
-        let mut records = Vec::new();
-        for record in
-            commits.filter_map(|commit| Self::parse(&commit.message)).filter(|record| record.fleet == fleet)
-        {
-            records.push(record);
-            if records.last().is_some_and(|record| record.clusters.is_none()) {
-                break;
+    /// The last publication of each of `clusters`, latest first, and whether the fetched history
+    /// was enough to tell. After a merge a cluster can have one on each side.
+    pub fn latest(store: &Repository, tip: Oid, fleet: &str, clusters: &[Text]) -> (Vec<Publication>, bool) {
+        // For each commit, the clusters that none of its descendants has published.
+        let mut open = HashMap::from([(tip, Rc::new(BTreeSet::from_iter(clusters.iter().cloned())))]);
+        let mut found = Vec::new();
+        for commit in store.topological(tip) {
+            let mut wanted = open.remove(&commit.id).unwrap_or_default();
+            if let Some(record) = Self::parse(&commit.message).filter(|record| record.fleet == fleet) {
+                let wanted = Rc::make_mut(&mut wanted);
+                let clusters = match &record.clusters {
+                    Some(covered) => covered.iter().filter_map(|cluster| wanted.take(cluster)).collect(),
+                    None => std::mem::take(wanted),
+                };
+                found.extend((!clusters.is_empty()).then_some(Publication { record, clusters }));
+            }
+            for parent in commit.parents {
+                open.entry(parent)
+                    .and_modify(|others| *others = Rc::new(&**others & &*wanted))
+                    .or_insert_with(|| wanted.clone());
             }
         }
-        records
-    }
-
-    pub fn covers(&self, cluster: &Text) -> bool {
-        self.clusters.as_ref().is_none_or(|clusters| clusters.contains(cluster))
+        (found, open.values().all(|wanted| wanted.is_empty()))
     }
 
     /// Git's ancestry decides where this clone has it, and the commits' times where it does not.

@@ -1,13 +1,11 @@
 //! Which files are published: a commit's, so that the output can be made again from it.
 
-use git2::Oid;
-
-use crate::diagnostic::{Code, Diagnostic, Report, Result, some_of};
+use super::inputs::{Inputs, is_in_layer_folder, is_yaml};
+use crate::diagnostic::{Code, Diagnostic, Result, some_of};
 use crate::fleet::files::OUTPUT_FOLDER;
-use crate::fleet::{Files, Fleet, RelPath};
+use crate::fleet::{Files, RelPath};
 use crate::git::{CommitInfo, Repository, Snapshot};
 use crate::output::WorkTree;
-use crate::resolve::lint::FILE_KINDS;
 
 pub struct Sources<'a> {
     pub tree: &'a WorkTree,
@@ -15,16 +13,6 @@ pub struct Sources<'a> {
     pub head: Option<CommitInfo>,
     /// The work tree is rendered in place of `head`.
     pub is_dirty: bool,
-}
-
-/// How the target branch's own copy of the fleet relates to ours.
-#[derive(PartialEq, Eq)]
-pub enum OwnBranch {
-    /// The branch holds output only.
-    No,
-    Current,
-    /// It holds our commit and later changes, so those are what its output must match.
-    Newer,
 }
 
 impl<'a> Sources<'a> {
@@ -41,13 +29,10 @@ impl<'a> Sources<'a> {
             .collect();
         let is_dirty = head.is_none() || !changed.is_empty();
         if is_dirty && !allow_dirty {
-            let message = if head.is_none() {
-                "the fleet is not committed to git".to_owned()
-            } else {
-                format!("the fleet has uncommitted changes: {}", some_of(&changed, 5))
-            };
-            return Err(Diagnostic::new(Code::Uncommitted, message)
-                .help("commit them, so that the output can be traced to its sources, or add --allow-dirty"));
+            return Err(match head {
+                None => refusal("the fleet is not committed to git".to_owned()),
+                Some(_) => uncommitted(&changed),
+            });
         }
         Ok(Self { tree, repository, head, is_dirty })
     }
@@ -59,60 +44,41 @@ impl<'a> Sources<'a> {
             .transpose()
     }
 
-    pub fn own_branch(
-        &self,
-        store: &Repository,
-        tip: Option<Oid>,
-        fleet_name: &str,
-        report: &mut Report,
-    ) -> Result<OwnBranch> {
-        let prefix = self.tree.prefix();
-        let there = store.at_commit(tip, prefix.clone())?;
-        let is_same_fleet = there.has_fleet()
-            && Fleet::open(&there, &mut Report::default())
-                .is_some_and(|fleet| fleet.settings.fleet_name() == fleet_name);
-        let (Some(tip), Some(repository), Some(head), true) =
-            (tip, self.repository, &self.head, is_same_fleet)
-        else {
-            return Ok(if is_same_fleet { OwnBranch::Current } else { OwnBranch::No });
-        };
-        let sources_at = |holder: &Repository, commit: Oid| {
-            let mut files = holder.source_files(commit, prefix);
-            files.retain(|path, _| may_be_source(&RelPath::new(path), true));
-            files
-        };
-        let theirs = sources_at(store, tip);
-        if theirs == sources_at(repository, head.id) {
-            return Ok(OwnBranch::Current);
-        }
-        match store.ancestry(tip).find(|commit| repository.contains(head.id, commit.id)) {
-            Some(shared) if shared.id == head.id && !self.is_dirty => Ok(OwnBranch::Newer),
-            Some(shared) if sources_at(store, shared.id) == theirs => {
-                report.push(
-                    Diagnostic::new(
-                        Code::UnpushedSources,
-                        "the branch holds the fleet too, but not your latest commits",
-                    )
-                    .help("push them, or the next publish from that branch undoes this one"),
-                );
-                Ok(OwnBranch::Current)
-            }
-            _ => Err(Diagnostic::new(
-                Code::Superseded,
-                "the branch holds changes to the fleet that this checkout lacks",
-            )
-            .help("run `git pull --rebase`, and publish again")),
+    /// The fleet's repository and the commit that is checked out.
+    pub fn checkout(&self) -> Option<(&'a Repository, &CommitInfo)> {
+        self.repository.zip(self.head.as_ref())
+    }
+
+    /// Only a render shows which files count beyond the fleet's folder, behind links and in local charts.
+    pub fn check_committed(&self, inputs: &Inputs) -> Result<()> {
+        let (Some(repository), Some(committed)) = (self.repository, self.files()?) else { return Ok(()) };
+        let is_ignored = |path: &RelPath| repository.ignores(&self.tree.prefix().join(path));
+        let changed = inputs.differences(self.tree, &committed, &|path| !is_ignored(path));
+        match changed.iter().find(|path| is_ignored(path) && !committed.is_file(path)) {
+            _ if changed.is_empty() => Ok(()),
+            None => Err(uncommitted(&changed)),
+            Some(ignored) => Err(uncommitted(&changed).help(format!(
+                "git ignores {ignored}: commit it with `git add -f`, list it in its chart's .helmignore, or add --allow-dirty"
+            ))),
         }
     }
 }
 
-/// An untracked file counts only where it would be a layer; one that a layer names is missed on its own.
+fn uncommitted(paths: &[RelPath]) -> Diagnostic {
+    refusal(format!("the fleet has uncommitted changes: {}", some_of(paths, 5)))
+}
+
+fn refusal(message: String) -> Diagnostic {
+    Diagnostic::new(Code::Uncommitted, message)
+        .help("commit them, so that the output can be traced to its sources, or add --allow-dirty")
+}
+
+/// An untracked file counts only where it would be a layer; one that a layer names is found by rendering.
 fn may_be_source(path: &RelPath, is_tracked: bool) -> bool {
     let first = path.parts().next().unwrap_or("");
-    let is_layer_place = FILE_KINDS.iter().any(|kind| kind.folder() == first)
-        || ["defaults.", "stackgen.y"].iter().any(|start| first.starts_with(start));
-    let is_yaml = path.name().ends_with(".yaml") || path.name().ends_with(".yml");
+    let is_layer_place =
+        is_in_layer_folder(path) || ["defaults.", "stackgen.y"].iter().any(|start| first.starts_with(start));
     let is_generated = path.parent().parts().any(|part| part == OUTPUT_FOLDER || part == "flux-system");
     let is_prose = path.parent().is_root() && path.name().ends_with(".md") || first == ".github";
-    !is_generated && !is_prose && (is_tracked || is_layer_place && is_yaml)
+    !is_generated && !is_prose && (is_tracked || is_layer_place && is_yaml(path))
 }

@@ -1,14 +1,13 @@
-//! The repository that is published to: the preflight, its creation, and pull requests.
+//! The repository that is published to: the preflight, and its creation.
 
 use std::path::Path;
 use std::time::Duration;
 
 use git2::Oid;
-use serde::Serialize;
 
 use crate::diagnostic::{Code, Diagnostic, Result, did_you_mean};
-use crate::fleet::{Fleet, Gitops, Provider, is_branch_name};
-use crate::forge::{Forge, Project, Proposal, PullRequest};
+use crate::fleet::{Fleet, Gitops, Provider};
+use crate::forge::{Forge, Project};
 use crate::git::Repository;
 use crate::git::remote::{Connection, Heads, Remote, credentials};
 
@@ -29,16 +28,10 @@ pub struct Target {
     pub branch: String,
     pub remote: Remote,
     pub heads: Heads,
+    pub provider: Provider,
+    pub timeout: Duration,
     forge: Option<Forge>,
     project: Option<Project>,
-}
-
-/// A branch that was pushed for review. On a host without an API there is no request.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Review {
-    pub branch: String,
-    pub pull_request: Option<PullRequest>,
 }
 
 pub fn gitops<'f>(fleet: &'f Fleet<'_>) -> Result<&'f Gitops> {
@@ -49,7 +42,7 @@ pub fn gitops<'f>(fleet: &'f Fleet<'_>) -> Result<&'f Gitops> {
     })
 }
 
-fn certificate_authority(fleet: &Fleet<'_>) -> Result<Option<Vec<u8>>> {
+pub fn certificate_authority(fleet: &Fleet<'_>) -> Result<Option<Vec<u8>>> {
     let pem = match (
         std::env::var_os(CA_VARIABLE).filter(|path| !path.is_empty()),
         fleet.settings.gitops.as_ref().and_then(|gitops| gitops.ca_file.as_ref()),
@@ -84,11 +77,10 @@ impl Target {
                 _ => None,
             };
         let project = forge.as_ref().map(Forge::project).transpose()?.flatten();
-        let mut target =
-            Self { url: provider.url.value, branch, remote, heads: Heads::new(), forge, project };
-        let lacks = |what: String, help: String| {
-            Err(Diagnostic::new(Code::Preflight, what).at(provider.url.span).help(help))
-        };
+        let (url, span) = (provider.url.value.clone(), provider.url.span);
+        let mut target = Self { url, branch, remote, heads: Heads::new(), provider, timeout, forge, project };
+        let lacks =
+            |what: String, help: String| Err(Diagnostic::new(Code::Preflight, what).at(span).help(help));
         match target.lacks_repository() {
             true if may_create => return Ok(target),
             true => {
@@ -96,6 +88,9 @@ impl Target {
                     format!("{} does not exist, or the token cannot see it", target.url),
                     "check the names and the token, or add --create".to_owned(),
                 );
+            }
+            false if may_create => {
+                target.heads = target.remote.heads().map_err(|problem| target.explain_not_created(problem))?
             }
             false => target.heads = target.remote.heads()?,
         }
@@ -108,6 +103,24 @@ impl Target {
             );
         }
         Ok(target)
+    }
+
+    /// Without the API, a missing repository looks like a refusal or like no answer.
+    fn explain_not_created(&self, problem: Diagnostic) -> Diagnostic {
+        if self.forge.is_some() || !matches!(problem.code, Code::Authentication | Code::Unreachable) {
+            return problem;
+        }
+        let need = match self.provider.hosted {
+            Some(_) => "--create needs a token to create it: set STACKGEN_GIT_TOKEN",
+            None => "create it yourself: --create needs a token and `github`, `gitlab` or `gitea`",
+        };
+        let otherwise = problem.help.iter().map(|help| format!("; otherwise {help}")).collect::<String>();
+        problem.help(format!("if the repository does not exist, {need}{otherwise}"))
+    }
+
+    /// The host's API, where it has one.
+    pub fn hosted(&self) -> Option<(&Forge, &Project)> {
+        self.forge.as_ref().zip(self.project.as_ref())
     }
 
     pub fn lacks_repository(&self) -> bool {
@@ -135,58 +148,4 @@ impl Target {
         }
         Ok(())
     }
-
-    pub fn check_review_branch(&self, branch: &str) -> Result<()> {
-        let problem = match self.tip() {
-            None => "a pull request needs its base, and the branch does not exist yet",
-            Some(_) if branch == self.branch || !is_branch_name(branch) => {
-                "the pull request needs a valid branch of its own"
-            }
-            Some(_) => return Ok(()),
-        };
-        Err(Diagnostic::new(Code::Preflight, problem)
-            .help("publish once without --pr to start the branch; --pr-branch names another than the target"))
-    }
-
-    /// Rewrites `branch` to `commit`, unless it holds the same change already, and opens or updates its request.
-    pub fn propose(&self, commit: Oid, branch: &str, title: &str, body: &str) -> Result<Review> {
-        let content = |id: Oid| self.remote.store.commit_info(id).map(|commit| (commit.tree, commit.parents));
-        if self.fetch(branch)?.and_then(content) != content(commit) {
-            self.remote.push(commit, branch, true)?;
-        }
-        let proposal = Proposal { branch, base: &self.branch, title, body };
-        let pull_request = self
-            .forge
-            .as_ref()
-            .zip(self.project.as_ref())
-            .map(|(forge, project)| forge.propose(project, &proposal));
-        Ok(Review { branch: branch.to_owned(), pull_request: pull_request.transpose()? })
-    }
-
-    pub fn withdraw(&self, branch: &str) -> Result<Option<Review>> {
-        let hosted =
-            self.forge.as_ref().zip(self.project.as_ref()).filter(|_| self.heads.contains_key(branch));
-        let closed = hosted
-            .map(|(forge, project)| forge.withdraw(project, branch, &self.branch))
-            .transpose()?
-            .flatten();
-        Ok(closed.map(|closed| Review { branch: branch.to_owned(), pull_request: Some(closed) }))
-    }
-}
-
-/// `stackgen/` and the words, in the characters that any branch name may have.
-pub fn review_branch<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
-    let is_kept = |c: char| c.is_ascii_alphanumeric() || c == '.';
-    let parts = words
-        .into_iter()
-        .flat_map(|word| word.split(move |c| !is_kept(c)))
-        .map(|part| part.trim_matches('.'))
-        .filter(|part| !part.is_empty());
-    let name =
-        parts.collect::<Vec<_>>().join("-").to_lowercase().replace("..", ".").replace(".lock", "-lock");
-    if name.len() <= 80 {
-        return format!("stackgen/{name}");
-    }
-    let digest = <sha2::Sha256 as sha2::Digest>::digest(&name);
-    format!("stackgen/{}-{:02x}{:02x}{:02x}{:02x}", &name[..70], digest[0], digest[1], digest[2], digest[3])
 }

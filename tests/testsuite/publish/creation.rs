@@ -58,3 +58,10 @@ fn one_that_another_job_has_just_created_is_used() {
         assert_eq!(hosted.site.remote.clusters("main"), ["dev-1", "prod-1"]);
     }
 }
+
+#[test]
+fn without_a_token_it_says_that_it_needs_one() {
+    for kind in KINDS {
+        Hosted::new(kind, USER, "").site.run("publish --create").exits(1).says("--create needs a token");
+    }
+}

@@ -5,14 +5,18 @@ mod bootstrap;
 mod creation;
 mod destructive;
 mod flux_config;
+mod inputs;
 mod message;
+mod moves;
 mod ordering;
+mod origins;
 mod preflight;
 mod promote;
 mod pull_requests;
 mod remote;
 mod report;
 mod review_branch;
+mod scale;
 mod selection;
 mod sources;
 mod stand_in;
@@ -77,6 +81,22 @@ impl Site {
         site
     }
 
+    /// The sources are pushed to a repository of their own, which is returned.
+    fn with_origin(&self) -> Remote {
+        let origin = Remote::create(self.root.with_file_name("sources.git"));
+        self.repository().remote("origin", &origin.url()).unwrap();
+        self.push_to(&origin);
+        origin
+    }
+
+    /// Moves the fleet, without a commit.
+    fn move_to(&self, folder: &str) {
+        for (path, bytes) in self.files("") {
+            self.write(&format!("{folder}/{path}"), bytes);
+            self.remove(&path);
+        }
+    }
+
     /// `keys` ends the file, so that tests can add settings after it.
     fn gitops(&self, keys: &str) {
         self.write("stackgen.yaml", format!("apiVersion: stackgen/v1\ngitops: {{{keys}}}\n"));
@@ -117,8 +137,12 @@ impl Site {
     }
 
     fn push(&self) {
+        self.push_to(&self.remote);
+    }
+
+    fn push_to(&self, remote: &Remote) {
         let repository = self.repository();
-        let mut remote = repository.remote_anonymous(&self.remote.url()).unwrap();
+        let mut remote = repository.remote_anonymous(&remote.url()).unwrap();
         remote.push(&["refs/heads/main:refs/heads/main"], None).unwrap();
     }
 

@@ -78,3 +78,11 @@ fn it_opens_one_request_and_updates_it() {
         assert!(requests[0].body.contains("2.0.0"));
     }
 }
+
+#[test]
+fn a_commit_of_others_on_its_branch_is_not_lost() {
+    let site = Site::in_own_repository("main");
+    prepare(&site);
+    site.remote.commit(&proposed(&site), "README.md", "theirs");
+    site.refuses("promote 1.30 --pr", "preflight").says("commits other than");
+}

@@ -96,6 +96,32 @@ impl Remote {
         self.commit_tree(branch, tree, &Vec::from_iter(parent), "Edit by hand")
     }
 
+    pub fn start_branch(&self, branch: &str, commit: Oid) {
+        self.open().reference(&format!("refs/heads/{branch}"), commit, true, "").unwrap();
+    }
+
+    /// With a merge commit. `branch` must hold all that `main` does.
+    pub fn merge(&self, branch: &str) {
+        self.commit_tree("main", self.tree(branch, ""), &[self.tip("main"), self.tip(branch)], "Merge");
+    }
+
+    pub fn squash(&self, branch: &str, message: &str) {
+        self.commit_tree("main", self.tree(branch, ""), &[self.tip("main")], message);
+    }
+
+    /// Someone's change to the last commit, under the same message.
+    pub fn amend(&self, branch: &str, path: &str) {
+        let (parents, message) = (self.parents(branch), self.message(branch));
+        self.commit(branch, path, "theirs");
+        let tree = self.tree(branch, "");
+        self.start_branch(branch, parents[0]);
+        self.commit_tree(branch, tree, &parents, &message);
+    }
+
+    pub fn tree(&self, branch: &str, folder: &str) -> Oid {
+        self.open().revparse_single(&format!("refs/heads/{branch}:{folder}")).unwrap().id()
+    }
+
     fn commit_tree(&self, branch: &str, tree: Oid, parents: &[Oid], message: &str) -> Oid {
         let repository = self.open();
         let someone = Signature::now("Someone", "someone@example.com").unwrap();

@@ -152,3 +152,15 @@ fn a_fleet_with_errors_publishes_nothing() {
     site.release("2.0.0");
     site.refuses("publish", "unknown-key");
 }
+
+#[test]
+fn the_own_branch_is_not_started_before_the_sources_are_pushed() {
+    let site = Site::new();
+    site.repository().remote("origin", "../target.git").unwrap();
+    for flags in ["", "--create", "--preflight"] {
+        site.refuses(&format!("publish {flags}"), "preflight").says("git push");
+    }
+    site.push();
+    site.run("publish").ok();
+    assert_eq!(site.remote.parents("main"), [site.head()]);
+}

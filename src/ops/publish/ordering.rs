@@ -1,0 +1,146 @@
+//! Keeps the job of an older source commit from undoing a newer one's.
+
+use git2::Oid;
+
+use super::Options;
+use super::draft::Draft;
+use super::inputs::Inputs;
+use super::origin::Origin;
+use super::record::{Publication, Record};
+use super::sources::Sources;
+use super::target::Target;
+use crate::diagnostic::{Code, Diagnostic, Report, Result, printable};
+use crate::fleet::{Files, Fleet};
+use crate::git::Repository;
+use crate::git::remote::{Meeting, Remote};
+use crate::ops::clusters::Selection;
+use crate::ops::render;
+use crate::plan::output::OutputPlan;
+use crate::resolve::Resolver;
+
+const REMEDY: &str =
+    "a later job has done the work; pull to publish more, or add --allow-older to go back on purpose";
+
+pub fn superseded(sources: &Sources<'_>, earlier: &[Publication]) -> Option<Diagnostic> {
+    let (repository, head) = sources.checkout()?;
+    let source = earlier.iter().find(|last| last.record.is_newer_than(head, repository))?.record.source?;
+    let message = format!(
+        "the target holds the output of a newer source commit, {source:.10}, than this one, {:.10}",
+        head.id
+    );
+    Some(Diagnostic::new(Code::Superseded, message).help(REMEDY))
+}
+
+/// Whether `draft` may replace what the review branch proposes.
+pub fn check_proposal(
+    proposed: &Record,
+    draft: &Draft,
+    sources: &Sources<'_>,
+    target: &Target,
+    branch: &str,
+    options: &Options,
+) -> Result<()> {
+    if proposed.fleet != draft.record.fleet {
+        let message =
+            format!("the branch {branch} holds a proposal of the fleet `{}`", printable(&proposed.fleet));
+        return Err(Diagnostic::new(Code::Preflight, message).help("give each fleet its own --pr-branch"));
+    }
+    let Some((repository, source)) = sources.repository.zip(draft.source.as_ref()) else { return Ok(()) };
+    // Sources from the fleet's own branch are not in the checkout.
+    let follows = || target.remote.store.ancestry(source.id).any(|commit| Some(commit.id) == proposed.source);
+    if options.allow_older || !proposed.is_newer_than(source, repository) || follows() {
+        return Ok(());
+    }
+    let message = format!("the branch {branch} holds the output of a newer source commit than this one");
+    Err(Diagnostic::new(Code::Superseded, message).help(REMEDY))
+}
+
+/// What a job is about to publish, and what it was made from.
+pub struct Job<'a> {
+    pub sources: &'a Sources<'a>,
+    pub fleet: &'a Fleet<'a>,
+    pub inputs: &'a Inputs,
+    /// The target's files.
+    pub held: &'a dyn Files,
+    pub plan: &'a OutputPlan,
+}
+
+impl Job<'_> {
+    /// A later commit whose job changed nothing, such as a revert, left no record on the target.
+    /// Only the sources' own branch tells of it.
+    pub fn check_not_overtaken(&self, target: &Target, report: &mut Report) {
+        let Some((repository, head)) = self.sources.checkout() else { return };
+        let Some(branch) = repository.source_branch() else { return };
+        let ask = |remote: &Remote| match remote.heads_to_read()?.get(&branch) {
+            None => Ok(None),
+            Some(tip) if repository.commit_info(*tip).is_some() => self.against_known(&branch, *tip),
+            Some(_) => {
+                let tip = remote.fetch(&branch)?;
+                match remote.meet(&branch, tip, repository, head.id)? {
+                    Meeting::Contains => self.against(&remote.store, &branch, tip),
+                    Meeting::Lacks(_) => Ok(None),
+                }
+            }
+        };
+        let verdict = Origin::of(self.sources.tree, repository).and_then(|origin| match origin {
+            None => Ok(None),
+            Some(origin) if origin.is(&target.provider)? => ask(&target.remote),
+            Some(origin) => ask(&origin.connect(self.fleet, target)?),
+        });
+        let verdict = verdict.or_else(|problem| {
+            let message =
+                format!("cannot ask the checkout's remote for commits after this one: {}", problem.message);
+            report
+                .push(Diagnostic::new(Code::Unchecked, message).help(
+                    "let `git fetch` work in this job, or run publish jobs one at a time and in order",
+                ));
+            repository.origin_tip(&branch).map_or(Ok(None), |tip| self.against_known(&branch, tip))
+        });
+        let refusal = report.check(verdict).flatten();
+        report.extend(refusal);
+    }
+
+    fn against_known(&self, branch: &str, tip: Oid) -> Result<Option<Diagnostic>> {
+        match self.sources.checkout() {
+            Some((repository, head)) if tip != head.id && repository.contains(tip, head.id) => {
+                self.against(repository, branch, tip)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// `tip` follows the job's commit. It is rendered only if the inputs differ, and only for the clusters that change.
+    fn against(&self, holder: &Repository, branch: &str, tip: Oid) -> Result<Option<Diagnostic>> {
+        let Some((repository, head)) = self.sources.checkout() else { return Ok(None) };
+        let prefix = self.sources.tree.prefix();
+        let later = holder.at_commit(Some(tip), prefix.clone())?;
+        if self.inputs.are_same(&later, &repository.at_commit(Some(head.id), prefix.clone())?)
+            || self.plans_the_same(&later, head.id)
+        {
+            return Ok(None);
+        }
+        let message = format!(
+            "the sources' branch {branch} has moved from this commit, {:.10}, to {tip:.10}, which gives other output",
+            head.id
+        );
+        Ok(Some(Diagnostic::new(Code::Superseded, message).help(
+            "leave the work to that commit's job; pull to publish here, or add --allow-older to go back on purpose",
+        )))
+    }
+
+    fn plans_the_same(&self, later: &dyn Files, source: Oid) -> bool {
+        let (report, sha) = (&mut Report::default(), || Some(source.to_string()));
+        let clusters = self.plan.clusters.iter().map(ToString::to_string).collect();
+        let selection = Selection { clusters, ..Selection::default() };
+        let plan = Fleet::open(later, report)
+            .filter(|fleet| fleet.published_folder() == self.fleet.published_folder())
+            .and_then(|fleet| {
+                render::plan_for(&Resolver::new(&fleet, None, &sha), self.held, &selection, report)
+            });
+        plan.is_some_and(|plan| {
+            let [theirs, ours] = [&plan, self.plan]
+                .map(|plan| plan.changes.0.iter().map(|(path, change)| (path, change.bytes())));
+            theirs.eq(ours)
+        })
+    }
+}
