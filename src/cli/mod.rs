@@ -9,6 +9,7 @@ mod diff;
 mod diff_json;
 mod explain;
 mod hook;
+mod import;
 mod init;
 mod json;
 mod promote;
@@ -57,6 +58,7 @@ enum Command {
     Publish(publish::Arguments),
     Bootstrap(bootstrap::Arguments),
     Charts(charts::Arguments),
+    Import(import::Arguments),
     Hook(hook::Arguments),
     Schema(schema::Arguments),
 }
@@ -108,6 +110,7 @@ pub fn run() -> ExitCode {
         Command::Publish(arguments) => publish::run(arguments, &mut context),
         Command::Bootstrap(arguments) => bootstrap::run(arguments, &mut context),
         Command::Charts(arguments) => charts::run(arguments, &mut context),
+        Command::Import(arguments) => import::run(arguments, &mut context),
         Command::Render(arguments) => render::run(arguments, &mut context),
     };
     context.console.finish(outcome.is_some())

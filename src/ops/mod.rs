@@ -8,6 +8,7 @@ pub mod clusters;
 mod commit_contents;
 pub mod diff;
 pub mod explain;
+pub mod import;
 pub mod init;
 pub mod promote;
 pub mod publish;

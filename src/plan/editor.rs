@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Change, ChangeSet, Overlay};
 use crate::diagnostic::{Result, Source};
 use crate::fleet::{Files, RelPath};
-use crate::yaml::{self, edit};
+use crate::yaml::{self, Node, edit};
 
 pub struct Editor<'a> {
     files: &'a dyn Files,
@@ -24,6 +24,10 @@ impl<'a> Editor<'a> {
     /// Creates the file if there is none.
     pub fn set(&mut self, file: &RelPath, path: &[&str], text: &str) -> Result<()> {
         self.rewrite(file, |source| edit::set(source, path, text))
+    }
+
+    pub fn set_node(&mut self, file: &RelPath, path: &[&str], value: &Node) -> Result<()> {
+        self.rewrite(file, |source| edit::set_node(source, path, value))
     }
 
     pub fn remove(&mut self, file: &RelPath, path: &[&str]) -> Result<()> {

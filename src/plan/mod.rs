@@ -5,6 +5,7 @@ pub mod destructive;
 pub mod diff;
 mod editor;
 pub mod freeze;
+pub mod import;
 pub mod output;
 pub mod overlap;
 mod overlay;

@@ -1,4 +1,4 @@
-//! Changes one scalar of a file, and no other byte.
+//! Changes one value of a file, and no other byte.
 //!
 //! Each edit proposes splices, and takes the first whose result parses to the intended tree. So an
 //! edit that would also change an alias, or that meets a layout it does not foresee, is refused.
@@ -30,7 +30,37 @@ pub fn set(source: &'static Source, path: &[&str], text: &str) -> Result<String>
         .ok_or_else(|| refusal(&root, path, &format!("set `{}` to {text}", path.join(" > "))))
 }
 
-/// Removes the scalar at `path`, and its map too if nothing else is in that.
+/// As `set`, for a value whose type counts. A list or map is written on one line.
+pub fn set_node(source: &'static Source, path: &[&str], value: &Node) -> Result<String> {
+    let root = parse(source)?;
+    let mut intended = root.clone();
+    intended.set_path(path, value.clone());
+    let is_right = |edited: Node| edited == intended;
+    // Text keeps the style of its quotes, and anything else needs an entry to replace.
+    let is_collection = root.get_path(path).is_some_and(|present| present.as_scalar().is_none());
+    let text = value.as_string().unwrap_or("_");
+    let mut drafts: Vec<String> = match is_collection {
+        true => Vec::new(),
+        false => {
+            let proposals = splice::to_set(source, &root, path, text).into_iter();
+            proposals.map(|splices| splice::apply(&source.text, splices)).collect()
+        }
+    };
+    drafts.push(source.text.clone());
+    let finish = |draft: String| {
+        let draft = Source::keep(&source.path, draft);
+        let tree = parse(draft).ok()?;
+        first_right(
+            draft,
+            [vec![Vec::new()], splice::to_replace(&tree, path, value)].into_iter().flatten(),
+            is_right,
+        )
+    };
+    let change = format!("set `{}` to {}", path.join(" > "), super::inline(value));
+    drafts.into_iter().find_map(finish).ok_or_else(|| refusal(&root, path, &change))
+}
+
+/// Removes the value at `path`, and its map too if nothing else is in that.
 pub fn remove(source: &'static Source, path: &[&str]) -> Result<String> {
     let root = parse(source)?;
     let mut intended = root.clone();
@@ -50,7 +80,7 @@ pub fn remove(source: &'static Source, path: &[&str]) -> Result<String> {
 
 fn first_right(
     source: &Source,
-    proposals: Vec<Vec<Splice>>,
+    proposals: impl IntoIterator<Item = Vec<Splice>>,
     is_right: impl Fn(Node) -> bool,
 ) -> Option<String> {
     let mut results = proposals.into_iter().map(|splices| splice::apply(&source.text, splices));

@@ -98,10 +98,20 @@ fn after_colon(entry: &Entry) -> usize {
     text[end..].find(':').map_or(end, |at| end + at + 1)
 }
 
-/// The bytes of a scalar or an alias.
+/// A block collection's span runs up to the next token, past comments that belong to that.
+fn end_of(node: &Node) -> usize {
+    let last = node.as_list().and_then(<[Node]>::last).or(node.entries().last().map(|entry| &entry.value));
+    match last.filter(|_| !node.span.text().starts_with(['{', '['])) {
+        Some(last) => end_of(last),
+        None => node.span.range().start + node.span.text().trim_end().len(),
+    }
+}
+
+/// The bytes of a value or an alias.
 fn value_range(entry: &Entry) -> Range<usize> {
     if !is_alias(entry) {
-        return entry.value.span.range();
+        let range = entry.value.span.range();
+        return if entry.value.as_scalar().is_some() { range } else { range.start..end_of(&entry.value) };
     }
     let (text, colon) = (&entry.key_span.source().text, after_colon(entry));
     let start = text[colon..].find('*').map_or(colon, |at| colon + at);
@@ -134,6 +144,13 @@ pub fn to_set(source: &'static Source, root: &Node, path: &[&str], text: &str) -
         }
     }
     Vec::new()
+}
+
+/// For an entry that is there.
+pub fn to_replace(root: &Node, path: &[&str], value: &Node) -> Vec<Vec<Splice>> {
+    let entry = path.split_last().and_then(|(key, parents)| own_entry(root.get_path(parents)?, key));
+    let whole = |entry: &Entry| after_colon(entry)..value_range(entry).end.max(after_colon(entry));
+    Vec::from_iter(entry.map(|entry| replace(whole(entry), format!(" {}", inline(value)))))
 }
 
 fn change_scalar(style: &Style, entry: &Entry, text: &str) -> Vec<Vec<Splice>> {

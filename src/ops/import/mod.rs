@@ -1,0 +1,27 @@
+//! `stackgen import`.
+
+pub mod clusters;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use crate::diagnostic::{Diagnostic, Report};
+use crate::fleet::files::MAX_READ_BYTES;
+
+/// Each with its name for messages. `-` is standard input.
+fn read_inputs(directory: &Path, paths: &[PathBuf], report: &mut Report) -> Vec<(String, Vec<u8>)> {
+    let read = |path: &PathBuf| {
+        let is_stdin = path.as_os_str() == "-";
+        let name = if is_stdin { "standard input".to_owned() } else { path.display().to_string() };
+        let mut bytes = Vec::new();
+        let outcome = match is_stdin {
+            true => io::stdin().take(MAX_READ_BYTES).read_to_end(&mut bytes),
+            false => File::open(directory.join(path))
+                .and_then(|file| file.take(MAX_READ_BYTES).read_to_end(&mut bytes)),
+        };
+        outcome.map_err(|error| Diagnostic::io("read", &name, error))?;
+        Ok((name, bytes))
+    };
+    paths.iter().filter_map(|path| report.check(read(path))).collect()
+}

@@ -1,0 +1,76 @@
+//! Keeps the credentials in a source out of the fleet, and off the screen.
+
+use super::Description;
+use crate::diagnostic::{Diagnostic, Source, Span, secrets, some_of};
+use crate::plan::import::left_out;
+use crate::yaml::Node;
+
+/// How Pulumi prints a secret.
+const BLINDED: &str = "[secret]";
+/// Fields of a kubeconfig and of Argo CD's cluster config, and the start of a PEM key in base64.
+const TELLTALES: [&str; 6] =
+    ["client-key-data", "bearerToken", "\"keyData\"", "current-context", "BSSVZBVEUgS0VZ", "UFJJVkFURSBLRVk"];
+
+/// The same file and line, without its text: in JSON, any line can hold a credential.
+pub fn concealed(place: Span) -> Span {
+    const STAND_IN: &str = "(not shown, since this file may hold credentials)";
+    if !place.is_written() {
+        return place;
+    }
+    let above = place.line() - 1;
+    Source::keep(place.path(), "\n".repeat(above) + STAND_IN).span(above..above + STAND_IN.len())
+}
+
+pub fn without_excerpt(problem: Diagnostic) -> Diagnostic {
+    let Some(place) = problem.span() else { return problem };
+    Diagnostic::new(problem.code, problem.headline())
+        .at(concealed(place))
+        .help("give the tool's own YAML or JSON output, unedited and in UTF-8, without its warnings")
+}
+
+fn is_credential_key(key: &str) -> bool {
+    let plain = key.to_ascii_lowercase().replace(['_', '-'], "");
+    secrets::is_secret_key(key)
+        || ["kubeconfig", "kubeconfigraw", "kubeconfigjson", "clientkey", "credentials"]
+            .iter()
+            .any(|word| plain.ends_with(word))
+}
+
+fn is_credential_text(text: &str) -> bool {
+    let is_jwt = text.starts_with("eyJ") && text.matches('.').count() == 2;
+    text == BLINDED
+        || is_jwt
+        || text.starts_with("k8s-aws-v1.")
+        || !secrets::evident(text).is_empty()
+        || TELLTALES.iter().any(|telltale| text.contains(telltale))
+}
+
+fn holds_credential(key: &str, value: &Node) -> bool {
+    // A switch such as `enable_token` names one at most.
+    let can_be_one = |node: &Node| !matches!(node.as_written(), Some("" | "true" | "false"));
+    let mut found = is_credential_key(key) && can_be_one(value);
+    value.walk(&mut |entry, node| {
+        found |= entry.is_some_and(|entry| is_credential_key(&entry.key)) && can_be_one(node)
+            || node.as_string().is_some_and(is_credential_text);
+    });
+    found
+}
+
+/// Removes the labels and facts that look like credentials, and names all that are left out.
+pub fn withhold(description: &mut Description) -> Option<Diagnostic> {
+    let Description { labels, facts, withheld, place, .. } = description;
+    let mut keep = |key: &crate::yaml::Text, value: &Node| {
+        let is_secret = holds_credential(key, value);
+        withheld.extend(is_secret.then(|| key.clone()));
+        !is_secret
+    };
+    labels.retain(|key, value| keep(key, &Node::from(&*value)));
+    facts.retain(|key, value| keep(key, value));
+    (!withheld.is_empty()).then(|| {
+        left_out(
+            format!("left out as sensitive: {}", some_of(withheld, 20)),
+            concealed(*place),
+            "facts are committed to git; if one of these is no credential, add it to the cluster's file by hand",
+        )
+    })
+}

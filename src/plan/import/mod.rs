@@ -1,0 +1,13 @@
+//! Turns what other tools know of clusters and addons into the files of a fleet.
+
+pub mod clusters;
+
+use crate::diagnostic::{Code, Diagnostic, Span};
+
+fn refusal(message: impl Into<String>, place: Span, help: impl Into<String>) -> Diagnostic {
+    Diagnostic::new(Code::Import, message).at(place).help(help)
+}
+
+fn left_out(message: impl Into<String>, place: Span, help: impl Into<String>) -> Diagnostic {
+    Diagnostic::new(Code::NotImported, message).at(place).help(help)
+}
