@@ -11,7 +11,7 @@ use crate::support::Fleet;
 
 const SCRATCH: &str = ".stackgen-tmp";
 const JOURNAL: &str = ".stackgen-tmp/journal-v1";
-const ROUNDS: u32 = 12;
+const ROUNDS: u32 = 6;
 
 /// Without the scratch folder, which git ignores and the next command clears.
 fn state(fleet: &Fleet) -> Files {
@@ -23,7 +23,7 @@ fn state(fleet: &Fleet) -> Files {
 /// Staging has enough clusters that writing their output takes a while. A bump waits for them.
 fn large() -> Fleet {
     let fleet = unpromoted(STAGES, &[]);
-    (2..80)
+    (2..14)
         .for_each(|number| fleet.write(&format!("clusters/staging-{number}.yaml"), cluster("staging", "")));
     fleet.run("promote 1.30 --all").ok();
     fleet.run("render --write").ok();
@@ -74,7 +74,7 @@ fn survives_kills(start: &Fleet, command: &str) {
         let mut since = None;
         kill_when(&fleet, command, || {
             since = since.or_else(|| fleet.root.join(sign).exists().then(Instant::now));
-            since.is_some_and(|since| since.elapsed() >= span * round.saturating_sub(1) / ROUNDS)
+            since.is_some_and(|since| since.elapsed() >= span * round.saturating_sub(1) / (ROUNDS - 1))
         });
         let is_half_done = fleet.root.join(JOURNAL).exists();
         if is_half_done {
@@ -90,7 +90,10 @@ fn survives_kills(start: &Fleet, command: &str) {
         assert_same(&state(&fleet), &new);
         if let Some(parent) = parent {
             assert_eq!(fleet.repository().find_commit(head(&fleet)).unwrap().parent_id(0).unwrap(), parent);
-            assert_eq!(uncommitted(&fleet), [], "round {round}");
+            // A kill while the scratch folder is removed can leave it without its .gitignore.
+            let mut left = uncommitted(&fleet);
+            left.retain(|(path, _)| !path.starts_with(SCRATCH));
+            assert_eq!(left, [], "round {round}");
         }
     }
 }

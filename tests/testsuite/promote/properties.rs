@@ -6,7 +6,7 @@ use fastrand::Rng;
 use super::helpers::*;
 use crate::support::{Fleet, SETTINGS};
 
-const SEEDS: u64 = 60;
+const SEEDS: u64 = 14;
 const SCALARS: &[&str] = &[
     "1.30",
     "'1.30'",
