@@ -132,3 +132,22 @@ def test_review_branch_is_replaced_and_deleted(publisher: Publisher, route: Rout
     assert "third" in route.remote.output("one", branch)
     assert publisher.change("first").publish("--pr")["review"]["deleted"]
     assert branch not in route.remote.refs()
+
+
+def test_commit_that_reaches_the_review_branch_during_the_run(publisher: Publisher, route: Route) -> None:
+    publisher.change("first").assert_lands(route.remote)
+    branch = publisher.change("second").publish("--pr")["review"]["branch"]
+    publisher.change("third")
+    theirs = route.remote.git("-c", "user.name=A", "-c", "user.email=a@b", "commit-tree", "-mFix", "-p", branch, "main:")
+    # Signing comes after the branch is checked, and before it is pushed.
+    signer = publisher.root.parent / "signer"
+    signer.write_text(
+        "#!/bin/sh\nunset GIT_OBJECT_DIRECTORY\n"
+        f"git --git-dir {route.remote.path} update-ref refs/heads/{branch} {theirs}\n"
+        "cat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED ' >&2; echo signature\n"
+    )
+    signer.chmod(0o755)
+    publisher.git("config", "commit.gpgSign", "true")
+    publisher.git("config", "gpg.program", signer)
+    assert "commits other than" in publisher.run("publish", "--pr", check=False).stderr
+    assert route.remote.tip(branch) == theirs

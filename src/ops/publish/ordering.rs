@@ -71,9 +71,11 @@ impl Job<'_> {
     pub fn check_not_overtaken(&self, target: &Target, report: &mut Report) {
         let Some((repository, head)) = self.sources.checkout() else { return };
         let Some(branch) = repository.source_branch() else { return };
+        // A shallow clone can have a commit, and lack the line from it to ours.
+        let knows = |tip| tip == head.id || !repository.is_shallow() && repository.commit_info(tip).is_some();
         let ask = |remote: &Remote| match remote.heads_to_read()?.get(&branch) {
             None => Ok(None),
-            Some(tip) if repository.commit_info(*tip).is_some() => self.against_known(&branch, *tip),
+            Some(tip) if knows(*tip) => self.against_known(&branch, *tip),
             Some(_) => {
                 let tip = remote.fetch(&branch)?;
                 match remote.meet(&branch, tip, repository, head.id)? {
