@@ -1,10 +1,14 @@
+use std::path::PathBuf;
+
 use super::Context;
+use crate::diagnostic::shell_word;
 use crate::ops::bootstrap::{Scope, bootstrap};
+use crate::ops::cnoe::write_package;
 
 /// Print the objects that point Argo CD or Flux at the published output
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  stackgen bootstrap --hub default | kubectl apply -f -\n  stackgen bootstrap --cluster prod-2"
+    after_help = "Examples:\n  stackgen bootstrap --hub default | kubectl apply -f -\n  stackgen bootstrap --cluster prod-2\n  stackgen bootstrap --cluster dev-1 --cnoe"
 )]
 pub struct Arguments {
     /// For one cluster: Argo CD's root Application, or Flux's GitRepository and Kustomization
@@ -16,11 +20,33 @@ pub struct Arguments {
     /// The Argo CD project of the root Applications
     #[arg(long, value_name = "NAME", default_value = "default")]
     project: String,
+    /// Write the cluster's addons to this folder, as a package for CNOE's idpbuilder [default: cnoe]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["hub", "project"], num_args = 0..=1, default_missing_value = "cnoe")]
+    cnoe: Option<PathBuf>,
+    /// List what --cnoe would write, and change nothing
+    #[arg(long, requires = "cnoe")]
+    dry_run: bool,
 }
 
-pub fn run(Arguments { cluster, hub, project }: Arguments, context: &mut Context) -> Option<()> {
-    let scope = cluster.map(Scope::Cluster).or(hub.map(Scope::Hub))?;
+pub fn run(
+    Arguments { cluster, hub, project, cnoe, dry_run }: Arguments,
+    context: &mut Context,
+) -> Option<()> {
     let (tree, console) = (context.work_tree()?, &mut context.console);
+    if let Some((folder, cluster)) = cnoe.zip(cluster.as_ref()) {
+        let folder = context.directory.join(folder);
+        let changes = write_package(&tree, cluster, &folder, dry_run, &mut console.report)?;
+        console.changes(&changes);
+        match dry_run {
+            true => console.note("Nothing was written."),
+            false => console.note(format_args!(
+                "Try it with: idpbuilder create -p {}",
+                shell_word(&folder.to_string_lossy())
+            )),
+        }
+        return Some(());
+    }
+    let scope = cluster.map(Scope::Cluster).or(hub.map(Scope::Hub))?;
     let text = bootstrap(&tree, &scope, &project, &mut console.report)?;
     console.bytes(text.as_bytes());
     Some(())

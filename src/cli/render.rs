@@ -6,6 +6,7 @@ use super::selection::SelectionArguments;
 use super::{Context, Format};
 use crate::diagnostic::{Source, count, some_of};
 use crate::fleet::Engine;
+use crate::ops::clusters::Selection;
 use crate::ops::render::{self, WriteOptions};
 use crate::plan::ChangeSet;
 use crate::plan::output::OutputPlan;
@@ -54,7 +55,7 @@ struct Summary<'a> {
 pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
     let Arguments { write, check, allow_destructive, dry_run, format, .. } = arguments;
     context.console.expect_json(format == Format::Json && (write || check));
-    let (tree, selection) = (context.work_tree()?, arguments.selection.into());
+    let (tree, selection) = (context.work_tree()?, Selection::from(arguments.selection));
     let console = &mut context.console;
     let plan = match (write, check) {
         (true, _) => render::write(
@@ -66,6 +67,11 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
         (_, true) => render::check(&tree, &selection, &mut console.report)?,
         _ => {
             let clusters = render::preview(&tree, &selection, arguments.engine, &mut console.report)?;
+            if !selection.is_everything()
+                && clusters.iter().any(|output| output.marker.header.layout.is_some())
+            {
+                console.note("Under `perAddon`, these ApplicationSets also serve the hub's other clusters.");
+            }
             return match format {
                 Format::Text => print_files(&clusters, arguments.all_files, console),
                 Format::Json => print_list(&clusters, console),
@@ -108,7 +114,7 @@ fn print_plan(plan: &OutputPlan, is_written: bool, console: &mut Console) {
 /// By default only what can be piped to `kubectl apply` on the cluster that runs the engine.
 fn print_files(clusters: &[Rendered], all_files: bool, console: &mut Console) -> Option<()> {
     let mut hidden = 0;
-    for Rendered { files, marker } in clusters {
+    for Rendered { files, marker, .. } in clusters {
         for file in files {
             if !file.is_applied && (!all_files || file.path.as_str().starts_with('.')) {
                 hidden += usize::from(

@@ -91,6 +91,14 @@ pub fn on_line(span: Span) -> Vec<Range<usize>> {
             found.push(value_after(line, at + 1));
         }
     }
+    let is_secret_flag = |word: &str| word.starts_with("--") && is_secret_key(word);
+    let ends_flag = |at: &usize| words(&line[..*at]).next_back().is_some_and(is_secret_flag);
+    let separator = line.match_indices([' ', ',']).map(|(at, _)| at).find(ends_flag);
+    found.extend(separator.map(|at| value_after(line, at + 1)));
+    // In a block list, a flag's argument is on the next line.
+    if span.lines_above().next().and_then(|above| words(above).next_back()).is_some_and(is_secret_flag) {
+        found.push(value_after(line, line.find("- ").map_or(0, |at| at + 1)));
+    }
     if under_secret && !has_key {
         found.push(value_after(line, 0));
     }

@@ -2,6 +2,7 @@
 
 use schemars::{Schema, SchemaGenerator, json_schema};
 
+use super::connection::KubeConfig;
 use super::data::EnginePatch;
 use super::read::{Clearable, Read, keyword};
 use super::record::record;
@@ -18,6 +19,11 @@ keyword! {
     pub enum Ordering { #[default] Eventual = "eventual", Strict = "strict" }
 }
 
+keyword! {
+    #[derive(Default)]
+    pub enum Layout { #[default] PerCluster = "perCluster", PerAddon = "perAddon" }
+}
+
 record! {
     pub struct ArgocdOptions {
         /// The Argo CD that manages the cluster. `self` means that the cluster runs its own. Default: default.
@@ -31,7 +37,9 @@ record! {
         /// Each Application's name. Default: ${{ cluster.name }}-${{ addon.name }}.
         "applicationName" => application_name: Option<Spanned<Text>>,
         /// `eventual` retries until dependencies are there; `strict` syncs in the order of `dependsOn`.
-        "ordering" => ordering: Option<Ordering>,
+        "ordering" => ordering: Option<Spanned<Ordering>>,
+        /// One ApplicationSet for each cluster (the default), or for each addon of a hub. The latter also serves clusters that have no file.
+        "layout" => layout: Option<Spanned<Layout>>,
     }
 }
 
@@ -45,6 +53,8 @@ record! {
         "sourceName" => source_name: Option<Spanned<Text>>,
         /// A Kustomization's `spec.decryption`, for resources that are encrypted with SOPS.
         "decryption" => decryption: Clearable<EnginePatch>,
+        /// Lets the Flux of a hub reconcile this cluster. `null` drops an inherited one.
+        "kubeConfig" => kube_config: Clearable<KubeConfig>,
     }
 }
 

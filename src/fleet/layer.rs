@@ -4,6 +4,7 @@ use schemars::{Schema, SchemaGenerator};
 
 use super::RepositoryAccess;
 use super::addon::{Addons, EveryAddon};
+use super::connection::Connection;
 use super::data::{Facts, TextMap, reject_null_maps, warn_of_expressions};
 use super::read::{Clearable, Named};
 use super::record::{Record, record};
@@ -61,6 +62,7 @@ impl LayerKind {
         match key {
             "kubernetesVersion" | "environment" | "tenant" => self == Self::Cluster,
             "laterAddons" => self == Self::Revision,
+            "connection" => !self.is_stack(),
             "when" | "priority" => self == Self::Profile,
             "stacks" => matches!(self, Self::Environment | Self::Profile | Self::Cluster),
             "extends" => !matches!(self, Self::Defaults | Self::Revision),
@@ -107,6 +109,8 @@ record! {
         "argocd" => argocd: Option<Box<ArgocdOptions>>,
         /// Settings for Flux.
         "flux" => flux: Option<Box<FluxOptions>>,
+        /// How Argo CD reaches the cluster: renders its cluster Secret. Merges key by key; `null` drops it. Not in stacks.
+        "connection" => connection: Clearable<Box<Connection>>,
         /// The folder that gets the cluster's `stackgen` directory. Default: rendered/${{ cluster.name }}.
         "clusterConfigPath" => cluster_config_path: Option<Spanned<Text>>,
         /// Replacements for the start of chart and git URLs. The longest match wins.

@@ -4,6 +4,7 @@ mod addon;
 pub mod builtin;
 mod catalog;
 pub mod chart;
+pub mod connection;
 mod constraint;
 mod data;
 mod eks_anywhere;
@@ -30,7 +31,7 @@ pub use addon::{AddonEntry, AddonSpec, DriftRule, OnRemove, Phase, ResourceSpec,
 use catalog::Catalog;
 pub use constraint::{Constraint, exact_version};
 pub use data::{EnginePatch, find_sops_data, is_sops_document, with_text_fields_as_written};
-pub use engine::{ArgocdOptions, Engine, FluxOptions, Ordering, RepositoryAccess};
+pub use engine::{ArgocdOptions, Engine, FluxOptions, Layout, Ordering, RepositoryAccess};
 pub use files::Files;
 pub use gitops::{
     Gitops, Host, Hosted, KeyAlgorithm, Provider, Transport, is_branch_name, reject_credentials,

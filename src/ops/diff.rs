@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 
 use super::clusters::{Selection, each_placed};
+use super::diff_unfiled as unfiled;
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::fleet::{Files, Fleet, LayerKind};
 use crate::git::{Repository, Snapshot};
@@ -97,6 +98,9 @@ pub fn fleets(
     for (name, cluster, problems) in compared {
         report.append(problems);
         diff.add(name, cluster);
+    }
+    if selection.clusters.is_empty() && selection.selectors.is_empty() {
+        unfiled::add(before.as_ref(), &after, &selection.environments, &mut diff, report);
     }
     diff
 }

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use super::clusters::{Selection, each_rendered};
+use super::hubs;
 use crate::diagnostic::Report;
 use crate::fleet::{Engine, Files, Fleet, LayerKind};
 use crate::git::Repository;
@@ -11,6 +12,7 @@ use crate::plan::output::{OutputPlan, OutputTree};
 use crate::plan::overlap;
 use crate::render::Rendered;
 use crate::resolve::Resolver;
+use crate::yaml::Text;
 
 /// Gives `git.sha`: the checked-out commit, for a fleet that publishes its output and keeps none here.
 pub fn source_commit<'a>(
@@ -34,8 +36,14 @@ pub fn preview(
     let fleet = Fleet::open(tree, report)?;
     let commit = source_commit(tree, &fleet);
     let resolver = Resolver::new(&fleet, engine, &commit);
-    let rendered = each_rendered(&resolver, selection, report, |resolved, rendered, _| {
+    let mut rendered = each_rendered(&resolver, selection, report, |resolved, rendered, _| {
         (rendered, resolved.directory.span)
+    });
+    let members: Vec<_> = rendered.iter_mut().filter_map(|(rendered, _)| rendered.member.take()).collect();
+    rendered.extend(match selection.is_everything() {
+        _ if report.has_errors() => Vec::new(),
+        true => hubs::render(&resolver, &members, report),
+        false => hubs::render_shared_by(&resolver, &members, report),
     });
     overlap::check(
         &rendered.iter().map(|(rendered, origin)| (&rendered.marker, *origin)).collect::<Vec<_>>(),
@@ -69,12 +77,33 @@ pub fn plan_for(
         .partition(|name| is_deleted(name) && has_output(name) && has_clusters());
     let remaining = Selection { clusters, ..selection.clone() };
 
-    let updates = match remaining.clusters.is_empty() && !deleted.is_empty() {
-        true => Vec::new(),
-        false => each_rendered(resolver, &remaining, report, |resolved, rendered, report| {
-            output.compare(rendered, resolved.directory.span, report)
-        }),
+    let (mut updates, members): (Vec<_>, Vec<_>) = match remaining.clusters.is_empty() && !deleted.is_empty()
+    {
+        true => Default::default(),
+        false => each_rendered(resolver, &remaining, report, |resolved, mut rendered, report| {
+            let member = rendered.member.take();
+            (output.compare(rendered, resolved.directory.span, report), member)
+        })
+        .into_iter()
+        .unzip(),
     };
+    let members: Vec<_> = members.into_iter().flatten().collect();
+    if !selection.is_everything() {
+        let shared = output
+            .owned()
+            .map(|(_, marker)| &marker.header)
+            .filter(|header| header.layout.is_some())
+            .map(|header| &header.cluster);
+        let is_selected = |name: &&Text| {
+            deleted.iter().any(|own| own == name.as_str())
+                || members.iter().any(|member| member.cluster == *name)
+        };
+        let sharing = members.iter().filter(|member| member.share.is_some()).map(|member| &member.cluster);
+        report.extend(hubs::refuse_part(sharing.chain(shared.filter(is_selected)).collect()));
+    } else if !report.has_errors() {
+        let hubs = hubs::render(resolver, &members, report);
+        updates.extend(hubs.into_iter().map(|(hub, origin)| output.compare(hub, origin, report)));
+    }
     if report.has_errors() {
         return None;
     }

@@ -7,6 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use rayon::prelude::*;
 
 use super::clusters::{Selection, drop_idle_warnings, each_placed};
+use super::hubs;
 use super::render::source_commit;
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::fleet::files::MARKER_FILE;
@@ -16,9 +17,10 @@ use crate::git::Repository;
 use crate::output::{Transaction, WorkTree};
 use crate::plan::output::{ClusterUpdate, OutputTree};
 use crate::plan::overlap;
-use crate::render::{self, fields};
+use crate::render::{self, Rendered, fields};
 use crate::resolve::chart_check::Charts;
 use crate::resolve::lint::reach::Reach;
+use crate::resolve::unfiled::Class;
 use crate::resolve::{Resolver, lint};
 
 /// Returns the number of clusters checked.
@@ -109,7 +111,12 @@ fn placeholder_commit(fleet: &Fleet<'_>) -> Option<String> {
 /// With `output`, that must also be up to date.
 fn validate(resolver: &Resolver<'_>, output: Option<&OutputTree<'_>>, report: &mut Report) -> usize {
     let (fleet, everything) = (resolver.fleet, Selection::default());
+    let classes = Class::all(fleet);
     let (reach, charts) = (Mutex::new(Reach::default()), Charts::open(fleet, report));
+    let compare = |rendered: Rendered, origin, report: &mut Report| match output {
+        Some(output) => output.compare(rendered, origin, report),
+        None => ClusterUpdate { marker: rendered.marker, origin, changes: Default::default() },
+    };
     let placed = each_placed(fleet, &everything, report, |cluster, report| {
         let resolved = resolver.resolve(cluster.clone(), report);
         reach.lock().unwrap_or_else(PoisonError::into_inner).add(&cluster, resolved.as_ref());
@@ -122,18 +129,24 @@ fn validate(resolver: &Resolver<'_>, output: Option<&OutputTree<'_>>, report: &m
                 .iter()
                 .filter(|_| !has_unfinished_values)
                 .for_each(|charts| charts.check(&resolved, report));
-            let (rendered, origin) = (render::render(fleet, &resolved, report), resolved.directory.span);
-            match output {
-                Some(output) => output.compare(rendered, origin, report),
-                None => ClusterUpdate { marker: rendered.marker, origin, changes: Default::default() },
-            }
+            let mut rendered = render::render(fleet, &resolved, report);
+            (rendered.member.take(), compare(rendered, resolved.directory.span, report))
         }))
     });
+    let placed_count = placed.len();
+    let (members, mut updates): (Vec<_>, Vec<_>) = placed.into_iter().flatten().unzip();
+    let members: Vec<_> = members.into_iter().flatten().collect();
+    let shared = hubs::render_inspecting(resolver, &members, &classes, report, |case, _| {
+        case.resolved
+            .iter()
+            .for_each(|resolved| reach.lock().unwrap_or_else(PoisonError::into_inner).add_unfiled(resolved));
+    });
+    updates.extend(shared.into_iter().map(|(hub, origin)| compare(hub, origin, report)));
     let reach = reach.into_inner().unwrap_or_else(PoisonError::into_inner);
     let is_cluster = |name: &str| fleet.has_layer(LayerKind::Cluster, name);
     let clusters = fleet.candidates(LayerKind::Cluster).filter(|name| is_cluster(name)).count();
     // A cluster that cannot be placed might be the one that an override reaches.
-    if placed.len() == clusters && clusters > 0 {
+    if placed_count == clusters && clusters > 0 {
         let mut unreached = Report::default();
         reach.check(fleet, &mut unreached);
         drop_idle_warnings(&mut unreached);
@@ -147,7 +160,6 @@ fn validate(resolver: &Resolver<'_>, output: Option<&OutputTree<'_>>, report: &m
     }
     check_layers(resolver, &reach, report);
 
-    let updates: Vec<_> = placed.into_iter().flatten().collect();
     match output.filter(|_| !report.has_errors()) {
         Some(output) => {
             output.report_damaged(report);

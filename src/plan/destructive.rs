@@ -20,8 +20,8 @@ pub fn between(old: &Marker, new: Option<&Marker>) -> Vec<Destructive> {
         let reason = format!("the engine changes from {} to {}", old.header.engine, new.header.engine);
         return vec![Destructive { addon: None, reason }];
     }
-    let mut found = Vec::new();
-    for addon in &old.addons {
+    let mut found = new.map(|new| without_a_file(&old.addons, &new.addons)).unwrap_or_default();
+    for addon in old.addons.iter().filter(|addon| addon.classes.is_empty()) {
         let mut note = |reason: String| found.push(Destructive { addon: Some(addon.name.clone()), reason });
         let deletes = addon.on_remove == OnRemove::Delete;
         match (new, new.and_then(|new| new.addon(&addon.name))) {
@@ -41,6 +41,30 @@ pub fn between(old: &Marker, new: Option<&Marker>) -> Vec<Destructive> {
     found.extend(new.into_iter().flat_map(|new| contested_releases(old, new)));
     found.sort();
     found.dedup();
+    found
+}
+
+/// Which of a class's placements a Secret gets is not known, so any change among them counts.
+pub fn without_a_file(old: &[Installed], new: &[Installed]) -> Vec<Destructive> {
+    let is_alike = |one: &Installed, other: &Installed| {
+        (&one.namespace, &one.releases) == (&other.namespace, &other.releases)
+    };
+    let mut found = Vec::new();
+    for (addon, class) in old.iter().flat_map(|addon| addon.classes.iter().map(move |class| (addon, class))) {
+        let [before, after] = [old, new]
+            .map(|all| all.iter().filter(|other| other.name == addon.name && other.classes.contains(class)));
+        let stays = after.clone().any(|other| is_alike(addon, other));
+        for successor in
+            after.filter(|successor| !stays || !before.clone().any(|other| is_alike(other, successor)))
+        {
+            changes(Engine::Argocd, addon, successor, &mut |reason| {
+                found.push(Destructive {
+                    addon: Some(addon.name.clone()),
+                    reason: format!("{reason}, on clusters without a file"),
+                });
+            });
+        }
+    }
     found
 }
 
@@ -76,6 +100,11 @@ fn moves(
     let found = [
         change("the output directory", &old.header.directory, &new.header.directory),
         change("the engine's namespace", &old.header.namespace, &new.header.namespace),
+        change(
+            "the layout",
+            old.header.layout.unwrap_or_default().word(),
+            new.header.layout.unwrap_or_default().word(),
+        ),
         change("the hub", &text(&old.header.hub), &text(&new.header.hub)),
         change("the destination", &text(&addon.destination), &text(&successor.destination)),
         change("the Application's name", &text(&addon.application), &text(&successor.application)),

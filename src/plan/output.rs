@@ -69,7 +69,7 @@ impl<'a> OutputTree<'a> {
 
     /// Keeps only the bytes that differ from what is there.
     pub fn compare(&self, rendered: Rendered, origin: Span, report: &mut Report) -> ClusterUpdate {
-        let Rendered { files, marker } = rendered;
+        let Rendered { files, marker, .. } = rendered;
         let directory = RelPath::new(&marker.header.directory);
         let mut changes = ChangeSet::default();
         let Some(previous) = report.check(self.previous(&directory)) else {
@@ -164,9 +164,9 @@ impl<'a> OutputTree<'a> {
                 plan.destructive.entry(change).or_default().push(cluster.clone());
             }
             let has_left = |addon: &&Installed| new.is_some_and(|new| new.addon(&addon.name).is_none());
-            for addon in old.addons.iter().filter(has_left).filter(|addon| addon.on_remove == OnRemove::Keep)
-            {
-                plan.left_installed.entry(addon.name.clone()).or_default().push(cluster.clone());
+            let kept = old.addons.iter().filter(has_left).filter(|addon| addon.on_remove == OnRemove::Keep);
+            for addon in kept.map(|addon| &addon.name).collect::<BTreeSet<_>>() {
+                plan.left_installed.entry(addon.clone()).or_default().push(cluster.clone());
             }
             if !targets.contains_key(directory.as_str()) {
                 self.delete(

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::diagnostic::{Code, Diagnostic, Report, Span};
-use crate::fleet::RelPath;
+use crate::fleet::{Engine, RelPath};
 use crate::render::marker::Marker;
 
 /// Each output comes with the place that sets its directory.
@@ -45,13 +45,27 @@ fn check_directories(outputs: &[(&Marker, Span)], report: &mut Report) {
 fn check_application_names(outputs: &[(&Marker, Span)], report: &mut Report) {
     let mut taken = HashMap::new();
     for (Marker { header, addons, .. }, origin) in outputs {
-        for name in addons.iter().filter_map(|addon| addon.application.as_ref()) {
+        let releases = addons.iter().filter(|_| header.hub.is_some()).flat_map(|addon| &addon.releases);
+        let of_flux = releases.filter_map(|release| Some(&release.flux.as_ref()?.helm_release));
+        for name in addons.iter().filter_map(|addon| addon.application.as_ref()).chain(of_flux) {
             let first = *taken.entry((&header.hub, &header.namespace, name)).or_insert(&header.cluster);
             if *first != header.cluster && origin.is_written() {
+                let (message, help) = match header.engine {
+                    Engine::Argocd => (
+                        format!(
+                            "the cluster {first} already has an Application `{name}` on the same Argo CD"
+                        ),
+                        "set an `argocd.applicationName` that tells them apart, or `argocd.hub` if they are managed by different ones",
+                    ),
+                    Engine::Flux => (
+                        format!("the cluster {first} already has a HelmRelease `{name}` on the hub"),
+                        "give each cluster its own `flux.helmReleaseNamespace`",
+                    ),
+                };
                 report.push(
-                    Diagnostic::new(Code::NameCollision, format!("the cluster {first} already has an Application `{name}` on the same Argo CD"))
+                    Diagnostic::new(Code::NameCollision, message)
                         .at(*origin)
-                        .help("set an `argocd.applicationName` that tells them apart, or `argocd.hub` if they are managed by different ones")
+                        .help(help)
                         .on_clusters(&[&header.cluster]),
                 );
                 break;

@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Code, Diagnostic, Result};
-use crate::fleet::{Engine, OnRemove, Phase, RelPath};
+use crate::fleet::{Engine, Layout, OnRemove, Phase, RelPath};
 use crate::resolve::{Addon, ObjectId};
 use crate::yaml::Text;
 
@@ -29,6 +29,9 @@ pub struct Header {
     pub hub: Option<Text>,
     /// Of the ApplicationSet, or of Flux's Kustomizations.
     pub namespace: Text,
+    /// Left out for the default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub layout: Option<Layout>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,6 +48,9 @@ pub struct Installed {
     pub releases: Vec<InstalledRelease>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub resources: Vec<InstalledObject>,
+    /// In a hub's output, the classes of clusters without a file that get it so. An addon may have several lines.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub classes: Vec<Text>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -99,6 +105,7 @@ impl Installed {
             destination: None,
             releases,
             resources: resources.collect(),
+            classes: Vec::new(),
         }
     }
 }

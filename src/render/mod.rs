@@ -8,10 +8,12 @@ pub mod marker;
 
 use std::sync::Arc;
 
+pub use argocd::{cnoe, per_addon};
 use marker::{Header, Marker};
+use per_addon::Member;
 
 use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
-use crate::fleet::{Fleet, LocalChart, OnRemove, RelPath};
+use crate::fleet::{Fleet, Layout, LocalChart, OnRemove, RelPath};
 use crate::resolve::{Addon, Object, Release, Resolved, Target};
 use crate::yaml::{Node, Text, emit};
 
@@ -24,8 +26,11 @@ pub struct Rendered {
     /// Relative to the cluster's directory.
     pub files: Vec<OutputFile>,
     pub marker: Marker,
+    /// `None` for the output that a hub's clusters share.
+    pub member: Option<Member>,
 }
 
+#[derive(Clone)]
 pub struct OutputFile {
     pub path: RelPath,
     pub bytes: Arc<Vec<u8>>,
@@ -39,14 +44,16 @@ pub fn render(fleet: &Fleet<'_>, resolved: &Resolved<'_>, report: &mut Report) -
     // The other engine's too: a misspelt key of `source` would pass for one of those.
     let parts = resolved.states.iter().filter(|addon| addon.state.is_on()).flat_map(|addon| &addon.parts);
     parts.for_each(|part| fields::check_patches(part.spec, report));
+    let mut member = Member { cluster: resolved.cluster.name.into(), place: None, share: None };
     let (addons, hub, namespace) = match &resolved.target {
-        Target::Argocd(target) => (
-            argocd::render(fleet, resolved, target, &mut tree, report),
-            Some(target.hub.clone()),
-            &target.namespace,
-        ),
+        Target::Argocd(target) => {
+            let (addons, share) = argocd::render(fleet, resolved, target, &mut tree, report);
+            (member.place, member.share) = (Some((target.hub.clone(), target.destination.clone())), share);
+            (addons, Some(target.hub.clone()), &target.namespace)
+        }
         Target::Flux(target) => {
-            (flux::render(resolved, target, &mut tree, report), None, &target.system_namespace)
+            let hub = target.remote.as_ref().map(|_| "flux".into());
+            (flux::render(resolved, target, &mut tree, report), hub, target.kustomization_namespace())
         }
     };
     let header = Header {
@@ -57,9 +64,10 @@ pub fn render(fleet: &Fleet<'_>, resolved: &Resolved<'_>, report: &mut Report) -
         engine: resolved.target.engine(),
         hub,
         namespace: namespace.clone(),
+        layout: member.share.as_ref().map(|_| Layout::PerAddon),
     };
     let marker = Marker { header, addons, files: tree.files.iter().map(|file| file.path.clone()).collect() };
-    Rendered { files: tree.files, marker }
+    Rendered { files: tree.files, marker, member: Some(member) }
 }
 
 /// One cluster's directory, while it is built.

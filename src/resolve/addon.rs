@@ -27,7 +27,7 @@ pub struct Addon {
     pub depth: usize,
     pub drift_rules: Vec<DriftRule>,
     pub on_remove: OnRemove,
-    on_remove_at: Span,
+    pub on_remove_at: Span,
     pub application_patches: Vec<Node>,
     pub helm_release_patches: Vec<Node>,
     pub kustomization_patches: Vec<Node>,

@@ -1,7 +1,10 @@
 //! Places a cluster in the fleet: its layers, labels, facts and stack.
 
+use std::sync::Arc;
+
 use super::chain::{chain, stack_chain};
 use super::profiles::{self, Profile};
+use super::unfiled::{VERSION_LABEL, secret::Secret};
 use super::{condition, names, pins};
 use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
 use crate::fleet::{Fleet, KubernetesVersion, Layer, LayerKind, LayerSpec, StackId};
@@ -27,12 +30,27 @@ pub struct Cluster<'f> {
     /// In merge order.
     pub layers: Vec<&'f Layer>,
     pub profiles: Vec<Profile<'f>>,
+    /// For a cluster that has no file.
+    pub secret: Option<Arc<Secret>>,
 }
 
 impl<'f> Cluster<'f> {
     /// A cluster whose stack is unusable is still placed, so that it can be selected or promoted.
     pub fn place(fleet: &'f Fleet<'f>, name: &str, report: &mut Report) -> Option<Self> {
-        let own_chain = chain(fleet, LayerKind::Cluster, name, Span::GENERATED, report)?;
+        Self::place_own(
+            fleet,
+            &chain(fleet, LayerKind::Cluster, name, Span::GENERATED, report)?,
+            None,
+            report,
+        )
+    }
+
+    pub(super) fn place_own(
+        fleet: &'f Fleet<'f>,
+        own_chain: &[&'f Layer],
+        secret: Option<Arc<Secret>>,
+        report: &mut Report,
+    ) -> Option<Self> {
         let own = *own_chain.last()?;
         report.check(names::check_cluster_name(own));
         let environment = own_chain.iter().rev().find_map(|layer| layer.spec.environment.as_ref());
@@ -50,7 +68,7 @@ impl<'f> Cluster<'f> {
             optional_chain(LayerKind::Environment, environment),
             optional_chain(LayerKind::Tenant, tenant),
         ];
-        let kubernetes = kubernetes_version(&own_chain, report);
+        let kubernetes = kubernetes_version(own_chain, report);
         let profiles = profiles::all(fleet, report);
         let shared = shared.into_iter().collect::<Option<Vec<_>>>()?.concat();
         let environments =
@@ -73,8 +91,9 @@ impl<'f> Cluster<'f> {
             stack: None,
             layers: Vec::new(),
             profiles: Vec::new(),
+            secret,
         };
-        cluster.add_layers(fleet, &shared, &own_chain, &profiles?, report);
+        cluster.add_layers(fleet, &shared, own_chain, &profiles?, report);
         cluster.layers.iter().for_each(|layer| condition::check_names(fleet, layer, report));
         Some(cluster)
     }
@@ -128,6 +147,9 @@ impl<'f> Cluster<'f> {
         for spec in layers.iter().map(|layer| &layer.spec) {
             spec.labels.iter().for_each(|labels| merge(&mut self.labels, &labels.0, Nulls::Delete, report));
             spec.facts.iter().for_each(|facts| merge(&mut self.facts, &facts.0, Nulls::Delete, report));
+        }
+        if self.secret.is_some() {
+            self.labels.set_path(&[VERSION_LABEL], &self.kubernetes.written);
         }
     }
 

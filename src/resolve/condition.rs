@@ -4,6 +4,7 @@ use semver::Version;
 
 use super::Cluster;
 use super::chain::unknown_layer;
+use super::unfiled::secret::Section;
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::fleet::{ANY_VALUE, Fleet, Layer, LayerKind, When};
 use crate::yaml::{Node, Text};
@@ -32,9 +33,10 @@ pub fn unmet(when: &When, cluster: &Cluster<'_>, version: Option<&Version>) -> O
         }
     }
     for (key, allowed) in &when.labels {
+        let is_allowed = |label: &str| allowed.iter().any(|value| value == label || value == ANY_VALUE);
         if !cluster
-            .label(key)
-            .is_some_and(|label| allowed.iter().any(|value| value == label || value == ANY_VALUE))
+            .secret_allows(Section::Labels, key, allowed)
+            .unwrap_or_else(|| cluster.label(key).is_some_and(is_allowed))
         {
             return Some(Unmet {
                 span: allowed.span,
@@ -43,7 +45,11 @@ pub fn unmet(when: &When, cluster: &Cluster<'_>, version: Option<&Version>) -> O
         }
     }
     for (key, allowed) in &when.facts {
-        if !cluster.facts.get(key).is_some_and(|fact| allowed.iter().any(|value| fact_matches(fact, value))) {
+        let is_allowed = |fact: &Node| allowed.iter().any(|value| fact_matches(fact, value));
+        if !cluster
+            .secret_allows(Section::Annotations, key, allowed)
+            .unwrap_or_else(|| cluster.facts.get(key).is_some_and(is_allowed))
+        {
             return Some(Unmet { span: allowed.span, wanted: format!("the fact {key}={}", either(allowed)) });
         }
     }

@@ -10,6 +10,7 @@ mod cluster;
 mod collisions;
 mod condition;
 mod conflicts;
+mod connection;
 mod dependencies;
 pub mod explain;
 pub mod expression;
@@ -25,6 +26,7 @@ mod resources;
 mod roster;
 mod selector;
 mod target;
+pub mod unfiled;
 mod unused;
 pub mod url;
 
@@ -41,12 +43,12 @@ use expression::Scope;
 pub use expression::SourceCommit;
 use known::KnownAddons;
 pub use resources::{Object, ObjectId, Resource, Sealed};
-pub use roster::{Candidate, Part, Roster, Step};
+pub use roster::{Candidate, ENABLE_LABEL, Part, Roster, Step};
 pub use selector::Selector;
 pub use target::{ApplicationTarget, ArgocdTarget, Destination, FluxTarget, IN_CLUSTER, Target};
 
 use crate::diagnostic::{Report, Spanned};
-use crate::fleet::{Engine, Fleet, RelPath};
+use crate::fleet::{Engine, Fleet, Layout, RelPath};
 use crate::yaml::{Node, Nulls, Text, merge};
 
 pub struct Resolver<'f> {
@@ -99,6 +101,26 @@ impl<'f> Resolver<'f> {
     /// Goes on past errors, to find more. The result is whole only if `report` gained none.
     pub fn resolve(&self, cluster: Cluster<'f>, report: &mut Report) -> Option<Resolved<'f>> {
         cluster.stack?;
+        let roster = Roster::gather(self, &cluster.layers, report);
+        self.resolve_addons(cluster, &roster, &roster.candidates, report)
+    }
+
+    fn engine_of(&self, cluster: &Cluster<'_>) -> Engine {
+        self.engine.or_else(|| cluster.setting(|spec| spec.engine)).unwrap_or_default()
+    }
+
+    pub fn is_per_addon(&self, cluster: &Cluster<'_>) -> bool {
+        let layout = cluster.setting(|spec| spec.argocd.as_ref()?.layout);
+        self.engine_of(cluster) == Engine::Argocd && layout.is_some_and(|layout| *layout == Layout::PerAddon)
+    }
+
+    fn resolve_addons(
+        &self,
+        cluster: Cluster<'f>,
+        roster: &Roster<'f>,
+        candidates: &[Candidate<'f>],
+        report: &mut Report,
+    ) -> Option<Resolved<'f>> {
         conflicts::check_layers(&cluster, report);
         let spent = std::cell::Cell::new(0);
         let scope = Scope::new(&cluster, self.commit, &spent);
@@ -108,11 +130,10 @@ impl<'f> Resolver<'f> {
         }
         let mirrors = scope.evaluate(&mirrors, report);
 
-        let roster = Roster::gather(self, &cluster.layers, report);
         let (mut states, mut addons) = (Vec::new(), Vec::new());
-        for candidate in roster.candidates.iter().filter(|candidate| !candidate.is_faulty) {
+        for candidate in candidates.iter().filter(|candidate| !candidate.is_faulty) {
             let scope = Scope { addon_name: Some(&candidate.name), ..scope };
-            let Some(active) = activation::activate(self.fleet, &scope, &roster, candidate, report) else {
+            let Some(active) = activation::activate(self.fleet, &scope, roster, candidate, report) else {
                 continue;
             };
             if active.state.is_on() {
@@ -133,10 +154,13 @@ impl<'f> Resolver<'f> {
             });
         }
         access::apply(&cluster, &mirrors, &mut addons, report);
-        dependencies::link(self, &roster, &states, &mut addons, report);
+        // Which other addons a Secret enables is not known.
+        if cluster.secret.is_none() {
+            dependencies::link(self, roster, &states, &mut addons, report);
+        }
         collisions::check(&addons, report);
         let namespace_metadata = collisions::namespace_metadata(&addons, report);
-        let engine = self.engine.or_else(|| cluster.setting(|spec| spec.engine)).unwrap_or_default();
+        let engine = self.engine_of(&cluster);
         let (directory, target) =
             (target::directory(&scope, report), target::resolve(&scope, engine, &addons, report));
         Some(Resolved { directory: directory?, target: target?, cluster, addons, states, namespace_metadata })

@@ -1,5 +1,6 @@
 //! The rules of Kubernetes and Helm for names.
 
+use super::unfiled::secret::with_samples;
 use crate::diagnostic::{Code, Diagnostic, Result, Spanned};
 use crate::fleet::Layer;
 use crate::yaml::{Node, Text};
@@ -11,6 +12,8 @@ pub enum Rule {
     Release,
     /// An engine's object, whose name also becomes a label. Holds its kind.
     Object(&'static str),
+    /// A Secret or ConfigMap that someone else makes.
+    Reference,
 }
 
 fn is_dns_label(text: &str) -> bool {
@@ -31,13 +34,15 @@ pub fn check(rule: Rule, name: &Spanned<Text>) -> Result<()> {
         Rule::Namespace => ("namespace", 63, false),
         Rule::Release => ("Helm release", 53, true),
         Rule::Object(kind) => (kind, 63, true),
+        Rule::Reference => ("Secret or ConfigMap", 253, true),
     };
-    let (problem, help) = if !(if allows_dots { is_dns_name(name) } else { is_dns_label(name) }) {
+    let text = with_samples(name);
+    let (problem, help) = if !(if allows_dots { is_dns_name(&text) } else { is_dns_label(&text) }) {
         (
             "is not valid".to_owned(),
             "use lower-case letters, digits and `-`, with a letter or digit at each end",
         )
-    } else if name.len() > limit {
+    } else if text.len() > limit {
         let help = match rule {
             Rule::Release => "set a shorter `releaseName`",
             Rule::Object("Application") => {
@@ -45,7 +50,7 @@ pub fn check(rule: Rule, name: &Spanned<Text>) -> Result<()> {
             }
             _ => "choose a shorter name",
         };
-        (format!("has {} characters, and the limit is {limit}", name.len()), help)
+        (format!("has {} characters, and the limit is {limit}", text.len()), help)
     } else {
         return Ok(());
     };
@@ -66,7 +71,8 @@ pub fn check_cluster_name(layer: &Layer) -> Result<()> {
     )
 }
 
-fn is_label_text(text: &str) -> bool {
+pub fn is_label_text(text: &str) -> bool {
+    let text = with_samples(text);
     text.len() <= 63
         && text.starts_with(|c: char| c.is_ascii_alphanumeric())
         && text.ends_with(|c: char| c.is_ascii_alphanumeric())

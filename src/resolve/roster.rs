@@ -7,7 +7,7 @@ use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned, closest, did_yo
 use crate::fleet::{AddonEntry, AddonSpec, Clearable, Layer, LayerKind, addon_name, flag, named_twice};
 use crate::yaml::{Entry, Text};
 
-const ENABLE_LABEL: &str = "enable_";
+pub const ENABLE_LABEL: &str = "enable_";
 
 #[derive(Clone, Copy)]
 pub struct Part<'f> {
@@ -45,6 +45,7 @@ impl<'f> Step<'f> {
     }
 }
 
+#[derive(Clone)]
 pub struct Candidate<'f> {
     pub name: Text,
     /// Where it is first named.
@@ -106,6 +107,10 @@ impl<'f> Roster<'f> {
     pub fn canonical(&self, written: &str) -> Text {
         let name = addon_name(written);
         self.aliases.get(&name).cloned().unwrap_or(name)
+    }
+
+    pub fn aliases_of(&self, name: &str) -> Vec<Text> {
+        self.aliases.iter().filter(|(_, of)| **of == name).map(|(alias, _)| alias.clone()).collect()
     }
 
     /// Where `provides` names it.

@@ -1,11 +1,13 @@
 //! Where a cluster's output goes, and what applies it.
 
+use super::connection::{self, Connection};
 use super::expression::Scope;
 use super::names::{self, Rule};
+use super::unfiled::secret::has_placeholder;
 use super::{Addon, Cluster};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span, Spanned};
 use crate::fleet::files::OUTPUT_FOLDER;
-use crate::fleet::{ArgocdOptions, Engine, FluxOptions, LayerKind, Ordering, RelPath};
+use crate::fleet::{ArgocdOptions, Engine, FluxOptions, LayerKind, Layout, OnRemove, Ordering, RelPath};
 use crate::yaml::{Node, Text};
 
 #[derive(Clone, Debug)]
@@ -30,6 +32,8 @@ pub struct ArgocdTarget {
     pub destination: Destination,
     pub namespace: Text,
     pub ordering: Ordering,
+    pub layout: Layout,
+    pub connection: Option<Connection>,
     /// One for each addon, in their order.
     pub applications: Vec<ApplicationTarget>,
 }
@@ -51,8 +55,23 @@ pub struct FluxTarget {
     pub system_namespace: Text,
     pub source_name: Text,
     pub decryption: Option<Node>,
+    pub remote: Option<Remote>,
     /// One for each addon, in their order.
     pub helm_release_namespaces: Vec<Text>,
+}
+
+impl FluxTarget {
+    pub fn kustomization_namespace(&self) -> &Text {
+        self.remote.as_ref().map_or(&self.system_namespace, |remote| &remote.namespace)
+    }
+}
+
+/// A cluster that the Flux of a hub reconciles.
+#[derive(Clone, Debug)]
+pub struct Remote {
+    pub kube_config: Node,
+    /// On the hub, for all of the cluster's objects: Flux looks for the kubeconfig beside them.
+    pub namespace: Text,
 }
 
 /// By address: GitOps Bridge registers the hub under its own name, which hides the name `in-cluster`.
@@ -105,6 +124,28 @@ fn argocd(scope: &Scope<'_>, addons: &[Addon], report: &mut Report) -> Option<Ar
         true => IN_CLUSTER.into(),
         false => text_or(scope, option(|options| &options.destination), cluster.name, report)?.value,
     };
+    let connection = connection::for_argocd(scope, is_own_hub, report);
+    if let Some(connection) = connection
+        .as_ref()
+        .filter(|connection| destination.contains("://") && connection.server.value != destination)
+    {
+        report.push(
+            Diagnostic::new(
+                Code::ConflictingKeys,
+                format!("`argocd.destination` is {destination}, and this is another server"),
+            )
+            .at(connection.server.span)
+            .help("remove `argocd.destination`"),
+        );
+    }
+    let layout = cluster.setting(|spec| spec.argocd.as_ref()?.layout).unwrap_or_default();
+    let ordering = cluster.setting(|spec| spec.argocd.as_ref()?.ordering).unwrap_or_default();
+    if *layout == Layout::PerAddon {
+        report.extend(
+            beyond_per_addon(cluster, &written_hub, ordering, addons)
+                .map(|problem| problem.also(layout.span, "the layout is chosen here")),
+        );
+    }
     let (name, project) = (option(|options| &options.application_name), option(|options| &options.project));
     let applications = addons.iter().map(|addon| {
         let scope = scope.for_addon(addon);
@@ -124,8 +165,39 @@ fn argocd(scope: &Scope<'_>, addons: &[Addon], report: &mut Report) -> Option<Ar
             Destination::Name(destination)
         },
         namespace: name_or(scope, option(|options| &options.namespace), "argocd", Rule::Namespace, report)?,
-        ordering: cluster.setting(|spec| spec.argocd.as_ref()?.ordering).unwrap_or_default(),
+        ordering: *ordering,
+        layout: *layout,
+        connection,
     })
+}
+
+fn beyond_per_addon(
+    cluster: &Cluster<'_>,
+    hub: &Spanned<Text>,
+    ordering: Spanned<Ordering>,
+    addons: &[Addon],
+) -> impl Iterator<Item = Diagnostic> {
+    let problem =
+        |message: &str, span: Span, help: &str| Diagnostic::new(Code::Layout, message).at(span).help(help);
+    let strict = (*ordering == Ordering::Strict).then(|| {
+        problem(
+            "`ordering: strict` works within one ApplicationSet, and `perAddon` has one for each addon",
+            ordering.span,
+            "use `ordering: eventual`, or `layout: perCluster` for these clusters",
+        )
+    });
+    let own_hub = (cluster.secret.is_some() && (hub.value == "self" || has_placeholder(hub))).then(|| {
+        problem(
+            "under `perAddon`, the hub cannot depend on a cluster that has no file",
+            hub.span,
+            "name the hub, as in `hub: mgmt`; the cluster of that name is the one that runs it",
+        )
+    });
+    let deleting = addons.iter().filter(|addon| addon.on_remove == OnRemove::Delete).map(move |addon| {
+        let message = "`onRemove: delete` is not allowed under `perAddon`, where a changed label could uninstall an addon unreviewed";
+        problem(message, addon.on_remove_at, "use `onRemove: keep`, or set it only for clusters with `layout: perCluster`")
+    });
+    strict.into_iter().chain(own_hub).chain(deleting)
 }
 
 fn flux(scope: &Scope<'_>, addons: &[Addon], report: &mut Report) -> Option<FluxTarget> {
@@ -136,12 +208,24 @@ fn flux(scope: &Scope<'_>, addons: &[Addon], report: &mut Report) -> Option<Flux
     let system =
         name_or(scope, option(|options| &options.system_namespace), "flux-system", Rule::Namespace, report)?;
     let written = option(|options| &options.helm_release_namespace);
+    let options = cluster.layers.iter().filter_map(|layer| layer.spec.flux.as_ref());
+    let decryption = options.fold(None, |inherited, options| options.decryption.over(inherited));
+    let remote = match connection::for_flux(scope, report) {
+        Some(kube_config) => Some(Remote {
+            kube_config,
+            namespace: name_or(scope, written, &system, Rule::Namespace, report)?,
+        }),
+        None => None,
+    };
+    // Not when Flux is only previewed.
+    if remote.is_none() && cluster.setting(|spec| spec.engine) == Some(Engine::Flux) {
+        report.extend(connection::unread_by_flux(cluster));
+    }
     let namespaces = addons
         .iter()
         .map(|addon| name_or(&scope.for_addon(addon), written, &system, Rule::Namespace, report));
-    let options = cluster.layers.iter().filter_map(|layer| layer.spec.flux.as_ref());
-    let decryption = options.fold(None, |inherited, options| options.decryption.over(inherited));
     Some(FluxTarget {
+        remote,
         helm_release_namespaces: namespaces.collect::<Option<_>>()?,
         source_name: name_or(
             scope,
@@ -158,6 +242,9 @@ fn flux(scope: &Scope<'_>, addons: &[Addon], report: &mut Report) -> Option<Flux
 /// The directory that stackgen owns for this cluster, with the place that sets it.
 pub fn directory(scope: &Scope<'_>, report: &mut Report) -> Option<Spanned<RelPath>> {
     let cluster: &Cluster<'_> = scope.cluster;
+    if cluster.secret.is_some() {
+        return Some(Spanned::default());
+    }
     let written = cluster.setting(|spec| spec.cluster_config_path.as_ref());
     let path = text_or(scope, written, &format!("rendered/{}", cluster.name), report)?;
     report

@@ -65,6 +65,7 @@ impl Resolver<'_> {
             stack: Some(Spanned::new(id, Span::GENERATED)),
             layers: [&self.fleet.settings_layer].into_iter().chain(stack).collect(),
             profiles: Vec::new(),
+            secret: None,
         };
         self.resolve(cluster, report).as_ref().map(work)
     }

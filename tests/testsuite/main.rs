@@ -6,6 +6,7 @@ mod charts;
 mod check;
 mod hubs;
 mod import;
+mod manual;
 mod promote;
 mod publish;
 mod render;

@@ -31,6 +31,8 @@ pub struct ApplicationBuilder<'a> {
     pub fleet: &'a Fleet<'a>,
     pub resolved: &'a Resolved<'a>,
     pub target: &'a ArgocdTarget,
+    /// Whether the tree is a package for idpbuilder, and not published to git.
+    pub is_cnoe: bool,
 }
 
 impl<'a> ApplicationBuilder<'a> {
@@ -144,7 +146,7 @@ impl<'a> ApplicationBuilder<'a> {
         };
         source.set_path(&["helm", "releaseName"], &release.name.value);
         // As a string: `valuesObject` loses `null` on its way through an ApplicationSet.
-        if !release.values.entries().is_empty() {
+        if release.values.as_map().is_none_or(|values| !values.entries.is_empty()) {
             source.set_path(&["helm", "values"], emit(&release.values));
         }
         fields::apply(
@@ -159,6 +161,13 @@ impl<'a> ApplicationBuilder<'a> {
     }
 
     fn published_source(&self, addon: &Addon, path: &RelPath) -> Result<Node> {
+        if self.is_cnoe {
+            // idpbuilder makes a repository of the folder, and names it by the Application and the last part.
+            let inner = path.below(&RelPath::new(&addon.name)).unwrap_or_default();
+            return Ok(
+                map! { "repoURL" => format!("cnoe://{}", addon.name), "path" => inner, "targetRevision" => "HEAD" },
+            );
+        }
         let gitops = self.fleet.settings.gitops.as_ref().ok_or_else(|| {
             Diagnostic::new(Code::MissingKey, format!("Argo CD reads the resources and local charts of `{}` from git, but stackgen.yaml has no `gitops`", addon.name))
                 .at(addon.resources.first().map_or(addon.name.span, |resource| resource.name.span))

@@ -1,16 +1,21 @@
-//! One ApplicationSet per cluster, with one list element for each addon.
+//! Argo CD's output. By default one ApplicationSet per cluster, with one list element for each addon.
 
 mod application;
+mod cluster_secret;
+pub mod cnoe;
+pub mod per_addon;
 mod resources;
 
 use std::collections::BTreeMap;
 
 use application::{Application, ApplicationBuilder};
 
+use per_addon::Share;
+
 use super::marker::Installed;
 use super::{Documents, Tree, bootstrap};
 use crate::diagnostic::{Code, Diagnostic, Report};
-use crate::fleet::{Fleet, Ordering, RelPath};
+use crate::fleet::{Fleet, Layout, Ordering, RelPath};
 use crate::resolve::{ArgocdTarget, Claims, Resolved};
 use crate::yaml::{Entry, Map, Node, emit, map};
 
@@ -33,8 +38,8 @@ pub(super) fn render(
     target: &ArgocdTarget,
     tree: &mut Tree,
     report: &mut Report,
-) -> Vec<Installed> {
-    let builder = ApplicationBuilder { fleet, resolved, target };
+) -> (Vec<Installed>, Option<Share>) {
+    let builder = ApplicationBuilder { fleet, resolved, target, is_cnoe: false };
     let addons = resolved.addons.iter().zip(&target.applications);
     let applications: Vec<Application<'_>> =
         addons.filter_map(|(addon, settings)| builder.build(addon, settings, tree, report)).collect();
@@ -45,11 +50,36 @@ pub(super) fn render(
         });
     }
 
-    let cluster = &resolved.cluster;
-    let set = application_set(cluster.name, target, builder.common_spec(), &applications);
+    let secret = cluster_secret::render(resolved, target, report);
+    let share = match target.layout {
+        Layout::PerCluster => {
+            add_own_set(&builder, secret, &applications, tree, report);
+            None
+        }
+        Layout::PerAddon => {
+            let elements =
+                applications.iter().map(|application| per_addon::element(resolved.cluster.name, application));
+            Some(Share { namespace: target.namespace.clone(), secret, elements: elements.collect() })
+        }
+    };
+    (applications.into_iter().map(|application| application.installed).collect(), share)
+}
+
+fn add_own_set(
+    builder: &ApplicationBuilder<'_>,
+    secret: Option<Node>,
+    applications: &[Application<'_>],
+    tree: &mut Tree,
+    report: &mut Report,
+) {
+    let (cluster, target) = (&builder.resolved.cluster, builder.target);
+    let set = application_set(cluster.name, target, builder.common_spec(), applications);
     let largest = applications.iter().max_by_key(|application| application.values_bytes);
     let origin = largest.map_or(cluster.own.spec.written.span, |application| application.addon.name.span);
     let mut documents = Documents::default();
+    if let Some(secret) = secret {
+        documents.push(&secret, cluster.own.spec.written.span, report);
+    }
     if documents.push(&set, origin, report) > MAX_CLIENT_SIDE_BYTES {
         report.push(
             Diagnostic::new(
@@ -62,9 +92,27 @@ pub(super) fn render(
     }
     tree.add(RelPath::new(APPLICATION_SET_FILE), documents.0, true);
     tree.files.rotate_right(1);
-    let membership = map! { "fleet" => bootstrap::fleet_label(fleet), "cluster" => cluster.name };
-    tree.add(RelPath::new(&hub_file(&target.hub)), emit(&membership), false);
-    applications.into_iter().map(|application| application.installed).collect()
+    add_hub_file(builder.fleet, &target.hub, cluster.name, tree);
+}
+
+/// The root Application is named after `root`.
+fn add_hub_file(fleet: &Fleet<'_>, hub: &str, root: &str, tree: &mut Tree) {
+    let membership = map! { "fleet" => bootstrap::fleet_label(fleet), "cluster" => root };
+    tree.add(RelPath::new(&hub_file(hub)), emit(&membership), false);
+}
+
+fn set_object(mut metadata: Node, generators: Vec<Node>, template: Node, patch: &str) -> Node {
+    metadata.set_path(&["annotations", SYNC_OPTIONS], "ServerSideApply=true");
+    let spec = map! {
+        "goTemplate" => true,
+        "goTemplateOptions" => Node::from_iter(["missingkey=error"]),
+        // Without this, every Application gets the finalizer that uninstalls it.
+        "syncPolicy" => map! { "preserveResourcesOnDeletion" => true },
+        "generators" => generators,
+        "template" => template,
+        "templatePatch" => patch,
+    };
+    map! { "apiVersion" => "argoproj.io/v1alpha1", "kind" => "ApplicationSet", "metadata" => metadata, "spec" => spec }
 }
 
 /// What is particular to an addon travels in its list element: Argo CD evaluates every string of
@@ -103,35 +151,24 @@ fn application_set(
         Entry { key: "project".into(), key_span: Default::default(), value: "{{ .project }}".into() },
     );
     common.set_path(&["destination", "namespace"], "{{ .namespace }}");
-    let mut spec = map! {
-        "goTemplate" => true,
-        "goTemplateOptions" => Node::from_iter(["missingkey=error"]),
-        // Without this, every Application gets the finalizer that uninstalls it.
-        "syncPolicy" => map! { "preserveResourcesOnDeletion" => true },
-        "generators" => vec![map! { "list" => map! { "elements" => elements } }],
-        "template" => map! {
-            "metadata" => map! {
-                "name" => "{{ .name }}",
-                "labels" => map! { CLUSTER_LABEL => cluster, ADDON_LABEL => "{{ .addon }}" },
-            },
-            "spec" => common,
-        },
-        "templatePatch" => "{{ toJson .patch }}",
-    };
-    if target.ordering == Ordering::Strict && !applications.is_empty() {
-        spec.set_path(&["strategy"], rolling_sync(applications));
-    }
-    map! {
-        "apiVersion" => "argoproj.io/v1alpha1",
-        "kind" => "ApplicationSet",
+    let template = map! {
         "metadata" => map! {
-            "name" => format!("addons-{cluster}"),
-            "namespace" => &target.namespace,
-            "labels" => map! { CLUSTER_LABEL => cluster },
-            "annotations" => map! { SYNC_OPTIONS => "ServerSideApply=true" },
+            "name" => "{{ .name }}",
+            "labels" => map! { CLUSTER_LABEL => cluster, ADDON_LABEL => "{{ .addon }}" },
         },
-        "spec" => spec,
+        "spec" => common,
+    };
+    let metadata = map! {
+        "name" => format!("addons-{cluster}"),
+        "namespace" => &target.namespace,
+        "labels" => map! { CLUSTER_LABEL => cluster },
+    };
+    let generators = vec![map! { "list" => map! { "elements" => elements } }];
+    let mut set = set_object(metadata, generators, template, "{{ toJson .patch }}");
+    if target.ordering == Ordering::Strict && !applications.is_empty() {
+        set.set_path(&["spec", "strategy"], rolling_sync(applications));
     }
+    set
 }
 
 /// A patch could remove a field of the template only with a null, and `kubectl apply` drops those.

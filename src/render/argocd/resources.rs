@@ -14,13 +14,25 @@ const COMPARE_OPTIONS: &str = "argocd.argoproj.io/compare-options";
 pub fn render(addon: &Addon, tree: &mut Tree, report: &mut Report) -> Option<RelPath> {
     addon.resources.iter().find(|resource| !resource.objects.is_empty())?;
     let folder = RelPath::new(&addon.name).join("resources");
+    for (phase, objects) in by_phase(addon, report).into_iter().filter(|(_, objects)| !objects.is_empty()) {
+        let mut documents = Documents::default();
+        for object in &objects {
+            documents.push(object, object.span, report);
+        }
+        tree.add(folder.join(format!("{phase}.yaml")), documents.0, false);
+    }
+    Some(tree.published_at.join(folder))
+}
+
+/// The manifests, annotated with their order and what becomes of them on removal.
+pub fn by_phase(addon: &Addon, report: &mut Report) -> [(Phase, Vec<Node>); 2] {
     for resource in addon.resources.iter().filter(|resource| resource.sealed.is_some()) {
         report.push(sops_error(
             &resource.name,
             "Argo CD cannot decrypt SOPS data: use an ExternalSecret or a SealedSecret",
         ));
     }
-    for (phase, direction) in [(Phase::Pre, -1), (Phase::Post, 1)] {
+    [(Phase::Pre, -1), (Phase::Post, 1)].map(|(phase, direction)| {
         let objects = || {
             addon
                 .resources
@@ -31,15 +43,8 @@ pub fn render(addon: &Addon, tree: &mut Tree, report: &mut Report) -> Option<Rel
         // Far from the chart's own waves, unless the user's waves say how these objects follow each other.
         let distance =
             if objects().any(|object| annotation(&object.manifest, SYNC_WAVE).is_some()) { 1 } else { 100 };
-        let mut documents = Documents::default();
-        for object in objects() {
-            documents.push(&annotated(addon, object, direction * distance), object.manifest.span, report);
-        }
-        if !documents.0.is_empty() {
-            tree.add(folder.join(format!("{phase}.yaml")), documents.0, false);
-        }
-    }
-    Some(tree.published_at.join(folder))
+        (phase, objects().map(|object| annotated(addon, object, direction * distance)).collect())
+    })
 }
 
 fn annotated(addon: &Addon, object: &Object, wave: i32) -> Node {

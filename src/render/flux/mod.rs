@@ -18,6 +18,7 @@ use crate::yaml::{Node, Text, inline, map};
 
 const KUSTOMIZATION: &str = "Kustomization";
 const READY: &str = "stackgen-ready";
+const NAMESPACES: &str = "stackgen-namespaces";
 const PRUNE: &str = "kustomize.toolkit.fluxcd.io/prune";
 const INTERVAL: &str = "10m";
 const BUILT_IN_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
@@ -25,6 +26,8 @@ const BUILT_IN_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-publ
 /// What the parts of one cluster's Flux output share.
 struct Context<'a> {
     cluster: &'a str,
+    /// The cluster's file.
+    origin: Span,
     target: &'a FluxTarget,
     tree: &'a mut Tree,
     report: &'a mut Report,
@@ -33,6 +36,18 @@ struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
+    /// On a hub, the objects of many clusters may share a namespace.
+    fn name(&self, own: &str) -> String {
+        self.target.remote.as_ref().map_or_else(|| own.to_owned(), |_| format!("{}-{own}", self.cluster))
+    }
+
+    /// Sends what a HelmRelease or Kustomization applies to the cluster, where Flux runs on a hub.
+    fn aim(&self, object: &mut Node) {
+        if let Some(remote) = &self.target.remote {
+            object.set_path(&["spec", "kubeConfig"], remote.kube_config.clone());
+        }
+    }
+
     /// Checks a finished object's name, and that no other object has it.
     fn claim(&mut self, kind: &'static str, object: &Node, addon: &'a Addon) {
         let field = |key| object.get_path(&["metadata", key]);
@@ -80,6 +95,13 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// One that belongs to no addon.
+    fn own_kustomization(&mut self, name: &str, folder: &RelPath, needs: &[String]) -> Node {
+        let name = Spanned::new(self.name(name).into(), self.origin);
+        self.report.check(names::check(names::Rule::Object(KUSTOMIZATION), &name));
+        self.kustomization(&name, folder, needs, None)
+    }
+
     fn kustomization(&self, name: &str, folder: &RelPath, needs: &[String], addon: Option<&Addon>) -> Node {
         let mut spec = map! {
             "interval" => INTERVAL,
@@ -91,6 +113,9 @@ impl<'a> Context<'a> {
             "prune" => true,
             "wait" => true,
         };
+        if *self.target.kustomization_namespace() != self.target.system_namespace {
+            spec.set_path(&["sourceRef", "namespace"], &self.target.system_namespace);
+        }
         if addon.is_some_and(|addon| addon.on_remove == OnRemove::Keep) {
             spec.set_path(&["deletionPolicy"], "Orphan");
         }
@@ -104,7 +129,7 @@ impl<'a> Context<'a> {
             "kustomize.toolkit.fluxcd.io/v1",
             KUSTOMIZATION,
             name,
-            &self.target.system_namespace,
+            self.target.kustomization_namespace(),
             addon,
         );
         object.set_path(&["spec"], spec);
@@ -140,26 +165,40 @@ pub(super) fn render(
     tree: &mut Tree,
     report: &mut Report,
 ) -> Vec<Installed> {
-    let mut context =
-        Context { cluster: resolved.cluster.name, target, tree, report, names: Claims::default() };
+    let mut context = Context {
+        cluster: resolved.cluster.name,
+        origin: resolved.cluster.own.spec.written.span,
+        target,
+        tree,
+        report,
+        names: Claims::default(),
+    };
     for addon in &resolved.addons {
         context.reserve_resources(addon);
     }
     let (mut sync, mut installed) = (Documents::default(), Vec::new());
+    let mut namespaces = namespaces(resolved, target, context.report);
+    let first = target
+        .remote
+        .as_ref()
+        .map(|_| remote_namespaces(&mut context, std::mem::take(&mut namespaces), &mut sync));
     for (addon, namespace) in resolved.addons.iter().zip(&target.helm_release_namespaces) {
         let (documents, releases) = release::render(&mut context, addon, namespace);
         let dependencies = resolved
             .addons
             .iter()
             .filter(|other| addon.depends_on.iter().any(|name| name.value == other.name.value));
-        let mut needs: Vec<String> = dependencies.map(last_stage).collect();
+        let mut needs: Vec<String> =
+            first.iter().cloned().chain(dependencies.map(|other| context.name(&last_stage(other)))).collect();
         let mut chart = Some(documents);
         for phase in stages(addon) {
             let (name, folder) = (
-                stage_name(addon, phase),
+                context.name(&stage_name(addon, phase)),
                 RelPath::new(&addon.name).join(phase.map_or("chart", Phase::word)),
             );
             let mut kustomization = context.kustomization(&name, &folder, &needs, Some(addon));
+            // The chart's stage applies the HelmRelease, which stays on the hub.
+            phase.iter().for_each(|_| context.aim(&mut kustomization));
             if let Some(decryption) = target.decryption.as_ref().filter(|_| phase.is_some()) {
                 let patch = map! { "spec" => map! { "decryption" => decryption.clone() } };
                 fields::apply(
@@ -194,15 +233,15 @@ pub(super) fn render(
             needs = vec![name];
         }
         installed
-            .push(Installed { destination: patched_placement(addon), ..Installed::new(addon, releases) });
+            .push(Installed { destination: placement(addon, target), ..Installed::new(addon, releases) });
     }
-    let everything: Vec<String> = resolved.addons.iter().map(last_stage).collect();
+    let everything: Vec<String> =
+        resolved.addons.iter().map(|addon| context.name(&last_stage(addon))).collect();
     // The underscore keeps it apart from any addon's folder.
     let ready = RelPath::new("_ready");
-    sync.push(&context.kustomization(READY, &ready, &everything, None), Span::GENERATED, context.report);
+    sync.push(&context.own_kustomization(READY, &ready, &everything), Span::GENERATED, context.report);
     stage::write(context.tree, &ready, "", Documents::default(), Vec::new());
 
-    let namespaces = namespaces(resolved, target, context.report);
     let stages = std::mem::take(&mut context.tree.files);
     let mut listed = Vec::new();
     for (file, documents) in [("namespaces.yaml", namespaces), ("sync.yaml", sync)]
@@ -218,6 +257,17 @@ pub(super) fn render(
     installed
 }
 
+/// The root applies to the hub, so the cluster's namespaces need a stage. Returns its name.
+fn remote_namespaces(context: &mut Context<'_>, namespaces: Documents, sync: &mut Documents) -> String {
+    let folder = RelPath::new("_namespaces");
+    let mut kustomization = context.own_kustomization(NAMESPACES, &folder, &[]);
+    kustomization.set_path(&["spec", "deletionPolicy"], "Orphan");
+    context.aim(&mut kustomization);
+    sync.push(&kustomization, Span::GENERATED, context.report);
+    stage::write_for_cluster(context, &folder, "namespaces.yaml", namespaces, Vec::new());
+    context.name(NAMESPACES)
+}
+
 /// `None` is the chart's stage. Every addon has it, so that a HelmRelease never changes its owner.
 fn stages(addon: &Addon) -> impl Iterator<Item = Option<Phase>> {
     let has = |phase: &Phase| {
@@ -228,8 +278,8 @@ fn stages(addon: &Addon) -> impl Iterator<Item = Option<Phase>> {
         .filter(move |phase| phase.as_ref().is_none_or(has))
 }
 
-/// The patched fields that send an addon's objects elsewhere, or give them other names.
-fn patched_placement(addon: &Addon) -> Option<Text> {
+/// The fields that send an addon's objects elsewhere, or give them other names.
+fn placement(addon: &Addon, target: &FluxTarget) -> Option<Text> {
     let of_kustomization = ["kubeConfig", "targetNamespace", "namePrefix", "nameSuffix", "path"]
         .map(|key| (key, &addon.kustomization_patches));
     let fields = of_kustomization.into_iter().chain([("kubeConfig", &addon.helm_release_patches)]).flat_map(
@@ -239,6 +289,11 @@ fn patched_placement(addon: &Addon) -> Option<Text> {
                 .filter_map(move |patch| Some(format!("{key} {}", inline(patch.get_path(&["spec", key])?))))
         },
     );
+    let fields = target
+        .remote
+        .iter()
+        .map(|remote| format!("kubeConfig {}", inline(&remote.kube_config)))
+        .chain(fields);
     Some(Text::from(fields.collect::<Vec<_>>().join(", "))).filter(|fields| !fields.is_empty())
 }
 
@@ -260,7 +315,14 @@ fn keep_dependencies(object: &mut Node, needs: &[String]) {
 }
 
 fn reject_reserved_name(context: &mut Context<'_>, name: &str, addon: &Addon) {
-    if [READY, &context.target.system_namespace, &context.target.source_name].contains(&name) {
+    if [
+        &context.name(READY),
+        &context.name(NAMESPACES),
+        context.target.system_namespace.as_str(),
+        &context.target.source_name,
+    ]
+    .contains(&name)
+    {
         context.report.push(
             Diagnostic::new(
                 Code::NameCollision,
@@ -278,14 +340,14 @@ fn namespaces(resolved: &Resolved<'_>, target: &FluxTarget, report: &mut Report)
         resolved.addons.iter().filter(|addon| addon.create_namespace).map(|addon| &addon.namespace.value);
     let of_releases = resolved.addons.iter().zip(&target.helm_release_namespaces);
     let of_releases = of_releases
-        .filter(|(addon, namespace)| addon.namespace.value != *namespace)
+        .filter(|(addon, namespace)| addon.namespace.value != *namespace && target.remote.is_none())
         .map(|(_, namespace)| namespace);
     let objects =
         || resolved.addons.iter().flat_map(|addon| &addon.resources).flat_map(|resource| &resource.objects);
     let mut documents = Documents::default();
     for name in of_addons.chain(of_releases).collect::<BTreeSet<_>>() {
         let metadata = resolved.namespace_metadata.get(name);
-        let has_other_owner = *name == target.system_namespace
+        let has_other_owner = *name == target.system_namespace && target.remote.is_none()
             || objects().any(|object| object.id.is_namespace() && object.id.name == name);
         if let Some(first) = metadata
             .filter(|_| has_other_owner)

@@ -31,9 +31,11 @@ pub fn render<'a>(
             .extra
             .as_ref()
             .map_or_else(|| addon.name.to_string(), |extra| format!("{}-{extra}", addon.name));
+        let name = context.name(&name);
         let Some(chart) = source::render(context, addon, release, &name, namespace) else { continue };
         let mut object = context.object("helm.toolkit.fluxcd.io/v2", KIND, &name, namespace, Some(addon));
         object.set_path(&["spec"], spec(context, addon, release, chart.reference, &follows));
+        context.aim(&mut object);
         let values_map = needs_config_map(&release.values)
             .then(|| values_config_map(context, addon, release, &name, namespace));
         if values_map.is_none() && !release.values.entries().is_empty() {

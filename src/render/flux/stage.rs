@@ -60,7 +60,22 @@ pub fn resources(
             documents.push(&manifest, object.manifest.span, context.report);
         }
     }
-    write(context.tree, folder, "resources.yaml", documents, sealed_folders);
+    write_for_cluster(context, folder, "resources.yaml", documents, sealed_folders);
+}
+
+/// Under a hub, these objects are not for the cluster that runs Flux, so `render` does not print them.
+pub fn write_for_cluster(
+    context: &mut Context<'_>,
+    folder: &RelPath,
+    file: &str,
+    documents: Documents,
+    others: Vec<String>,
+) {
+    let start = context.tree.files.len();
+    write(context.tree, folder, file, documents, others);
+    context.tree.files[start..]
+        .iter_mut()
+        .for_each(|file| file.is_applied &= context.target.remote.is_none());
 }
 
 /// The encrypted file stays as it is. Kustomize adds what stackgen writes into other manifests.

@@ -9,7 +9,7 @@ use std::collections::HashSet;
 
 use parse::Mistake;
 use scan::{Piece, scan};
-use scope::{Failure, as_text};
+use scope::Failure;
 pub use scope::{Scope, SourceCommit};
 pub use syntax::check_syntax;
 
@@ -40,7 +40,7 @@ impl Scope<'_> {
             Outcome::Unchanged => return Some(written.clone()),
             Outcome::Failed => return None,
             Outcome::Omitted => Failure::Omitted,
-            Outcome::Changed(node) => match as_text(&node) {
+            Outcome::Changed(node) => match self.as_text(&node, true) {
                 Ok(text) => return Some(Spanned::new(text, written.span)),
                 Err(failure) => failure,
             },
@@ -67,9 +67,8 @@ impl Scope<'_> {
         let entries = rebuild(&map.entries, |entry| {
             let key = match self.string(&entry.key, entry.key_span, report) {
                 Outcome::Omitted => return Some(None),
-                Outcome::Changed(key) => {
-                    report.check(as_text(&key).map_err(|failure| diagnose(failure, entry.key_span)))
-                }
+                Outcome::Changed(key) => report
+                    .check(self.as_text(&key, false).map_err(|failure| diagnose(failure, entry.key_span))),
                 Outcome::Unchanged | Outcome::Failed => None,
             };
             has_new_keys |= key.is_some();
@@ -151,7 +150,7 @@ impl Scope<'_> {
             if let ([Piece::Expression { .. }], Ok(value)) = (pieces.as_slice(), &value) {
                 return Outcome::Changed(value.clone().at(span));
             }
-            match value.and_then(|value| as_text(&value)) {
+            match value.and_then(|value| self.as_text(&value, false)) {
                 Ok(text) => joined.push_str(&text),
                 Err(Failure::Omitted) => is_omitted = true,
                 Err(failure) => {
@@ -193,6 +192,7 @@ fn diagnose(failure: Failure, span: Span) -> Diagnostic {
     let (code, Mistake { problem, help }) = match failure {
         Failure::Missing(mistake) => (Code::MissingFact, mistake),
         Failure::Wrong(mistake) => (Code::Expression, mistake),
+        Failure::NotText(mistake) => (Code::Layout, mistake),
         Failure::Omitted => (
             Code::MissingFact,
             Mistake::new("this setting cannot be left out", "use `default` in place of `optional`"),

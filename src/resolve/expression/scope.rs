@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use super::parse::{Expression, Mistake};
 use crate::diagnostic::did_you_mean;
+use crate::resolve::unfiled::secret::{Otherwise, Section};
 use crate::resolve::{Addon, Cluster};
 use crate::yaml::{Node, Text};
 
@@ -32,6 +33,8 @@ pub enum Failure {
     /// `optional` caught a missing value.
     Omitted,
     Wrong(Mistake),
+    /// A cluster's Secret cannot hold it.
+    NotText(Mistake),
 }
 
 impl<'a> Scope<'a> {
@@ -52,13 +55,68 @@ impl<'a> Scope<'a> {
         match expression {
             Expression::Literal(node) => Ok(node.clone()),
             Expression::Path(path) => self.look_up(&path.iter().map(Text::as_str).collect::<Vec<_>>()),
-            Expression::String(inner) => as_text(&self.value(inner)?).map(Node::from),
-            Expression::Optional(inner) => self.present(inner)?.ok_or(Failure::Omitted),
-            Expression::Default(choices) => {
-                let Some((last, earlier)) = choices.split_last() else { return Err(Failure::Omitted) };
-                let found = earlier.iter().find_map(|choice| self.present(choice).transpose());
-                found.unwrap_or_else(|| self.value(last))
-            }
+            Expression::String(inner) => self.as_text(&self.value(inner)?, false).map(Node::from),
+            Expression::Optional(inner) => self.or_else(inner, || Err(Failure::Omitted)),
+            Expression::Default(choices) => self.first_of(choices),
+        }
+    }
+
+    fn first_of(&self, choices: &[Expression]) -> Result<Node, Failure> {
+        match choices {
+            [] => Err(Failure::Omitted),
+            [last] => self.value(last),
+            [first, rest @ ..] => self.or_else(first, || self.first_of(rest)),
+        }
+    }
+
+    fn or_else(
+        &self,
+        first: &Expression,
+        fallback: impl Fn() -> Result<Node, Failure>,
+    ) -> Result<Node, Failure> {
+        let Some(node) = self.present(first)? else { return fallback() };
+        let deferred = || match fallback() {
+            Ok(node) => Ok(Otherwise::Value(node)),
+            Err(Failure::Omitted) => Ok(Otherwise::LeaveOut),
+            Err(Failure::Missing(_)) => Ok(Otherwise::Fail),
+            Err(wrong) => Err(wrong),
+        };
+        self.cluster.secret.as_ref().and_then(|secret| secret.or_else(&node, deferred)).unwrap_or(Ok(node))
+    }
+
+    /// With `is_needed`, the place cannot be left out.
+    pub(super) fn as_text(&self, node: &Node, is_needed: bool) -> Result<Text, Failure> {
+        let text = node.as_written().and_then(|text| match &self.cluster.secret {
+            Some(secret) => secret.as_text(text, is_needed),
+            None => Some(text.into()),
+        });
+        text.ok_or_else(|| {
+            Failure::Wrong(Mistake::new(
+                format!("this expression is {}, and text is needed here", node.describe()),
+                "name one value inside it, or make the expression the whole value",
+            ))
+        })
+    }
+
+    /// For a cluster without a file. `None` leaves it to the layers.
+    fn look_up_in_secret(&self, path: &[&str]) -> Option<Result<Node, Failure>> {
+        self.cluster.secret.as_ref()?;
+        let (section, rest) = match path {
+            ["cluster", "labels", rest @ ..] => (Section::Labels, rest),
+            ["cluster", "facts" | "annotations", rest @ ..] => (Section::Annotations, rest),
+            _ => return None,
+        };
+        match rest {
+            [key] => self.cluster.secret_value(section, key).map(Ok),
+            [key, ..] if self.cluster.facts.get(key).is_some() => None,
+            _ => Some(Err(Failure::NotText(Mistake::new(
+                format!(
+                    "`{}` is not one {} of a Secret, so `perAddon` cannot read it",
+                    path.join("."),
+                    section.noun()
+                ),
+                "read one text fact (a key with dots goes in brackets), set the whole fact in a shared layer, or move this to the clusters' own files",
+            )))),
         }
     }
 
@@ -71,6 +129,9 @@ impl<'a> Scope<'a> {
     }
 
     pub(super) fn look_up(&self, path: &[&str]) -> Result<Node, Failure> {
+        if let Some(found) = self.look_up_in_secret(path) {
+            return found;
+        }
         let cluster = self.cluster;
         let wrong = |problem: String, help: String| Failure::Wrong(Mistake::new(problem, help));
         let of_addon = |field: Option<&str>, help: &str| {
@@ -158,13 +219,4 @@ fn missing(parent: &Node, noun: &str, found: &[&str], rest: &[&str]) -> Failure 
         None => remedy,
     };
     Failure::Missing(Mistake::new(format!("missing {noun} `{name}`"), help))
-}
-
-pub(super) fn as_text(node: &Node) -> Result<Text, Failure> {
-    node.as_written().map(Text::from).ok_or_else(|| {
-        Failure::Wrong(Mistake::new(
-            format!("this expression is {}, and text is needed here", node.describe()),
-            "name one value inside it, or make the expression the whole value",
-        ))
-    })
 }

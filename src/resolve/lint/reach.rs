@@ -26,12 +26,22 @@ impl<'f> Reach<'f> {
         let is_faulty = |layer: &&Layer| layer.spec.addons.entries().any(|entry| entry.is_faulty);
         match resolved.filter(|_| !cluster.layers.iter().any(is_faulty)) {
             None => self.uncertain.extend(cluster.layers.iter().map(|layer| layer.path)),
-            Some(resolved) => {
-                for addon in resolved.states.iter().filter(|addon| addon.state.is_on()) {
-                    self.entries.extend(addon.parts.iter().map(|part| part.spec.written.span));
-                    self.enabled.insert(addon.name.clone());
-                }
-            }
+            Some(resolved) => self.add_entries(resolved),
+        }
+    }
+
+    /// For clusters without a file, which have no names to list.
+    pub fn add_unfiled(&mut self, resolved: &Resolved<'f>) {
+        for layer in &resolved.cluster.layers {
+            self.clusters.entry(layer.path).or_default();
+        }
+        self.add_entries(resolved);
+    }
+
+    fn add_entries(&mut self, resolved: &Resolved<'f>) {
+        for addon in resolved.states.iter().filter(|addon| addon.state.is_on()) {
+            self.entries.extend(addon.parts.iter().map(|part| part.spec.written.span));
+            self.enabled.insert(addon.name.clone());
         }
     }
 
@@ -41,7 +51,7 @@ impl<'f> Reach<'f> {
 
     pub fn check(&self, fleet: &Fleet<'_>, report: &mut Report) {
         for layer in super::FILE_KINDS.into_iter().flat_map(|kind| fleet.layers(kind)) {
-            if self.clusters_of(layer).is_empty() {
+            if !self.clusters.contains_key(layer.path) {
                 report.extend(unused_layer(fleet, layer));
             } else if !self.uncertain.contains(layer.path) {
                 let every = layer.spec.addons.every.iter().map(|entry| ("*", entry.as_ref()));

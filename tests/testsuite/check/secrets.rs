@@ -92,3 +92,16 @@ fn a_secret_fact_stays_hidden_under_another_key() {
         fleet.run(command).ok().never_shows(SECRET);
     }
 }
+
+#[test]
+fn the_argument_of_a_secret_flag_is_not_shown() {
+    for list in [
+        "[--token, hunter2hunter2]",
+        "['--token','hunter2hunter2']",
+        "\n        - --token\n        - hunter2hunter2",
+    ] {
+        let defaults = format!("addons:\n  web:\n    values:\n      args: {list}\n");
+        let fleet = fleet(&[("defaults.yaml", &defaults)]);
+        fleet.run("validate").says("plain-credential").never_shows("hunter2");
+    }
+}

@@ -1,0 +1,183 @@
+use super::*;
+
+const SETS: &str = "rendered/_hub-default/stackgen/applicationset.yaml";
+
+fn hub(files: &[(&str, &str)]) -> Fleet {
+    let settings = format!("{SETTINGS}argocd: {{layout: perAddon}}\n");
+    let base = [
+        ("stackgen.yaml", &*settings),
+        ("stacks/1.30.yaml", WEB),
+        ("clusters/a.yaml", CLUSTER),
+        ("clusters/b.yaml", CLUSTER),
+    ];
+    Fleet::new(&[&base, files].concat())
+}
+
+fn listed(set: &Value) -> Vec<&str> {
+    let elements = set["spec"]["generators"][0]["list"]["elements"].as_array().unwrap();
+    elements.iter().map(|element| element["values"]["name"].as_str().unwrap()).collect()
+}
+
+/// The names that no cluster generator serves.
+fn excluded(set: &Value) -> &Value {
+    let generator = set["spec"]["generators"].as_array().unwrap().last().unwrap();
+    let requirements = generator["selector"]["matchExpressions"].as_array().unwrap();
+    &requirements.iter().find(|requirement| requirement["key"] == "name").unwrap()["values"]
+}
+
+#[test]
+fn one_cluster_is_printed_with_all_of_its_hub_and_no_other_hub() {
+    let fleet = hub(&[("clusters/c.yaml", &format!("{CLUSTER}argocd: {{hub: other}}\n"))]);
+    let objects =
+        fleet.run("render --cluster a").ok().says("also serve the hub's other clusters").documents();
+    assert_eq!(objects.len(), 1);
+    assert_eq!(listed(&objects[0]), ["a-web", "b-web"]);
+    assert_eq!(*excluded(&objects[0]), json!(["a", "b", "c"]));
+}
+
+#[test]
+fn nothing_is_printed_while_another_cluster_is_broken() {
+    let run =
+        hub(&[("clusters/b.yaml", "kubernetesVersion: [")]).run("render --cluster a").fails("yaml-syntax");
+    assert_eq!(run.stdout, "");
+}
+
+#[test]
+fn part_of_a_hub_is_not_written() {
+    let fleet = hub(&[]);
+    fleet.run("render --write").ok();
+    let before = fleet.files("rendered");
+    fleet.run("render --write --cluster a").fails("layout").says("leave out");
+    fleet.remove("clusters/a.yaml");
+    fleet.run("render --write --cluster a").fails("layout");
+    fleet.write("clusters/b.yaml", format!("{CLUSTER}argocd: {{layout: perCluster}}\n"));
+    fleet.run("render --write --cluster b").fails("layout");
+    assert_eq!(fleet.files("rendered"), before);
+}
+
+#[test]
+fn a_cluster_may_keep_its_own_set() {
+    let fleet =
+        hub(&[("clusters/b.yaml", &format!("{CLUSTER}argocd: {{layout: perCluster, destination: bee}}\n"))]);
+    let objects = fleet.run("render").ok().documents();
+    named(&objects, "ApplicationSet", "addons-b");
+    let shared = named(&objects, "ApplicationSet", "addon-web");
+    assert_eq!((listed(shared), excluded(shared)), (vec!["a-web"], &json!(["a", "b", "bee"])));
+}
+
+#[test]
+fn the_hubs_output_goes_with_the_layout() {
+    let fleet = hub(&[]);
+    fleet.run("render --write").ok().prints(SETS);
+    fleet.run("render --check").ok();
+    fleet.write("stackgen.yaml", SETTINGS);
+    fleet.run("render --write").ok().prints(&format!("delete {SETS}"));
+    assert!(!fleet.root.join("rendered/_hub-default").exists());
+}
+
+#[test]
+fn a_new_layout_is_destructive_where_the_old_applications_cascade() {
+    let fleet = hub(&[("stackgen.yaml", SETTINGS), ("defaults.yaml", "addons: {web: {onRemove: delete}}")]);
+    fleet.run("render --write").ok();
+    fleet.write("defaults.yaml", "argocd: {layout: perAddon}");
+    fleet.run("render --write").fails("destructive").says("the layout changes");
+}
+
+#[test]
+fn what_the_layout_cannot_express_is_an_error_at_its_line() {
+    let cases = [
+        ("addons: {web: {onRemove: delete}}", "could uninstall"),
+        ("argocd: {ordering: strict}", "within one ApplicationSet"),
+        ("argocd: {hub: self}", "name the hub"),
+        ("argocd: {hub: '${{ default cluster.facts.hub \"a\" }}'}", "name the hub"),
+        (
+            "argocd: {applicationName: '${{ addon.name }}-${{ default cluster.tenant cluster.name }}'}",
+            "Application's name",
+        ),
+        (
+            "argocd: {applicationName: '${{ cluster.name }}-${{ default cluster.facts.x addon.name }}'}",
+            "Application's name",
+        ),
+        ("addons: {web: {values: {all: '${{ cluster.facts }}'}}}", "is not one annotation"),
+        (
+            "addons: {web: {values: {one: '${{ optional cluster.facts.network.cidr }}'}}}",
+            "is not one annotation",
+        ),
+    ];
+    for (defaults, reason) in cases {
+        let fleet = hub(&[("defaults.yaml", &format!("# Shared\n{defaults}\n")), ("tenants/t.yaml", "")]);
+        fleet.remove("clusters/b.yaml");
+        for command in ["render", "validate"] {
+            fleet.run(command).fails("layout").says(reason).says("defaults.yaml:2");
+        }
+    }
+}
+
+#[test]
+fn structured_facts_of_shared_layers_and_of_files_are_still_read() {
+    let defaults = "facts: {network: {cidr: 10.0.0.0/8}}\naddons: {web: {values: {cidr: '${{ cluster.facts.network.cidr }}'}}}";
+    let fleet = hub(&[
+        ("defaults.yaml", defaults),
+        ("clusters/b.yaml", &format!("{CLUSTER}facts: {{network: {{cidr: own}}}}")),
+    ]);
+    let text = fleet.run("render").ok().stdout;
+    assert_eq!((text.matches("cidr: 10.0.0.0/8").count(), text.matches("cidr: own").count()), (2, 1));
+}
+
+#[test]
+fn too_many_conditions_are_refused() {
+    let variants: Vec<String> =
+        (0..9).map(|at| format!("{{when: {{labels: {{l{at}: x}}}}, values: {{v{at}: 1}}}}")).collect();
+    let fleet =
+        hub(&[("defaults.yaml", &format!("addons: {{web: {{variants: [{}]}}}}", variants.join(", ")))]);
+    fleet.run("render").fails("layout").says("more than 256 kinds of Secret");
+}
+
+#[test]
+fn profiles_that_exclude_each_other_do_not_conflict() {
+    let profile = |code: &str| {
+        format!("when: {{facts: {{type_code: {code}}}}}\naddons: {{web: {{values: {{cloud: {code}}}}}}}")
+    };
+    let fleet = hub(&[("profiles/eks.yaml", &profile("eks")), ("profiles/aks.yaml", &profile("aks"))]);
+    fleet.run("validate --strict").ok();
+    fleet.run("render").ok().prints("cloud: eks").prints("cloud: aks").never_shows("stopped-by");
+}
+
+#[test]
+fn an_oversized_set_names_the_way_out() {
+    let values = format!("addons: {{web: {{values: {{blob: {}}}}}}}", "x".repeat(80 << 10));
+    let fleet = hub(&[("defaults.yaml", &values)]);
+    (0..12).for_each(|at| fleet.write(&format!("clusters/c{at}.yaml"), CLUSTER));
+    fleet.run("render").fails("oversized").says("layout: perCluster");
+}
+
+#[test]
+fn changes_that_reach_only_secrets_are_shown_and_guarded() {
+    let fleet = hub(&[("environments/edge.yaml", "")]);
+    fleet.run("render --write").ok();
+    fleet.commit();
+    fleet.run("diff --exit-code").ok();
+    fleet.write(
+        "environments/edge.yaml",
+        "addons: {web: {namespace: moved, version: 2.0.0, values: {id: '${{ cluster.facts.id }}'}}}",
+    );
+    let shown =
+        fleet.run("diff --exit-code").exits(1).prints("1.0.0 -> 2.0.0").prints("[Secrets of edge on 1.30]");
+    shown
+        .prints("annotation id")
+        .prints("the namespace changes from web to moved, on clusters without a file");
+    fleet.stage();
+    fleet.run("validate --staged").fails("stale-output");
+    fleet.run("render --write").fails("destructive").says("on clusters without a file");
+    fleet.run("render --write --allow-destructive").ok();
+    fleet.commit();
+    fleet.write("tenants/new.yaml", "");
+    fleet.run("render --write").ok();
+}
+
+#[test]
+fn a_cluster_has_no_root_of_its_own() {
+    let fleet = hub(&[]);
+    fleet.run("bootstrap --cluster a").fails("layout").says("bootstrap --hub default");
+    fleet.run("bootstrap --hub default").ok().prints(".stackgen-hub-default");
+}

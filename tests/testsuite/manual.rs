@@ -1,0 +1,78 @@
+//! Follows the manual's examples. A YAML block that starts with `# PATH` is a file, and one that
+//! starts with `# add to PATH` is appended to it. A console block holds commands with their output,
+//! stdout before stderr, where `...` stands for any text or, alone, for any lines.
+
+use crate::support::*;
+
+fn page(path: &str) -> String {
+    std::fs::read_to_string(format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap().replace("\r\n", "\n")
+}
+
+fn is_line(line: &str, pattern: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once("...") else { return line == pattern };
+    let Some(line) = line.strip_prefix(start) else { return false };
+    (0..=line.len()).filter_map(|at| line.get(at..)).any(|tail| is_line(tail, rest))
+}
+
+fn are_lines(lines: &[&str], patterns: &[&str]) -> bool {
+    match patterns {
+        [] => lines.is_empty(),
+        ["...", rest @ ..] => (0..=lines.len()).any(|skipped| are_lines(&lines[skipped..], rest)),
+        [pattern, rest @ ..] => {
+            lines.first().is_some_and(|line| is_line(line, pattern)) && are_lines(&lines[1..], rest)
+        }
+    }
+}
+
+fn run(fleet: &Fleet, command: &str, expected: &str) {
+    let output = match command.split_once(' ') {
+        Some(("stackgen", arguments)) => {
+            let run = fleet.run(arguments).exits(expected.contains("error[").into());
+            run.stdout + &run.stderr
+        }
+        Some(("git", _)) => {
+            fleet.repository();
+            command.contains("git commit").then(|| fleet.commit());
+            String::new()
+        }
+        _ => panic!("the manual's test cannot run `{command}`"),
+    };
+    let lines: Vec<&str> = output.trim().lines().map(str::trim_end).collect();
+    assert!(
+        are_lines(&lines, &Vec::from_iter(expected.trim().lines())),
+        "`{command}` printed:\n{output}\nThe manual has:\n{expected}"
+    );
+}
+
+/// Returns the number of commands.
+fn follow(text: &str, fleet: &Fleet) -> usize {
+    let mut commands = 0;
+    for (language, body) in text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')) {
+        match (language, body.strip_prefix("# ").and_then(|rest| rest.split_once('\n'))) {
+            ("yaml", Some((path, text))) => match path.strip_prefix("add to ") {
+                Some(path) => fleet.write(path, fleet.read(path) + text),
+                None => fleet.write(path, text),
+            },
+            ("console", _) => {
+                for step in format!("\n{body}").split("\n$ ").skip(1) {
+                    let (command, expected) = step.split_once('\n').unwrap_or((step, ""));
+                    run(fleet, command, expected);
+                    commands += 1;
+                }
+            }
+            _ => {}
+        }
+    }
+    commands
+}
+
+#[test]
+fn each_guide_does_what_it_shows() {
+    let guides = page("docs/guides.md");
+    assert!(guides.contains("\n## "));
+    for guide in guides.split("\n## ").skip(1) {
+        let fleet = Fleet::empty();
+        assert!(follow(guide, &fleet) > 0, "this guide has no example: {guide}");
+        fleet.run("validate --strict").ok();
+    }
+}
