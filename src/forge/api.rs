@@ -99,6 +99,13 @@ impl Api {
     /// Reads page after page until `is_it` holds for an item.
     pub fn find<T: DeserializeOwned>(&self, path: &str, is_it: impl Fn(&T) -> bool) -> Result<Option<T>> {
         let mut answer = self.call(Method::GET, path, None)?;
+        // Gitea takes a repository for empty, and so without lists, for a moment after its first push.
+        for pause in [1, 2, 4].map(Duration::from_secs) {
+            if answer.status == 404 && self.host == Host::Gitea {
+                std::thread::sleep(pause);
+                answer = self.call(Method::GET, path, None)?;
+            }
+        }
         for _ in 0..MAX_PAGES {
             let next = answer.next.take();
             match (answer.read::<Vec<Option<T>>>()?.into_iter().flatten().find(&is_it), next) {
