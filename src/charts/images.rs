@@ -8,6 +8,7 @@ use super::{Contents, Fetched};
 use crate::diagnostic::secrets::redact;
 use crate::diagnostic::{Code, Diagnostic, Result, shortened};
 use crate::fleet::RelPath;
+use crate::yaml::{self, Node};
 
 pub struct Installation<'a> {
     pub release: &'a str,
@@ -29,7 +30,7 @@ pub fn of_chart(chart: &Fetched, installation: &Installation<'_>) -> Result<BTre
         )
         .help("mend the values; the engine would fail alike"));
     }
-    Ok(in_manifests(&String::from_utf8_lossy(&output.stdout)))
+    in_manifests(&String::from_utf8_lossy(&output.stdout))
 }
 
 fn template(chart: &Fetched, installation: &Installation<'_>) -> io::Result<std::process::Output> {
@@ -66,34 +67,79 @@ fn template(chart: &Fetched, installation: &Installation<'_>) -> io::Result<std:
     helm.stdin(Stdio::null()).output()
 }
 
-/// By lines, not as YAML: charts print duplicate keys, and also name images in flags and embedded files.
-pub fn in_manifests(text: &str) -> BTreeSet<String> {
-    let named = text.lines().filter_map(|line| {
-        let line = line.trim_start_matches([' ', '-']).trim_start_matches(['"', '\'', '-']);
-        let (key, value) = line.split_at(line.find([':', '='])?);
-        let value = value[1..].split(" #").next()?.trim().trim_matches(['"', '\'', ',']);
-        let is_field = key.trim_matches('"') == "image";
-        let is_flag = line[key.len()..].starts_with('=')
-            && !key.contains(' ')
-            && key.to_lowercase().contains("image")
-            && value.contains('/');
-        (is_field || is_flag).then(|| qualified(value))?
-    });
-    named.collect()
+fn in_manifests(text: &str) -> Result<BTreeSet<String>> {
+    let mut images = BTreeSet::new();
+    // Helm starts each with this line. They are read leniently, since charts print duplicate keys.
+    for document in text.split("\n---\n") {
+        let object = yaml::decode("", document.into()).and_then(yaml::parse_as_helm).map_err(|problem| {
+            Diagnostic::new(
+                Code::Helm,
+                format!("what `helm template` prints cannot be read: {}", problem.message),
+            )
+            .help("run `helm template` on this chart, and look for its images by hand")
+        })?;
+        images.extend(in_object(&object));
+    }
+    Ok(images)
 }
 
-/// With its registry and its tag, as skopeo needs it.
+/// In `image` fields, and where a flag, a variable or an embedded file names one in full.
+pub fn in_object(object: &Node) -> BTreeSet<String> {
+    let mut images = BTreeSet::new();
+    // Its descriptions are full of examples.
+    if object.written_at(&["kind"]) == Some("CustomResourceDefinition") {
+        return images;
+    }
+    object.walk(&mut |_, node| {
+        let name = node.written_at(&["name"]);
+        // Outside a container, a bare word is one part of a reference, which an operator puts together.
+        let field = node.written_at(&["image"]).filter(|image| name.is_some() || image.contains(['/', ':']));
+        let variable = node
+            .written_at(&["value"])
+            .filter(|value| name.is_some_and(speaks_of_image) && has_tag(value) && value.contains('/'));
+        let embedded = node.as_string().into_iter().flat_map(str::lines).filter_map(in_setting);
+        images.extend(field.into_iter().chain(variable).chain(embedded).filter_map(qualified));
+    });
+    images
+}
+
+fn speaks_of_image(name: &str) -> bool {
+    name.to_lowercase().contains("image")
+}
+
+fn has_tag(image: &str) -> bool {
+    image.rsplit('/').next().is_some_and(|name| name.contains([':', '@']))
+}
+
+/// `--flag=IMAGE` or `image: IMAGE`.
+fn in_setting(line: &str) -> Option<&str> {
+    let (key, value) = line.trim_start().trim_start_matches("- ").split_once([':', '='])?;
+    let value = value.split(" #").next()?.trim().trim_matches(['"', '\'', ',']);
+    let has_registry = value.split_once('/').is_some_and(|(host, _)| host.contains('.'));
+    let is_named = speaks_of_image(key) && (value.contains('/') || key.trim_matches('"') == "image");
+    (!key.contains(' ') && has_tag(value) && (is_named || key.starts_with("--") && has_registry))
+        .then_some(value)
+}
+
+/// As skopeo needs it: with its registry, and with a tag or a digest but not both.
 fn qualified(image: &str) -> Option<String> {
+    let image = image.trim();
     let is_reference = image.starts_with(|c: char| c.is_ascii_alphanumeric())
         && image.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-/:@".contains(&byte));
-    if !is_reference || image.contains("://") || matches!(image, "null" | "auto" | "true" | "false") {
+    // Istio's gateways say `auto`, and get their image from a webhook.
+    if !is_reference || image.contains("://") || matches!(image, "auto" | "true" | "false") {
         return None;
     }
-    let registry = match image.split_once('/') {
-        None => "docker.io/library/",
-        Some((first, _)) if first.contains(['.', ':']) || first == "localhost" => "",
-        Some(_) => "docker.io/",
+    let (registry, rest) = image
+        .split_once('/')
+        .filter(|(first, _)| first.contains(['.', ':']) || *first == "localhost")
+        .unwrap_or(("docker.io", image));
+    let (name, version) = rest.split_at(rest.find([':', '@']).unwrap_or(rest.len()));
+    let library = if registry == "docker.io" && !name.contains('/') { "library/" } else { "" };
+    let version = match version.find('@') {
+        Some(digest) => &version[digest..],
+        None if version.is_empty() => ":latest",
+        None => version,
     };
-    let has_tag = image.rsplit('/').next()?.contains([':', '@']);
-    Some(format!("{registry}{image}{}", if has_tag { "" } else { ":latest" }))
+    Some(format!("{registry}/{library}{name}{version}"))
 }

@@ -67,7 +67,7 @@ pub fn parse(text: &str) -> Result<Index, String> {
             && let Some(listed) =
                 index.as_mut().filter(|_| top == "entries").and_then(|index| index.get_mut(chart)?.last_mut())
         {
-            let text = || Some(scalar.to_string()).filter(|text| !text.is_empty() && text != "~");
+            let text = || Some(scalar.to_string()).filter(|text| !matches!(text.as_str(), "" | "~" | "null"));
             match (field.as_str(), rest) {
                 ("version", []) => listed.version = scalar.to_string(),
                 ("digest", []) => {

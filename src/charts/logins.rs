@@ -10,6 +10,8 @@ use serde_json::Value;
 
 use crate::yaml::{self, Node};
 
+const DOCKER_HUB: [&str; 3] = ["docker.io", "index.docker.io", "registry-1.docker.io"];
+
 /// Has neither `Debug` nor `Display`, so it cannot be printed by accident.
 #[derive(Clone)]
 pub enum Login {
@@ -89,7 +91,7 @@ pub fn of_registry(host: &str) -> Option<Login> {
     let helm = variable("HELM_REGISTRY_CONFIG")
         .unwrap_or_else(|| helm_folder().join("registry").join("config.json"));
     let docker = variable("DOCKER_CONFIG").unwrap_or_else(|| home().join(".docker")).join("config.json");
-    let server = if host.ends_with("docker.io") { "https://index.docker.io/v1/" } else { host };
+    let server = if DOCKER_HUB.contains(&host) { "https://index.docker.io/v1/" } else { host };
     let configs = [helm, docker]
         .into_iter()
         .filter_map(|file| serde_json::from_slice::<Value>(&std::fs::read(file).ok()?).ok());

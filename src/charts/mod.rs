@@ -27,6 +27,7 @@ use crate::fleet::{Files, Memo, Provider, RelPath, Transport, exact_version};
 use crate::forge::http;
 use crate::git::remote::{Connection, Remote};
 use crate::resolve::ChartSource;
+use crate::resolve::chart_check::why_not_lockable;
 
 #[derive(Clone, Copy)]
 pub struct Options {
@@ -144,15 +145,25 @@ impl Client {
                 let Listed { digest, url, .. } =
                     listed.iter().find(|listed| listed.version == version).cloned().unwrap_or_default();
                 let link = url.ok_or_else(|| unusable("the index gives no URL for it"))?;
-                match link.strip_prefix("oci://").and_then(|reference| reference.rsplit_once(':')) {
-                    Some((reference, tag)) => self.pull(reference, tag),
+                match link.strip_prefix("oci://") {
+                    Some(reference) => {
+                        let tagged = reference.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
+                        let (reference, tag) = tagged.unwrap_or((reference, version));
+                        self.pull(reference, &tag.replace('_', "+"))
+                    }
                     None => archive(version, digest.map(|hash| format!("sha256:{hash}")), || {
                         repository.download(&link)
                     }),
                 }
             }
             ChartSource::Oci { registry, chart, .. } => self.pull(&format!("{registry}/{chart}"), version),
-            ChartSource::Git { url, path, .. } => self.check_out(url, path, version),
+            ChartSource::Git { url, path, .. } => {
+                match why_not_lockable(source) {
+                    Some(why) => Err(Diagnostic::new(Code::Unsupported, why)
+                        .help("write a tag, a branch or a full commit id")),
+                    None => self.check_out(url, path, version),
+                }
+            }
             ChartSource::Local(chart) => Ok(of_files(
                 version,
                 chart.files.iter().map(|(path, bytes)| (path.to_string(), bytes.to_vec())).collect(),
@@ -201,8 +212,20 @@ impl Client {
             ca: None,
             timeout: self.options.timeout,
         })?;
-        let commit = remote.fetch_reference(reference)?;
+        let commit = remote.fetch_reference(reference).map_err(|problem| match problem.code {
+            Code::Unreachable | Code::Authentication => {
+                problem.help(format!("check the URL, and that `git ls-remote {url}` works"))
+            }
+            _ => problem,
+        })?;
         let snapshot = remote.store.at_commit(Some(commit), path.clone())?;
+        if !snapshot.is_file(&RelPath::new("Chart.yaml")) {
+            return Err(Diagnostic::new(
+                Code::ChartNotFound,
+                format!("{url} has no {} at {reference}", path.join("Chart.yaml")),
+            )
+            .help("set `path` to the chart's folder, from that repository's root"));
+        }
         let paths = snapshot.walk(&RelPath::default(), &mut |_| true)?;
         let files = paths
             .iter()

@@ -17,6 +17,8 @@ use crate::git::remote::address::keeps_secrets;
 const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 const CONFIG: &str = "application/vnd.cncf.helm.config.v1+json";
 const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
+/// From Helm before 3.7.
+const OLD_CHART_LAYER: &str = "application/tar+gzip";
 const MAX_PAGES: usize = 1000;
 
 /// One chart's repository in a registry.
@@ -44,7 +46,10 @@ struct Descriptor {
 
 impl Manifest {
     pub fn chart_digest(&self) -> Option<&str> {
-        self.layers.iter().find(|layer| layer.media_type == CHART_LAYER).map(|layer| layer.digest.as_str())
+        self.layers
+            .iter()
+            .find(|layer| [CHART_LAYER, OLD_CHART_LAYER].contains(&&*layer.media_type))
+            .map(|layer| layer.digest.as_str())
     }
 }
 
@@ -63,16 +68,17 @@ impl Registry {
             })
         };
         let (agent, secure, plain) = (http::agent(None, options.timeout), at("https")?, at("http")?);
-        // As for Docker, a registry on this machine may do without TLS.
+        // As for Docker, a registry on this machine may do without TLS. One that has TLS is always reached
+        // with it, since `--plain-http` is given for one registry and a run may contact many.
         let lacks_tls = || {
             agent.get(secure.as_str()).call().is_err_and(|error| !error.to_string().contains("certificate"))
         };
-        let base = if options.plain_http || keeps_secrets(&plain) && lacks_tls() { plain } else { secure };
+        let base = if (options.plain_http || keeps_secrets(&plain)) && lacks_tls() { plain } else { secure };
         Ok(Self {
             agent,
             host: host.to_owned(),
+            allows_plain_http: options.plain_http && base.scheme() == "http",
             base,
-            allows_plain_http: options.plain_http,
             authorization: Mutex::default(),
         })
     }
@@ -160,8 +166,8 @@ impl Registry {
         let (mut versions, mut path) = (Vec::new(), "tags/list".to_owned());
         for _ in 0..MAX_PAGES {
             let reply = self.send(self.call(Method::GET, &path, &[])?)?;
-            if reply.status == 404 {
-                break;
+            if reply.status == 404 && versions.is_empty() {
+                return Ok(versions);
             }
             let reply = self.success(reply)?;
             let page: Value =
@@ -174,10 +180,10 @@ impl Registry {
                     .filter_map(Value::as_str)
                     .map(|tag| tag.replace('_', "+")),
             );
-            let Some(next) = http::next_page(&reply.headers, &reply.url) else { break };
+            let Some(next) = http::next_page(&reply.headers, &reply.url) else { return Ok(versions) };
             path = format!("tags/list?{}", next.query().unwrap_or_default());
         }
-        Ok(versions)
+        Err(self.strange("a list of tags without an end"))
     }
 
     pub fn manifest(&self, version: &str) -> Result<Option<Manifest>> {

@@ -11,9 +11,8 @@ use super::{Context, Format, init, publish};
 use crate::charts::Options;
 use crate::diagnostic::{count, printable, some_of};
 use crate::fleet::Minor;
-use crate::ops::charts::outdated::{Level, Outdated, outdated};
-use crate::ops::charts::{images, lock, mirror};
-use crate::ops::stack;
+use crate::ops::charts::outdated::{self, Level, Outdated};
+use crate::ops::charts::{Downloads, images, lock, mirror};
 
 /// Lock, update and mirror charts; the only commands that contact chart repositories
 #[derive(clap::Args)]
@@ -24,7 +23,7 @@ pub struct Arguments {
     /// How long one download may take
     #[arg(long, global = true, value_name = "DURATION", default_value = "2m", value_parser = publish::timeout)]
     timeout: Duration,
-    /// Reach OCI registries without TLS
+    /// Allow OCI registries that have no TLS
     #[arg(long, global = true)]
     plain_http: bool,
 }
@@ -59,7 +58,7 @@ struct OutdatedArguments {
     /// Only this minor's stack
     #[arg(value_name = "MINOR", value_parser = init::minor)]
     stack: Option<Minor>,
-    /// Set the versions in the editable stacks
+    /// Set the versions in the editable stacks, and renew the lock if there is one
     #[arg(long)]
     write: bool,
     /// As far as the newest patch release; the default for --write
@@ -82,7 +81,7 @@ struct OutdatedArguments {
 )]
 struct MirrorArguments {
     /// A folder, or oci://host/path
-    #[arg(long, value_name = "DIR|URL", value_parser = destination)]
+    #[arg(long, value_name = "DIR|URL")]
     to: String,
     /// Take all charts of this folder, and need neither a fleet nor upstream
     #[arg(long, value_name = "DIR", conflicts_with = "selection")]
@@ -108,9 +107,15 @@ struct ImagesArguments {
     format: Format,
 }
 
-fn destination(text: &str) -> Result<String, &'static str> {
-    let is_usable = !text.contains("://") || text.starts_with("oci://") && !text.contains('@');
-    is_usable.then(|| text.to_owned()).ok_or("write a folder, or oci://host/path without credentials")
+/// Not left to clap, which would repeat a password in its message.
+fn check_destination(text: &str) {
+    let is_usable = match text.strip_prefix("oci://") {
+        Some(registry) => !registry.is_empty() && !registry.contains('@'),
+        None => !text.is_empty() && !text.contains("://"),
+    };
+    if !is_usable {
+        super::wrong_usage("--to takes a folder, or oci://host/path without credentials");
+    }
 }
 
 fn progress(done: usize, total: usize) {
@@ -121,24 +126,26 @@ fn progress(done: usize, total: usize) {
 }
 
 pub fn run(Arguments { action, timeout, plain_http }: Arguments, context: &mut Context) -> Option<()> {
-    let options = Options { timeout, plain_http };
-    match action {
-        Action::Lock(arguments) => run_lock(&arguments, options, context),
-        Action::Outdated(arguments) => run_outdated(&arguments, options, context),
-        Action::Mirror(arguments) => run_mirror(arguments, options, context),
-        Action::Images(arguments) => run_images(arguments, options, context),
-    }
+    let downloads = Downloads::new(Options { timeout, plain_http }, progress);
+    let outcome = match action {
+        Action::Lock(arguments) => run_lock(&arguments, &downloads, context),
+        Action::Outdated(arguments) => run_outdated(&arguments, &downloads, context),
+        Action::Mirror(arguments) => run_mirror(arguments, &downloads, context),
+        Action::Images(arguments) => run_images(arguments, &downloads, context),
+    };
+    downloads.into_notes().iter().for_each(|note| context.console.note(printable(note)));
+    outcome
 }
 
 fn run_lock(
     &LockArguments { update, dry_run, format }: &LockArguments,
-    options: Options,
+    downloads: &Downloads,
     context: &mut Context,
 ) -> Option<()> {
     context.console.expect_json(format == Format::Json);
     let (tree, console) = (context.work_tree()?, &mut context.console);
     let (lock, changes) =
-        lock::lock(&tree, &lock::Request { update, dry_run, options }, &progress, &mut console.report)?;
+        lock::lock(&tree, &lock::Request { update, dry_run }, downloads, &mut console.report)?;
     if format == Format::Json {
         let charts: Vec<_> = lock.0.iter().map(|(key, locked)| json!({"chart": key.chart, "version": key.version, "repository": key.repository, "resolved": locked.resolved, "digest": locked.digest})).collect();
         console.json_report(
@@ -158,21 +165,20 @@ fn run_lock(
     Some(())
 }
 
-fn run_outdated(arguments: &OutdatedArguments, options: Options, context: &mut Context) -> Option<()> {
+fn run_outdated(arguments: &OutdatedArguments, downloads: &Downloads, context: &mut Context) -> Option<()> {
     let (format, change) = (arguments.change.format, arguments.change.options());
     if !arguments.write && (change.commit || change.pull_request) {
         super::wrong_usage("--commit and --pr need --write");
     }
     context.console.expect_json(format == Format::Json);
     let (tree, console) = (context.work_tree()?, &mut context.console);
-    let mut found = outdated(&tree, arguments.stack, options, &progress, &mut console.report)?;
+    let mut found = outdated::outdated(&tree, arguments.stack, downloads, &mut console.report)?;
     let levels =
         [(arguments.patch, Level::Patch), (arguments.minor, Level::Minor), (arguments.major, Level::Major)];
     let level = levels.into_iter().find(|(is_set, _)| *is_set).map(|(_, level)| level);
     if arguments.write {
-        let bumps: Vec<_> =
-            found.iter().filter_map(|chart| chart.bump(level.unwrap_or(Level::Patch))).collect();
-        let edited = stack::set(&tree, &bumps, change, &mut console.report)?;
+        let level = level.unwrap_or(Level::Patch);
+        let edited = outdated::write(&tree, &found, level, change, downloads, &mut console.report)?;
         show(
             &edited.outcome,
             &json!({"outdated": found, "notes": edited.notes}),
@@ -182,17 +188,16 @@ fn run_outdated(arguments: &OutdatedArguments, options: Options, context: &mut C
         );
         return Some(());
     }
-    found.retain(|chart| chart.bump(level.unwrap_or(Level::Major)).is_some());
-    let row = |Outdated { stack, addon, chart, current, patch, minor, major }: &Outdated| {
-        let name = chart.as_ref().map_or(addon.clone(), |chart| format!("{addon}/{chart}"));
+    found.retain(|chart| chart.newest(level.unwrap_or(Level::Major)).is_some());
+    let row = |chart @ Outdated { stack, current, patch, minor, major, .. }: &Outdated| {
         let newer = [(patch, &None), (minor, patch), (major, minor)]
             .map(|(version, nearer)| version.clone().filter(|_| version != nearer).unwrap_or("-".to_owned()));
-        [stack.to_string(), name, current.clone()].into_iter().chain(newer).collect()
+        [stack.to_string(), chart.name(), current.clone()].into_iter().chain(newer).collect()
     };
     let heading = ["stack", "addon", "current", "patch", "minor", "major"].map(str::to_owned).to_vec();
     match format {
         Format::Json => console.json_report(&json!({"outdated": found})),
-        Format::Text if found.is_empty() => console.note("Every chart of the editable stacks is up to date."),
+        Format::Text if found.is_empty() => console.note("No newer version was found."),
         Format::Text => aligned(&[heading].into_iter().chain(found.iter().map(row)).collect::<Vec<_>>())
             .iter()
             .for_each(|line| console.line(line)),
@@ -202,9 +207,10 @@ fn run_outdated(arguments: &OutdatedArguments, options: Options, context: &mut C
 
 fn run_mirror(
     MirrorArguments { to, from, selection, dry_run, format }: MirrorArguments,
-    options: Options,
+    downloads: &Downloads,
     context: &mut Context,
 ) -> Option<()> {
+    check_destination(&to);
     let console = &mut context.console;
     console.expect_json(format == Format::Json);
     let request = mirror::Request {
@@ -213,9 +219,8 @@ fn run_mirror(
         from: from.as_deref(),
         selection: selection.into(),
         dry_run,
-        options,
     };
-    let mirrored = mirror::mirror(&request, &progress, &mut console.report)?;
+    let mirrored = mirror::mirror(&request, downloads, &mut console.report)?;
     if format == Format::Json {
         console.json_report(&mirrored);
         return Some(());
@@ -248,12 +253,12 @@ fn run_mirror(
 
 fn run_images(
     ImagesArguments { selection, format }: ImagesArguments,
-    options: Options,
+    downloads: &Downloads,
     context: &mut Context,
 ) -> Option<()> {
     context.console.expect_json(format == Format::Json);
     let (tree, console) = (context.work_tree()?, &mut context.console);
-    let images = images::images(&tree, &selection.into(), options, &progress, &mut console.report)?;
+    let images = images::images(&tree, &selection.into(), downloads, &mut console.report)?;
     match format {
         Format::Text => images.keys().for_each(|image| console.line(image)),
         Format::Json => console.json_report(&json!({"images": Vec::from_iter(images.iter().map(|(image, addons)| json!({"image": image, "addons": addons})))})),

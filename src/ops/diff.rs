@@ -71,7 +71,7 @@ pub fn fleets(
         .filter(|name| selection.clusters.is_empty() || selection.clusters.iter().any(|own| own == name))
         .collect();
     let (before, after) = (old.map(Resolver::for_reports), Resolver::for_reports(new));
-    let charts = [old, Some(new)].map(|fleet| Charts::open(fleet?, &mut Report::default()));
+    let charts = [old.and_then(|old| Charts::open(old, &mut Report::default())), Charts::open(new, report)];
     let compared = names.par_iter().filter_map(|name| {
         let mut problems = Report::default();
         let before = before.as_ref().filter(|before| exists(before.fleet, name));
@@ -136,7 +136,7 @@ fn cluster(
     };
     if !diff.differences.is_empty() {
         if let (Some(old), Some(new), Some(new_charts)) = (old, new, new_charts) {
-            diff.add_forgotten_keys(old, new, old_charts.as_ref(), new_charts);
+            diff.add_forgotten_keys(old, new, old_charts.as_ref(), new_charts, report);
         }
         let new = new.map(|new| render::render(new.fleet, new.resolved, &mut later).marker);
         let old = old.map(|old| render::render(old.fleet, old.resolved, &mut Report::default()).marker);

@@ -21,13 +21,30 @@ pub struct Edited {
     pub outcome: Outcome,
 }
 
+/// Gives the further changes that the edited fleet calls for.
+type Sequel<'a> = &'a dyn Fn(&Fleet<'_>, &mut Report) -> Option<ChangeSet>;
+
+fn nothing_more(_: &Fleet<'_>, _: &mut Report) -> Option<ChangeSet> {
+    Some(ChangeSet::default())
+}
+
 pub fn new(tree: &WorkTree, minor: Minor, options: Options, report: &mut Report) -> Option<Edited> {
-    edit(tree, vec![minor], format!("Start the stack of {minor}"), options, report, stack::new)
+    edit(tree, vec![minor], format!("Start the stack of {minor}"), &nothing_more, options, report, stack::new)
 }
 
 pub fn set(
     tree: &WorkTree,
     assignments: &[(Minor, Assignment)],
+    options: Options,
+    report: &mut Report,
+) -> Option<Edited> {
+    set_along_with(tree, assignments, &nothing_more, options, report)
+}
+
+pub fn set_along_with(
+    tree: &WorkTree,
+    assignments: &[(Minor, Assignment)],
+    sequel: Sequel<'_>,
     options: Options,
     report: &mut Report,
 ) -> Option<Edited> {
@@ -37,7 +54,7 @@ pub fn set(
     let minors = Vec::from_iter(assignments.iter().map(|(minor, _)| *minor).collect::<BTreeSet<_>>());
     let title =
         format!("Set {} in the stack of {}", some_of(&versions.collect::<Vec<_>>(), 2), some_of(&minors, 3));
-    edit(tree, minors, title, options, report, |fleet, minor, report| {
+    edit(tree, minors, title, sequel, options, report, |fleet, minor, report| {
         let own: Vec<Assignment> = assignments
             .iter()
             .filter(|(own, _)| *own == minor)
@@ -51,6 +68,7 @@ fn edit(
     tree: &WorkTree,
     minors: Vec<Minor>,
     title: String,
+    sequel: Sequel<'_>,
     options: Options,
     report: &mut Report,
     plan: impl Fn(&Fleet<'_>, Minor, &mut Report) -> Option<StackEdit>,
@@ -63,6 +81,12 @@ fn edit(
         changes.append(edit.changes);
         edited.notes.extend(edit.notes);
         edited.not_carried.extend(edit.not_carried);
+    }
+    // The fleet is opened again below, which reports its problems.
+    if let Some(draft) =
+        Fleet::open(&Overlay { base: tree, changes: &changes.clone() }, &mut Report::default())
+    {
+        changes.append(sequel(&draft, report)?);
     }
     let files = Overlay { base: tree, changes: &changes };
     let after = Fleet::open(&files, report)?;

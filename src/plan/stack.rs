@@ -14,7 +14,7 @@ use crate::resolve::{Candidate, ChartSettings, Part, Resolver, Roster, Step, sta
 const NEW_FILE: &str = "extends: builtin\n";
 
 /// `addon=version`, or `addon/extra-chart=version`.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Assignment {
     pub addon: String,
     pub extra: Option<String>,

@@ -1,14 +1,16 @@
 //! How a cluster reaches its charts: only through mirrors, or with a Secret.
 
-use super::{Addon, ChartSource, Cluster, Release, url};
-use crate::diagnostic::{Code, Diagnostic, Report, Result};
-use crate::fleet::RepositoryAccess;
+use super::{Addon, ChartSource, Cluster, Release, names, url};
+use crate::diagnostic::{Code, Diagnostic, Report, Result, Spanned};
+use crate::fleet::{RepositoryAccess, reject_credentials};
 use crate::yaml::{Node, map};
 
 pub fn apply(cluster: &Cluster<'_>, mirrors: &Node, addons: &mut [Addon], report: &mut Report) {
     let is_airgapped = cluster.setting(|spec| spec.airgapped).filter(|airgapped| **airgapped);
     let mut repositories = indexmap::IndexMap::new();
     for (prefix, access) in cluster.layers.iter().flat_map(|layer| &layer.spec.repositories) {
+        let place = access.get().map(|access| access.written.span).unwrap_or_default();
+        report.check(reject_credentials(prefix, place));
         let access = access.over(repositories.get(prefix).copied().flatten());
         repositories.insert(prefix, access);
     }
@@ -17,20 +19,21 @@ pub fn apply(cluster: &Cluster<'_>, mirrors: &Node, addons: &mut [Addon], report
     }
     for release in addons.iter_mut().flat_map(|addon| &mut addon.releases) {
         let Some(address) = release.source.url() else { continue };
-        let is_inside = || {
-            mirrors
-                .entries()
+        if let Some(airgapped) = is_airgapped {
+            // A patch can lead either engine's source elsewhere.
+            let patched = release
+                .source_patches
                 .iter()
-                .filter_map(|mirror| mirror.value.as_written())
-                .any(|mirror| url::below(&address, mirror).is_some())
-        };
-        if let Some(airgapped) = is_airgapped.filter(|_| !is_inside()) {
-            report.push(
-                Diagnostic::new(Code::Airgap, format!("{address} is outside every mirror"))
-                    .at(address.span)
-                    .also(airgapped.span, "the cluster is air-gapped")
-                    .help(format!("add \"{address}\" to `mirrors`; a repository that is already inside is its own mirror")),
-            );
+                .flat_map(|patch| [patch.get("repoURL"), patch.get_path(&["spec", "url"])])
+                .filter_map(|node| Some(Spanned::new(url::with_scheme(node?.as_written()?), node?.span)));
+            for address in patched.chain([address.clone()]).filter(|address| !is_inside(address, mirrors)) {
+                report.push(
+                    Diagnostic::new(Code::Airgap, format!("{address} is outside every mirror"))
+                        .at(address.span)
+                        .also(airgapped.span, "the cluster is air-gapped")
+                        .help(format!("add \"{address}\" to `mirrors`; a repository that is already inside is its own mirror")),
+                );
+            }
         }
         let matches = repositories
             .iter()
@@ -40,6 +43,11 @@ pub fn apply(cluster: &Cluster<'_>, mirrors: &Node, addons: &mut [Addon], report
             release.source_patches.splice(..0, patch);
         }
     }
+}
+
+fn is_inside(address: &str, mirrors: &Node) -> bool {
+    let mut insides = mirrors.entries().iter().filter_map(|mirror| mirror.value.as_written());
+    insides.any(|inside| url::below(address, inside).is_some())
 }
 
 /// It comes before the addon's own patches, and like them is checked against the source's fields.
@@ -56,7 +64,14 @@ fn source_patch(access: &RepositoryAccess, release: &Release) -> Result<Node> {
     }
     let mut spec = Node::default().at(access.written.span);
     for (key, secret) in [("secretRef", &access.secret_ref), ("certSecretRef", &access.cert_secret_ref)] {
-        secret.iter().for_each(|secret| spec.set_path(&[key, "name"], &secret.0));
+        if let Some(name) = secret.as_ref().map(|secret| &secret.0) {
+            if !names::is_dns_name(name) {
+                return Err(Diagnostic::new(Code::InvalidName, format!("`{key}` is not the name of a Secret"))
+                    .at(name.span)
+                    .help("write the name of a Secret on the cluster, in lower case, and never the credential itself"));
+            }
+            spec.set_path(&[key, "name"], name);
+        }
     }
     access.provider.iter().for_each(|provider| spec.set_path(&["provider"], provider));
     access

@@ -11,7 +11,7 @@ use crate::fleet::{Files, RelPath};
 use crate::yaml::{self, Text};
 
 pub const LOCK_FILE: &str = "stackgen.lock";
-pub const DETAILS_FOLDER: &str = "stackgen.lock.d";
+const DETAILS_FOLDER: &str = "stackgen.lock.d";
 const FORMAT: u32 = 1;
 
 /// A chart as the fleet names it, before any mirror.
@@ -73,6 +73,18 @@ impl Lock {
         entries.collect::<Result<_>>().map(|entries| Some(Self(entries)))
     }
 
+    /// A revision holds the exact version that a range was locked at, and so finds the range's entry.
+    pub fn find<'a>(&'a self, key: &'a ChartKey) -> Option<&'a Locked> {
+        self.0.get(key).or_else(|| self.resolved_to(key, &key.version).next())
+    }
+
+    /// The entries of `key`'s chart that stand for one exact version, however the fleet wrote it.
+    pub fn resolved_to<'a>(&'a self, key: &'a ChartKey, exact: &'a str) -> impl Iterator<Item = &'a Locked> {
+        let of_chart =
+            self.0.iter().filter(|(own, _)| (&own.chart, &own.repository) == (&key.chart, &key.repository));
+        of_chart.map(|(_, locked)| locked).filter(move |locked| locked.resolved == exact)
+    }
+
     pub fn to_text(&self) -> String {
         let line = |(key, locked): (&ChartKey, &Locked)| {
             serde_json::to_string(&Line { format: FORMAT, key: key.clone(), locked: locked.clone() })
@@ -81,6 +93,15 @@ impl Lock {
         };
         self.0.iter().map(line).collect()
     }
+}
+
+/// Those that `Locked::details_file` can have named, including any whose line is gone from the lock.
+pub fn details_files(files: &dyn Files) -> Result<Vec<RelPath>> {
+    let has_hash = |path: &RelPath| {
+        let hash = path.name().strip_suffix(".json").and_then(|stem| stem.rsplit_once('-'));
+        hash.is_some_and(|(_, hash)| hash.len() == 16 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()))
+    };
+    Ok(files.walk(&RelPath::new(DETAILS_FOLDER), &mut |_| false)?.into_iter().filter(has_hash).collect())
 }
 
 impl Locked {

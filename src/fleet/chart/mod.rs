@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use usage::Usage;
 
+use super::{Constraint, exact_version};
 use crate::yaml::{self, Node};
 
 const MAX_DEPTH: usize = 10;
@@ -21,6 +22,8 @@ pub struct ChartInfo {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kube_version: Option<String>,
     pub deprecated: bool,
+    #[serde(skip)]
+    is_library: bool,
     pub values: serde_json::Map<String, Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schema: Option<Value>,
@@ -37,10 +40,28 @@ pub struct Subchart {
     /// Paths in the parent's values; the first that holds a boolean decides.
     pub conditions: Vec<String>,
     pub tags: Vec<String>,
-    /// Whether the parent takes values from it, which are not worked out here.
-    pub imports_values: bool,
+    /// Whether Chart.yaml names it. Helm also installs what merely lies in `charts/`.
+    pub declared: bool,
+    pub imports: Vec<Import>,
     /// `None` if the chart does not carry it.
     pub chart: Option<ChartInfo>,
+}
+
+/// One of `import-values`: the dotted path of a map in the subchart's defaults, and its place in the parent's.
+#[derive(Serialize, Deserialize)]
+pub struct Import {
+    pub child: String,
+    pub parent: String,
+}
+
+impl Import {
+    fn read(written: &Node) -> Option<Self> {
+        let path = |key: &str| written.written_at(&[key]).map(str::to_owned);
+        Some(match written.as_written() {
+            Some(export) => Self { child: format!("exports.{export}"), parent: ".".to_owned() },
+            None => Self { child: path("child")?, parent: path("parent")? },
+        })
+    }
 }
 
 /// A YAML file of a chart. Fails with the reason alone: its place is in no file of the fleet.
@@ -90,11 +111,16 @@ impl ChartInfo {
             .or(requirements.get("dependencies"))
             .and_then(Node::as_list)
             .unwrap_or(&[]);
+        let subcharts = subcharts(files, declared, budget, depth)?;
+        // A library's templates run on the values of the chart that includes them.
+        let carried = subcharts.iter().filter_map(|subchart| subchart.chart.as_ref());
+        carried.filter(|chart| chart.is_library).for_each(|library| usage.include(&library.usage));
         Ok(Self {
+            is_library: text("type").as_deref() == Some("library"),
             kube_version: text("kubeVersion"),
             deprecated: text("deprecated").as_deref() == Some("true"),
             values: if let Value::Object(values) = values { values } else { Default::default() },
-            subcharts: subcharts(files, declared, budget, depth)?,
+            subcharts,
             name,
             version,
             schema,
@@ -124,35 +150,39 @@ fn subcharts(
             None => {}
         }
     }
-    let name_of =
-        |files: &ChartFiles| document(files, "Chart.yaml").ok()?.written_at(&["name"]).map(str::to_owned);
-    let carried: Vec<(String, ChartFiles)> =
-        carried.into_values().filter_map(|files| Some((name_of(&files)?, files))).collect();
+    let identify = |files: ChartFiles| {
+        let metadata = document(&files, "Chart.yaml").ok()?;
+        let version = metadata.written_at(&["version"]).and_then(exact_version);
+        Some((metadata.written_at(&["name"])?.to_owned(), version, files))
+    };
+    let carried: Vec<_> = carried.into_values().filter_map(identify).collect();
     let is_declared =
         |name: &str| declared.iter().any(|dependency| dependency.written_at(&["name"]) == Some(name));
     let undeclared = carried
         .iter()
-        .filter(|(name, _)| !is_declared(name))
-        .map(|(name, _)| yaml::map! { "name" => name.as_str() });
+        .filter(|(name, ..)| !is_declared(name))
+        .map(|(name, ..)| yaml::map! { "name" => name.as_str() });
     let subchart = |dependency: Node| {
         let name = dependency.written_at(&["name"]).unwrap_or_default();
-        let tags = dependency.get("tags").and_then(Node::as_list).unwrap_or(&[]);
+        let list = |key: &str| dependency.get(key).and_then(Node::as_list).unwrap_or(&[]).iter();
         let conditions = dependency
             .written_at(&["condition"])
             .unwrap_or_default()
             .split(',')
             .map(str::trim)
             .filter(|path| !path.is_empty());
+        // Aliases can give one chart in two versions.
+        let range = dependency.written_at(&["version"]).and_then(Constraint::parse);
+        let own = carried.iter().filter(|(own, ..)| own == name).max_by_key(|(_, version, _)| {
+            range.as_ref().zip(version.as_ref()).is_some_and(|(range, version)| range.matches(version))
+        });
         Ok(Subchart {
             key: dependency.written_at(&["alias"]).unwrap_or(name).to_owned(),
             conditions: conditions.map(str::to_owned).collect(),
-            tags: tags.iter().filter_map(Node::as_written).map(str::to_owned).collect(),
-            imports_values: dependency.get("import-values").is_some_and(|imports| !imports.is_null()),
-            chart: carried
-                .iter()
-                .find(|(own, _)| own == name)
-                .map(|(_, files)| ChartInfo::read(files, budget, depth + 1))
-                .transpose()?,
+            tags: list("tags").filter_map(Node::as_written).map(str::to_owned).collect(),
+            declared: is_declared(name),
+            imports: list("import-values").filter_map(Import::read).collect(),
+            chart: own.map(|(.., files)| ChartInfo::read(files, budget, depth + 1)).transpose()?,
         })
     };
     declared.iter().cloned().chain(undeclared).map(subchart).collect()

@@ -92,15 +92,31 @@ impl Usage {
         }
     }
 
-    /// Whether the templates may read `key` of the map at `parent`.
-    pub fn reads(&self, parent: &str, key: &str) -> bool {
-        let path = if parent.is_empty() { key.to_owned() } else { format!("{parent}.{key}") };
-        let below = format!("{path}.");
-        let ancestors = || parent.match_indices('.').map(|(at, _)| &parent[..at]).chain([parent]);
-        self.paths.contains(&path)
-            || self.paths.range(below.clone()..).next().is_some_and(|read| read.starts_with(&below))
-            || ancestors().any(|ancestor| {
-                self.whole.contains(ancestor) || self.opened.contains(ancestor) && self.words.contains(key)
-            })
+    pub fn include(&mut self, other: &Self) {
+        self.paths.extend(other.paths.iter().cloned());
+        self.whole.extend(other.whole.iter().cloned());
+        self.opened.extend(other.opened.iter().cloned());
+        self.words.extend(other.words.iter().cloned());
     }
+
+    /// The keys of the map at `parent` that are read by their full path.
+    pub fn keys_of(&self, parent: &str) -> impl Iterator<Item = &str> + use<'_> {
+        let prefix = if parent.is_empty() { String::new() } else { format!("{parent}.") };
+        let below = self.paths.range(prefix.clone()..).map_while(move |path| path.strip_prefix(&prefix));
+        below.filter_map(|rest| rest.split('.').next())
+    }
+
+    /// Whether the templates may read `key` of the map at `parent` through a variable or `with`.
+    pub fn may_read(&self, parent: &str, key: &str) -> bool {
+        self.words.contains(key) && ancestors(parent).any(|ancestor| self.opened.contains(ancestor))
+    }
+
+    pub fn takes_whole(&self, path: &str) -> bool {
+        ancestors(path).any(|ancestor| self.whole.contains(ancestor))
+    }
+}
+
+/// Itself included.
+fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('.').map(|(at, _)| &path[..at]).chain([path])
 }

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Progress, Wanted, in_parallel};
-use crate::charts::images::{Installation, in_manifests, of_chart};
-use crate::charts::{Client, Options};
-use crate::diagnostic::{Diagnostic, Report};
+use super::downloads::{Downloads, Prefer};
+use super::wanted::Wanted;
+use crate::charts::images::{Installation, in_object, of_chart};
+use crate::diagnostic::{Code, Report};
 use crate::fleet::chart::lock::Lock;
 use crate::fleet::{Fleet, Memo};
 use crate::ops::clusters::{Selection, each_placed};
@@ -18,16 +18,16 @@ use crate::yaml::{Text, emit};
 pub fn images(
     tree: &WorkTree,
     selection: &Selection,
-    options: Options,
-    progress: Progress<'_>,
+    downloads: &Downloads,
     report: &mut Report,
 ) -> Option<BTreeMap<String, BTreeSet<Text>>> {
-    let (fleet, client) = (Fleet::open(tree, report)?, Client::new(options));
+    let fleet = Fleet::open(tree, report)?;
     let (resolver, lock) =
         (Resolver::for_reports(&fleet), report.check(Lock::read(tree))?.unwrap_or_default());
     let clusters =
         each_placed(&fleet, selection, report, |cluster, report| resolver.resolve(cluster, report));
-    report.retain(Diagnostic::is_error);
+    // Images are listed in order to fill an air gap, so perhaps before its mirrors are set.
+    report.retain(|problem| problem.is_error() && problem.code != Code::Airgap);
     let (mut images, mut installations) = (BTreeMap::<String, BTreeSet<Text>>::new(), BTreeMap::new());
     let mut add = |found: BTreeSet<String>, addon: &Text| {
         found.into_iter().for_each(|image| _ = images.entry(image).or_default().insert(addon.clone()))
@@ -41,7 +41,7 @@ pub fn images(
             .resources
             .iter()
             .flat_map(|resource| &resource.objects)
-            .for_each(|object| add(in_manifests(&emit(&object.manifest)), &addon.name));
+            .for_each(|object| add(in_object(&object.manifest), &addon.name));
         for release in &addon.releases {
             let kubernetes = resolved.cluster.kubernetes.release().to_string();
             let key = (
@@ -56,15 +56,14 @@ pub fn images(
         }
     }
     let (installations, fetched) = (Vec::from_iter(installations), Memo::default());
-    let found = in_parallel(
+    let found = downloads.in_parallel(
         &installations,
-        progress,
         report,
         |((key, addon, release, namespace, kubernetes, values), wanted)| {
-            let chart =
-                fetched.get(key.clone(), || wanted.fetch(&client, lock.0.get(key), true).map(Arc::new))?;
+            let chart = fetched
+                .get(key.clone(), || downloads.fetch(wanted, &lock, false, Prefer::Mirror).map(Arc::new))?;
             let found = of_chart(&chart, &Installation { release, namespace, kubernetes, values });
-            Ok((found.map_err(|problem| problem.at(wanted.upstream.version().span))?, *addon))
+            Ok((found.map_err(|problem| problem.at(wanted.place()))?, *addon))
         },
     )?;
     found.into_iter().for_each(|(found, addon)| add(found, addon));

@@ -5,15 +5,16 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::{Progress, in_parallel, in_use};
-use crate::charts::mirror::{Packaged, folder_changes, read_folder};
-use crate::charts::{Client, Contents, Options};
-use crate::diagnostic::{Code, Diagnostic, Report};
-use crate::fleet::Fleet;
-use crate::fleet::chart::lock::Lock;
+use super::downloads::{Downloads, Prefer};
+use super::wanted::in_use;
+use crate::charts::Contents;
+use crate::charts::mirror::{Packaged, folder_changes, read_whole_folder};
+use crate::diagnostic::{Code, Diagnostic, Report, Result};
+use crate::fleet::chart::lock::{ChartKey, Lock};
+use crate::fleet::{Fleet, exact_version};
 use crate::ops::clusters::Selection;
 use crate::output::{Transaction, WorkTree};
-use crate::resolve::ChartSource;
+use crate::resolve::reference::is_floating;
 
 pub struct Request<'a> {
     /// Where the command runs.
@@ -23,7 +24,6 @@ pub struct Request<'a> {
     pub from: Option<&'a Path>,
     pub selection: Selection,
     pub dry_run: bool,
-    pub options: Options,
 }
 
 #[derive(Default, Serialize)]
@@ -45,13 +45,14 @@ pub struct MirroredChart {
 }
 
 /// Every chart is fetched and checked before the first is written.
-pub fn mirror(request: &Request<'_>, progress: Progress<'_>, report: &mut Report) -> Option<Mirrored> {
+pub fn mirror(request: &Request<'_>, downloads: &Downloads, report: &mut Report) -> Option<Mirrored> {
     let mut mirrored = Mirrored::default();
     let mut charts = match request.from {
         Some(from) => report.check(
-            WorkTree::create(&request.directory.join(from), true).and_then(|folder| read_folder(&folder)),
+            WorkTree::create(&request.directory.join(from), true)
+                .and_then(|folder| read_whole_folder(&folder)),
         )?,
-        None => download(request, &mut mirrored, progress, report)?,
+        None => download(request, &mut mirrored, downloads, report)?,
     };
     if let Some(from) = request.from.filter(|_| charts.is_empty()) {
         let empty = Diagnostic::new(Code::MissingFile, format!("{} holds no chart archive", from.display()));
@@ -68,13 +69,13 @@ pub fn mirror(request: &Request<'_>, progress: Progress<'_>, report: &mut Report
     }
     let added = match request.to.strip_prefix("oci://") {
         Some(registry) => {
-            let lacking =
-                in_parallel(&charts, progress, report, |chart| chart.push(registry, &request.options, true))?;
-            if request.dry_run {
-                lacking
-            } else {
-                in_parallel(&charts, progress, report, |chart| chart.push(registry, &request.options, false))?
-            }
+            let mut push = |dry_run| {
+                downloads
+                    .in_parallel(&charts, report, |chart| chart.push(registry, &downloads.options, dry_run))
+            };
+            // A clash shows before anything is pushed.
+            let lacking = push(true)?;
+            if request.dry_run { lacking } else { push(false)? }
         }
         None => {
             let folder =
@@ -106,24 +107,42 @@ pub fn mirror(request: &Request<'_>, progress: Progress<'_>, report: &mut Report
 fn download(
     request: &Request<'_>,
     mirrored: &mut Mirrored,
-    progress: Progress<'_>,
+    downloads: &Downloads,
     report: &mut Report,
 ) -> Option<Vec<Packaged>> {
     let tree = report.check(WorkTree::find(request.directory))?;
-    let (fleet, client) = (Fleet::open(&tree, report)?, Client::new(request.options));
+    let fleet = Fleet::open(&tree, report)?;
     let lock = report.check(Lock::read(&tree))?.unwrap_or_default();
-    let (in_git, packaged): (Vec<_>, Vec<_>) = in_use(&fleet, &request.selection, report)?
-        .into_iter()
-        .partition(|(_, wanted)| matches!(wanted.upstream, ChartSource::Git { .. }));
+    let (in_git, packaged): (Vec<_>, Vec<_>) =
+        in_use(&fleet, &request.selection, report)?.into_iter().partition(|(_, wanted)| wanted.is_in_git());
     mirrored.git_repositories = in_git.iter().map(|(key, _)| key.repository.to_string()).collect();
     mirrored.repositories = packaged.iter().map(|(key, _)| key.repository.to_string()).collect();
-    let charts = in_parallel(&packaged, progress, report, |(key, wanted)| {
-        match wanted.fetch(&client, lock.0.get(key), false)?.contents {
-            Contents::Archive(archive) => {
-                Packaged::new(archive).map(Some).map_err(|problem| problem.at(wanted.upstream.version().span))
-            }
-            Contents::Files(_) => Ok(None),
-        }
+    let charts = downloads.in_parallel(&packaged, report, |(key, wanted)| {
+        let fetched = downloads.fetch(wanted, &lock, false, Prefer::Upstream)?;
+        let Contents::Archive(archive) = fetched.contents else { return Ok(None) };
+        Packaged::new(archive)
+            .and_then(|chart| findable(chart, key, &fetched.locked.resolved, request.to))
+            .map(Some)
+            .map_err(|problem| problem.at(wanted.place()))
     })?;
     Some(charts.into_iter().flatten().collect())
+}
+
+/// A mirror files a chart under its Chart.yaml's name and version, and a cluster asks for those of the fleet.
+fn findable(chart: Packaged, key: &ChartKey, resolved: &str, to: &str) -> Result<Packaged> {
+    // Helm reads `v1.2.3` and `1.2.3` alike in an index, but a registry's tags are literal.
+    let is_literal = to.starts_with("oci://") && !is_floating(&key.version, false);
+    let is_same_version = match is_literal {
+        true => chart.version == key.version,
+        false => exact_version(&chart.version) == exact_version(resolved),
+    };
+    if chart.name == key.chart && is_same_version {
+        return Ok(chart);
+    }
+    let message = format!(
+        "a cluster would ask the mirror for {key}, but the chart calls itself {} {}",
+        chart.name, chart.version
+    );
+    Err(Diagnostic::new(Code::ChartNotFound, message)
+        .help("write `chart` and `version` as its Chart.yaml does, and any folder as part of `repoUrl`"))
 }

@@ -1,13 +1,21 @@
 //! `stackgen charts outdated`.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::Serialize;
 
-use super::{Progress, in_parallel, in_use};
-use crate::charts::{Client, Listed, Options, Versions};
-use crate::diagnostic::{Report, Result};
-use crate::fleet::{Constraint, Fleet, Minor, exact_version};
+use super::downloads::Downloads;
+use super::lock;
+use super::wanted::{StackUse, Wanted, in_use};
+use crate::charts::{Listed, Versions};
+use crate::diagnostic::{Code, Diagnostic, Report, Result, some_of};
+use crate::fleet::chart::lock::LOCK_FILE;
+use crate::fleet::{Constraint, Fleet, LayerKind, Minor, RelPath, exact_version};
+use crate::ops::change::Options;
 use crate::ops::clusters::Selection;
+use crate::ops::stack::{self, Edited};
 use crate::output::WorkTree;
+use crate::plan::ChangeSet;
 use crate::plan::stack::Assignment;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,52 +36,110 @@ pub struct Outdated {
     pub patch: Option<String>,
     pub minor: Option<String>,
     pub major: Option<String>,
+    /// False where a variant or an expression gives the version.
+    pub writable: bool,
 }
 
 impl Outdated {
-    pub fn bump(&self, level: Level) -> Option<(Minor, Assignment)> {
-        let version = match level {
-            Level::Patch => &self.patch,
-            Level::Minor => &self.minor,
-            Level::Major => &self.major,
-        };
-        Some((
-            self.stack,
-            Assignment { addon: self.addon.clone(), extra: self.chart.clone(), version: version.clone()? },
-        ))
+    pub fn newest(&self, level: Level) -> Option<&String> {
+        match level {
+            Level::Patch => self.patch.as_ref(),
+            Level::Minor => self.minor.as_ref(),
+            Level::Major => self.major.as_ref(),
+        }
+    }
+
+    pub fn name(&self) -> String {
+        self.chart.as_ref().map_or(self.addon.clone(), |chart| format!("{}/{chart}", self.addon))
     }
 }
 
 pub fn outdated(
     tree: &WorkTree,
     only: Option<Minor>,
-    options: Options,
-    progress: Progress<'_>,
+    downloads: &Downloads,
     report: &mut Report,
 ) -> Option<Vec<Outdated>> {
-    let (fleet, client) = (Fleet::open(tree, report)?, Client::new(options));
+    let fleet = Fleet::open(tree, report)?;
     let wanted = in_use(&fleet, &Selection::default(), report)?;
-    let uses = wanted.values().flat_map(|wanted| wanted.stacks.iter().map(move |place| (wanted, place)));
-    let mut uses: Vec<_> = uses.filter(|(_, (minor, ..))| only.is_none_or(|only| only == *minor)).collect();
-    uses.sort_by_key(|(_, place)| *place);
-    let found = in_parallel(&uses, progress, report, |(wanted, (stack, addon, chart))| {
+    let mut uses: Vec<(&Wanted, &StackUse)> =
+        wanted.values().flat_map(|wanted| wanted.uses.iter().map(move |used| (wanted, used))).collect();
+    if let Some(only) = only {
+        let with_file = fleet.candidates(LayerKind::Stack).filter_map(Minor::parse);
+        let known: BTreeSet<Minor> = uses.iter().map(|(_, used)| used.stack).chain(with_file).collect();
+        if !known.contains(&only) {
+            let known: Vec<String> = known.iter().map(Minor::to_string).collect();
+            let help = format!("name one of its minors, or none (known: {})", some_of(&known, 10));
+            let message = format!("the fleet uses no editable stack for {only}");
+            return report.check(Err(Diagnostic::new(Code::UnknownLayer, message).help(help)));
+        }
+        uses.retain(|(_, used)| used.stack == only);
+    }
+    uses.sort_by_key(|(_, used)| *used);
+    let found = downloads.in_parallel(&uses, report, |(wanted, used)| {
         let written = wanted.upstream.version();
-        let Some(current) = exact_version(written) else { return Ok(None) };
-        // A mirror holds what is in use, so news comes from upstream.
-        let versions = wanted.ask(wanted.is_airgapped, |source| client.versions(source))?;
-        let newest = |level| newest(&versions, &current, level, *stack);
-        let (patch, minor, major) = (newest(Level::Patch)?, newest(Level::Minor)?, newest(Level::Major)?);
-        Ok(major.is_some().then(|| Outdated {
-            stack: *stack,
-            addon: addon.clone(),
-            chart: chart.clone(),
+        let Some(current) = exact_version(written).filter(|_| !wanted.is_in_git()) else {
+            let why = if wanted.is_in_git() { "its chart is in git" } else { "its version is a range" };
+            downloads.note(format!("{} is not looked at: {why}.", used.addon));
+            return Ok(None);
+        };
+        let versions = downloads.versions(wanted)?;
+        let newest = |level| {
+            newest(&versions, &current, level, used.stack).map_err(|problem| problem.at(wanted.place()))
+        };
+        let Some(major) = newest(Level::Major)? else { return Ok(None) };
+        Ok(Some(Outdated {
+            stack: used.stack,
+            addon: used.addon.clone(),
+            chart: used.extra.clone(),
             current: written.to_string(),
-            patch,
-            minor,
-            major,
+            patch: newest(Level::Patch)?,
+            minor: newest(Level::Minor)?,
+            major: Some(major),
+            writable: !used.is_conditional,
         }))
     })?;
     Some(found.into_iter().flatten().collect())
+}
+
+/// A lock is renewed in the same change, so that the gate checks the values against the new charts.
+pub fn write(
+    tree: &WorkTree,
+    found: &[Outdated],
+    level: Level,
+    options: Options,
+    downloads: &Downloads,
+    report: &mut Report,
+) -> Option<Edited> {
+    let mut bumps: BTreeMap<(Minor, String), Vec<(&Outdated, Option<&String>)>> = BTreeMap::new();
+    for chart in found {
+        bumps.entry((chart.stack, chart.name())).or_default().push((chart, chart.newest(level)));
+    }
+    let mut assignments = Vec::new();
+    for ((stack, name), charts) in bumps {
+        // One version can serve several repositories, which variants choose between.
+        let agreed: BTreeSet<_> =
+            charts.iter().filter(|(chart, _)| chart.writable).map(|(_, version)| version).collect();
+        for (chart, version) in charts.iter().filter_map(|(chart, version)| Some((chart, (*version)?))) {
+            if !chart.writable || agreed.len() > 1 {
+                downloads.note(format!(
+                    "{name} stays at {} in the stack of {stack}, where a variant or an expression decides: set {version} by hand.",
+                    chart.current
+                ));
+                continue;
+            }
+            let (addon, extra) = (chart.addon.clone(), chart.chart.clone());
+            assignments.push((stack, Assignment { addon, extra, version: version.clone() }));
+        }
+    }
+    assignments.dedup();
+    let relock = |after: &Fleet<'_>, report: &mut Report| {
+        if assignments.is_empty() || !after.files.is_file(&RelPath::new(LOCK_FILE)) {
+            return Some(ChangeSet::default());
+        }
+        lock::plan(after, false, downloads, report).map(|(_, changes)| changes)
+    };
+    stack::set_along_with(tree, &assignments, &relock, options, report)
 }
 
 /// Prereleases and deprecated versions are passed over.

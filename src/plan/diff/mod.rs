@@ -9,8 +9,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::destructive::Destructive;
-use crate::diagnostic::Span;
-use crate::fleet::{Fleet, OnRemove, StackId, builtin};
+use crate::diagnostic::{Report, Span};
+use crate::fleet::{Fleet, OnRemove, StackId};
 use crate::resolve::chart_check::Charts;
 use crate::resolve::reference::version_in;
 use crate::resolve::{Addon, Resolved};
@@ -229,6 +229,7 @@ impl ClusterDiff {
         new: Side<'_>,
         before: Option<&Charts<'_>>,
         after: &Charts<'_>,
+        report: &mut Report,
     ) {
         for (addon, release) in new
             .resolved
@@ -248,11 +249,9 @@ impl ClusterDiff {
             let unknown_before = before
                 .into_iter()
                 .chain([after])
-                .find_map(|charts| charts.unknown_keys(earlier, &release.values));
-            for key in after.unknown_keys(release, &release.values).into_iter().flatten() {
-                if !unknown_before.as_ref().is_some_and(|unknown| unknown.contains(&key))
-                    && !key.1.path().starts_with(builtin::PATH_PREFIX)
-                {
+                .find_map(|charts| charts.unknown_keys(earlier, &release.values).ok());
+            for key in report.check(after.unknown_keys(release, &release.values)).into_iter().flatten() {
+                if !unknown_before.as_ref().is_some_and(|unknown| unknown.contains(&key)) {
                     let (version, was_known) =
                         (release.source.version().value.clone(), unknown_before.is_some());
                     self.add(

@@ -1,4 +1,4 @@
-//! Merges values over a chart's defaults as Helm does, subcharts and globals included.
+//! Merges values over a chart's defaults as Helm 4.2 does: subcharts, globals and imports included.
 
 use serde_json::{Map, Value};
 
@@ -14,32 +14,35 @@ pub struct Installed<'c> {
     pub values: Value,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Nulls {
+    Stay,
+    Delete,
+}
+
+/// A chart with those of its subcharts that are switched on.
+struct Tree<'c> {
+    chart: &'c ChartInfo,
+    defaults: Values,
+    /// `None` for one that the chart does not carry.
+    children: Vec<(&'c Subchart, Option<Tree<'c>>)>,
+}
+
 /// The chart and each subchart that is switched on.
 pub fn installed<'c>(chart: &'c ChartInfo, given: &Values) -> Vec<Installed<'c>> {
-    let mut with_all = given.clone();
-    coalesce(chart, &mut with_all, &[], &|_, _| true);
-    let with_all = Value::Object(with_all);
-    let is_on = |path: &[&str], subchart: &Subchart| is_enabled(subchart, &with_all, path);
-    let mut values = given.clone();
-    coalesce(chart, &mut values, &[], &is_on);
-    let mut found = vec![Installed { chart, path: Vec::new(), values: Value::Object(values) }];
-    let mut next = 0;
-    while let Some(parent) = found.get(next) {
-        let children =
-            parent.chart.subcharts.iter().filter(|subchart| is_on(&parent.path, subchart)).filter_map(
-                |subchart| {
-                    let path = [&parent.path[..], &[subchart.key.as_str()]].concat();
-                    Some(Installed {
-                        chart: subchart.chart.as_ref()?,
-                        path,
-                        values: parent.values.get(&subchart.key)?.clone(),
-                    })
-                },
-            );
-        found.extend(children.collect::<Vec<_>>());
-        next += 1;
-    }
+    let with_all = Value::Object(Tree::new(chart, &[], &|_, _| true).over(given.clone(), Nulls::Delete));
+    let mut tree = Tree::new(chart, &[], &|path, subchart| is_enabled(subchart, &with_all, path));
+    tree.absorb_subcharts();
+    let mut found = Vec::new();
+    tree.list(Vec::new(), tree.over(given.clone(), Nulls::Delete).into(), &mut found);
     found
+}
+
+/// With those of all subcharts, and those that it imports from them.
+pub fn all_defaults(chart: &ChartInfo) -> Values {
+    let mut tree = Tree::new(chart, &[], &|_, _| true);
+    tree.absorb_subcharts();
+    tree.defaults
 }
 
 fn is_enabled(subchart: &Subchart, root: &Value, parent: &[&str]) -> bool {
@@ -51,55 +54,107 @@ fn is_enabled(subchart: &Subchart, root: &Value, parent: &[&str]) -> bool {
     subchart.conditions.iter().find_map(|path| flag(path)).unwrap_or(tags.is_empty() || tags.contains(&true))
 }
 
-fn coalesce(
-    chart: &ChartInfo,
-    values: &mut Values,
-    path: &[&str],
-    is_on: &dyn Fn(&[&str], &Subchart) -> bool,
-) {
-    let subcharts = || chart.subcharts.iter().filter(|subchart| is_on(path, subchart));
-    for (key, default) in &chart.values {
-        // A null for a subchart must live on, to delete that chart's own default.
-        let keeps_nulls = subcharts().any(|subchart| subchart.key == *key);
-        match (values.get_mut(key), default) {
-            (Some(Value::Null), _) => drop(values.shift_remove(key)),
-            (Some(Value::Object(given)), Value::Object(defaults)) if keeps_nulls => {
-                fill(given, defaults, true)
-            }
-            (Some(Value::Object(given)), Value::Object(defaults)) => {
-                fill(given, &without_nulls(defaults), false)
-            }
-            (Some(_), _) | (None, Value::Null) => {}
-            (None, Value::Object(defaults)) => {
-                drop(values.insert(key.clone(), without_nulls(defaults).into()))
-            }
-            (None, _) => drop(values.insert(key.clone(), default.clone())),
-        }
-    }
-    let globals = values.get("global").and_then(Value::as_object).cloned().unwrap_or_default();
-    for subchart in subcharts() {
-        let Some(own) = values.entry(&subchart.key).or_insert_with(|| Values::new().into()).as_object_mut()
-        else {
-            continue;
+impl<'c> Tree<'c> {
+    fn new(chart: &'c ChartInfo, path: &[&str], is_on: &dyn Fn(&[&str], &Subchart) -> bool) -> Self {
+        let child = |subchart: &'c Subchart| {
+            let path = [path, &[&subchart.key]].concat();
+            (subchart, subchart.chart.as_ref().map(|inner| Self::new(inner, &path, is_on)))
         };
-        let mut merged = globals.clone();
-        own.get("global")
-            .and_then(Value::as_object)
-            .into_iter()
-            .for_each(|lower| fill(&mut merged, lower, true));
-        own.insert("global".to_owned(), merged.into());
-        subchart
-            .chart
-            .iter()
-            .for_each(|inner| coalesce(inner, own, &[path, &[&subchart.key]].concat(), is_on));
+        let children = chart.subcharts.iter().filter(|subchart| is_on(path, subchart)).map(child).collect();
+        Self { chart, defaults: chart.values.clone(), children }
+    }
+
+    /// Helm makes a subchart's defaults part of its parent's before it looks at the user's values.
+    fn absorb_subcharts(&mut self) {
+        self.children.iter_mut().flat_map(|(_, tree)| tree).for_each(Self::absorb_subcharts);
+        if !self.children.iter().any(|(subchart, _)| subchart.declared) {
+            return;
+        }
+        let (mut merged, mut imported) = (self.over(Values::new(), Nulls::Stay), Values::new());
+        for (subchart, _) in &self.children {
+            for import in &subchart.imports {
+                let mut path = [subchart.key.as_str()].into_iter().chain(import.child.split('.'));
+                let Some(table) = path.try_fold(&merged, |table, key| table.get(key)?.as_object()) else {
+                    continue;
+                };
+                let parents = import.parent.rsplit('.').filter(|key| !key.is_empty());
+                let placed =
+                    parents.fold(table.clone(), |inner, key| Values::from_iter([(key.into(), inner.into())]));
+                fill(&mut imported, &placed, Nulls::Stay);
+            }
+        }
+        fill(&mut merged, &imported, Nulls::Stay);
+        self.defaults = merged;
+    }
+
+    fn over(&self, mut values: Values, nulls: Nulls) -> Values {
+        let cleaned = |defaults: &Values, nulls| match nulls {
+            Nulls::Stay => defaults.clone(),
+            Nulls::Delete => without_nulls(defaults),
+        };
+        for (key, default) in &self.defaults {
+            match (values.get_mut(key), default) {
+                (Some(Value::Null), _) if nulls == Nulls::Delete => drop(values.shift_remove(key)),
+                (Some(Value::Object(given)), Value::Object(defaults)) => {
+                    // A null for a subchart must live on, to delete that chart's own default.
+                    let is_subchart = self.children.iter().any(|(subchart, _)| subchart.key == *key);
+                    let nulls = if is_subchart { Nulls::Stay } else { nulls };
+                    fill(given, &cleaned(defaults, nulls), nulls);
+                }
+                (Some(_), _) => {}
+                (None, Value::Null) if nulls == Nulls::Delete => {}
+                (None, Value::Object(defaults)) => {
+                    drop(values.insert(key.clone(), cleaned(defaults, nulls).into()))
+                }
+                (None, _) => drop(values.insert(key.clone(), default.clone())),
+            }
+        }
+        let globals = values.get("global").cloned();
+        for (subchart, tree) in &self.children {
+            let Value::Object(own) = values.entry(&subchart.key).or_insert_with(|| Values::new().into())
+            else {
+                continue;
+            };
+            pass_globals(own, globals.as_ref());
+            if let Some(tree) = tree {
+                *own = tree.over(std::mem::take(own), nulls);
+            }
+        }
+        values
+    }
+
+    fn list(&self, path: Vec<&'c str>, values: Value, found: &mut Vec<Installed<'c>>) {
+        for (subchart, tree) in &self.children {
+            if let Some((tree, own)) = tree.as_ref().zip(values.get(&subchart.key)) {
+                tree.list([&path[..], &[subchart.key.as_str()]].concat(), own.clone(), found);
+            }
+        }
+        found.push(Installed { chart: self.chart, path, values });
     }
 }
 
-fn fill(given: &mut Values, defaults: &Values, keeps_nulls: bool) {
+/// The parent's win, except where one side has a map and the other has not.
+fn pass_globals(subchart: &mut Values, globals: Option<&Value>) {
+    if globals.is_some_and(|globals| !globals.is_object()) {
+        return;
+    }
+    let Value::Object(own) = subchart.entry("global").or_insert_with(|| Values::new().into()) else { return };
+    for (key, global) in globals.and_then(Value::as_object).into_iter().flatten() {
+        let mut global = global.clone();
+        match (&mut global, own.get(key)) {
+            (Value::Object(upper), Some(Value::Object(lower))) => fill(upper, lower, Nulls::Stay),
+            (Value::Object(_), Some(_)) | (_, Some(Value::Object(_))) => continue,
+            _ => {}
+        }
+        own.insert(key.clone(), global);
+    }
+}
+
+fn fill(given: &mut Values, defaults: &Values, nulls: Nulls) {
     for (key, default) in defaults {
         match (given.get_mut(key), default) {
-            (Some(Value::Null), _) if !keeps_nulls => drop(given.shift_remove(key)),
-            (Some(Value::Object(inner)), Value::Object(defaults)) => fill(inner, defaults, keeps_nulls),
+            (Some(Value::Null), _) if nulls == Nulls::Delete => drop(given.shift_remove(key)),
+            (Some(Value::Object(inner)), Value::Object(defaults)) => fill(inner, defaults, nulls),
             (Some(_), _) => {}
             (None, _) => drop(given.insert(key.clone(), default.clone())),
         }

@@ -2,19 +2,22 @@
 
 mod coalesce;
 mod keys;
+mod patched;
 mod schema;
 
 use std::sync::Arc;
 
+use patched::Patched;
 use schema::Schema;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use super::reference::GitReference;
 use super::{Addon, ChartSource, Cluster, Release, Resolved};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span};
 use crate::fleet::chart::ChartInfo;
 use crate::fleet::chart::lock::{ChartKey, Lock};
-use crate::fleet::{Constraint, Fleet, Memo, exact_version};
+use crate::fleet::{Constraint, Fleet, Memo, builtin, exact_version};
 use crate::yaml::{Node, child_path};
 
 /// Holds a path and no place, so that clusters with equal values can share it.
@@ -24,9 +27,13 @@ pub struct Finding {
 }
 
 enum Problem {
-    Unknown { nearest: Option<String> },
+    Unknown {
+        nearest: Option<String>,
+    },
     Forbidden,
     Violates(String),
+    /// A required key.
+    Lacks,
 }
 
 struct Chart {
@@ -49,6 +56,13 @@ pub struct Charts<'f> {
     loaded: Memo<ChartKey, Result<Arc<Chart>>>,
 }
 
+/// Git fetches only what it can name in full.
+pub fn why_not_lockable(source: &ChartSource) -> Option<&'static str> {
+    let ChartSource::Git { reference, .. } = source else { return None };
+    matches!(GitReference::of(reference), GitReference::Range | GitReference::ShortCommit)
+        .then_some("a range of git tags or a short commit id cannot be fetched")
+}
+
 impl<'f> Charts<'f> {
     /// `None` for a fleet without a lock.
     pub fn open(fleet: &'f Fleet<'f>, report: &mut Report) -> Option<Self> {
@@ -58,7 +72,7 @@ impl<'f> Charts<'f> {
     /// A local chart needs no lock entry: its files are at hand.
     fn chart(&self, release: &Release) -> Result<Arc<Chart>> {
         let (key, at) = (release.upstream().key(), release.source.version().span);
-        let load = || match (&release.source, self.lock.0.get(&key)) {
+        let load = || match (&release.source, self.lock.find(&key)) {
             (ChartSource::Local(chart), _) => {
                 let files =
                     chart.files.iter().map(|(path, bytes)| (path.to_string(), bytes.to_vec())).collect();
@@ -68,6 +82,11 @@ impl<'f> Charts<'f> {
                 })
             }
             (_, Some(locked)) => locked.details(self.fleet.files, &key),
+            (source, None) if why_not_lockable(source).is_some() => Err(Diagnostic::new(
+                Code::Unchecked,
+                format!("{key} cannot be locked, so its values are not checked"),
+            )
+            .help("write a tag, a branch or a full commit id")),
             (_, None) => Err(Diagnostic::new(
                 Code::NotLocked,
                 format!("{key} is not in the chart lock, so its values are not checked"),
@@ -97,13 +116,18 @@ impl<'f> Charts<'f> {
                 report,
             );
             let verdict = chart.verdict(&release.values);
+            let patched = Patched::of(addon, release, resolved);
+            let (findings, doubtful): (Vec<_>, Vec<_>) =
+                verdict.findings.iter().partition(|finding| patched.stands_by(finding, &release.values));
             report.extend(
-                verdict
-                    .findings
+                findings
                     .iter()
-                    .filter_map(|finding| verdict.diagnose(finding, &name, &release.values, addon)),
+                    .filter_map(|finding| finding.diagnose(&findings, &name, &release.values, addon)),
             );
-            report.extend(verdict.unchecked.iter().map(|why| {
+            let doubt = "its schema asks for values that a patch may supply";
+            let unchecked = verdict.unchecked.iter().map(String::as_str);
+            let unchecked = unchecked.chain((!doubtful.is_empty()).then_some(doubt));
+            report.extend(unchecked.filter(|_| !patched.skips_schema).map(|why| {
                 Diagnostic::new(Code::Unchecked, format!("some values of {name} go unchecked: {why}"))
                     .at(addon.name.span)
                     .help("Helm checks them when it installs the chart")
@@ -111,18 +135,17 @@ impl<'f> Charts<'f> {
         }
     }
 
-    /// The paths and places of the values that this release's chart does not know. `None` if it is not locked.
-    pub fn unknown_keys(&self, chart_of: &Release, values: &Node) -> Option<Vec<(String, Span)>> {
-        let verdict = self.chart(chart_of).ok()?.verdict(values);
-        let unknown =
-            verdict.findings.iter().filter(|finding| !matches!(finding.problem, Problem::Violates(_)));
+    /// The paths and places of the values that this release's chart does not know. Fails if it is not locked.
+    pub fn unknown_keys(&self, chart_of: &Release, values: &Node) -> Result<Vec<(String, Span)>> {
+        let verdict = self.chart(chart_of)?.verdict(values);
+        let unknown = verdict.findings.iter().filter(|finding| finding.is_about_key());
         let mut keys: Vec<(String, Span)> = unknown
             .map(|finding| finding.locate(values, true))
             .filter(|(_, span)| span.is_written())
             .collect();
         keys.sort_by(|one, other| one.0.cmp(&other.0));
         keys.dedup();
-        Some(keys)
+        Ok(keys)
     }
 }
 
@@ -136,10 +159,10 @@ impl Chart {
             };
             keys::check(&self.info, &given, &mut verdict.findings);
             for coalesce::Installed { chart, path, values } in coalesce::installed(&self.info, &given) {
-                let absent = chart
-                    .subcharts
-                    .iter()
-                    .filter(|subchart| subchart.chart.is_none() && values.get(&subchart.key).is_some());
+                let given = path.iter().try_fold(&given, |given, key| given.get(*key)?.as_object());
+                let absent = chart.subcharts.iter().filter(|subchart| {
+                    subchart.chart.is_none() && given.is_some_and(|given| given.contains_key(&subchart.key))
+                });
                 verdict.unchecked.extend(
                     absent.map(|subchart| format!("it does not carry its subchart {}", subchart.key)),
                 );
@@ -152,12 +175,7 @@ impl Chart {
                     let schema = self.schemas.get(path.iter().map(ToString::to_string).collect(), || {
                         Arc::new(Schema::compile(written))
                     });
-                    schema.check(
-                        &values,
-                        &path,
-                        chart.subcharts.iter().any(|subchart| subchart.imports_values),
-                        &mut verdict.findings,
-                    );
+                    schema.check(&values, &path, &mut verdict.findings);
                     verdict.unchecked.extend(schema.unchecked.iter().cloned());
                 }
             }
@@ -167,6 +185,10 @@ impl Chart {
 }
 
 impl Finding {
+    fn is_about_key(&self) -> bool {
+        matches!(self.problem, Problem::Unknown { .. } | Problem::Forbidden)
+    }
+
     /// Its path as text, and the place of the deepest part of it that a layer sets.
     fn locate(&self, values: &Node, at_key: bool) -> (String, Span) {
         let (mut text, mut node, mut span) = (String::new(), Some(values), Span::GENERATED);
@@ -184,19 +206,17 @@ impl Finding {
         }
         (text, span)
     }
-}
 
-impl Verdict {
-    fn diagnose(&self, finding: &Finding, chart: &str, values: &Node, addon: &Addon) -> Option<Diagnostic> {
-        let mut same_path =
-            self.findings.iter().filter(|other| other.path == finding.path).map(|other| &other.problem);
-        let (path, span) = finding.locate(values, !matches!(finding.problem, Problem::Violates(_)));
+    /// A key that is both unknown and forbidden is reported once, with the suggestion.
+    fn diagnose(&self, all: &[&Self], chart: &str, values: &Node, addon: &Addon) -> Option<Diagnostic> {
+        let mut same_path = all.iter().filter(|other| other.path == self.path).map(|other| &other.problem);
+        let (path, span) = self.locate(values, self.is_about_key());
         let suggest = |nearest: Option<&String>| {
             nearest.map_or("remove it, or look it up in the chart's values.yaml".to_owned(), |nearest| {
                 format!("did you mean `{nearest}`?")
             })
         };
-        let diagnostic = match &finding.problem {
+        let diagnostic = match &self.problem {
             Problem::Unknown { .. } if same_path.any(|other| matches!(other, Problem::Forbidden)) => {
                 return None;
             }
@@ -211,6 +231,10 @@ impl Verdict {
                 });
                 Diagnostic::new(Code::ChartSchema, format!("the schema of {chart} does not allow `{path}`"))
                     .help(suggest(nearest))
+            }
+            Problem::Lacks => {
+                Diagnostic::new(Code::ChartSchema, format!("the schema of {chart} requires `{path}`"))
+                    .help("Helm would refuse to install it: give the key a value")
             }
             Problem::Violates(why) => {
                 let subject = if path.is_empty() { "the values".to_owned() } else { format!("`{path}`") };
@@ -233,7 +257,12 @@ fn check_metadata(
     if chart.deprecated {
         report.push(
             Diagnostic::new(Code::DeprecatedChart, format!("{name} is marked as deprecated"))
-                .at(version_at)
+                // A warning in a built-in file is not shown, since nobody can mend it there.
+                .at(if version_at.path().starts_with(builtin::PATH_PREFIX) {
+                    addon.name.span
+                } else {
+                    version_at
+                })
                 .help("look for its successor"),
         );
     }
@@ -242,8 +271,12 @@ fn check_metadata(
     let allows =
         |version: &semver::Version| constraint.as_ref().is_some_and(|constraint| constraint.matches(version));
     if !allows(&kubernetes.release()) {
+        let patch_matters =
+            [0, u64::MAX].iter().any(|&patch| allows(&semver::Version { patch, ..kubernetes.release() }));
+        let runs =
+            if patch_matters { kubernetes.release().to_string() } else { kubernetes.minor.to_string() };
         report.push(
-            Diagnostic::new(Code::KubeVersion, format!("{name} needs Kubernetes {range}, not {}", kubernetes.minor))
+            Diagnostic::new(Code::KubeVersion, format!("{name} needs Kubernetes {range}, not {runs}"))
                 .at(version_at)
                 .also(addon.name.span, "it is enabled here")
                 .help("choose a chart version that fits, or disable the addon; if the patch number matters, write it in `kubernetesVersion`"),

@@ -44,6 +44,10 @@ impl Schema {
             {
                 unchecked.insert(format!("its schema refers to {address}, which is not fetched"));
                 fields.shift_remove("$ref");
+                // Before 2019, what stands beside a reference has no effect.
+                if matches!(draft, Draft::Draft4 | Draft::Draft6 | Draft::Draft7) {
+                    fields.retain(|key, _| matches!(key.as_str(), "definitions" | "$defs"));
+                }
             }
         });
         let validator = jsonschema::options().with_draft(draft).offline().build(&schema);
@@ -53,8 +57,8 @@ impl Schema {
         Self { validator, unchecked }
     }
 
-    /// `prefix` leads to the chart's values. With `lacks_imports`, a missing key may yet come from a subchart.
-    pub fn check(&self, values: &Value, prefix: &[&str], lacks_imports: bool, found: &mut Vec<Finding>) {
+    /// `prefix` leads to the chart's values.
+    pub fn check(&self, values: &Value, prefix: &[&str], found: &mut Vec<Finding>) {
         for error in self.validator.iter().flat_map(|validator| validator.iter_errors(values)) {
             let keys = error
                 .instance_path()
@@ -63,8 +67,24 @@ impl Schema {
                 .skip(1)
                 .map(|key| key.replace("~1", "/").replace("~0", "~"));
             let path: Vec<String> = prefix.iter().map(|key| (*key).to_owned()).chain(keys).collect();
+            // A reference that was left out accepts anything, which these keywords turn into a refusal.
+            let may_stem_from_gap = matches!(
+                error.kind(),
+                ValidationErrorKind::OneOfMultipleValid { .. }
+                    | ValidationErrorKind::Not { .. }
+                    | ValidationErrorKind::UnevaluatedProperties { .. }
+                    | ValidationErrorKind::UnevaluatedItems { .. }
+            ) || error
+                .evaluation_path()
+                .as_str()
+                .split('/')
+                .any(|keyword| matches!(keyword, "then" | "else"));
             match error.kind() {
-                ValidationErrorKind::Required { .. } if lacks_imports => {}
+                _ if may_stem_from_gap && !self.unchecked.is_empty() => {}
+                ValidationErrorKind::Required { property } => {
+                    let key = property.as_str().unwrap_or_default().to_owned();
+                    found.push(Finding { path: [path, vec![key]].concat(), problem: Problem::Lacks })
+                }
                 ValidationErrorKind::AdditionalProperties { unexpected }
                 | ValidationErrorKind::UnevaluatedProperties { unexpected } => {
                     found.extend(unexpected.iter().map(|key| Finding {
