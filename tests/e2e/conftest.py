@@ -20,6 +20,7 @@ from support.helm import probe_chart
 from support.kubernetes import Kubernetes
 from support.process import Daemons
 from support.publisher import Publisher
+from support.registry import Registry
 from support.sshd import Sshd
 
 TOOLS = """
@@ -32,6 +33,7 @@ def pytest_sessionstart() -> None:
     # Beside this Python, so that an unpinned copy elsewhere on PATH cannot stand in.
     folder = Path(sys.executable).parent
     missing = [tool for tool in TOOLS if not shutil.which(tool, path=folder)]
+    missing += [tool for tool in ("docker-registry", "renovate") if not shutil.which(tool)]
     missing += [f"${name}" for name in ("STACKGEN", "ARGOCD_CRDS") if name not in os.environ]
     if missing:
         raise pytest.UsageError(
@@ -68,6 +70,27 @@ def git_server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[GitServer]:
 def charts(tmp_path_factory: pytest.TempPathFactory) -> Iterator[ChartServer]:
     with serve_charts(tmp_path_factory.mktemp("charts")) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def registry(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Registry]:
+    """An OCI registry without TLS or a login."""
+    with Daemons(tmp_path_factory.mktemp("registry")) as daemons:
+        yield Registry(daemons)
+
+
+@pytest.fixture(scope="session")
+def tls_registry(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Registry]:
+    """One with a private CA, since Argo CD pulls charts over TLS only."""
+    with Daemons(tmp_path_factory.mktemp("tls-registry")) as daemons:
+        yield Registry(daemons, has_tls=True)
+
+
+@pytest.fixture(scope="session")
+def private_registry(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Registry]:
+    """One with a private CA and a password."""
+    with Daemons(tmp_path_factory.mktemp("private-registry")) as daemons:
+        yield Registry(daemons, has_tls=True, has_login=True)
 
 
 @pytest.fixture(scope="session")
