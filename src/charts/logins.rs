@@ -86,12 +86,17 @@ pub fn of_repository(url: &str) -> RepositorySettings {
     }
 }
 
+/// The name under which Docker files a host's login.
+fn server_name(host: &str) -> &str {
+    if DOCKER_HUB.contains(&host) { "https://index.docker.io/v1/" } else { host }
+}
+
 /// Helm's own first, then Docker's.
 pub fn of_registry(host: &str) -> Option<Login> {
     let helm = variable("HELM_REGISTRY_CONFIG")
         .unwrap_or_else(|| helm_folder().join("registry").join("config.json"));
     let docker = variable("DOCKER_CONFIG").unwrap_or_else(|| home().join(".docker")).join("config.json");
-    let server = if DOCKER_HUB.contains(&host) { "https://index.docker.io/v1/" } else { host };
+    let server = server_name(host);
     let configs = [helm, docker]
         .into_iter()
         .filter_map(|file| serde_json::from_slice::<Value>(&std::fs::read(file).ok()?).ok());
@@ -125,4 +130,16 @@ fn from_helper(helper: &str, server: &str) -> Option<Login> {
     let answer: Value = serde_json::from_slice(&child.wait_with_output().ok()?.stdout).ok()?;
     let (user, secret) = (answer["Username"].as_str()?.to_owned(), answer["Secret"].as_str()?.to_owned());
     Some(if user == "<token>" { Login::Refresh(secret) } else { Login::Basic { user, password: secret } })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn docker_hubs_login_is_for_docker_hub_alone() {
+        let config = serde_json::json!({"auths": {"https://index.docker.io/v1/": {"auth": "YTpi"}}});
+        let has_login = |host| stored(&config, server_name(host)).is_some();
+        assert_eq!(["docker.io", "registry-1.docker.io", "notdocker.io"].map(has_login), [true, true, false]);
+    }
 }

@@ -111,16 +111,16 @@ pub fn write(
     downloads: &Downloads,
     report: &mut Report,
 ) -> Option<Edited> {
-    let mut bumps: BTreeMap<(Minor, String), Vec<(&Outdated, Option<&String>)>> = BTreeMap::new();
+    let mut bumps: BTreeMap<(Minor, String), Vec<&Outdated>> = BTreeMap::new();
     for chart in found {
-        bumps.entry((chart.stack, chart.name())).or_default().push((chart, chart.newest(level)));
+        bumps.entry((chart.stack, chart.name())).or_default().push(chart);
     }
     let mut assignments = Vec::new();
     for ((stack, name), charts) in bumps {
         // One version can serve several repositories, which variants choose between.
         let agreed: BTreeSet<_> =
-            charts.iter().filter(|(chart, _)| chart.writable).map(|(_, version)| version).collect();
-        for (chart, version) in charts.iter().filter_map(|(chart, version)| Some((chart, (*version)?))) {
+            charts.iter().filter(|chart| chart.writable).map(|chart| chart.newest(level)).collect();
+        for (chart, version) in charts.iter().filter_map(|chart| Some((chart, chart.newest(level)?))) {
             if !chart.writable || agreed.len() > 1 {
                 downloads.note(format!(
                     "{name} stays at {} in the stack of {stack}, where a variant or an expression decides: set {version} by hand.",

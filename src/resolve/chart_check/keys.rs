@@ -66,7 +66,8 @@ impl<'c> Knowledge<'c> {
         let path = self.inner_path(key);
         let mut conditions = self.chart.subcharts.iter().flat_map(|subchart| &subchart.conditions);
         self.keys().any(|known| known == key)
-            || self.chart.usage.may_read(&self.path, key)
+            // That is only a guess, and a slip of a named key is likelier.
+            || self.chart.usage.may_read(&self.path, key) && !self.keys().any(|known| is_slip(key, known))
             || self.path.is_empty() && matches!(key, "global" | "tags")
             || conditions.any(|condition| {
                 condition.strip_prefix(&path).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))

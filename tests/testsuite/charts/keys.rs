@@ -19,7 +19,7 @@ ports: {web: {port: 80}}
 service: {type: ClusterIP}
 ";
     let template = "{{ .Values.optionalName }} {{ toYaml .Values.probe }} {{ range .Values.ports }}{{ end }}
-        {{ with .Values.service }}{{ .nodePort }}{{ end }} {{/* .Values.removed */}}";
+        {{ with .Values.service }}{{ .nodePort }}{{ $other.Type }}{{ end }} {{/* .Values.removed */}}";
     let library = Chart::new("common", "1.0.0")
         .says("type: library")
         .file("templates/_a.tpl", "{{ .Values.nameOverride }}");
@@ -48,6 +48,7 @@ fn a_misspelt_key_is_shown_at_its_line_with_a_suggestion() {
         ("redis: {maxmemory: 2}", "`redis.maxmemory`", "`maxMemory`?"),
         ("probe: {periodseconds: 5}", "`probe.periodseconds`", "`periodSeconds`?"),
         ("ports: {web: {prot: 81}}", "`ports.web.prot`", "`port`?"),
+        ("service: {Type: a}", "`service.Type`", "`type`?"),
         ("redis: {other: 2}", "`redis.other`", "remove it"),
         ("cache: {maxMemory: 2}", "`cache`", "remove it"),
         ("removed: null", "`removed`", "remove it"),
