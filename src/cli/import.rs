@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use super::{Context, Format};
 use crate::diagnostic::{count, printable};
 use crate::fleet::KubernetesVersion;
-use crate::ops::import::clusters;
+use crate::ops::import::{bridge, clusters};
 use crate::plan::import::clusters::Given;
 use crate::yaml::Text;
 
@@ -19,6 +19,7 @@ pub struct Arguments {
 #[derive(clap::Subcommand)]
 enum Action {
     Clusters(ClustersArguments),
+    Bridge(BridgeArguments),
 }
 
 /// Write or refresh cluster files from what other tools know, and keep your own edits
@@ -36,6 +37,28 @@ struct ClustersArguments {
     /// Keeps this input's keys apart from those of another of its kind, such as a second Terraform state
     #[arg(long, value_name = "NAME")]
     source: Option<Text>,
+    #[command(flatten)]
+    common: Common,
+}
+
+/// Write a fleet into the working directory from a GitOps Bridge repository
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  mkdir fleet && cd fleet\n  \
+    kubectl -n argocd get secret -l argocd.argoproj.io/secret-type=cluster -o yaml |\n    \
+    stackgen import bridge ../control-plane --clusters -")]
+struct BridgeArguments {
+    /// A checkout of the repository, or its folder of addons
+    #[arg(value_name = "DIR")]
+    repository: PathBuf,
+    /// Argo CD's cluster Secrets; - is standard input. Each cluster's Applications are then checked against the originals
+    #[arg(long, value_name = "FILE")]
+    clusters: Vec<PathBuf>,
+    /// The repository that will hold the fleet [default: the one that is imported]
+    #[arg(long, value_name = "URL")]
+    repository_url: Option<String>,
+    /// Leave out this addon or ApplicationSet
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    skip: Vec<Text>,
     #[command(flatten)]
     common: Common,
 }
@@ -77,6 +100,7 @@ fn version(text: &str) -> Result<KubernetesVersion, &'static str> {
 pub fn run(Arguments { action }: Arguments, context: &mut Context) -> Option<()> {
     match action {
         Action::Clusters(arguments) => run_clusters(arguments, context),
+        Action::Bridge(arguments) => run_bridge(arguments, context),
     }
 }
 
@@ -107,6 +131,62 @@ fn run_clusters(arguments: ClustersArguments, context: &mut Context) -> Option<(
         (true, _) => format!("There is nothing to do: {clusters} up to date."),
         (false, false) => "Dry run: nothing was written.".to_owned(),
         (false, true) => format!("Imported {clusters}. Next: `stackgen validate` and `stackgen diff`."),
+    });
+    Some(())
+}
+
+fn run_bridge(arguments: BridgeArguments, context: &mut Context) -> Option<()> {
+    let BridgeArguments { repository, clusters, repository_url, skip, common } = arguments;
+    let console = &mut context.console;
+    console.expect_json(common.format == Format::Json);
+    let options = bridge::Options {
+        directory: &context.directory,
+        repository: &repository,
+        clusters: &clusters,
+        given: common.given(),
+        repository_url: repository_url.as_deref(),
+        skip: &skip,
+        dry_run: common.dry_run,
+    };
+    let imported = bridge::import(&options, &mut console.report)?;
+    if common.format == Format::Json {
+        console.json_report(&imported);
+        return Some(());
+    }
+    let conversion = &imported.conversion;
+    console.changes(&conversion.files);
+    let addons = conversion.addons.iter().map(|addon| {
+        format!(
+            "{}: from {}, on {}",
+            addon.name,
+            addon.application_sets.join(" and "),
+            count(addon.clusters.len(), "cluster")
+        )
+    });
+    let sections: [(&str, Vec<String>); 3] = [
+        ("Addons, and the ApplicationSets that they replace", addons.collect()),
+        ("Stacks", conversion.stacks.iter().map(|(file, id)| format!("{id}: from {file}")).collect()),
+        (
+            "Clusters whose overrides wait for `import clusters`",
+            conversion.pending.iter().map(Text::to_string).collect(),
+        ),
+    ];
+    for (heading, lines) in sections.iter().filter(|(_, lines)| !lines.is_empty()) {
+        console.line(format_args!("\n{heading}:"));
+        lines.iter().for_each(|line| console.line(format_args!("  {}", printable(line))));
+    }
+    console.note(match clusters.is_empty() {
+        true => {
+            "Without --clusters, nothing was compared with the originals, and the fleet has no cluster yet."
+                .to_owned()
+        }
+        false => {
+            format!("The fleet agrees with the originals on {}.", count(imported.applications, "Application"))
+        }
+    });
+    console.note(match imported.written {
+        true => "Keep the old ApplicationSets until the hand-over: deleting one can uninstall its addon.",
+        false => "Dry run: nothing was written.",
     });
     Some(())
 }

@@ -1,5 +1,6 @@
 //! `stackgen import`.
 
+pub mod bridge;
 pub mod clusters;
 
 use std::fs::File;

@@ -1,5 +1,6 @@
 //! Turns what other tools know of clusters and addons into the files of a fleet.
 
+pub mod bridge;
 pub mod clusters;
 
 use crate::diagnostic::{Code, Diagnostic, Span};

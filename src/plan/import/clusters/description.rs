@@ -49,7 +49,8 @@ pub struct Registration {
     pub namespace: Option<Text>,
 }
 
-fn normalized(name: &str) -> Text {
+/// Argo CD's `nameNormalized`.
+pub fn normalized(name: &str) -> Text {
     let is_invalid = |c: char| !c.is_ascii_alphanumeric() && c != '.';
     name.to_lowercase().replace(is_invalid, "-").trim_matches(['-', '.']).into()
 }

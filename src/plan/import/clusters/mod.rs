@@ -12,8 +12,8 @@ mod secret;
 use std::collections::{BTreeMap, BTreeSet};
 
 use credentials::{concealed, without_excerpt};
-pub use description::{Description, Registration};
-pub use refresh::{Refreshed, refresh};
+pub use description::{Description, Registration, normalized};
+pub use refresh::{PENDING_FOLDER, Refreshed, is_layer_name, refresh};
 
 use super::{left_out, refusal};
 use crate::diagnostic::{Code, Diagnostic, Report, some_of};

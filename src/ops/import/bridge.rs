@@ -1,0 +1,153 @@
+//! `stackgen import bridge`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::diagnostic::{Code, Diagnostic, Report, Result, Source, Span};
+use crate::fleet::files::SETTINGS_FILES;
+use crate::fleet::{Files, Fleet, LayerKind, RelPath, reject_credentials};
+use crate::ops::clusters::{Selection, each_rendered};
+use crate::ops::validate;
+use crate::output::{Transaction, WorkTree};
+use crate::plan::ChangeSet;
+use crate::plan::import::bridge::agreement::disagreements;
+use crate::plan::import::bridge::{Conversion, Request, convert};
+use crate::plan::import::clusters::{Given, describe};
+use crate::resolve::Resolver;
+use crate::yaml::{self, Text};
+
+pub struct Options<'a> {
+    /// Gets the fleet. The other paths start here.
+    pub directory: &'a Path,
+    pub repository: &'a Path,
+    pub clusters: &'a [PathBuf],
+    pub given: Given,
+    pub repository_url: Option<&'a str>,
+    pub skip: &'a [Text],
+    pub dry_run: bool,
+}
+
+#[derive(Serialize)]
+pub struct Imported {
+    pub written: bool,
+    /// How many were compared with the originals.
+    pub applications: usize,
+    #[serde(flatten)]
+    pub conversion: Conversion,
+}
+
+pub fn import(options: &Options<'_>, report: &mut Report) -> Option<Imported> {
+    let folder = options.directory.join(options.repository);
+    report.check(folder.read_dir().map_err(|error| Diagnostic::io("open", folder.display(), error)))?;
+    let (repository, target) = (
+        report.check(WorkTree::create(&folder, true))?,
+        report.check(WorkTree::create(options.directory, true))?,
+    );
+    report
+        .check(options.repository_url.iter().try_for_each(|url| reject_credentials(url, Span::GENERATED)))?;
+    report.check(reject_layers(&target))?;
+    let inputs = super::read_inputs(options.directory, options.clusters, report);
+    let request = Request {
+        repository: &repository,
+        shown: &options.repository.display().to_string(),
+        target: &target,
+        fleet_name: &target.root().file_name().map_or("default".into(), |name| name.to_string_lossy()),
+        repository_url: options.repository_url,
+        clusters: &describe(inputs, &options.given, report)?,
+        given: &options.given,
+        skip: options.skip,
+    };
+    let conversion = convert(&request, report).filter(|_| !report.has_errors())?;
+    rehearse(&conversion, report);
+    // With the lock held, so that nothing appears between the check and the write.
+    let target = report.check(WorkTree::create(options.directory, options.dry_run || report.has_errors()))?;
+    let transaction = Transaction::begin_unless(options.dry_run || report.has_errors(), &target, report)?;
+    report.extend(
+        conversion
+            .files
+            .0
+            .keys()
+            .filter(|path| target.absolute(path).symlink_metadata().is_ok())
+            .map(in_the_way),
+    );
+    if let Some(transaction) = transaction.filter(|_| !report.has_errors()) {
+        report.check(transaction.apply(&conversion.files, || Ok(())));
+    }
+    let applications = conversion.expectations.values().map(BTreeMap::len).sum();
+    (!report.has_errors()).then_some(Imported { written: !options.dry_run, applications, conversion })
+}
+
+fn in_the_way(path: &RelPath) -> Diagnostic {
+    Diagnostic::new(Code::ForeignFile, format!("{path} already exists"))
+        .in_file(path)
+        .help("`import bridge` writes a new fleet, and replaces nothing: run it in an empty folder")
+}
+
+/// Any file there would become a part of the fleet.
+fn reject_layers(target: &WorkTree) -> Result<()> {
+    let mut present: Vec<RelPath> = SETTINGS_FILES
+        .iter()
+        .chain(&["defaults.yaml", "defaults.yml"])
+        .map(|name| RelPath::new(name))
+        .collect();
+    present.retain(|path| target.is_file(path));
+    for kind in
+        [LayerKind::Stack, LayerKind::Environment, LayerKind::Tenant, LayerKind::Profile, LayerKind::Cluster]
+    {
+        present.extend(
+            target
+                .walk(&RelPath::new(kind.folder()), &mut |_| true)?
+                .into_iter()
+                .filter(|path| !path.name().starts_with('.')),
+        );
+    }
+    present.first().map_or(Ok(()), |path| Err(in_the_way(path)))
+}
+
+/// Validates a scratch copy of the fleet, and compares what it renders with the originals.
+fn rehearse(conversion: &Conversion, report: &mut Report) -> Option<()> {
+    let scratch = report
+        .check(tempfile::tempdir().map_err(|error| Diagnostic::io("create", "a temporary folder", error)))?;
+    let tree = report.check(write_copy(scratch.path(), &conversion.files))?;
+    let mut problems = Report::default();
+    validate::work_tree(&tree, &mut problems);
+    problems.retain(|problem| problem.is_error() && problem.code != Code::EmptyFleet);
+    if problems.has_errors() {
+        problems.push(
+            Diagnostic::new(Code::Import, "the fleet would have these errors, so nothing is written")
+                .help("mend what they came from, or leave the addon out with --skip NAME"),
+        );
+    } else if !conversion.expectations.is_empty() {
+        let (fleet, everything) = (Fleet::open(&tree, &mut problems)?, Selection::default());
+        each_rendered(
+            &Resolver::for_reports(&fleet),
+            &everything,
+            &mut problems,
+            |resolved, rendered, report| {
+                let text = rendered
+                    .files
+                    .iter()
+                    .find(|file| file.is_applied)
+                    .map(|file| String::from_utf8_lossy(&file.bytes));
+                let set = report.check(yaml::parse(Source::keep("", text.unwrap_or_default())));
+                if let Some((set, expected)) = set.zip(conversion.expectations.get(resolved.cluster.name)) {
+                    report.extend(disagreements(&set, expected));
+                }
+            },
+        );
+    }
+    report.extend(problems.errors().cloned());
+    Some(())
+}
+
+fn write_copy(folder: &Path, files: &ChangeSet) -> Result<WorkTree> {
+    let tree = WorkTree::create(folder, false)?;
+    for (path, bytes) in files.0.iter().filter_map(|(path, change)| Some((path, change.bytes()?))) {
+        std::fs::create_dir_all(tree.absolute(&path.parent()))
+            .and_then(|()| std::fs::write(tree.absolute(path), bytes.as_slice()))
+            .map_err(|error| Diagnostic::io("write a temporary copy of", path, error))?;
+    }
+    Ok(tree)
+}

@@ -1,0 +1,64 @@
+//! What the import has not seen or not used.
+
+use std::collections::BTreeSet;
+
+use super::cluster::Cluster;
+use super::layering::Addon;
+use super::repository::{Repository, plain_url};
+use super::settler::Settler;
+use super::state::Asset;
+use crate::diagnostic::{Code, Diagnostic, Report, some_of};
+use crate::fleet::RelPath;
+
+/// `used` are the files that configure the chart.
+pub fn warn_of_unused_values(
+    repository: &Repository<'_>,
+    addons: &[Addon<'_>],
+    mut used: BTreeSet<RelPath>,
+    report: &mut Report,
+) {
+    let copied = addons.iter().flat_map(|addon| &addon.assets);
+    used.extend(
+        copied.map(|(Asset::Values(path) | Asset::Manifests(path) | Asset::Chart(path))| path.clone()),
+    );
+    for path in repository.unused_values(&used) {
+        let shown = repository.shown(path);
+        let warning =
+            Diagnostic::new(Code::NotImported, format!("no imported addon reads {shown}")).in_file(shown);
+        report.push(warning.help("if Argo CD does, add it to the addon's `valuesFiles`"));
+    }
+}
+
+/// A checkout is one revision of one repository, so it cannot hold the values of clusters that read different ones.
+pub fn reject_mixed_sources(
+    repository: &Repository<'_>,
+    settler: &Settler<'_>,
+    clusters: &[Cluster],
+    report: &mut Report,
+) {
+    let has_addons =
+        |cluster: &&Cluster| settler.expectations.get(&cluster.name).is_some_and(|own| !own.is_empty());
+    let annotated = |part: &str| {
+        let texts = clusters
+            .iter()
+            .filter(has_addons)
+            .filter_map(|cluster| cluster.annotation(&repository.annotation(part)));
+        texts.map(|text| plain_url(text)).collect::<BTreeSet<_>>()
+    };
+    let mut revisions: BTreeSet<&str> = settler.revisions.iter().map(|revision| revision.as_str()).collect();
+    if revisions.contains("main") || revisions.contains("master") {
+        revisions.remove("HEAD");
+    }
+    for (what, values) in
+        [("revisions", revisions), ("repositories", annotated("url")), ("folders", annotated("basepath"))]
+    {
+        if values.len() > 1 {
+            let message = format!(
+                "the clusters read their values from different {what}: {}",
+                some_of(&Vec::from_iter(values), 4)
+            );
+            let help = "make them agree, or import the clusters of each into a fleet of their own";
+            report.push(Diagnostic::new(Code::Import, message).help(help));
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! Odd templates, and what `import bridge` lists or refuses.
+
+use serde_json::json;
+
+use super::{IMPORT, addons, beside, imported, layer, source};
+use crate::support::Fleet;
+
+const FILE: &str = "../old/bootstrap/odd.yaml";
+const SET: &str = r#"apiVersion: argoproj.io/v1alpha1
+kind: ApplicationSet
+metadata: {name: odd}
+spec:
+  goTemplate: true
+  syncPolicy: {preserveResourcesOnDeletion: true}
+  generators: [{clusters: {selector: {matchLabels: {tenant: shop}}}}]
+  template:
+    metadata: {name: "addon-{{.name}}-odd"}
+    spec:
+      project: default
+      destination: {name: "{{.name}}", namespace: odd}
+      source:
+        repoURL: https://charts.example.com
+        chart: odd
+        targetRevision: 1.0.0
+        helm:
+          releaseName: odd
+          values: |
+            key: value
+"#;
+
+fn with_set(from: &str, to: &str) -> Fleet {
+    let fleet = beside("sets");
+    fleet.write(FILE, SET);
+    fleet.replace(FILE, from, to);
+    fleet
+}
+
+#[test]
+fn templates_that_become_expressions() {
+    let cases = [
+        (r#"{{ index .metadata.labels "topology.kubernetes.io/zone" | default "a b" | quote }}"#, "a b"),
+        (r#"{{ default .metadata.labels.tenant .metadata.annotations.owner }}"#, "shop"),
+        (r#"{{ dig "annotations" "owner" "nobody" .metadata }}"#, "nobody"),
+        (r#"{{ printf "%s.%s" .name .metadata.labels.environment }}"#, "dev-1.dev"),
+        (r#"{{ $a := "x" }}{{ if $a }}{{ $a := "y" }}{{ $a }}{{ end }}{{ $a }} {{- /* gone */ -}} z"#, "yxz"),
+        (r#"${{ .name }}$"#, "$dev-1$"),
+        (r#"a{{ "${{ .name }} $${{ x }} {{name}}" }}"#, "a${{ .name }} $${{ x }} {{name}}"),
+    ];
+    for (template, expected) in cases {
+        let fleet = imported(with_set("key: value", &format!("key: {template}")));
+        assert_eq!(fleet.values("dev-1", "odd")["key"], expected, "{template}");
+        assert_eq!(layer(&fleet, "clusters/dev-1.yaml")["addons"].get("odd"), None, "{template}");
+    }
+}
+
+#[test]
+fn what_no_expression_can_say_is_written_out_for_each_cluster() {
+    let fleet = with_set(
+        "key: value",
+        r#"key: {{ if eq .metadata.labels.environment "prod" }}3{{ else }}{{ .name | upper }}{{ end }}"#,
+    );
+    fleet.run(IMPORT).ok().says("`odd` is written out in the file of each cluster").says("odd.yaml:20");
+    assert_eq!(
+        [fleet.values("prod-1", "odd"), fleet.values("dev-1", "odd")],
+        [json!({"key": 3}), json!({"key": "DEV-1"})]
+    );
+    assert!(!addons(&fleet, "prod-2").contains(&"odd".to_owned()));
+}
+
+#[test]
+fn a_missing_or_empty_annotation_gives_what_it_gave() {
+    let fleet = with_set(
+        "key: value",
+        r#"{key: "{{ .metadata.annotations.owner }}", empty: {{ default "x" .metadata.annotations.addons_repo_basepath }} }"#,
+    );
+    fleet.run(IMPORT).ok().says("the cluster lacks owner");
+    assert_eq!(fleet.values("dev-1", "odd"), json!({"key": "<no value>", "empty": "x"}));
+}
+
+#[test]
+fn an_addon_that_is_broken_on_a_cluster_is_left_off_there() {
+    let fleet = beside("sets");
+    fleet.replace("../secrets.yaml", "    certs_role: arn:aws:iam::012345678901:role/prod-2-certs\n", "");
+    fleet
+        .run(IMPORT)
+        .ok()
+        .says("`certs` is left off: `metadata.annotations.certs_role` is not set")
+        .says("cluster prod-2");
+    assert_eq!(addons(&fleet, "prod-2"), ["ingress"]);
+}
+
+#[test]
+fn a_credential_is_not_copied_by_way_of_a_template() {
+    let fleet = with_set("key: value", "key: {{ .metadata.annotations.api_token }}");
+    fleet.replace("../secrets.yaml", "  annotations:\n", "  annotations:\n    api_token: hunter2\n");
+    fleet.run(IMPORT).ok().says("`odd` is left off").never_shows("hunter2");
+    assert!(fleet.files("").values().all(|bytes| !String::from_utf8_lossy(bytes).contains("hunter2")));
+}
+
+#[test]
+fn a_list_in_a_matrix_gives_an_addon_for_each_element() {
+    let generators = "[{matrix: {generators: [{clusters: {selector: {matchLabels: {enable_certs: 'true'}}}}, {list: {elements: [{app: a}, {app: b}]}}]}}]";
+    let fleet = with_set("[{clusters: {selector: {matchLabels: {tenant: shop}}}}]", generators);
+    fleet.replace(FILE, "}}-odd", "}}-{{.app}}");
+    fleet.replace(FILE, "releaseName: odd", "releaseName: '{{.app}}'");
+    let fleet = imported(fleet);
+    assert_eq!(addons(&fleet, "prod-2"), ["a", "b", "certs", "ingress"]);
+    assert_eq!(source(&fleet, "prod-2", "b")["helm"]["releaseName"], "b");
+}
+
+#[test]
+fn two_application_sets_for_one_release_leave_one() {
+    let fleet = with_set("releaseName: odd", "releaseName: certs");
+    fleet.replace(FILE, "namespace: odd", "namespace: certs");
+    fleet.run(IMPORT).ok().says("`certs` makes the release certs/certs too");
+}
+
+#[test]
+fn what_cannot_be_converted_is_listed_with_its_place() {
+    let deep = format!("key: {}.name{}", "{{ (".to_owned() + &"(".repeat(5000), ")".repeat(5001) + " }}");
+    let cases = [
+        ("{clusters: {selector: {matchLabels: {tenant: shop}}}}", "{git: {}}", "`git` generator", 7),
+        ("matchLabels: {tenant: shop}", "matchExpressions: [{key: a, operator: Near}]", "four operators", 7),
+        ("key: value", "{{ range .list }}a{{ end }}", "`range`", 20),
+        ("key: value", "key: {{ sha256sum \"a\" }}", "`sha256sum`", 20),
+        ("key: value", "key: {{ if }} {{ \"é", "malformed", 20),
+        ("key: value", &deep, "too long", 20),
+        ("chart: odd", "plugin: {name: x}", "Kustomize or a plugin", 14),
+        ("releaseName: odd", "valueFiles: [$other/values.yaml]", "not in the repository", 18),
+        ("kind: ApplicationSet", "kind: Application", "single Application", 1),
+        ("chart: odd", "chart: [odd", "odd.yaml` is not imported", 16),
+    ];
+    for (from, to, reason, line) in cases {
+        let fleet = with_set(from, to);
+        let report = fleet.run(&format!("{IMPORT} --dry-run --format json")).ok().json();
+        let is_listed = |found: &&serde_json::Value| found["file"] == FILE && found["code"] == "not-imported";
+        let found = report["diagnostics"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(is_listed)
+            .unwrap_or_else(|| panic!("{to}: {report:#}"));
+        assert!(
+            found["message"].as_str().unwrap().contains(reason) && found["line"] == line,
+            "{reason}: {found:#}"
+        );
+        assert_eq!(report["applications"], 12);
+    }
+}
+
+#[test]
+fn a_values_file_that_nothing_reads_is_listed() {
+    let fleet = beside("sets");
+    fleet.write("../old/environments/prod/addons/ingres/values.yaml", "replicas: 9\n");
+    fleet.run(IMPORT).ok().says("no imported addon reads ../old/environments/prod/addons/ingres/values.yaml");
+}
+
+#[test]
+fn a_fleet_that_would_not_validate_is_not_written() {
+    let fleet = with_set("project: default", "project: default\n      syncPolicy: {automatic: true}");
+    fleet.run(IMPORT).fails("import").says("automatic").says("--skip");
+    assert!(fleet.files("").is_empty());
+    fleet.run(&format!("{IMPORT} --skip od")).fails("import").says("did you mean `odd`");
+    fleet.run(&format!("{IMPORT} --skip odd")).ok().says("--skip names it");
+}
+
+#[test]
+fn a_fleet_that_would_render_something_else_is_not_written() {
+    // To a fleet, this key appends to a list.
+    let fleet = with_set("key: value", "key+: [a]");
+    fleet.run(IMPORT).fails("import").says("the fleet would change values.key");
+    assert!(fleet.files("").is_empty());
+}
+
+#[test]
+fn clusters_on_different_revisions_are_refused() {
+    let fleet = beside("sets");
+    fleet.write(
+        "../secrets.yaml",
+        fleet.read("../secrets.yaml").replacen("revision: main", "revision: next", 1),
+    );
+    fleet.run(IMPORT).fails("import").says("different revisions: main");
+}
+
+#[test]
+fn nothing_is_replaced() {
+    for path in ["stackgen.yml", "environments/prod/values.yaml", "files/charts/backup/Chart.yaml"] {
+        let fleet = beside("sets");
+        fleet.write(path, "mine: true\n");
+        fleet.run(IMPORT).fails("foreign-file").says(path);
+        assert_eq!(fleet.files("").into_keys().collect::<Vec<_>>(), [path]);
+    }
+}
+
+#[test]
+fn a_folder_without_addons_is_an_error() {
+    let fleet = beside("sets");
+    fleet.run("import bridge ../old/environments").fails("import").says("no addon");
+    fleet.run("import bridge ../nowhere").fails("io");
+}
