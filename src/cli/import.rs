@@ -177,7 +177,8 @@ fn run_bridge(arguments: BridgeArguments, context: &mut Context) -> Option<()> {
     }
     console.note(match clusters.is_empty() {
         true => {
-            "Without --clusters, nothing was compared with the originals, and the fleet has no cluster yet."
+            "Without --clusters, the fleet has no cluster yet, and nothing was compared with the originals: \
+                 an annotation that Argo CD read as a list, number or boolean will be text."
                 .to_owned()
         }
         false => {

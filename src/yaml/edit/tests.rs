@@ -3,6 +3,7 @@ use serde_yaml::Value;
 
 use super::{remove, set};
 use crate::diagnostic::{Code, Source};
+use crate::yaml::Node;
 
 const PIN: [&str; 2] = ["stacks", "1.30"];
 
@@ -162,4 +163,14 @@ fn a_random_edit_gives_the_intended_tree_and_keeps_every_other_byte() {
             "seed {seed} mixes line ends"
         );
     }
+}
+
+#[test]
+fn a_collection_is_replaced_without_the_comment_after_it() {
+    let source = Source::keep("test.yaml", "a:\n  - x\n  - k: v\n# About b.\nb: 1\n");
+    let edited = |path: &[&str], value: Node| super::set_node(source, path, &value).unwrap();
+    assert_eq!(edited(&["a"], "1.30".into()), "a: \"1.30\"\n# About b.\nb: 1\n");
+    assert!(edited(&["b"], "2".into()).ends_with("b: \"2\"\n"));
+    assert!(edited(&["c"], Node::from_iter([true])).ends_with("b: 1\nc: [true]\n"));
+    assert_eq!(super::remove(source, &["a"]).unwrap(), "# About b.\nb: 1\n");
 }

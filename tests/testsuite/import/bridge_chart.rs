@@ -87,6 +87,16 @@ fn a_cluster_whose_stack_lacks_an_addon_does_not_get_it() {
 }
 
 #[test]
+fn an_addon_that_the_chart_cannot_look_up_in_a_stack_is_not_installed() {
+    let fleet = with_stacks();
+    for path in fleet.files("../old").into_keys().map(|path| format!("../old/{path}")) {
+        fleet.write(&path, fleet.read(&path).replace("cert_issuer", "cert-issuer"));
+    }
+    fleet.run(IMPORT).ok().says("`cert-issuer` is not imported: with stacks");
+    assert_eq!(addons(&fleet, "prod-1"), ["ingress"]);
+}
+
+#[test]
 fn a_values_file_alone_gets_the_charts_usual_settings() {
     let fleet = with_stacks();
     let values = fleet.read(VALUES);

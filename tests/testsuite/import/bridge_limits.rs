@@ -128,6 +128,7 @@ fn what_cannot_be_converted_is_listed_with_its_place() {
         ("chart: odd", "plugin: {name: x}", "Kustomize or a plugin", 14),
         ("releaseName: odd", "valueFiles: [$other/values.yaml]", "not in the repository", 18),
         ("kind: ApplicationSet", "kind: Application", "single Application", 1),
+        ("kind: ApplicationSet", "kind: applicationset", "is no ApplicationSet", 1),
         ("chart: odd", "chart: [odd", "odd.yaml` is not imported", 16),
     ];
     for (from, to, reason, line) in cases {

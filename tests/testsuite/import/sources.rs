@@ -186,6 +186,7 @@ fn bad_input_changes_nothing_and_shows_none_of_its_text() {
             with_good(&secret("c", "", "").replace("stringData: {name: \"c\"", "data: {name: 'hunter2!'")),
             "base64",
         ),
+        (with_good(&secret("${NAME}", "", "")), "placeholder"),
         (with_good(&secret(&"c".repeat(64), "", "")), "--name"),
         (
             r#"{"db": {"sensitive": true, "type": "string", "value": "hunter2"}}"#.to_owned(),

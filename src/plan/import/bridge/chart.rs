@@ -224,6 +224,11 @@ impl Definition for ChartAddon<'_> {
         let (values, place) = (self.chart.values(subject)?, self.outline.place);
         let mut entry = self.entry(&values);
         if let Some(stacks) = self.chart.stacks.as_ref().filter(|_| is_on(&values, "useStack")) {
+            if !self.key.chars().all(|c| c.is_alphanumeric() || c == '_') {
+                let reason =
+                    "with stacks, the chart makes a broken template of this key, so it generates nothing";
+                return Err(unconvertible(reason, place));
+            }
             let origin = match subject {
                 Subject::Cluster(cluster) => stacks.origin(&stacks.of_cluster(cluster)?, &self.key),
                 // Each stack replaces it, so no override of it may show.

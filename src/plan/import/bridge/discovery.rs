@@ -82,7 +82,7 @@ fn objects(repository: &Repository<'_>, path: &RelPath, report: &mut Report) -> 
     let mentions_one = |bytes: Vec<u8>| {
         // Without the zeros, UTF-16 reads as ASCII.
         let text = String::from_utf8_lossy(&bytes).replace('\0', "");
-        text.contains("argoproj.io/v1alpha1") && text.contains("Application")
+        text.contains("argoproj.io/v1") && (text.contains("Application") || text.contains("generators"))
     };
     let read = repository.bytes(path).and_then(|bytes| match mentions_one(bytes) {
         true => yaml::parse_documents(repository.source(path)?),
@@ -99,7 +99,12 @@ fn objects(repository: &Repository<'_>, path: &RelPath, report: &mut Report) -> 
         object.written_at(&["apiVersion"]) == Some("argoproj.io/v1alpha1")
             && matches!(object.written_at(&["kind"]), Some("ApplicationSet" | "Application"))
     };
-    listed.filter(is_argocd).cloned().collect()
+    let (objects, others): (Vec<&Node>, Vec<&Node>) = listed.partition(is_argocd);
+    for other in others.into_iter().filter(|other| other.get_path(&["spec", "generators"]).is_some()) {
+        let help = "write `apiVersion: argoproj.io/v1alpha1` and `kind: ApplicationSet`";
+        report.push(left_out("this has generators, but is no ApplicationSet", other.span, help));
+    }
+    objects.into_iter().cloned().collect()
 }
 
 fn installs(set: &Node, chart: &str) -> bool {

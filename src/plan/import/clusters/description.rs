@@ -109,6 +109,9 @@ impl Description {
     /// The stem of the cluster's file.
     pub(super) fn settle_name(&mut self, given: Option<&Text>) -> Result<Text> {
         let help = "name it with --name, in at most 63 lower-case letters, digits and `-`";
+        if given.is_none() && self.name.as_ref().is_some_and(|name| name.contains(['$', '{'])) {
+            return Err(refusal("this cluster's name is a placeholder", concealed(self.place), help));
+        }
         let name = given.cloned().or(self.name.as_deref().map(normalized)).ok_or_else(|| {
             refusal("this names no cluster: it has no `cluster_name`", concealed(self.place), help)
         })?;
