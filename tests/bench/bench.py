@@ -1,0 +1,198 @@
+"""Times stackgen beside Helm, helmfile and `cp -r`, and checks that all give the same values."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from argparse import ArgumentParser
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+import yaml
+from fleet import Cluster, Layer, generate, write
+
+SIZE = 1000
+# At half a second each, helmfile is timed on these and scaled up.
+HELMFILE_SAMPLE = 50
+
+type Argument = str | Path
+
+
+def run(folder: Path, *command: Argument) -> str:
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise SystemExit(f"{command} failed:\n{done.stderr}")
+    return done.stdout
+
+
+def time_once(folder: Path, *command: Argument) -> float:
+    start = perf_counter()
+    subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+    return perf_counter() - start
+
+
+def peak_mebibytes(folder: Path, *command: Argument) -> float:
+    """Through GNU time, since a child of this process would inherit its peak."""
+    run(folder, "time", "--format=%M", "--output=../peak", *command)
+    return int((folder.parent / "peak").read_text()) / 1024
+
+
+class Bench:
+    def __init__(self, root: Path, size: int, runs: int) -> None:
+        self.root, self.runs, self.numbers = root, runs, count()
+        self.fleet, self.plain, self.remote = root / "fleet", root / "plain", root / "remote.git"
+        self.clusters = generate(self.fleet, self.plain, size, self.remote)
+
+    def time(self, folder: Path, *command: Argument, before: Callable[[], object] = lambda: None) -> float:
+        """The median, after one run that is not counted."""
+        times = [(before(), time_once(folder, *command))[1] for _ in range(self.runs + 1)]
+        return median(times[1:])
+
+    def set_aside(self, path: Path) -> None:
+        """Not deleted yet: ext4 is slow to create files among inodes that were freed seconds ago."""
+        if path.exists():
+            path.rename(self.root / f"old-{next(self.numbers)}")
+        os.sync()
+
+    def clear_output(self) -> None:
+        self.set_aside(self.fleet / "rendered")
+
+    def render(self) -> float:
+        return self.time(self.fleet, "stackgen", "render", "--write", before=self.clear_output)
+
+    def copy(self) -> float:
+        return self.time(self.root, "cp", "-r", "fleet/rendered", "copy", before=lambda: self.set_aside(self.root / "copy"))
+
+    def values(self, cluster: Cluster) -> Layer:
+        text = (self.fleet / f"rendered/{cluster.name}/stackgen/applicationset.yaml").read_text()
+        elements = load(text)["spec"]["generators"][0]["list"]["elements"]
+        return {each["addon"]: load(each["patch"]["spec"]["sources"][0]["helm"]["values"]) for each in elements}
+
+    def on_all_cores(self, clusters: list[Cluster], work: Callable[[Cluster], str], read: Callable[[str], Layer]) -> float:
+        """Exits unless every result has stackgen's values."""
+        start = perf_counter()
+        with ThreadPoolExecutor(os.process_cpu_count()) as pool:
+            outputs = list(pool.map(work, clusters))
+        seconds = perf_counter() - start
+        for cluster, output in zip(clusters, outputs, strict=True):
+            if json.dumps(read(output), sort_keys=True) != json.dumps(self.values(cluster), sort_keys=True):
+                raise SystemExit(f"{cluster.name} has other values from {work.__name__} than from stackgen")
+        return seconds
+
+    def helm(self, cluster: Cluster) -> str:
+        return run(self.plain, *helm_command(cluster))
+
+    def helmfile(self, cluster: Cluster) -> str:
+        output = self.plain / f"{cluster.name}.out"
+        run(self.plain, "helmfile", f"--file={cluster.name}.yaml", "write-values", "--skip-deps", f"--output-file-template={output}")
+        return output.read_text()
+
+    def commit(self) -> None:
+        run(self.fleet, "git", "add", "--all")
+        run(self.fleet, "git", "commit", "--quiet", "--message=Change")
+
+    def change_a_line(self, path: str) -> None:
+        file = self.fleet / path
+        changed, found = re.subn(r"(replicas|timeout|name|address): .*", rf"\1: {next(self.numbers) + 1000}", file.read_text(), count=1)
+        assert found, f"{path} has no line to change"
+        file.write_text(changed)
+
+    def checks(self, path: str, keeps_output: bool) -> tuple[float, float]:
+        """`validate --staged` and `diff` of one changed line."""
+        self.change_a_line(path)
+        if keeps_output:
+            run(self.fleet, "stackgen", "render", "--write")
+        run(self.fleet, "git", "add", "--all")
+        assert "No change" not in run(self.fleet, "stackgen", "diff")
+        os.sync()
+        times = self.time(self.fleet, "stackgen", "validate", "--staged"), self.time(self.fleet, "stackgen", "diff")
+        self.commit()
+        return times
+
+    def publish_one(self) -> tuple[float, int]:
+        """The time to publish one changed cluster, and the number of files in that commit."""
+        run(self.root, "git", "init", "--quiet", "--bare", self.remote)
+        run(self.fleet, "stackgen", "publish", "--create")
+
+        def change() -> None:
+            self.change_a_line(self.clusters[0].layers()[-1])
+            self.commit()
+
+        seconds = self.time(self.fleet, "stackgen", "publish", before=change)
+        return seconds, len(run(self.remote, "git", "diff", "--name-only", "deploy~", "deploy").split())
+
+
+def load(text: str) -> Layer:
+    return yaml.load(text, yaml.CSafeLoader)
+
+
+def helm_command(cluster: Cluster) -> list[str]:
+    return ["helm", "template", "values", "./chart", *(f"--values={layer}" for layer in cluster.layers())]
+
+
+def row(what: str, seconds: float, remark: str = "") -> None:
+    print(f"| {what} | {f'{seconds:.1f} s' if seconds >= 2 else f'{seconds * 1000:.0f} ms'} | {remark} |", flush=True)
+
+
+def measure(root: Path, runs: int) -> None:
+    bench = Bench(root / "small", SIZE, runs)
+    first, sample = bench.clusters[0], bench.clusters[:HELMFILE_SAMPLE]
+    print("| Command | Time | Compared |\n|---|---|---|")
+    full = bench.render()
+    bench.clear_output()
+    row("`render --write`, 1,000 clusters", full, f"{peak_mebibytes(bench.fleet, 'stackgen', 'render', '--write'):.0f} MiB at its peak")
+    floor = bench.copy()
+    row("`cp -r` of that output", floor, f"stackgen takes {full / floor:.1f} times as long")
+    helm = bench.on_all_cores(bench.clusters, bench.helm, lambda text: json.loads(load(text)["data"]["values"]))
+    row("`helm template` for each cluster", helm, f"stackgen is {helm / full:.0f} times as fast")
+    for cluster in sample:
+        write(bench.plain / f"{cluster.name}.yaml", {"releases": [{"name": "values", "chart": "./chart", "values": cluster.layers()}]})
+    helmfile = bench.on_all_cores(sample, bench.helmfile, load) * SIZE / len(sample)
+    row("`helmfile write-values` for each cluster", helmfile, f"stackgen is {helmfile / full:.0f} times as fast")
+    one = bench.time(bench.fleet, "stackgen", "render", f"--cluster={first.name}")
+    call = bench.time(bench.plain, *helm_command(first))
+    row("`render --cluster`", one)
+    row("one `helm template`", call, f"stackgen is {call / one:.0f} times as fast")
+
+    run(bench.fleet, "git", "init", "--quiet", "--initial-branch=main")
+    for keeps_output in (True, False):
+        if not keeps_output:
+            bench.clear_output()
+        bench.commit()
+        for layer, path in (("one cluster", first.layers()[-1]), ("defaults.yaml", "defaults.yaml")):
+            validate, diff = bench.checks(path, keeps_output)
+            if keeps_output:
+                row(f"`diff`, a line of {layer}", diff, f"{diff / full:.2f} of the full render")
+            where = "output committed" if keeps_output else "no output"
+            row(f"`validate --staged`, a line of {layer}, {where}", validate, f"{validate / full:.2f} of the full render")
+    seconds, files = bench.publish_one()
+    row("`publish` of one changed cluster, to a local repository", seconds, f"{files} of {SIZE * 3:,} files in the commit")
+
+    large = Bench(root / "large", SIZE * 10, min(runs, 3))
+    seconds = large.render()
+    large.clear_output()
+    peak = peak_mebibytes(large.fleet, "stackgen", "render", "--write")
+    row("`render --write`, 10,000 clusters", seconds, f"{seconds / full:.1f} times that of 1,000; {peak:.0f} MiB")
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=9, help="timed runs of each command")
+    runs = parser.parse_args().runs
+    with TemporaryDirectory() as folder:
+        root = Path(folder)
+        (root / "bin").mkdir()
+        shutil.copy(os.environ["STACKGEN"], root / "bin/stackgen")
+        (root / ".gitconfig").write_text("[user]\nname = Bench\nemail = bench@example.com\n[gc]\nauto = 0\n")
+        os.environ |= {"HOME": folder, "GIT_CONFIG_NOSYSTEM": "1", "PATH": f"{root / 'bin'}{os.pathsep}{os.environ['PATH']}"}
+        measure(root, runs)
+
+
+if __name__ == "__main__":
+    main()
