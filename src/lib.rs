@@ -4,6 +4,7 @@
 //! Data flows one way: no module imports from one that is declared below it.
 
 mod diagnostic;
+mod progress;
 
 mod yaml;
 

@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::json;
 use crate::diagnostic::{Diagnostic, Report, count, pretty};
 use crate::plan::ChangeSet;
+use crate::progress;
 
 pub struct Console {
     pub report: Report,
@@ -22,6 +23,10 @@ pub struct Console {
 
 impl Console {
     pub fn new() -> Self {
+        if io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb") {
+            // Padded with spaces, since not every Windows console knows the code that clears a line.
+            progress::show_with(|line| drop(write!(io::stderr(), "\r{line:60}\r")));
+        }
         let stdout = BufWriter::with_capacity(1 << 16, io::stdout().lock());
         Self {
             report: Report::default(),

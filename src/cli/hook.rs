@@ -13,7 +13,7 @@ pub struct Arguments {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Have every commit run `validate --staged`; someone else's hook is never replaced
-    #[command(after_help = "Example:\n  stackgen -C fleet hook install --strict")]
+    #[command(after_help = "Example:\n  stackgen hook install --strict")]
     Install {
         /// Refuse commits with warnings too
         #[arg(long)]

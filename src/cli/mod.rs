@@ -4,6 +4,7 @@ mod annotations;
 mod bootstrap;
 mod change;
 mod charts;
+mod completions;
 mod console;
 mod diff;
 mod diff_json;
@@ -12,6 +13,7 @@ mod hook;
 mod import;
 mod init;
 mod json;
+mod man;
 mod promote;
 mod publish;
 mod render;
@@ -61,6 +63,8 @@ enum Command {
     Import(import::Arguments),
     Hook(hook::Arguments),
     Schema(schema::Arguments),
+    Completions(completions::Arguments),
+    Man(man::Arguments),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -104,6 +108,8 @@ pub fn run() -> ExitCode {
         Command::Status(arguments) => status::run(arguments, &mut context),
         Command::Hook(arguments) => hook::run(arguments, &mut context),
         Command::Schema(arguments) => schema::run(arguments, &mut context),
+        Command::Completions(arguments) => completions::run(arguments, &mut context),
+        Command::Man(arguments) => man::run(arguments, &mut context),
         Command::Promote(arguments) => promote::run(arguments, &mut context),
         Command::Rollback(arguments) => rollback::run(arguments, &mut context),
         Command::Stack(arguments) => stack::run(arguments, &mut context),

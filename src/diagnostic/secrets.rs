@@ -20,6 +20,8 @@ const SECRET_WORDS: [&str; 11] = [
     "connectionstring",
 ];
 
+const SHORTEST_TOKEN: usize = 20;
+const KEY_HEADER: &str = "PRIVATE KEY-----";
 const TOKEN_PREFIXES: [&str; 10] =
     ["ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "AKIA", "ASIA"];
 
@@ -38,7 +40,8 @@ pub fn is_secret_key(key: &str) -> bool {
 /// The parts of `text` that are credentials whatever key they stand under.
 pub fn evident(text: &str) -> Vec<Range<usize>> {
     let mut found = Vec::new();
-    for (at, _) in text.match_indices("://") {
+    // Each search is first made in its quick form, since every value of the fleet comes through here.
+    for (at, _) in text.contains('@').then(|| text.match_indices("://")).into_iter().flatten() {
         let authority = text[at + 3..].split(|c: char| c == '/' || c.is_whitespace()).next().unwrap_or("");
         let is_http = text[..at].ends_with("http") || text[..at].ends_with("https");
         if let Some((user, _)) = authority.rsplit_once('@') {
@@ -49,18 +52,20 @@ pub fn evident(text: &str) -> Vec<Range<usize>> {
             }
         }
     }
-    for prefix in TOKEN_PREFIXES {
+    for prefix in
+        TOKEN_PREFIXES.into_iter().filter(|prefix| text.len() >= SHORTEST_TOKEN && text.contains(prefix))
+    {
         for (at, _) in text.match_indices(prefix) {
             let is_token_byte = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);
             let length = text[at..].bytes().take_while(is_token_byte).count();
             let starts_word = !text[..at].ends_with(|c: char| c.is_ascii_alphanumeric());
-            if starts_word && length >= 20 {
+            if starts_word && length >= SHORTEST_TOKEN {
                 found.push(at..at + length);
             }
         }
     }
-    if let Some(at) = text.find("PRIVATE KEY-----") {
-        found.push(at + "PRIVATE KEY-----".len()..text.len());
+    if let Some((_, key)) = text.contains(KEY_HEADER).then(|| text.split_once(KEY_HEADER)).flatten() {
+        found.push(text.len() - key.len()..text.len());
     }
     found
 }

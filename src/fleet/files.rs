@@ -28,6 +28,11 @@ pub trait Files: Sync {
     /// Every generated directory of this fleet's folder, sorted, without those of fleets inside it.
     fn outputs(&self) -> Vec<RelPath>;
 
+    /// A quick way to tell that a file holds just these bytes. If it says no, only reading tells.
+    fn surely_holds(&self, _path: &RelPath, _bytes: &[u8]) -> bool {
+        false
+    }
+
     fn has_fleet(&self) -> bool {
         SETTINGS_FILES.iter().any(|name| self.is_file(&RelPath::new(name)))
     }

@@ -23,6 +23,14 @@ impl RelPath {
 
     /// `path`, from a folder that holds it.
     pub fn between(folder: &Path, path: &Path) -> Self {
+        // The usual case, without taking both paths apart.
+        let inner = folder
+            .to_str()
+            .zip(path.to_str())
+            .and_then(|(folder, path)| path.strip_prefix(folder)?.strip_prefix('/'));
+        if let Some(inner) = inner.filter(|_| cfg!(unix)) {
+            return Self::new(inner);
+        }
         let parts = path.strip_prefix(folder).unwrap_or(path).iter();
         parts.fold(Self::default(), |joined, part| joined.join(part.to_string_lossy()))
     }

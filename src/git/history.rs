@@ -8,6 +8,7 @@ use super::{Repository, failed};
 use crate::diagnostic::Result;
 use crate::fleet::history::History;
 use crate::fleet::{Files, RelPath};
+use crate::progress::Task;
 
 pub struct Commits<'r> {
     repository: &'r Repository,
@@ -26,6 +27,7 @@ impl History for Commits<'_> {
     }
 
     fn walk(&self, visit: &mut dyn FnMut(SystemTime, &dyn Files) -> ControlFlow<()>) -> Result<()> {
+        let _task = Task::waiting("Reading the history");
         let fleet_tree = |commit: &git2::Commit<'_>| match self.prefix.is_root() {
             true => Some(commit.tree_id()),
             false => Some(commit.tree().ok()?.get_path(Path::new(self.prefix.as_str())).ok()?.id()),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use git2::{IndexEntryExtendedFlag, Odb, Oid};
+use sha1::{Digest, Sha1};
 
 use super::{Repository, failed};
 use crate::diagnostic::{Code, Diagnostic, Result};
@@ -233,6 +234,13 @@ impl Files for Snapshot<'_> {
             Some(Item::File(id)) => self.blob(*id, path).map(Some),
             _ => Ok(None),
         }
+    }
+
+    /// Hashing is many times quicker than inflating the blob.
+    fn surely_holds(&self, path: &RelPath, bytes: &[u8]) -> bool {
+        let hash =
+            || Sha1::new().chain_update(format!("blob {}\0", bytes.len())).chain_update(bytes).finalize();
+        matches!(self.find(path), Ok(Some(Item::File(id))) if *id.as_bytes() == *hash())
     }
 
     fn is_file(&self, path: &RelPath) -> bool {

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::clusters::{Selection, each_placed, each_rendered};
 use super::commit_contents::{Base, Contents};
+use super::hubs;
 use super::publish::origin::source_target;
 use super::publish::review::{self, Review, ReviewBranch};
 use super::{diff, render, templates};
@@ -101,11 +102,14 @@ impl<'a> Session<'a> {
         let Proposal { title, topic, frozen, edits, after, reached, stacks, forced } = proposal;
         let mut outcome = Outcome { title, forced, changes: edits.clone(), ..Outcome::default() };
         let reached = Selection { clusters: reached, ..Selection::default() };
-        let output = self.validate(after, &reached, &stacks, report);
-        if !reached.is_everything() {
-            outcome.diff = diff::fleets(Some(before), after, &reached, &mut Report::default());
+        // A hub's shared output is rendered whole, and also reaches clusters that have no file.
+        let (everything, is_shared) = (Selection::default(), hubs::is_used(after));
+        let output = self.validate(after, &reached, is_shared, &stacks, report);
+        let renewed = if is_shared { &everything } else { &reached };
+        if is_shared || !reached.is_everything() {
+            outcome.diff = diff::fleets(Some(before), after, renewed, &mut Report::default());
         }
-        let renewed = Some(&reached).filter(|_| output.is_some());
+        let renewed = Some(renewed).filter(|_| output.is_some());
         outcome.changes.append(output.unwrap_or_default());
         if !report.has_errors() && !outcome.changes.is_empty() {
             let contents =
@@ -175,19 +179,30 @@ impl<'a> Session<'a> {
         &self,
         after: &Fleet<'_>,
         reached: &Selection,
+        is_shared: bool,
         stacks: &[StackId],
         report: &mut Report,
     ) -> Option<ChangeSet> {
         let (mut problems, resolver) = (Report::default(), Resolver::for_reports(after));
         let keeps_output =
             OutputTree::scan(after.files, after.settings.fleet_name()).owned().next().is_some();
-        let plan = match (reached.is_everything(), keeps_output) {
+        let mut plan = match (reached.is_everything(), keeps_output && !is_shared) {
             (true, _) => None,
             (false, true) => render::plan(after, reached, &mut problems),
             (false, false) => {
                 each_rendered(&resolver, reached, &mut problems, |_, _, _| None).pop().flatten()
             }
         };
+        if is_shared {
+            hubs::render(&resolver, &[], &mut problems);
+        }
+        if is_shared && keeps_output && !problems.has_errors() {
+            plan = render::plan(after, &Selection::default(), &mut Report::default());
+            problems.extend(plan.is_none().then(|| {
+                Diagnostic::new(Code::Unchecked, "the output is left as it was, since other clusters have errors and a hub's is rendered whole")
+                    .help("mend what `stackgen validate` reports, and run `stackgen render --write`")
+            }));
+        }
         if let Some(charts) =
             Charts::open(after, &mut problems).filter(|_| !reached.is_everything() && !problems.has_errors())
         {

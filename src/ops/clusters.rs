@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use crate::diagnostic::{Code, Diagnostic, Report, did_you_mean};
 use crate::fleet::{Fleet, LayerKind, builtin};
+use crate::progress::Task;
 use crate::render::{self, Rendered};
 use crate::resolve::{Cluster, Resolved, Resolver, Selector};
 
@@ -62,7 +63,9 @@ pub fn each_placed<'f, T: Send>(
 ) -> Vec<T> {
     let errors = report.error_count();
     let names = selection.candidates(fleet, report);
+    let task = Task::counting("Clusters", names.len());
     let visit = |name: &&str| {
+        task.advance();
         let mut problems = Report::default();
         let placed =
             fleet.has_layer(LayerKind::Cluster, name).then(|| Cluster::place(fleet, name, &mut problems))?;

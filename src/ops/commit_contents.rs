@@ -80,10 +80,12 @@ impl Contents<'_> {
             let stale = Fleet::open(&result, &mut Report::default())
                 .and_then(|fleet| render::plan(&fleet, renewed, &mut Report::default()));
             if stale.is_none_or(|plan| !plan.changes.is_empty()) {
-                return Err(base.refuse(format_args!(
-                    "what the output of {} is made from",
+                let whose = if renewed.is_everything() {
+                    "the fleet".to_owned()
+                } else {
                     some_of(&renewed.clusters, 3)
-                )));
+                };
+                return Err(base.refuse(format_args!("what the output of {whose} is made from")));
             }
         }
         Ok(changes)

@@ -12,6 +12,7 @@ use crate::git::{Repository, Snapshot};
 use crate::output::{Transaction, WorkTree};
 use crate::plan::destructive;
 use crate::plan::diff::{ClusterDiff, FleetDiff, Side, What};
+use crate::progress::Task;
 use crate::render;
 use crate::resolve::chart_check::Charts;
 use crate::resolve::{Cluster, Resolved, Resolver};
@@ -72,7 +73,9 @@ pub fn fleets(
         .collect();
     let (before, after) = (old.map(Resolver::for_reports), Resolver::for_reports(new));
     let charts = [old.and_then(|old| Charts::open(old, &mut Report::default())), Charts::open(new, report)];
+    let task = Task::counting("Comparing clusters", names.len());
     let compared = names.par_iter().filter_map(|name| {
+        task.advance();
         let mut problems = Report::default();
         let before = before.as_ref().filter(|before| exists(before.fleet, name));
         let diff = cluster(
@@ -138,9 +141,11 @@ fn cluster(
         if let (Some(old), Some(new), Some(new_charts)) = (old, new, new_charts) {
             diff.add_forgotten_keys(old, new, old_charts.as_ref(), new_charts, report);
         }
-        let new = new.map(|new| render::render(new.fleet, new.resolved, &mut later).marker);
-        let old = old.map(|old| render::render(old.fleet, old.resolved, &mut Report::default()).marker);
-        diff.destructive = old.map(|old| destructive::between(&old, new.as_ref())).unwrap_or_default();
+        if diff.differences.iter().any(|(difference, _)| may_be_destructive(&difference.what)) {
+            let new = new.map(|new| render::render(new.fleet, new.resolved, &mut later).marker);
+            let old = old.map(|old| render::render(old.fleet, old.resolved, &mut Report::default()).marker);
+            diff.destructive = old.map(|old| destructive::between(&old, new.as_ref())).unwrap_or_default();
+        }
         report.extend(
             earlier
                 .errors()
@@ -151,6 +156,14 @@ fn cluster(
     later.retain(Diagnostic::is_error);
     report.append(later);
     Some(diff)
+}
+
+/// The commonest changes are not, which spares rendering both sides.
+fn may_be_destructive(what: &What) -> bool {
+    match what {
+        What::Setting { path, .. } => !path.starts_with("values."),
+        _ => !matches!(what, What::Version { .. } | What::Stack { .. } | What::Forgotten { .. }),
+    }
 }
 
 fn side<'f>(

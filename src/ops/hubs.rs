@@ -6,11 +6,25 @@ use rayon::prelude::*;
 
 use super::clusters::{Selection, each_rendered};
 use crate::diagnostic::{Code, Diagnostic, Report, Span};
+use crate::fleet::{Fleet, Layer, LayerKind, Layout};
+use crate::progress::Task;
 use crate::render::Rendered;
 use crate::render::per_addon::{Hubs, Member, Outcome};
 use crate::resolve::Resolver;
 use crate::resolve::unfiled::{Case, Class, layout_span};
 use crate::yaml::Text;
+
+pub fn is_used(fleet: &Fleet<'_>) -> bool {
+    let chooses = |layer: &Layer| {
+        layer
+            .spec
+            .argocd
+            .as_ref()
+            .and_then(|options| options.layout)
+            .is_some_and(|layout| *layout == Layout::PerAddon)
+    };
+    layout_span(fleet).is_some() || fleet.layers(LayerKind::Cluster).any(chooses)
+}
 
 /// `members` must be the whole fleet's. Each output comes with the place that asks for it.
 pub fn render(resolver: &Resolver<'_>, members: &[Member], report: &mut Report) -> Vec<(Rendered, Span)> {
@@ -29,7 +43,9 @@ pub fn render_inspecting<'f>(
     if classes.is_empty() && members.iter().all(|member| member.share.is_none()) {
         return Vec::new();
     }
+    let task = Task::counting("Kinds of cluster without a file", classes.len());
     let of_class = |class: &'f Class| {
+        task.advance();
         let mut problems = Report::default();
         let cases = class.cases(resolver, &mut problems);
         cases.iter().for_each(|case| inspect(case, &mut problems));

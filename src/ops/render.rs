@@ -9,7 +9,7 @@ use crate::fleet::{Engine, Files, Fleet, LayerKind};
 use crate::git::Repository;
 use crate::output::{Transaction, WorkTree};
 use crate::plan::output::{OutputPlan, OutputTree};
-use crate::plan::overlap;
+use crate::plan::{ChangeSet, overlap};
 use crate::render::Rendered;
 use crate::resolve::Resolver;
 use crate::yaml::Text;
@@ -64,6 +64,17 @@ pub fn plan_for(
     selection: &Selection,
     report: &mut Report,
 ) -> Option<OutputPlan> {
+    plan_streaming(resolver, tree, selection, report, &|_, _| ())
+}
+
+/// Each cluster's changes go to `early` as soon as they are known.
+fn plan_streaming(
+    resolver: &Resolver<'_>,
+    tree: &dyn Files,
+    selection: &Selection,
+    report: &mut Report,
+    early: &(dyn Fn(&mut ChangeSet, &mut Report) + Sync),
+) -> Option<OutputPlan> {
     let fleet = resolver.fleet;
     let output = OutputTree::scan(tree, fleet.settings.fleet_name());
     let is_deleted = |name: &str| !fleet.has_layer(LayerKind::Cluster, name);
@@ -82,7 +93,9 @@ pub fn plan_for(
         true => Default::default(),
         false => each_rendered(resolver, &remaining, report, |resolved, mut rendered, report| {
             let member = rendered.member.take();
-            (output.compare(rendered, resolved.directory.span, report), member)
+            let mut update = output.compare(rendered, resolved.directory.span, report);
+            early(&mut update.changes, report);
+            (update, member)
         })
         .into_iter()
         .unzip(),
@@ -111,10 +124,24 @@ pub fn plan_for(
         output.report_damaged(report);
     }
     let is_gone = |name: &str| {
-        is_deleted(name) && (selection.is_everything() || deleted.iter().any(|named| named == name))
+        selection.is_everything() && is_deleted(name) || deleted.iter().any(|named| named == name)
     };
     let plan = output.plan(updates, &is_gone, report);
     (!report.has_errors()).then_some(plan)
+}
+
+/// The clusters' files go to `transaction`, if there is one, and are then forgotten.
+fn plan_without_contents(
+    tree: &WorkTree,
+    selection: &Selection,
+    transaction: Option<&Transaction<'_>>,
+    report: &mut Report,
+) -> Option<OutputPlan> {
+    let fleet = Fleet::open(tree, report)?;
+    plan_streaming(&Resolver::new(&fleet, None, &|| None), tree, selection, report, &|changes, report| {
+        report.extend(transaction.and_then(|transaction| transaction.stage(changes).err()));
+        changes.forget_contents();
+    })
 }
 
 pub struct WriteOptions {
@@ -130,7 +157,7 @@ pub fn write(
     report: &mut Report,
 ) -> Option<OutputPlan> {
     let transaction = Transaction::begin_unless(options.dry_run, tree, report)?;
-    let plan = plan(&Fleet::open(tree, report)?, selection, report)?;
+    let plan = plan_without_contents(tree, selection, transaction.as_ref(), report)?;
     if !options.allow_destructive {
         plan.refuse_destructive(report);
     }
@@ -142,7 +169,7 @@ pub fn write(
 
 pub fn check(tree: &WorkTree, selection: &Selection, report: &mut Report) -> Option<OutputPlan> {
     report.check(Transaction::ensure_settled(tree))?;
-    let plan = plan(&Fleet::open(tree, report)?, selection, report)?;
+    let plan = plan_without_contents(tree, selection, None, report)?;
     plan.refuse_stale("run `stackgen render --write`", report);
     Some(plan)
 }

@@ -114,7 +114,11 @@ fn validate(resolver: &Resolver<'_>, output: Option<&OutputTree<'_>>, report: &m
     let classes = Class::all(fleet);
     let (reach, charts) = (Mutex::new(Reach::default()), Charts::open(fleet, report));
     let compare = |rendered: Rendered, origin, report: &mut Report| match output {
-        Some(output) => output.compare(rendered, origin, report),
+        Some(output) => {
+            let mut update = output.compare(rendered, origin, report);
+            update.changes.forget_contents();
+            update
+        }
         None => ClusterUpdate { marker: rendered.marker, origin, changes: Default::default() },
     };
     let placed = each_placed(fleet, &everything, report, |cluster, report| {

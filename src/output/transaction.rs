@@ -4,9 +4,11 @@
 //! written, files are renamed into place, and the journal is removed. Whoever finds a journal, be it
 //! this process after a failure or the next one after a kill, undoes what it lists.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
 use rayon::prelude::*;
@@ -16,6 +18,7 @@ use super::WorkTree;
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::fleet::RelPath;
 use crate::plan::{Change, ChangeSet};
+use crate::progress::Task;
 
 const SCRATCH: &str = ".stackgen-tmp";
 const JOURNAL: &str = "journal-v1";
@@ -24,6 +27,8 @@ const JOURNAL: &str = "journal-v1";
 pub struct Transaction<'a> {
     tree: &'a WorkTree,
     scratch: PathBuf,
+    /// A step's position is the number of its files in the scratch folder.
+    staged: Mutex<Vec<Step>>,
     _lock: File,
 }
 
@@ -62,7 +67,8 @@ impl<'a> Transaction<'a> {
         let lock = lock_handle(tree.root()).and_then(|handle| handle.lock().map(|()| handle));
         let lock = lock.map_err(|error| Diagnostic::io("lock", tree.root().display(), error))?;
         reject_links(tree, &RelPath::new(SCRATCH))?;
-        let transaction = Self { tree, scratch: tree.root().join(SCRATCH), _lock: lock };
+        let transaction =
+            Self { tree, scratch: tree.root().join(SCRATCH), staged: Mutex::default(), _lock: lock };
         transaction.undo()?;
         Ok(transaction)
     }
@@ -89,17 +95,40 @@ impl<'a> Transaction<'a> {
         self.undo().and(result)
     }
 
+    /// Does the slow part of `apply` for some of its changes, whose contents it then no longer needs.
+    pub fn stage(&self, changes: &ChangeSet) -> Result<()> {
+        changes.0.iter().try_for_each(|(path, change)| self.stage_one(path, change))
+    }
+
+    fn staged(&self) -> MutexGuard<'_, Vec<Step>> {
+        self.staged.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn stage_one(&self, path: &RelPath, change: &Change) -> Result<()> {
+        reject_links(self.tree, path)?;
+        let number = {
+            let mut staged = self.staged();
+            if staged.is_empty() {
+                fs::create_dir(&self.scratch)
+                    .and_then(|()| fs::write(self.scratch.join(".gitignore"), "*\n"))
+                    .map_err(scratch_failed)?;
+            }
+            staged.push(Step { path: path.as_str().to_owned(), written: None });
+            staged.len() - 1
+        };
+        let written = self
+            .copy_to_scratch(number, path, change)
+            .map_err(|error| Diagnostic::io("write", path, error))?;
+        self.staged()[number].written = written;
+        Ok(())
+    }
+
     fn write(&self, changes: &ChangeSet) -> Result<()> {
-        let scratch_failed = |error| Diagnostic::io("write", SCRATCH, error);
-        fs::create_dir(&self.scratch)
-            .and_then(|()| fs::write(self.scratch.join(".gitignore"), "*\n"))
-            .map_err(scratch_failed)?;
-        let changes: Vec<(&RelPath, &Change)> = changes.0.iter().collect();
-        let staged = changes.par_iter().enumerate().map(|(number, (path, change))| {
-            reject_links(self.tree, path)?;
-            self.stage(number, path, change).map_err(|error| Diagnostic::io("write", path, error))
-        });
-        let steps: Vec<Step> = staged.collect::<Result<_>>()?;
+        let task = Task::counting("Writing files", changes.0.len());
+        let early: HashSet<String> = self.staged().iter().map(|step| step.path.clone()).collect();
+        let late = changes.0.par_iter().filter(|(path, _)| !early.contains(path.as_str()));
+        late.try_for_each(|(path, change)| self.stage_one(path, change))?;
+        let steps = std::mem::take(&mut *self.staged());
         let draft = self.scratch.join("draft");
         let journal = serde_json::to_vec(&steps).map_err(io::Error::other);
         journal
@@ -108,24 +137,26 @@ impl<'a> Transaction<'a> {
             .map_err(scratch_failed)?;
 
         // Deletions go first, since a file may give way to a folder of its name.
-        for (path, _) in changes.iter().filter(|(_, change)| change.bytes().is_none()) {
-            fs::remove_file(self.tree.absolute(path))
-                .map_err(|error| Diagnostic::io("delete", path, error))?;
-            self.remove_empty_folders(path);
+        for path in steps.iter().filter(|step| step.written.is_none()).map(|step| RelPath::new(&step.path)) {
+            fs::remove_file(self.tree.absolute(&path))
+                .map_err(|error| Diagnostic::io("delete", &path, error))?;
+            self.remove_empty_folders(&path);
+            task.advance();
         }
-        changes.par_iter().enumerate().filter(|(_, (_, change))| change.bytes().is_some()).try_for_each(
-            |(number, (path, _))| {
-                move_into_place(&self.slot("new", number), &self.tree.absolute(path))
-                    .map_err(|error| Diagnostic::io("write", path, error))
-            },
-        )
+        // On one thread: the system renames between folders one at a time anyway.
+        for (number, step) in steps.iter().enumerate().filter(|(_, step)| step.written.is_some()) {
+            move_into_place(&self.slot("new", number), &self.tree.absolute(&RelPath::new(&step.path)))
+                .map_err(|error| Diagnostic::io("write", &step.path, error))?;
+            task.advance();
+        }
+        Ok(())
     }
 
     fn slot(&self, kind: &str, number: usize) -> PathBuf {
         self.scratch.join(format!("{kind}-{number}"))
     }
 
-    fn stage(&self, number: usize, path: &RelPath, change: &Change) -> io::Result<Step> {
+    fn copy_to_scratch(&self, number: usize, path: &RelPath, change: &Change) -> io::Result<Option<Stamp>> {
         let (target, old, new) =
             (self.tree.absolute(path), self.slot("old", number), self.slot("new", number));
         if !matches!(change, Change::Create(_)) {
@@ -138,7 +169,7 @@ impl<'a> Transaction<'a> {
             }
             Stamp::of(&new)
         });
-        Ok(Step { path: path.as_str().to_owned(), written: written.transpose()? })
+        written.transpose()
     }
 
     /// Puts back what the journal lists, if there is one, and clears the scratch folder.
@@ -159,6 +190,11 @@ impl<'a> Transaction<'a> {
             }
             fs::remove_file(&journal).map_err(failed)?;
         }
+        // The .gitignore goes last, so that a kill here leaves nothing for git to see.
+        let entries = fs::read_dir(&self.scratch).into_iter().flatten().flatten();
+        entries
+            .filter(|entry| entry.file_name() != ".gitignore")
+            .for_each(|entry| drop(fs::remove_file(entry.path())));
         match fs::remove_dir_all(&self.scratch) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => Err(failed(error)),
             _ => Ok(()),
@@ -185,6 +221,19 @@ impl<'a> Transaction<'a> {
             folder = folder.parent();
         }
     }
+}
+
+impl Drop for Transaction<'_> {
+    /// Clears what was staged and never applied. If that fails, the next command does it.
+    fn drop(&mut self) {
+        if !self.staged().is_empty() {
+            let _ = self.undo();
+        }
+    }
+}
+
+fn scratch_failed(error: io::Error) -> Diagnostic {
+    Diagnostic::io("write", SCRATCH, error)
 }
 
 fn move_into_place(from: &Path, to: &Path) -> io::Result<()> {

@@ -44,6 +44,15 @@ impl ChangeSet {
         self.0.insert(path, Change::Create(Arc::new(text.into_bytes())));
     }
 
+    /// For a set that is only listed from here on. The output of a large fleet need not be in memory at once.
+    pub fn forget_contents(&mut self) {
+        for change in self.0.values_mut() {
+            if let Change::Create(bytes) | Change::Update(bytes) = change {
+                *bytes = Arc::default();
+            }
+        }
+    }
+
     pub fn append(&mut self, other: ChangeSet) {
         self.0.extend(other.0);
     }

@@ -84,6 +84,9 @@ impl<'a> OutputTree<'a> {
             .chain([(marker_path.clone(), Arc::new(marker.to_bytes()))]);
         for (inner, bytes) in contents {
             let (path, is_generated) = (directory.join(&inner), generated.remove(&inner));
+            if self.files.surely_holds(&path, &bytes) {
+                continue;
+            }
             match report.check(self.files.read(&path)) {
                 Some(None) => drop(changes.0.insert(path, Change::Create(bytes))),
                 Some(Some(present)) if is_same_text(&present, &bytes) => {}

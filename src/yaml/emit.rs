@@ -12,6 +12,13 @@ pub fn emit(node: &Node) -> String {
     emit_documents("", [node])
 }
 
+/// Adds one document to `text`, which spares copying a large one.
+pub fn emit_into(text: &mut String, node: &Node) {
+    let mut out = Writer { text: std::mem::take(text), keeps_spelling: false };
+    document(&mut out, node);
+    *text = out.text;
+}
+
 pub fn emit_documents<'a>(header: &str, documents: impl IntoIterator<Item = &'a Node>) -> String {
     stream(header, documents, false)
 }
@@ -34,20 +41,24 @@ struct Writer {
 }
 
 fn stream<'a>(header: &str, documents: impl IntoIterator<Item = &'a Node>, keeps_spelling: bool) -> String {
-    let mut out = Writer { text: String::with_capacity(1024), keeps_spelling };
+    let mut out = Writer { text: String::with_capacity(2048), keeps_spelling };
     out.text.push_str(header);
-    for (index, document) in documents.into_iter().enumerate() {
+    for (index, node) in documents.into_iter().enumerate() {
         if index > 0 {
             out.text.push_str("---\n");
         }
-        if is_block_collection(document) {
-            block(&mut out, document, 0);
-        } else {
-            flow(&mut out, document);
-            out.text.push('\n');
-        }
+        document(&mut out, node);
     }
     out.text
+}
+
+fn document(out: &mut Writer, node: &Node) {
+    if is_block_collection(node) {
+        block(out, node, 0);
+    } else {
+        flow(out, node);
+        out.text.push('\n');
+    }
 }
 
 fn is_block_collection(node: &Node) -> bool {
@@ -87,7 +98,9 @@ fn leaf(out: &mut Writer, node: &Node, indent: usize) {
         return out.text.push('\n');
     };
     out.text.push_str(if text.ends_with('\n') { "|\n" } else { "|-\n" });
-    for line in text.split_terminator('\n') {
+    let (text, mut start) = (text.strip_suffix('\n').unwrap_or(text), 0);
+    for end in memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]) {
+        let line = &text[std::mem::replace(&mut start, end + 1)..end];
         pad(out, if line.is_empty() { 0 } else { indent });
         out.text.push_str(line);
         out.text.push('\n');
@@ -153,17 +166,31 @@ fn needs_escape(character: char) -> bool {
         || matches!(character, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
+const UNSAFE: u8 = 1;
+const SPACE: u8 = 2;
+/// A table, since every byte of the output is looked up here.
+const BYTE_CLASSES: [u8; 256] = {
+    let (mut classes, mut byte) = ([UNSAFE; 256], 0u8);
+    while byte.is_ascii() {
+        if byte.is_ascii_alphanumeric()
+            || matches!(byte, b'-' | b'_' | b'.' | b'/' | b':' | b'@' | b'=' | b'+')
+        {
+            classes[byte as usize] = 0;
+        }
+        byte += 1;
+    }
+    classes[b' ' as usize] = SPACE;
+    classes
+};
+
 pub(super) fn is_safe_unquoted(text: &str) -> bool {
     let bytes = text.as_bytes();
     let (Some(&first), Some(&last)) = (bytes.first(), bytes.last()) else { return false };
-    let is_harmless = |byte: &u8| {
-        byte.is_ascii_alphanumeric()
-            || matches!(byte, b'-' | b'_' | b'.' | b'/' | b':' | b'@' | b'=' | b'+' | b' ')
-    };
+    let classes = bytes.iter().fold(0, |classes, byte| classes | BYTE_CLASSES[usize::from(*byte)]);
     if !(first.is_ascii_alphanumeric() || first == b'/')
         || matches!(last, b' ' | b':')
-        || !bytes.iter().all(is_harmless)
-        || bytes.windows(2).any(|pair| pair == b": ")
+        || classes & UNSAFE != 0
+        || classes & SPACE != 0 && text.contains(": ")
     {
         return false;
     }
@@ -187,10 +214,13 @@ fn could_be_number_or_date(text: &str) -> bool {
 
 /// Trailing blanks are left to quotes: editors and hooks strip them from a block.
 fn fits_literal_block(text: &str) -> bool {
-    text.contains('\n')
+    // Without a short cut, so that it compiles to vector instructions.
+    let is_plain = || text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~' | b'\n' | b'\t'));
+    memchr::memchr(b'\n', text.as_bytes()).is_some()
         && !text.starts_with([' ', '\t', '\n'])
         && !text.ends_with("\n\n")
-        && !text.split('\n').any(|line| line.ends_with([' ', '\t']))
-        && (text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t'))
-            || !text.chars().any(|c| needs_escape(c) && c != '\n' && c != '\t'))
+        && !text.ends_with([' ', '\t'])
+        && !text.contains(" \n")
+        && !text.contains("\t\n")
+        && (is_plain() || !text.chars().any(|c| needs_escape(c) && c != '\n' && c != '\t'))
 }

@@ -12,7 +12,7 @@ mod scalar;
 mod syntax;
 
 pub use decode::{decode, encode_like};
-pub use emit::{emit, emit_as_written, emit_documents, inline};
+pub use emit::{emit, emit_as_written, emit_documents, emit_into, inline};
 pub use merge::{Nulls, appended_key, item_name, merge};
 pub(crate) use node::map;
 pub use node::{Entry, Map, Node, Text, Value};

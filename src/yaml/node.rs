@@ -206,9 +206,12 @@ impl PartialEq for Node {
             (Value::Map(left), Value::Map(right)) if Arc::ptr_eq(left, right) => true,
             (Value::Map(left), Value::Map(right)) => {
                 let find = right.finder();
-                let is_shared =
-                    |entry: &Entry| find(&entry.key).is_some_and(|twin| twin.value == entry.value);
-                left.entries.len() == right.entries.len() && left.entries.iter().all(is_shared)
+                let is_shared = |(entry, opposite): (&Entry, &Entry)| {
+                    let twin = if entry.key == opposite.key { Some(opposite) } else { find(&entry.key) };
+                    twin.is_some_and(|twin| twin.value == entry.value)
+                };
+                left.entries.len() == right.entries.len()
+                    && left.entries.iter().zip(&right.entries).all(is_shared)
             }
             _ => false,
         }

@@ -86,7 +86,9 @@ impl Scalar {
 
 impl PartialEq for Scalar {
     fn eq(&self, other: &Self) -> bool {
-        (self.kind == Kind::String) == (other.kind == Kind::String) && self.canonical() == other.canonical()
+        self.kind == other.kind && self.text == other.text
+            || (self.kind == Kind::String) == (other.kind == Kind::String)
+                && self.canonical() == other.canonical()
     }
 }
 

@@ -13,6 +13,7 @@ use git2::{
 use super::credentials::{Credentials, SshKey};
 use super::{Address, Heads, Link, Purpose, rejected, unreachable};
 use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::progress::Task;
 
 pub struct Builtin {
     url: String,
@@ -214,6 +215,7 @@ impl Builtin {
 
 impl Link for Builtin {
     fn heads(&self, store: &git2::Repository, purpose: Purpose) -> Result<Heads> {
+        let _task = Task::waiting("Asking the server");
         let direction = match purpose {
             Purpose::Read => Direction::Fetch,
             Purpose::Write => Direction::Push,
@@ -229,6 +231,7 @@ impl Link for Builtin {
     }
 
     fn fetch(&self, store: &git2::Repository, refspec: &str, depth: i32) -> Result<()> {
+        let _task = Task::waiting("Fetching");
         self.connected(store, |remote, session| {
             let mut options = git2::FetchOptions::new();
             options
@@ -245,6 +248,7 @@ impl Link for Builtin {
     }
 
     fn push(&self, store: &git2::Repository, refspec: &str, replaces: Option<Oid>) -> Result<()> {
+        let _task = Task::waiting("Pushing");
         self.connected(store, |remote, session| {
             // A push that the server rejects still returns Ok; only this callback hears of it.
             let verdict = RefCell::new(Some("the server did not confirm it".to_owned()));

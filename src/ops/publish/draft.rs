@@ -20,6 +20,7 @@ use crate::ops::{diff, render, templates};
 use crate::plan::diff::report::{self, Subject};
 use crate::plan::diff::{ClusterDiff, FleetDiff, What};
 use crate::plan::output::OutputPlan;
+use crate::render::per_addon::is_hub_output;
 use crate::resolve::Resolver;
 use crate::yaml::{self, Text};
 
@@ -223,13 +224,19 @@ fn describe(
     let mut remaining: BTreeSet<&Text> =
         plan.clusters.iter().filter(|cluster| !plan.new_clusters.contains(*cluster)).collect();
     let mut described = FleetDiff::default();
+    // A hub's shared output may change for any cluster, and is published only with them all.
+    let is_shared = remaining.iter().any(|name| is_hub_output(name));
     for Publication { record, clusters } in earlier {
-        let covered = clusters.iter().filter(|cluster| remaining.remove(cluster)).map(ToString::to_string);
-        let selection = Selection { clusters: covered.collect(), ..Selection::default() };
-        let source = sources
-            .repository
-            .zip(record.source)
-            .filter(|_| !record.is_dirty && !selection.clusters.is_empty());
+        let mut covered: Vec<String> =
+            clusters.iter().filter(|cluster| remaining.remove(cluster)).map(ToString::to_string).collect();
+        let is_wanted = if is_shared {
+            described.is_empty() && covered.iter().any(|name| is_hub_output(name))
+        } else {
+            !covered.is_empty()
+        };
+        covered.retain(|_| !is_shared);
+        let selection = Selection { clusters: covered, ..Selection::default() };
+        let source = sources.repository.zip(record.source).filter(|_| !record.is_dirty && is_wanted);
         let then = source
             .and_then(|(repository, id)| repository.at_commit(Some(id), sources.tree.prefix().clone()).ok());
         if let Some(then) = then.as_ref().and_then(|then| Fleet::open(then, &mut Report::default())) {
@@ -237,8 +244,15 @@ fn describe(
         }
     }
     let known: BTreeSet<Text> = described.clusters.iter().cloned().collect();
-    for cluster in plan.clusters.iter().filter(|cluster| !known.contains(*cluster)) {
-        let what = match (fleet.has_layer(LayerKind::Cluster, cluster), plan.new_clusters.contains(cluster)) {
+    for cluster in plan
+        .clusters
+        .iter()
+        .filter(|cluster| !known.contains(*cluster) && (known.is_empty() || !is_hub_output(cluster)))
+    {
+        let what = match (
+            fleet.has_layer(LayerKind::Cluster, cluster) || is_hub_output(cluster),
+            plan.new_clusters.contains(cluster),
+        ) {
             (false, _) => What::ClusterRemoved,
             (true, true) => What::ClusterAdded,
             (true, false) => What::OutputChanged,

@@ -118,7 +118,8 @@ pub fn waiting(
             stack: if is_unfrozen { StackId::editable(minor) } else { offered },
             from: source.environment.to_string(),
             to: stages[stage].environment.to_string(),
-            seconds: ran.map(|ran| ran.as_secs()),
+            // Zero means that it has not run there at all.
+            seconds: ran.map(|ran| ran.as_secs().max((!ran.is_zero()).into())),
             rolled_back: Log::read(fleet.files).is_ok_and(|log| log.rollback_of(offered).is_some()),
             soak_seconds: source.soak.map(|soak| soak.as_secs()),
         })

@@ -181,3 +181,46 @@ fn a_cluster_has_no_root_of_its_own() {
     fleet.run("bootstrap --cluster a").fails("layout").says("bootstrap --hub default");
     fleet.run("bootstrap --hub default").ok().prints(".stackgen-hub-default");
 }
+
+#[test]
+fn a_promotion_reaches_an_environment_that_has_only_secrets() {
+    let settings = format!("{SETTINGS}argocd: {{layout: perAddon}}\npromotion: [dev, prod]\n");
+    let dev = format!("{CLUSTER}environment: dev\n");
+    let fleet = hub(&[("stackgen.yaml", &settings), ("clusters/a.yaml", &dev), ("clusters/b.yaml", &dev)]);
+    fleet.run("render --write").ok();
+    fleet.commit();
+    fleet.run("promote 1.30 --all --commit").ok().prints("[Secrets of prod on 1.30]");
+    fleet
+        .run("stack set 1.30 web=2.0.0 --commit")
+        .ok()
+        .prints("[Secrets of dev on 1.30]")
+        .never_shows("Secrets of prod");
+    let before = fleet.read(SETS);
+    assert!(before.contains("targetRevision: 1.0.0"));
+    fleet.run("promote 1.30 --commit").ok().prints("web 1.0.0 -> 2.0.0");
+    assert!(!fleet.read(SETS).contains("targetRevision: 1.0.0"));
+    fleet.run("render --check").ok();
+    fleet.run("rollback 1.30 --env prod").ok();
+    assert_eq!(fleet.read(SETS), before);
+}
+
+#[test]
+fn a_publication_says_what_changes_in_the_shared_sets() {
+    let folder = tempfile::tempdir().unwrap();
+    let remote = git2::Repository::init_bare(folder.path()).unwrap();
+    let gitops = json!({"branch": "deploy", "git": {"repositoryUrl": folder.path()}});
+    let fleet = hub(&[(
+        "stackgen.yaml",
+        &format!("apiVersion: stackgen/v1\nargocd: {{layout: perAddon}}\ngitops: {gitops}"),
+    )]);
+    let publish = || {
+        fleet.commit();
+        fleet.run("publish").ok();
+        remote.revparse_single("deploy").unwrap().peel_to_commit().unwrap().message().unwrap().to_owned()
+    };
+    assert!(!publish().contains("removed"));
+    fleet.write("clusters/b.yaml", format!("{CLUSTER}addons: {{web: {{version: 2.0.0}}}}"));
+    let message = publish();
+    assert!(message.starts_with("Publish web 2.0.0 to b\n"), "{message}");
+    fleet.run("publish --cluster b").fails("layout");
+}

@@ -60,8 +60,14 @@ fn labelled(mut application: Node, cluster: &str, addon: &str) -> Node {
 }
 
 /// In markers and reports, a hub's output goes by a name that no cluster can have.
+const OUTPUT_PREFIX: &str = "_hub-";
+
 fn output_name(hub: &str) -> String {
-    format!("_hub-{hub}")
+    format!("{OUTPUT_PREFIX}{hub}")
+}
+
+pub fn is_hub_output(name: &str) -> bool {
+    name.starts_with(OUTPUT_PREFIX)
 }
 
 fn hub_directory(hub: &str) -> RelPath {
