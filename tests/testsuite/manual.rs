@@ -76,3 +76,60 @@ fn each_guide_does_what_it_shows() {
         fleet.run("validate --strict").ok();
     }
 }
+
+#[test]
+fn the_tutorial_does_what_it_shows() {
+    let fleet = Fleet::empty();
+    assert!(follow(&page("docs/tutorial.md"), &fleet) > 10);
+    fleet.run("render --check").ok();
+}
+
+#[test]
+fn the_readme_does_what_it_shows() {
+    let (readme, fleet) = (page("README.md"), Fleet::example());
+    let first =
+        readme.lines().find_map(|line| line.strip_prefix("cargo run -- ")?.split('#').next()).unwrap();
+    Run::of(fleet.command().current_dir(env!("CARGO_MANIFEST_DIR")).args(first.split_whitespace()))
+        .ok()
+        .prints("name: addons-prod-1");
+    fleet.commit();
+    assert!(follow(&readme, &fleet) >= 2);
+}
+
+/// As GitHub makes them.
+fn anchors(text: &str) -> Vec<String> {
+    let headings = text
+        .lines()
+        .filter(|line| line.starts_with('#'))
+        .map(|line| line.trim_start_matches('#').trim().to_lowercase());
+    headings
+        .map(|heading| {
+            heading.replace(|c: char| !c.is_alphanumeric() && !" -_".contains(c), "").replace(' ', "-")
+        })
+        .collect()
+}
+
+#[test]
+fn every_link_leads_somewhere() {
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    let pages = std::fs::read_dir(root.join("docs"))
+        .unwrap()
+        .map(|entry| ("docs/", entry.unwrap().file_name().into_string().unwrap()));
+    for (folder, name) in pages.chain([("", "README.md".to_owned())]) {
+        let text = page(&format!("{folder}{name}"));
+        for link in text
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| rest.split(')').next())
+            .filter(|link| !link.contains("://"))
+        {
+            let (path, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = format!("{folder}{}", if path.is_empty() { &name } else { path });
+            assert!(root.join(&target).exists(), "{name} links to {link}");
+            assert!(
+                anchor.is_empty() || anchors(&page(&target)).contains(&anchor.to_owned()),
+                "{name} links to {link}"
+            );
+        }
+    }
+}
