@@ -90,33 +90,21 @@ struct Json<'a> {
 }
 
 pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
-    let Arguments {
-        dry_run,
-        create,
-        allow_dirty,
-        allow_destructive,
-        allow_older,
-        author,
-        signoff,
-        skip_ci,
-        timeout,
-        format,
-        ..
-    } = arguments;
+    let Arguments { dry_run, format, .. } = arguments;
     context.console.expect_json(format == Format::Json);
     let options = Options {
         selection: arguments.selection.into(),
         pull_request: arguments.pr,
         review_branch: arguments.pr_branch,
         dry_run,
-        create,
-        allow_dirty,
-        allow_destructive,
-        allow_older,
-        author,
-        signoff,
-        skip_ci,
-        timeout,
+        create: arguments.create,
+        allow_dirty: arguments.allow_dirty,
+        allow_destructive: arguments.allow_destructive,
+        allow_older: arguments.allow_older,
+        author: arguments.author,
+        signoff: arguments.signoff,
+        skip_ci: arguments.skip_ci,
+        timeout: arguments.timeout,
     };
     let (tree, console) = (context.work_tree()?, &mut context.console);
     let published =

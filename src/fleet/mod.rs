@@ -7,6 +7,7 @@ pub mod chart;
 pub mod connection;
 mod constraint;
 mod data;
+mod drift;
 mod eks_anywhere;
 mod engine;
 pub mod files;
@@ -27,10 +28,11 @@ mod when;
 
 use std::sync::Arc;
 
-pub use addon::{AddonEntry, AddonSpec, DriftRule, OnRemove, Phase, ResourceSpec, addon_name, named_twice};
+pub use addon::{AddonEntry, AddonSpec, OnRemove, Phase, ResourceSpec, addon_name, named_twice};
 use catalog::Catalog;
 pub use constraint::{Constraint, exact_version};
 pub use data::{EnginePatch, find_sops_data, is_sops_document, with_text_fields_as_written};
+pub use drift::DriftRule;
 pub use engine::{ArgocdOptions, Engine, FluxOptions, Layout, Ordering, RepositoryAccess};
 pub use files::Files;
 pub use gitops::{

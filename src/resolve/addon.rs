@@ -1,8 +1,9 @@
 //! One enabled addon of one cluster, with nothing left to merge or evaluate.
 
 use super::activation::testable_version;
-use super::chart::{self, ChartSettings, Release};
+use super::chart::ChartSettings;
 use super::expression::Scope;
+use super::release::{Release, release};
 use super::resources::{self, Resource};
 use super::roster::{Part, added_up};
 use super::{condition, names, patches};
@@ -89,7 +90,7 @@ impl<'f> Inputs<'_, 'f> {
         let scope = Scope { addon_namespace: Some(&namespace), ..scope };
         self.check_fitness(version.as_ref(), report);
 
-        let own = source.and_then(|source| chart::release(fleet, &scope, name, source, parts, report));
+        let own = source.and_then(|source| release(fleet, &scope, name, source, parts, report));
         if !settings.names_a_chart() {
             self.reject_chart_keys(report);
         }
@@ -173,7 +174,7 @@ impl<'f> Inputs<'_, 'f> {
                 label,
                 report,
             )?;
-            let release = chart::release(self.fleet, scope, label, source, &parts, report)?;
+            let release = release(self.fleet, scope, label, source, &parts, report)?;
             let helm_release_patches =
                 patches::evaluate(scope, parts.iter().map(|part| &part.spec.helm_release), report);
             Some(Release { extra: Some(name.value), helm_release_patches, ..release })

@@ -1,15 +1,14 @@
-//! Where a chart comes from, and the release that is made of it.
+//! Where a chart comes from.
 
 use std::sync::Arc;
 
 use super::expression::Scope;
 use super::roster::Part;
 use super::url::{self, UrlKind};
-use super::{names, patches};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Spanned};
 use crate::fleet::chart::lock::ChartKey;
-use crate::fleet::{AddonSpec, Constraint, Fleet, LocalChart, RelPath};
-use crate::yaml::{Node, Nulls, Text, merge};
+use crate::fleet::{Constraint, Fleet, LocalChart, RelPath};
+use crate::yaml::{Node, Text};
 
 #[derive(Clone, Debug)]
 pub enum ChartSource {
@@ -69,45 +68,6 @@ impl ChartSource {
             Self::Git { path, .. } => path.name(),
             Self::Local(chart) => &chart.name,
         }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Release {
-    /// Its name under `extraCharts`. `None` for the addon's own chart.
-    pub extra: Option<Text>,
-    pub name: Spanned<Text>,
-    pub source: ChartSource,
-    /// What `source` was before a mirror replaced it.
-    pub unmirrored: Option<ChartSource>,
-    pub values: Node,
-    /// An extra chart's own, which follow the addon's.
-    pub helm_release_patches: Vec<Node>,
-    pub source_patches: Vec<Node>,
-}
-
-impl Release {
-    pub fn upstream(&self) -> &ChartSource {
-        self.unmirrored.as_ref().unwrap_or(&self.source)
-    }
-
-    /// Its plain keys, as a layer would write them, each with its origin.
-    pub fn settings(&self) -> Vec<(&'static str, Node)> {
-        let mut settings = match &self.source {
-            ChartSource::Http { url, chart, .. } => vec![("repoUrl", url.into()), ("chart", chart.into())],
-            ChartSource::Oci { registry, chart, .. } => {
-                vec![
-                    ("repoUrl", Node::from(format!("oci://{registry}")).at(registry.span)),
-                    ("chart", chart.into()),
-                ]
-            }
-            ChartSource::Git { url, path, .. } => {
-                vec![("repoUrl", url.into()), ("path", Node::from(path.to_string()).at(path.span))]
-            }
-            ChartSource::Local(chart) => vec![("chart", Node::from(&chart.name).at(chart.version.span))],
-        };
-        settings.extend([("version", self.source.version().into()), ("releaseName", (&self.name).into())]);
-        settings
     }
 }
 
@@ -288,53 +248,4 @@ fn git_source(
         return Err(invalid("a git tag, branch or commit", &reference, "write one such as v1.2.3"));
     }
     Ok(ChartSource::Git { url, path, reference })
-}
-
-/// The values that one entry gives, in merge order.
-pub fn values_of(fleet: &Fleet<'_>, spec: &AddonSpec, report: &mut Report) -> Vec<Node> {
-    let files = spec.values_files.iter().filter_map(|file| fleet.values_file(file, report));
-    files.chain(spec.values.iter().map(|values| values.0.clone())).collect()
-}
-
-pub fn release(
-    fleet: &Fleet<'_>,
-    scope: &Scope<'_>,
-    name: Spanned<&str>,
-    source: ChartSource,
-    parts: &[Part<'_>],
-    report: &mut Report,
-) -> Option<Release> {
-    let (label, mut values) = (name, Node::null());
-    for part in parts {
-        for layer in values_of(fleet, part.spec, report) {
-            merge(&mut values, &layer, Nulls::Keep, report);
-        }
-    }
-    let values = if values.is_null() { Node::default() } else { scope.evaluate(&values, report) };
-    let name = match parts.iter().rev().find_map(|part| part.spec.release_name.as_ref()) {
-        Some(written) => scope.text(written, report)?,
-        None => Spanned::new(crate::fleet::addon_name(*name), name.span),
-    };
-    report.check(names::check(names::Rule::Release, &name))?;
-    let without_mirrors = || {
-        ChartSettings::merge(parts.iter().copied()).source(
-            fleet,
-            scope,
-            &Node::default(),
-            label,
-            &mut Report::default(),
-        )
-    };
-    // A mirrored URL has the place of its mirror.
-    let is_mirrored = source.url().map(|url| url.span)
-        != parts.iter().fold(None, |url, part| part.spec.repo_url.over(url)).map(|url| url.span);
-    Some(Release {
-        unmirrored: (is_mirrored && source.url().is_some()).then(without_mirrors).flatten(),
-        extra: None,
-        name,
-        source,
-        values,
-        helm_release_patches: Vec::new(),
-        source_patches: patches::evaluate(scope, parts.iter().map(|part| &part.spec.source), report),
-    })
 }

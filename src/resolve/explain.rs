@@ -1,7 +1,7 @@
 //! Why a cluster's addons and values are as they are.
 
-use super::chart::values_of;
 use super::lint::credentials::masked;
+use super::release::values_of;
 use super::{Addon, AddonState, Part};
 use crate::diagnostic::{Report, Span};
 use crate::fleet::{AddonSpec, Fleet, Layer, Record};

@@ -4,7 +4,7 @@ pub mod credentials;
 mod dotted_keys;
 pub mod reach;
 
-use super::chart::values_of;
+use super::release::values_of;
 use super::{expression, known, names, pins, reference, resources};
 use crate::diagnostic::{Code, Diagnostic, Report, Span, did_you_mean};
 use crate::fleet::{

@@ -80,6 +80,8 @@ class ApplicationSets:
             "ARGOCD_TLS_DATA_PATH": folder,
             "ARGOCD_SSH_DATA_PATH": folder,
             "TMPDIR": folder,
+            # The default is one path for the whole machine.
+            "ARGOCD_ASK_PASS_SOCK": f"{folder}/{self.namespace}.sock",
         }
         self.lab.daemons.start(f"{self.namespace}-{component}", "argocd", *flags, env=env)
 

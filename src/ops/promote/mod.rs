@@ -1,22 +1,24 @@
-//! `stackgen promote` and `stackgen rollback`.
+//! `stackgen promote`.
+
+mod pins;
+mod rollback;
 
 use std::collections::BTreeMap;
 use std::time::SystemTime;
 
-use serde::Serialize;
+use pins::PinChange;
+pub use pins::{HeldOn, Moved};
+pub use rollback::rollback;
 
-use super::change::{Options, Outcome, Proposal, Session, all_clusters};
+use super::change::{Options, Session, all_clusters};
 use super::clusters::{Selection, each_placed, each_rendered};
 use crate::diagnostic::{Report, count, some_of};
-use crate::fleet::history::{History, Holder, Log, Move};
+use crate::fleet::history::{History, Log};
 use crate::fleet::{Fleet, LayerKind, Minor, StackId};
 use crate::output::WorkTree;
-use crate::plan::Overlay;
-use crate::plan::freeze::Frozen;
 use crate::plan::promote::gates::Gates;
 use crate::plan::promote::health::{self, Health};
-use crate::plan::promote::leftovers::{self, Behind, Held};
-use crate::plan::promote::rollback::Rollback;
+use crate::plan::promote::leftovers::Behind;
 use crate::plan::promote::{Edits, Mode, Pipeline, Request, Step, choose, stage_name, stage_of};
 use crate::plan::status::overridden_versions;
 use crate::resolve::{Cluster, Resolver};
@@ -30,30 +32,6 @@ pub struct Promotion {
     pub canaries: Selection,
     pub health: Option<Health>,
     pub force: bool,
-}
-
-#[derive(Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Moved {
-    /// `None` if there was nothing to do.
-    pub stack: Option<StackId>,
-    /// Whether the revision is a new one.
-    pub frozen: bool,
-    pub environments: Vec<String>,
-    pub pins: Vec<Move>,
-    pub cleared_pins: Vec<String>,
-    pub upgraded: Vec<String>,
-    pub behind: Vec<Behind>,
-    pub held: Vec<HeldOn>,
-    #[serde(skip)]
-    pub outcome: Outcome,
-}
-
-#[derive(Serialize)]
-pub struct HeldOn {
-    #[serde(flatten)]
-    pub held: Held,
-    pub clusters: Vec<Text>,
 }
 
 pub fn promote(
@@ -140,36 +118,6 @@ pub fn promote(
     Some(Moved { upgraded: upgraded.collect(), ..moved })
 }
 
-pub fn rollback(
-    tree: &WorkTree,
-    minor: Minor,
-    holder: &Holder,
-    revision: Option<StackId>,
-    options: Options,
-    report: &mut Report,
-) -> Option<Moved> {
-    let session = Session::begin(tree, options, report)?;
-    let fleet = Fleet::open(tree, report)?;
-    let (clusters, log, history) =
-        (all_clusters(&fleet, report)?, report.check(Log::read(tree))?, session.history());
-    let history = history.as_ref().map(|history| history as &dyn History);
-    let (stage, edits) = report.check(
-        Rollback { fleet: &fleet, clusters: &clusters, log: &log, history, holder, minor, revision }.edits(),
-    )?;
-    let Some(Move { from, to, .. }) = edits.moves.first() else { return Some(Moved::default()) };
-    let title = format!("Roll {holder} back from {} to {to}", from.unwrap_or(*to));
-    let mut topic = vec!["rollback".to_owned(), minor.to_string()];
-    topic.extend(matches!(holder, Holder::Cluster(_)).then(|| "cluster".to_owned()));
-    topic.push(holder.to_string());
-    PinChange { title, topic, frozen: None, stages: &[stage], stack: *to, edits }.carry_out(
-        &session,
-        &fleet,
-        &clusters,
-        |_, _| Vec::new(),
-        report,
-    )
-}
-
 /// Only what is wrong with the selection itself is reported.
 fn names<'f>(fleet: &'f Fleet<'f>, selection: &'f Selection, report: &mut Report) -> Vec<&'f str> {
     each_placed(fleet, selection, report, |cluster, own| {
@@ -238,94 +186,4 @@ fn unhealthy(gates: &Gates<'_, '_>, health: &Health) -> Vec<String> {
         .map(|(addon, _)| format!("every cluster of {name} overrides the version of {addon}"));
     let broken = problems.errors().map(|error| error.headline());
     seen.iter().flat_map(|(faults, _)| faults.clone()).chain(untried).chain(broken).collect()
-}
-
-struct PinChange<'a> {
-    title: String,
-    topic: Vec<String>,
-    frozen: Option<&'a Frozen>,
-    stages: &'a [usize],
-    stack: StackId,
-    edits: Edits,
-}
-
-impl PinChange<'_> {
-    /// `pass_gates` gets the clusters that move, and returns the refusals that were forced.
-    fn carry_out(
-        self,
-        session: &Session<'_>,
-        before: &Fleet<'_>,
-        earlier: &[Cluster<'_>],
-        pass_gates: impl FnOnce(&[&Cluster<'_>], &mut Report) -> Vec<String>,
-        report: &mut Report,
-    ) -> Option<Moved> {
-        let Self { title, topic, frozen, stages, stack, edits } = self;
-        let files = Overlay { base: before.files, changes: &edits.changes };
-        let after = Fleet::open(&files, report)?;
-        let later = all_clusters(&after, report)?;
-        let position = |cluster: &Cluster<'_>| (cluster.kubernetes.minor, cluster.stack.map(|stack| *stack));
-        // A pin to a stack with errors leaves its cluster without one, and must not pass for no change.
-        let has_moved = |(old, new): &(&Cluster<'_>, &Cluster<'_>)| {
-            position(old) != position(new) || pin(old) != pin(new)
-        };
-        let reached: Vec<&Cluster<'_>> =
-            earlier.iter().zip(&later).filter(has_moved).map(|(_, new)| new).collect();
-        let forced = pass_gates(&reached, report);
-        let names: Vec<String> = reached.iter().map(|cluster| cluster.name.to_owned()).collect();
-        let held = held_addons(&after, &reached, report);
-        let stacks = edits.moves.iter().map(|pin| pin.to).chain([stack]).collect();
-        let proposal = Proposal {
-            title,
-            topic,
-            frozen,
-            edits: &edits.changes,
-            after: &after,
-            reached: names,
-            stacks,
-            forced,
-        };
-        Some(Moved {
-            outcome: session.carry_out(before, proposal, report),
-            stack: Some(stack),
-            frozen: stack.revision.is_some() && !before.has_layer(LayerKind::Revision, &stack.to_string()),
-            environments: stages
-                .iter()
-                .filter_map(|stage| stage_name(before, *stage))
-                .map(str::to_owned)
-                .collect(),
-            behind: leftovers::behind(&after, &later, stages, stack),
-            held,
-            pins: edits.moves.clone(),
-            cleared_pins: edits.cleared.clone(),
-            upgraded: Vec::new(),
-        })
-    }
-}
-
-fn pin(cluster: &Cluster<'_>) -> Option<StackId> {
-    cluster.layers.iter().rev().find_map(|layer| layer.pin(cluster.kubernetes.minor)).map(|pin| *pin)
-}
-
-fn held_addons(fleet: &Fleet<'_>, clusters: &[&Cluster<'_>], report: &mut Report) -> Vec<HeldOn> {
-    let resolver = Resolver::for_reports(fleet);
-    let mut groups: BTreeMap<Held, Vec<Text>> = BTreeMap::new();
-    let overrides_a_version = |cluster: &&&Cluster<'_>| {
-        cluster
-            .layers
-            .iter()
-            .filter(|layer| !layer.kind.is_stack())
-            .flat_map(|layer| layer.addon_specs())
-            .any(|spec| spec.version.is_some())
-    };
-    for resolved in clusters
-        .iter()
-        .filter(overrides_a_version)
-        .filter_map(|cluster| resolver.resolve((*cluster).clone(), &mut Report::default()))
-    {
-        for (held, warning) in leftovers::held(fleet, &resolved) {
-            report.extend(warning.map(|warning| warning.on_clusters(&[resolved.cluster.name])));
-            groups.entry(held).or_default().push(resolved.cluster.name.into());
-        }
-    }
-    groups.into_iter().map(|(held, clusters)| HeldOn { held, clusters }).collect()
 }

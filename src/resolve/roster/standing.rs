@@ -1,0 +1,82 @@
+//! Tells which addon a name means, and whether a cluster's layers define it.
+
+use super::Mention;
+use crate::diagnostic::{Code, Diagnostic, Report};
+use crate::fleet::{AddonSpec, Layer, LayerKind, addon_name};
+use crate::resolve::{Resolver, known};
+use crate::yaml::Text;
+use std::collections::HashMap;
+
+pub fn aliases(layers: &[&Layer], report: &mut Report) -> HashMap<Text, Text> {
+    let mut aliases: HashMap<Text, Text> = HashMap::new();
+    for (at, layer) in layers.iter().enumerate() {
+        for (name, entry) in
+            layer.spec.addons.named.iter().filter(|(_, entry)| !entry.spec.aliases.is_empty())
+        {
+            let name = aliases.get(name).unwrap_or(name).clone();
+            for written in entry.spec.aliases.iter().filter(|written| addon_name(written) != name) {
+                let alias = addon_name(written);
+                let defines_it = |layer: &&Layer| {
+                    layer.spec.addons.named.get(&alias).is_some_and(|entry| known::introduces(layer, entry))
+                };
+                let is_taken = aliases
+                    .get(&alias)
+                    .map_or_else(|| layers[..=at].iter().any(defines_it), |other| *other != name);
+                if is_taken {
+                    report.push(
+                        Diagnostic::new(
+                            Code::NameCollision,
+                            format!("the alias `{alias}` already names another addon"),
+                        )
+                        .at(written.span)
+                        .help("choose another alias"),
+                    );
+                } else {
+                    aliases.insert(alias, name.clone());
+                }
+            }
+        }
+    }
+    aliases
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    Defined,
+    Absent,
+    Unknown,
+}
+
+pub(super) fn standing(
+    resolver: &Resolver<'_>,
+    layers: &[&Layer],
+    name: &str,
+    mentions: &[Mention<'_>],
+) -> Standing {
+    let entries = || mentions.iter().filter_map(|mention| Some((layers[mention.layer], mention.entry?)));
+    if entries().any(|(layer, entry)| layer.kind.is_stack() && known::introduces(layer, entry)) {
+        return Standing::Defined;
+    }
+    let specs = || entries().flat_map(|(_, entry)| entry.spec.with_variants());
+    let named = || specs().filter(|spec| spec.from_every.is_none());
+    let later = || layers.iter().filter_map(|layer| Some(&layer.spec.later_addons.as_ref()?.0));
+    let every =
+        || layers.iter().filter_map(|layer| Some(&layer.spec.addons.every.as_ref()?.spec)).chain(later());
+    let has_url = |spec: &AddonSpec| spec.repo_url.get().is_some();
+    let has_chart = named().any(|spec| spec.path.is_some())
+        || named().any(|spec| spec.version.is_some()) && specs().chain(every()).any(has_url);
+    // Resources under the name of another stack's addon are meant to go with that addon.
+    if has_chart
+        || entries().any(|(_, entry)| entry.spec.defines_addon())
+            && !resolver.known().in_stacks.contains(name)
+    {
+        Standing::Defined
+    } else if entries().any(|(layer, _)| layer.kind == LayerKind::Revision)
+        || resolver.known().contains(resolver.fleet, name)
+    {
+        // A revision cannot be edited, so it must outlive the stacks that knew its names.
+        Standing::Absent
+    } else {
+        Standing::Unknown
+    }
+}
