@@ -1,5 +1,9 @@
 //! Carries out a change of pins, and says who moved and who stayed.
 
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
 use crate::diagnostic::Report;
 use crate::fleet::history::Move;
 use crate::fleet::{Fleet, LayerKind, StackId};
@@ -10,9 +14,6 @@ use crate::plan::promote::leftovers::{self, Behind, Held};
 use crate::plan::promote::{Edits, stage_name};
 use crate::resolve::{Cluster, Resolver};
 use crate::yaml::Text;
-use serde::Serialize;
-
-use std::collections::BTreeMap;
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -1,11 +1,12 @@
 //! Tells which addon a name means, and whether a cluster's layers define it.
 
+use std::collections::HashMap;
+
 use super::Mention;
 use crate::diagnostic::{Code, Diagnostic, Report};
 use crate::fleet::{AddonSpec, Layer, LayerKind, addon_name};
 use crate::resolve::{Resolver, known};
 use crate::yaml::Text;
-use std::collections::HashMap;
 
 pub fn aliases(layers: &[&Layer], report: &mut Report) -> HashMap<Text, Text> {
     let mut aliases: HashMap<Text, Text> = HashMap::new();
