@@ -28,7 +28,8 @@ enum Action {
     kubectl -n argocd get secret -l argocd.argoproj.io/secret-type=cluster -o yaml |\n    stackgen import clusters -\n  \
     stackgen import clusters outputs.json --name prod-1 --kubernetes-version 1.33")]
 struct ClustersArguments {
-    /// Argo CD's cluster Secrets, Terraform's or Pulumi's outputs, clusters of Cluster API, Crossplane, EKS Anywhere or eksctl, or a ConfigMap; - is standard input
+    /// Argo CD's cluster Secrets, Terraform's or Pulumi's outputs, clusters of Cluster API, Crossplane,
+    /// EKS Anywhere or eksctl, or a ConfigMap; - is standard input
     #[arg(required = true, value_name = "FILE")]
     inputs: Vec<PathBuf>,
     /// The cluster's name in the fleet, if the input describes only one

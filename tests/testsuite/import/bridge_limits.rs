@@ -150,6 +150,22 @@ fn what_cannot_be_converted_is_listed_with_its_place() {
 }
 
 #[test]
+fn a_field_that_argo_cd_ignores_is_listed_and_left_out() {
+    let fleet = with_set("releaseName: odd", "releaseName: odd\n          skipDeps: true");
+    fleet.run(IMPORT).ok().says("no field `skipDeps`").says("odd.yaml:19");
+    assert_eq!(
+        source(&fleet, "dev-1", "odd")["helm"],
+        json!({"releaseName": "odd", "values": "key: value\n"})
+    );
+}
+
+#[test]
+fn a_version_from_a_missing_annotation_leaves_the_addon_off() {
+    let fleet = with_set("1.0.0", "'{{.metadata.annotations.odd_version}}'");
+    fleet.run(IMPORT).ok().says("`odd` is left off: a chart's address or version");
+}
+
+#[test]
 fn a_values_file_that_nothing_reads_is_listed() {
     let fleet = beside("sets");
     fleet.write("../old/environments/prod/addons/ingres/values.yaml", "replicas: 9\n");
@@ -158,8 +174,8 @@ fn a_values_file_that_nothing_reads_is_listed() {
 
 #[test]
 fn a_fleet_that_would_not_validate_is_not_written() {
-    let fleet = with_set("project: default", "project: default\n      syncPolicy: {automatic: true}");
-    fleet.run(IMPORT).fails("import").says("automatic").says("--skip");
+    let fleet = with_set("project: default", "project: default\n      syncPolicy: {retry: {limit: many}}");
+    fleet.run(IMPORT).fails("import").says("limit").says("--skip");
     assert!(fleet.files("").is_empty());
     fleet.run(&format!("{IMPORT} --skip od")).fails("import").says("did you mean `odd`");
     fleet.run(&format!("{IMPORT} --skip odd")).ok().says("--skip names it");

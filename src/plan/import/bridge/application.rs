@@ -241,6 +241,17 @@ impl Application {
             names::check(rule, &Spanned::new(name.clone(), place))
                 .map_err(|invalid| unconvertible(&invalid.message, place))?;
         }
+        for chart in &self.charts {
+            if let Origin::Repository { url, chart: name, version } | Origin::Git { url, path: name, version } =
+                &chart.origin
+                && [url, name, version].iter().any(|text| text.contains("<no value>") || text.contains("{{"))
+            {
+                return Err(unconvertible(
+                    "a chart's address or version reads something that is not set",
+                    place,
+                ));
+            }
+        }
         let mut needed = self.charts.iter().filter(|chart| chart.needs_files).flat_map(|chart| &chart.files);
         let missing = needed.find(|file| repository.file(file, traits).is_none());
         missing.map_or(Ok(()), |file| Err(unconvertible("this values file is missing", file.span)))

@@ -44,23 +44,30 @@ impl<'a> BridgeChart<'a> {
         defaults: Node,
         parents: Vec<ApplicationSet>,
         clusters: &[Cluster],
+        report: &mut Report,
     ) -> Result<Self> {
         let mut chart = Self {
             repository,
             name: name.into(),
             defaults,
-            parents,
+            parents: Vec::new(),
             hub_values: None,
             stacks: None,
             overrides: Vec::new(),
             known: RefCell::default(),
         };
         let general = Condition::default();
-        let mut patterns = chart.usual_patterns();
-        for parent in &chart.parents {
-            let own = chart.installation(parent, Subject::Kind(&general))?.charts.swap_remove(0);
-            patterns.extend(own.files.into_iter().map(|file| file.value.into()));
+        let mut patterns = Vec::new();
+        for parent in parents {
+            match chart.installation(&parent, Subject::Kind(&general)) {
+                Ok(installation) => {
+                    patterns.extend(installation.charts[0].files.iter().map(|file| file.to_string()));
+                    chart.parents.push(parent);
+                }
+                Err(problem) => report.push(super::not_imported(&parent.name, &problem)),
+            }
         }
+        patterns.extend(chart.usual_patterns());
         let found = patterns.iter().flat_map(|pattern| repository.matches(pattern));
         chart.overrides =
             Vec::from_iter(found.map(|(kind, path)| (kind, path.clone())).collect::<BTreeSet<_>>());

@@ -77,17 +77,22 @@ pub fn application_set(values: &Node, key: &str, addon: Node, place: Span) -> No
     let mut labels = merged("labels", "labelsApp");
     merge(
         &mut labels,
-        &map! { "component" => &name, "environment" => "{{.metadata.labels.environment}}", "cluster" => "{{.name}}" },
+        &map! {
+            "component" => &name,
+            "environment" => "{{.metadata.labels.environment}}",
+            "cluster" => "{{.name}}",
+        },
     );
     let ending = if is_on(values, "useSelector") { "-{{.nameNormalized}}" } else { "" };
     let namespace = match addon.written_at(&["namespace"]).unwrap_or_default() {
         path if path.starts_with('.') => format!("{{{{{path}}}}}"),
         text => text.to_owned(),
     };
+    let namespace = Node::from(namespace).at(addon.get("namespace").map_or(place, |node| node.span));
     let mut spec = map! {
         "project" => setting(values, "project"),
         "sources" => sources(values, &name, &addon),
-        "destination" => map! { "namespace" => Node::from(namespace).at(addon.get("namespace").map_or(place, |node| node.span)) },
+        "destination" => map! { "namespace" => namespace },
     };
     own_or_shared("syncPolicy").into_iter().for_each(|policy| spec.set_path(&["syncPolicy"], policy));
     addon
@@ -122,7 +127,10 @@ pub fn application_set(values: &Node, key: &str, addon: Node, place: Span) -> No
 }
 
 fn sources(values: &Node, name: &str, addon: &Node) -> Vec<Node> {
-    let repository = map! { "repoURL" => setting(values, "repoURLValues"), "targetRevision" => setting(values, "repoURLValuesRevision") };
+    let repository = map! {
+        "repoURL" => setting(values, "repoURLValues"),
+        "targetRevision" => setting(values, "repoURLValuesRevision"),
+    };
     let base = setting(values, "repoURLValuesBasePath");
     let prefix = if is_on(values, "useValuesFilePrefix") { setting(values, "valuesFilePrefix") } else { "" };
     let minor = Hole::ChartMinor.token();

@@ -39,7 +39,8 @@ pub fn discover(repository: &Repository<'_>, report: &mut Report) -> Option<Foun
     let mut chart = report.check(chart)?;
     let (mut sets, mut definition) = (Vec::new(), chart.as_ref().map(|chart| chart.file.clone()));
     for path in loose {
-        for object in objects(repository, path, report) {
+        for mut object in objects(repository, path, report) {
+            let ignored = super::unknown_fields::remove(&mut object);
             let is_parent = chart.as_ref().is_some_and(|chart| installs(&object, &chart.name));
             let name = object.written_at(&["metadata", "name"]).unwrap_or_default();
             let read = match object.written_at(&["kind"]) {
@@ -60,7 +61,7 @@ pub fn discover(repository: &Repository<'_>, report: &mut Report) -> Option<Foun
                 (Ok(read), Some(chart)) if is_parent => chart.parents.extend(read),
                 (Ok(read), _) => {
                     definition.get_or_insert(path.clone());
-                    report.extend(lost_settings(&object));
+                    report.extend(lost_settings(&object).into_iter().chain(ignored));
                     sets.extend(read);
                 }
             }

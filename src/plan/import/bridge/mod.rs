@@ -26,6 +26,7 @@ mod stacks;
 mod state;
 mod template;
 mod tree;
+mod unknown_fields;
 mod written_out;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -116,9 +117,9 @@ pub fn convert(request: &Request<'_>, report: &mut Report) -> Option<Conversion>
     };
 
     let mut used: BTreeSet<RelPath> = found.chart.iter().map(|chart| chart.file.clone()).collect();
-    let chart = found
-        .chart
-        .map(|chart| BridgeChart::new(repository, &chart.name, chart.values, chart.parents, &clusters));
+    let chart = found.chart.map(|chart| {
+        BridgeChart::new(repository, &chart.name, chart.values, chart.parents, &clusters, report)
+    });
     let chart = report.check(chart.transpose().map_err(fatal))?;
     let of_chart = chart.as_ref().map_or(Ok(Vec::new()), |chart| chart.addons(report));
     let (of_chart, groups) = (report.check(of_chart.map_err(fatal))?, Group::gather(found.sets));

@@ -61,7 +61,10 @@ impl WrittenOut {
     pub fn reminder(&self) -> Option<String> {
         let paths = self.paths.join(", ");
         self.inputs.values().flatten().any(|value| !value.is_empty()).then(|| {
-            format!("{paths} is text here, where GitOps Bridge read YAML. Set it in the cluster's file, with `warning: null`")
+            format!(
+                "{paths} is text here, where GitOps Bridge read YAML. \
+                 Set it in the cluster's file, with `warning: null`"
+            )
         })
     }
 
@@ -69,8 +72,10 @@ impl WrittenOut {
         let unset: Vec<&Text> =
             self.inputs.iter().filter(|(_, value)| value.is_none()).map(|((_, name), _)| name).collect();
         let help = match unset.is_empty() {
-            true => "an expression would give other text, or text where Argo CD read a list, a number or nothing: check the value".to_owned(),
-            false => format!("the cluster lacks {}, so the value is what Argo CD made of that: check it", some_of(&unset, 4)),
+            true => "an expression would give other text, \
+                     or text where Argo CD read a list, a number or nothing: check the value"
+                .to_owned(),
+            false => format!("the cluster lacks {}, so check what Argo CD made of that", some_of(&unset, 4)),
         };
         left_out(
             format!("{} of `{addon}` is written out in the cluster's file", some_of(&self.paths, 4)),
