@@ -115,6 +115,25 @@ fn pulumi_outputs() {
 }
 
 #[test]
+fn a_credential_is_known_in_base64_and_below_a_wrapper() {
+    let outputs = json!({
+        // {"bearerToken":"hunter2"}, and the first line of a PKCS #8 key.
+        "config": "eyJiZWFyZXJUb2tlbiI6Imh1bnRlcjIifQ==", "tls": "LS0tLS1CRUdJTiBQUklWQVRFIEtFWS0tLS0tCg==",
+        "stack": {"db": {"sensitive": true, "value": "hunter2"}}, "dsn": {"secret": true, "value": "hunter2"},
+        "admin_password_hash": "hunter2", "storage": "AccountName=a;AccountKey=hunter2",
+        "ca": "LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCg==", "commit_hash": "abcd", "secret_name": "db",
+    });
+    let fleet = Fleet::new(&[]);
+    import_clusters(&fleet, &outputs.to_string(), "--name c --kubernetes 1.30")
+        .ok()
+        .says("sensitive: admin_password_hash, config, dsn, stack, storage");
+    assert_eq!(
+        layer(&fleet, "clusters/c.yaml")["facts"],
+        json!({"ca": outputs["ca"], "commit_hash": "abcd", "secret_name": "db"})
+    );
+}
+
+#[test]
 fn the_objects_of_provisioners() {
     let cases = [
         (
@@ -194,6 +213,13 @@ fn bad_input_changes_nothing_and_shows_none_of_its_text() {
         ),
         (r#"{"db": {"sensitive": true, "value": "hunter2"} "cut"#.to_owned(), "input:1"),
         (r#"{"terraform_version": "1.9.0", "resources": ["hunter2"]}"#.to_owned(), "state file"),
+        (
+            r#"{"format_version": "1.2", "terraform_version": "1.9.0", "name": "c", "variables": {"db": {"value": "hunter2"}}}"#
+                .to_owned(),
+            "or a plan",
+        ),
+        (r#"{"version": 3, "checkpoint": {"latest": {"manifest": {}, "db": "hunter2"}}}"#.to_owned(), "state file"),
+        ("apiVersion: v1\nkind: Secret\nstringData:\n  db: !hunter2\n".to_owned(), "YAML tag"),
         ("name: c\npassword: hunter2\n".to_owned(), "neither a Kubernetes object"),
         (String::new(), "describes no cluster"),
     ];

@@ -1,5 +1,8 @@
 //! Keeps the credentials in a source out of the fleet, and off the screen.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
 use super::Description;
 use crate::diagnostic::{Diagnostic, Source, Span, secrets, some_of};
 use crate::plan::import::left_out;
@@ -7,9 +10,21 @@ use crate::yaml::Node;
 
 /// How Pulumi prints a secret.
 const BLINDED: &str = "[secret]";
-/// Fields of a kubeconfig and of Argo CD's cluster config, and the start of a PEM key in base64.
-const TELLTALES: [&str; 6] =
-    ["client-key-data", "bearerToken", "\"keyData\"", "current-context", "BSSVZBVEUgS0VZ", "UFJJVkFURSBLRVk"];
+/// Parts of a kubeconfig, of Argo CD's cluster config, of a connection string and of a webhook's address.
+const TELLTALES: [&str; 9] = [
+    "client-key-data",
+    "bearerToken",
+    "\"keyData\"",
+    "\"password\"",
+    "current-context",
+    "AccountKey=",
+    "SharedAccessKey=",
+    "Password=",
+    "hooks.slack.com/services/",
+];
+const KEY_ENDINGS: [&str; 4] = ["kubeconfig", "clientkey", "keydata", "credentials"];
+/// What may follow a credential's name, as in `admin_password_hash`.
+const ENCODINGS: [&str; 7] = ["base64", "b64", "bcrypt", "hash", "json", "pem", "raw"];
 
 /// The same file and line, without its text: in JSON, any line can hold a credential.
 pub fn concealed(place: Span) -> Span {
@@ -23,26 +38,37 @@ pub fn concealed(place: Span) -> Span {
 
 pub fn without_excerpt(problem: Diagnostic) -> Diagnostic {
     let Some(place) = problem.span() else { return problem };
-    Diagnostic::new(problem.code, problem.headline())
+    // An unquoted password that starts with `!` reads as a tag, which the message would quote.
+    let headline = problem.headline();
+    let parts: Vec<&str> =
+        headline.split('`').map(|part| if part.starts_with('!') { "!..." } else { part }).collect();
+    Diagnostic::new(problem.code, parts.join("`"))
         .at(concealed(place))
         .help("give the tool's own YAML or JSON output, unedited and in UTF-8, without its warnings")
 }
 
 fn is_credential_key(key: &str) -> bool {
     let plain = key.to_ascii_lowercase().replace(['_', '-'], "");
-    secrets::is_secret_key(key)
-        || ["kubeconfig", "kubeconfigraw", "kubeconfigjson", "clientkey", "credentials"]
-            .iter()
-            .any(|word| plain.ends_with(word))
+    let name = ENCODINGS.iter().find_map(|encoding| plain.strip_suffix(encoding)).unwrap_or(&plain);
+    secrets::is_secret_key(name) || KEY_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
 fn is_credential_text(text: &str) -> bool {
     let is_jwt = text.starts_with("eyJ") && text.matches('.').count() == 2;
+    let decoded =
+        || String::from_utf8(STANDARD.decode(text.split_whitespace().collect::<String>()).ok()?).ok();
     text == BLINDED
         || is_jwt
         || text.starts_with("k8s-aws-v1.")
         || !secrets::evident(text).is_empty()
         || TELLTALES.iter().any(|telltale| text.contains(telltale))
+        || decoded().is_some_and(|inner| !inner.is_empty() && is_credential_text(&inner))
+}
+
+/// By Terraform, or by Pulumi's Automation API. A wrapper around either may have nested it.
+fn is_marked_sensitive(node: &Node) -> bool {
+    node.get("value").is_some()
+        && ["sensitive", "secret"].iter().any(|mark| node.written_at(&[mark]) == Some("true"))
 }
 
 fn holds_credential(key: &str, value: &Node) -> bool {
@@ -51,6 +77,7 @@ fn holds_credential(key: &str, value: &Node) -> bool {
     let mut found = is_credential_key(key) && can_be_one(value);
     value.walk(&mut |entry, node| {
         found |= entry.is_some_and(|entry| is_credential_key(&entry.key)) && can_be_one(node)
+            || is_marked_sensitive(node)
             || node.as_string().is_some_and(is_credential_text);
     });
     found

@@ -15,11 +15,11 @@ const FACT_MAPS: [&str; 6] =
 
 pub fn read(document: &Node) -> Result<Description> {
     let help = "give the output of `terraform output -json` or `pulumi stack output --json`";
-    if document.get("terraform_version").is_some()
-        && document.get("resources").or(document.get("values")).is_some()
-        || document.get_path(&["deployment", "manifest"]).is_some()
-    {
-        return Err(unusable("this is a state file, which holds secrets", document, help));
+    // An output may be called `terraform_version` too, but then it is an object.
+    let is_of_terraform = document.written_at(&["terraform_version"]).is_some()
+        && ["format_version", "lineage", "resources", "values"].iter().any(|key| document.get(key).is_some());
+    if is_of_terraform || ["deployment", "checkpoint"].iter().any(|key| is_pulumi_state(document.get(key))) {
+        return Err(unusable("this is a state file or a plan, which holds secrets", document, help));
     }
     // Any other YAML, such as a kubeconfig or a values file, would pass for Pulumi's.
     if document.entries().is_empty() || !document.span.text().starts_with('{') {
@@ -39,6 +39,10 @@ pub fn read(document: &Node) -> Result<Description> {
         }
     }
     Ok(finish(described))
+}
+
+fn is_pulumi_state(node: Option<&Node>) -> bool {
+    node.is_some_and(|node| node.get("manifest").or(node.get_path(&["latest", "manifest"])).is_some())
 }
 
 pub fn config_map(object: &Node) -> Description {
