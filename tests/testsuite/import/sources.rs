@@ -100,6 +100,30 @@ fn terraform_outputs() {
 }
 
 #[test]
+fn outputs_that_overlap_or_nest_lose_nothing_unnoticed() {
+    let outputs = json!({"metadata": {"region": "a"}, "region": "b", "addons": {"enable_keda": true, "keda": {"replicas": 2}}});
+    let fleet = Fleet::new(&[]);
+    import_clusters(&fleet, &outputs.to_string(), "--name c --kubernetes 1.30")
+        .ok()
+        .says("two outputs differ in `region`");
+    let file = layer(&fleet, "clusters/c.yaml");
+    assert_eq!(file["labels"], json!({"enable_keda": "true"}));
+    assert_eq!(file["facts"], json!({"region": "a", "addons": outputs["addons"]}));
+}
+
+#[test]
+fn clusters_of_one_name_in_two_namespaces_are_not_merged() {
+    let cluster = |namespace: &str| {
+        format!(
+            "---\n{{apiVersion: cluster.x-k8s.io/v1beta1, kind: Cluster, metadata: {{name: c, namespace: {namespace}}}}}\n"
+        )
+    };
+    import_clusters(&Fleet::new(&[]), &(cluster("a") + &cluster("b")), "--kubernetes 1.30")
+        .fails("import")
+        .says("differ in its namespace");
+}
+
+#[test]
 fn pulumi_outputs() {
     let outputs = json!({
         "clusterName": "aks-1", "vpc": {"id": "v-1"}, "dsn": "[secret]", "db": {"host": "h", "login": "[secret]"},
@@ -145,6 +169,11 @@ fn the_objects_of_provisioners() {
              {apiVersion: controlplane.cluster.x-k8s.io/v1beta2, kind: AWSManagedControlPlane, metadata: {name: cp}, spec: {version: v1.30, region: eu-west-1}}\n---\n\
              {apiVersion: v1, kind: ConfigMap, metadata: {name: cni}, data: {manifests: x}}",
             "{kubernetesVersion: v1.30, facts: {type_code: eks, aws_region: eu-west-1}}",
+        ),
+        (
+            "{apiVersion: cluster.x-k8s.io/v1beta1, kind: Cluster, metadata: {name: c}, spec: {controlPlaneRef: {kind: GCPManagedControlPlane, name: cp}}}\n---\n\
+             {apiVersion: infrastructure.cluster.x-k8s.io/v1beta1, kind: GCPManagedControlPlane, metadata: {name: cp}, spec: {controlPlaneVersion: 1.30.5, project: p, location: l}}",
+            "{kubernetesVersion: 1.30.5, facts: {type_code: gke, gcp_project: p, gcp_location: l}}",
         ),
         (
             "{apiVersion: eks.aws.upbound.io/v1beta1, kind: Cluster, metadata: {name: c}, spec: {forProvider: {region: eu-west-1, version: '1.31'}}, status: {atProvider: \

@@ -28,6 +28,8 @@ pub struct Description {
     /// Must not be quoted in a message: see `concealed`.
     pub place: Span,
     pub name: Option<Text>,
+    /// Of the Kubernetes object. One of the same name in another is another cluster.
+    namespace: Option<Text>,
     pub kubernetes: Option<Text>,
     pub environment: Option<Text>,
     pub tenant: Option<Text>,
@@ -64,6 +66,7 @@ impl Description {
     pub(super) fn of_object(source: &str, object: &Node) -> Self {
         let mut described = Self::new(source, object.span);
         described.name = object.written_at(&["metadata", "name"]).map(Text::from);
+        described.namespace = object.written_at(&["metadata", "namespace"]).map(Text::from);
         described.labels.extend(texts(object.get_path(&["metadata", "labels"])));
         let annotations = texts(object.get_path(&["metadata", "annotations"]));
         described.facts.extend(annotations.map(|(key, text)| (key, text.into())));
@@ -130,7 +133,9 @@ impl Description {
         let is_another = self.registration.is_some()
             && other.registration.is_some()
             && self.registration != other.registration;
-        if let Some(what) = conflict.or(is_another.then(|| "its address".to_owned())) {
+        let is_elsewhere = self.namespace.as_ref().zip(other.namespace.as_ref()).is_some_and(|(a, b)| a != b);
+        let identity = is_elsewhere.then_some("its namespace").or(is_another.then_some("its address"));
+        if let Some(what) = conflict.or(identity.map(str::to_owned)) {
             let name = self.name.as_deref().unwrap_or_default();
             let help = "if they are two clusters, import each with its own --name";
             return Err(refusal(

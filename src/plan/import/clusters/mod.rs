@@ -79,7 +79,10 @@ fn read(path: &str, documents: &[Node], report: &mut Report) -> Vec<Description>
                 others.push((kind, object.span));
                 None
             }),
-            _ => report.check(outputs::read(object)),
+            _ => {
+                let read = outputs::read(object, report);
+                report.check(read)
+            }
         };
         found.extend(description);
     }

@@ -1,9 +1,13 @@
 //! Sources that are a bag of named values: Terraform's and Pulumi's outputs, and ConfigMaps.
 
+use std::collections::BTreeMap;
+
+use super::credentials::concealed;
 use super::description::texts;
 use super::{Description, unusable};
-use crate::diagnostic::Result;
-use crate::yaml::{Entry, Kind, Map, Node, Value};
+use crate::diagnostic::{Report, Result};
+use crate::plan::import::left_out;
+use crate::yaml::{Entry, Kind, Map, Node, Text, Value};
 
 pub const CONFIG_MAP: &str = "configmap";
 
@@ -13,7 +17,7 @@ const LABEL_MAPS: [&str; 3] = ["labels", "cluster_labels", "addons"];
 const FACT_MAPS: [&str; 6] =
     ["facts", "annotations", "cluster_annotations", "metadata", "addons_metadata", "gitops_metadata"];
 
-pub fn read(document: &Node) -> Result<Description> {
+pub fn read(document: &Node, report: &mut Report) -> Result<Description> {
     let help = "give the output of `terraform output -json` or `pulumi stack output --json`";
     // An output may be called `terraform_version` too, but then it is an object.
     let is_of_terraform = document.written_at(&["terraform_version"]).is_some()
@@ -31,14 +35,31 @@ pub fn read(document: &Node) -> Result<Description> {
         .iter()
         .any(|output| output.value.get("sensitive").and(output.value.get("type")).is_some());
     let mut described = Description::new(if is_terraform { "terraform" } else { "pulumi" }, document.span);
-    for Entry { key, value, .. } in document.entries() {
+    let mut outputs = Vec::from_iter(document.entries());
+    // The maps are what a cluster's Secret would hold, so they come last and win.
+    outputs.sort_by_key(|output| LABEL_MAPS.iter().chain(&FACT_MAPS).any(|name| output.key == name));
+    for Entry { key, value, .. } in outputs {
+        let earlier = described.clone();
         match (is_terraform, value.written_at(&["sensitive"]), value.get("value")) {
             (false, ..) => add(&mut described, key, value),
             (true, Some("false"), Some(value)) => add(&mut described, key, value),
             (true, ..) => described.withheld.push(key.clone()),
         }
+        let replaced =
+            changed(&earlier.labels, &described.labels).chain(changed(&earlier.facts, &described.facts));
+        report.extend(replaced.map(|name| {
+            let message = format!("two outputs differ in `{name}`, and the one in `{key}` is taken");
+            left_out(message, concealed(value.span), "rename the other, if you need both")
+        }));
     }
     Ok(finish(described))
+}
+
+fn changed<'a, T: PartialEq>(
+    before: &'a BTreeMap<Text, T>,
+    after: &'a BTreeMap<Text, T>,
+) -> impl Iterator<Item = &'a Text> {
+    before.iter().filter(|(key, value)| after.get(*key) != Some(value)).map(|(key, _)| key)
 }
 
 fn is_pulumi_state(node: Option<&Node>) -> bool {
@@ -64,6 +85,9 @@ fn add(described: &mut Description, key: &str, value: &Node) {
     {
         described.labels.insert(key.into(), flag.into());
     } else if !value.is_null() {
+        // Settings beside the switches make it a fact, but must not turn the addons off.
+        let entries = texts(LABEL_MAPS.contains(&key).then_some(value));
+        described.labels.extend(entries.filter(|(key, text)| key.starts_with("enable_") && !text.is_empty()));
         described.facts.insert(key.into(), fact(value));
     }
 }

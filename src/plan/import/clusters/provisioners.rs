@@ -16,9 +16,10 @@ pub fn cluster_api(cluster: &Node, others: &[&Node]) -> Description {
         })
     };
     let spec = |reference: &str, key: &str| referred(reference)?.written_at(&["spec", key]);
-    described.prefer_version(
-        cluster.written_at(&["spec", "topology", "version"]).or(spec("controlPlaneRef", "version")),
-    );
+    // GKE's provider has an older name for it.
+    let of_control_plane =
+        ["version", "controlPlaneVersion"].iter().find_map(|key| spec("controlPlaneRef", key));
+    described.prefer_version(cluster.written_at(&["spec", "topology", "version"]).or(of_control_plane));
     match cluster.written_at(&["spec", "controlPlaneRef", "kind"]) {
         Some("AWSManagedControlPlane") => {
             described.add_fact("type_code", Some("eks"));
@@ -28,7 +29,11 @@ pub fn cluster_api(cluster: &Node, others: &[&Node]) -> Description {
         Some("AzureManagedControlPlane" | "AzureASOManagedControlPlane") => {
             described.add_fact("type_code", Some("aks"))
         }
-        Some("GCPManagedControlPlane") => described.add_fact("type_code", Some("gke")),
+        Some("GCPManagedControlPlane") => {
+            described.add_fact("type_code", Some("gke"));
+            described.add_fact("gcp_project", spec("controlPlaneRef", "project"));
+            described.add_fact("gcp_location", spec("controlPlaneRef", "location"));
+        }
         _ => {}
     }
     if cluster.written_at(&["spec", "infrastructureRef", "kind"]) == Some("AWSCluster") {
