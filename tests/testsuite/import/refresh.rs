@@ -143,3 +143,75 @@ fn an_edit_that_would_change_an_alias_is_refused() {
     import(&fleet, "a: z").fails("unsafe-edit");
     assert_eq!(fleet.files(""), before);
 }
+
+#[test]
+fn a_flag_for_a_new_cluster_leaves_the_others_as_they_are() {
+    let fleet = Fleet::new(&[]);
+    let (old, new) = (secret("c", "", ""), secret("new", "", ""));
+    import_clusters(&fleet, &old, "--kubernetes 1.30 --env prod").ok();
+    import_clusters(&fleet, &format!("{old}---\n{new}"), "--kubernetes 1.33 --env dev")
+        .ok()
+        .prints("c: kept your kubernetesVersion, environment");
+    assert_eq!(layer(&fleet, FILE), json!({"kubernetesVersion": "1.30", "environment": "prod"}));
+    assert_eq!(
+        layer(&fleet, "clusters/new.yaml"),
+        json!({"kubernetesVersion": "1.33", "environment": "dev"})
+    );
+}
+
+#[test]
+fn a_flag_replaces_an_earlier_flag_but_not_an_edit() {
+    let fleet = Fleet::new(&[]);
+    let import = |version: &str| {
+        import_clusters(&fleet, &secret("c", "", ""), &format!("--kubernetes {version}")).ok()
+    };
+    import("1.30");
+    import("1.31");
+    fleet.replace(FILE, "1.31", "1.33");
+    import("1.31").never_shows("warning");
+    import("1.32").says("a flag does not replace");
+    assert_eq!(layer(&fleet, FILE)["kubernetesVersion"], "1.33");
+    import_clusters(&fleet, &secret("c", "", ""), "--source flags").fails("import");
+}
+
+#[test]
+fn an_old_value_does_not_come_back_when_the_source_falls_silent() {
+    let fleet = Fleet::new(&[]);
+    import_clusters(&fleet, &terraform(json!({"cluster_version": "1.30"})), "--name c --tenant old").ok();
+    import_clusters(&fleet, &secret("c", "kubernetes_version: '1.32', tenant: shop", ""), "").ok();
+    import_clusters(&fleet, &secret("c", "", ""), "").ok();
+    assert_eq!(
+        layer(&fleet, FILE),
+        json!({"kubernetesVersion": "1.32", "facts": {"cluster_version": "1.30"}})
+    );
+}
+
+#[test]
+fn a_cluster_that_was_given_a_name_gets_no_second_file() {
+    let fleet = Fleet::new(&[]);
+    let hub = secret("in-cluster", "kubernetes_version: '1.30'", "");
+    import_clusters(&fleet, &hub, "--name hub").ok();
+    import_clusters(&fleet, &hub, "").fails("import").says("--name hub");
+    import_clusters(&fleet, &format!("{hub}---\n{}", secret("c", "", "")), "--kubernetes 1.30")
+        .ok()
+        .says("`in-cluster` is not imported");
+    assert_eq!(Vec::from_iter(fleet.files("clusters").into_keys()), ["c.yaml", "hub.yaml"]);
+}
+
+#[test]
+fn pending_overrides_keep_their_comments_and_are_never_passed_over_in_silence() {
+    let pending = "# Ours.\nfacts:\n  own: x # why\n";
+    let fleet = Fleet::new(&[("pending/c.yaml", pending)]);
+    import(&fleet, "a: b").ok().prints("delete pending/c.yaml");
+    assert_eq!(fleet.read(FILE), format!("{pending}  a: b\nkubernetesVersion: \"1.30\"\n"));
+    fleet.write("pending/c.yaml", pending);
+    import(&fleet, "a: b").ok().says("pending/c.yaml are not in force");
+}
+
+#[test]
+fn an_environment_in_another_case_gets_no_empty_twin() {
+    let fleet = Fleet::new(&[("environments/prod.yaml", "facts: {tier: gold}\n")]);
+    import_clusters(&fleet, &secret("c", "environment: Prod", ""), "--kubernetes 1.30")
+        .fails("import")
+        .says("differs only in case");
+}

@@ -11,7 +11,7 @@ use super::state::{Asset, Entry};
 use super::tree::{commonest, merge};
 use crate::diagnostic::Result;
 use crate::fleet::{LayerKind, Minor, RelPath, StackId};
-use crate::plan::import::clusters::PENDING_FOLDER;
+use crate::plan::import::clusters::{PENDING_FOLDER, PENDING_HEADER};
 use crate::plan::{Change, ChangeSet};
 use crate::yaml::{self, Node, map};
 
@@ -214,9 +214,7 @@ fn header(path: &RelPath) -> &'static str {
         "environments" => "# Overrides for the clusters of this environment.\n",
         "tenants" => "# Overrides for the clusters of this tenant.\n",
         "profiles" => "# The stacks that these clusters run.\n",
-        PENDING_FOLDER => {
-            "# Not in force yet. `stackgen import clusters` moves this into the cluster's file.\n"
-        }
+        PENDING_FOLDER => PENDING_HEADER,
         _ => "",
     }
 }

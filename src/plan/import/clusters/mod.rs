@@ -3,6 +3,7 @@
 mod credentials;
 mod crossplane;
 mod description;
+mod merge;
 mod outputs;
 mod provisioners;
 mod record;
@@ -13,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use credentials::{concealed, without_excerpt};
 pub use description::{Description, Registration, normalized};
-pub use refresh::{PENDING_FOLDER, Refreshed, is_layer_name, refresh};
+pub use refresh::{PENDING_FOLDER, PENDING_HEADER, Refreshed, is_layer_name, refresh};
 
 use super::{left_out, refusal};
 use crate::diagnostic::{Code, Diagnostic, Report, some_of};
@@ -36,6 +37,11 @@ pub type Described = BTreeMap<Text, Vec<Description>>;
 
 /// Each input is a path for messages, and its bytes.
 pub fn describe(inputs: Vec<(String, Vec<u8>)>, given: &Given, report: &mut Report) -> Option<Described> {
+    if given.source.as_ref().is_some_and(|name| name.is_empty() || name == merge::FLAGS) {
+        let message = "--source cannot be empty or `flags`";
+        report.push(Diagnostic::new(Code::Import, message).help("choose another name, such as `network`"));
+        return None;
+    }
     let mut found = Vec::new();
     for (path, bytes) in inputs {
         let documents = yaml::decode(&path, bytes).and_then(yaml::parse_documents).map_err(without_excerpt);

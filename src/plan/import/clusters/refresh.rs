@@ -1,13 +1,14 @@
-//! A three-way merge for each cluster: what its sources said, what they say now, and what its file holds.
+//! Writes each cluster's file, or edits it in place, with its record and the layers that it names.
 
 use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::credentials::concealed;
-use super::record::{Key, Record, entries};
+use super::merge::{Merge, VERSION};
+use super::record::{Record, entries};
 use super::{Described, Description, Given};
-use crate::diagnostic::{Report, Result, Span};
+use crate::diagnostic::{Code, Diagnostic, Report, Result, Span};
 use crate::fleet::{Fleet, KubernetesVersion, LayerKind, Lookup, RelPath};
 use crate::plan::import::{left_out, refusal};
 use crate::plan::{Change, ChangeSet, Editor};
@@ -16,9 +17,8 @@ use crate::yaml::{self, Node, Text, inline};
 
 /// Holds the overrides that `import bridge` found for clusters that it was not given.
 pub const PENDING_FOLDER: &str = "pending";
-/// Flags are recorded as a source of their own, so that a refresh without them takes nothing away.
-const FLAGS: &str = "flags";
-const VERSION: &str = "kubernetesVersion";
+pub const PENDING_HEADER: &str =
+    "# Not in force yet. `stackgen import clusters` moves this into the cluster's file.\n";
 
 #[derive(Default, Serialize)]
 pub struct Refreshed {
@@ -48,38 +48,75 @@ pub fn refresh(
                 continue;
             }
         };
-        let outcome = one(fleet, &mut editor, name, existing, descriptions, given, report);
+        let is_alone = described.len() == 1;
+        let may_be_renamed = existing.is_none() && given.name.is_none();
+        if let Some(twin) = may_be_renamed.then(|| twin(fleet, descriptions, is_alone)).flatten() {
+            report.push(twin);
+            continue;
+        }
+        let input = Input { name, descriptions, given, is_alone };
+        let outcome = one(fleet, &mut editor, &input, existing, report);
         outcomes.extend(report.check(outcome));
     }
     (editor.changes, outcomes)
 }
 
+struct Input<'a> {
+    name: &'a Text,
+    descriptions: &'a [Description],
+    given: &'a Given,
+    /// Whether it is the only cluster of this import.
+    is_alone: bool,
+}
+
+/// Whether the fleet has this Secret's cluster under another name. A second file would install
+/// everything twice, and the first cannot be refreshed on a guess: every hub has an `in-cluster`.
+fn twin(fleet: &Fleet<'_>, descriptions: &[Description], is_alone: bool) -> Option<Diagnostic> {
+    let (known_as, place) =
+        descriptions.iter().find_map(|said| Some((&said.registration.as_ref()?.name, said.place)))?;
+    let other = fleet.layers(LayerKind::Cluster).find(|layer| {
+        let destination = layer.spec.argocd.as_ref().and_then(|argocd| argocd.destination.as_ref());
+        destination.is_some_and(|destination| destination.value == *known_as)
+    })?;
+    let message = format!("`{known_as}` is not imported: it is the `argocd.destination` of `{}`", other.name);
+    let help = format!(
+        "import its Secret alone, with `--name {}`, or with a new name if it is another cluster",
+        other.name
+    );
+    let code = if is_alone { Code::Import } else { Code::NotImported };
+    Some(Diagnostic::new(code, message).at(concealed(place)).help(help))
+}
+
 fn one(
     fleet: &Fleet<'_>,
     editor: &mut Editor<'_>,
-    name: &Text,
+    &Input { name, descriptions, given, is_alone }: &Input<'_>,
     existing: Option<RelPath>,
-    descriptions: &[Description],
-    given: &Given,
     report: &mut Report,
 ) -> Result<Refreshed> {
     let pending = RelPath::new(&format!("{PENDING_FOLDER}/{name}.yaml"));
     let start = existing.as_ref().unwrap_or(&pending);
     let bytes = fleet.files.read(start)?;
-    let before = yaml::parse(yaml::decode(start.as_str(), bytes.clone().unwrap_or_default())?)?;
-    let mut merge = Merge {
-        record: Record::read(fleet.files, name)?,
-        layer: before.clone(),
-        outcome: Refreshed { name: name.clone(), created: existing.is_none(), ..Refreshed::default() },
-        report,
-    };
+    let source = yaml::decode(start.as_str(), bytes.clone().unwrap_or_default())?;
+    let before = yaml::parse(source)?;
+    if existing.is_some() && fleet.files.is_file(&pending) {
+        let message =
+            format!("the overrides in {pending} are not in force, since `{name}` has a file already");
+        let help = format!("move them into {start}, and delete this file");
+        report.push(left_out(message, Span::GENERATED, help).in_file(&pending));
+    }
+    let mut merge =
+        Merge { record: Record::read(fleet.files, name)?, layer: before.clone(), kept: Vec::new(), report };
     // The record of a deleted cluster says nothing about a new one.
     merge.record.sources.retain(|_, _| existing.is_some());
-    for description in descriptions {
-        merge.take(&description.source, description.to_node());
+    let said: Vec<Node> = descriptions.iter().map(Description::to_node).collect();
+    for (description, said) in descriptions.iter().zip(&said) {
+        merge.take(&description.source, said.clone());
     }
-    merge.take_flags(given, descriptions);
-    let Merge { record, layer, mut outcome, .. } = merge;
+    merge.take_flags(given, &said, is_alone);
+    let Merge { record, layer, kept, .. } = merge;
+    let mut outcome =
+        Refreshed { name: name.clone(), created: existing.is_none(), kept, ..Refreshed::default() };
     let place = descriptions.first().map_or(Span::GENERATED, |first| first.place);
     check_version(fleet, name, &layer, place)?;
     for kind in [LayerKind::Environment, LayerKind::Tenant] {
@@ -101,7 +138,14 @@ fn one(
         outcome.set = set.iter().map(|(key, _)| key.to_string()).collect();
         outcome.removed = removed.iter().map(|(key, _)| key.to_string()).collect();
     } else {
-        editor.changes.create(file, yaml::emit_as_written("", [&imported_first(&layer)]));
+        let waiting = source.text.replace("\r\n", "\n").replace(PENDING_HEADER, "");
+        // Only an edit in place keeps the user's comments.
+        if waiting.contains('#') {
+            editor.changes.create(file.clone(), waiting);
+            set.iter().try_for_each(|(key, value)| editor.set_node(&file, &key.path(&before), value))?;
+        } else {
+            editor.changes.create(file, yaml::emit_as_written("", [&imported_first(&layer)]));
+        }
         editor.changes.0.extend(bytes.map(|_| (pending, Change::Delete)));
     }
     let (path, text) = (Record::path(name), Arc::new(record.to_text().into_bytes()));
@@ -139,101 +183,6 @@ fn new_file(fleet: &Fleet<'_>, name: &str) -> RelPath {
         folder = folder.join("imported");
     }
     folder.join(format!("{name}.yaml"))
-}
-
-struct Merge<'a> {
-    record: Record,
-    /// The cluster's file, as it should become.
-    layer: Node,
-    outcome: Refreshed,
-    report: &'a mut Report,
-}
-
-impl Merge<'_> {
-    fn take(&mut self, source: &str, now: Node) {
-        let earlier = self.record.sources.remove(source).unwrap_or_default();
-        for (key, value) in entries(&now) {
-            let (present, was) = (key.of(&self.layer).cloned(), key.of(&earlier));
-            let is_imported = |present: &Node| {
-                was.is_some_and(|was| same(was, present))
-                    || self.of_others(&key).any(|other| same(other, present))
-            };
-            match &present {
-                Some(present) if same(present, &value) => {}
-                // Where two sources differ, the one that changed last stands.
-                Some(present) if is_imported(present) && was == Some(&value) => {}
-                // `promote --upgrade` writes a version before the source reports it.
-                Some(present) if is_imported(present) || key.is(VERSION) && same_minor(present, &value) => {
-                    self.set(&key, value);
-                }
-                None if was.is_none() => self.set(&key, value),
-                _ => self.keep(&key, present.as_ref(), was != Some(&value)),
-            }
-        }
-        for (key, was) in entries(&earlier).into_iter().filter(|(key, _)| key.of(&now).is_none()) {
-            if key.of(&self.layer).is_some_and(|present| same(present, &was)) {
-                let other = self.of_others(&key).next().cloned();
-                match other {
-                    Some(other) => self.set(&key, other),
-                    // A cluster cannot do without one, so the last that is known stays, and stays imported.
-                    None if key.is(VERSION) => self.flags().set_path(&[VERSION], was),
-                    None => drop(self.layer.remove_path(&key.path(&self.layer.clone()))),
-                }
-            }
-        }
-        self.record.sources.insert(source.into(), now);
-    }
-
-    fn take_flags(&mut self, given: &Given, descriptions: &[Description]) {
-        let version = given.kubernetes.as_ref().map(|version| &version.written);
-        let flags = [
-            (VERSION, version),
-            ("environment", given.environment.as_ref()),
-            ("tenant", given.tenant.as_ref()),
-        ];
-        for (key, value) in flags.into_iter().filter_map(|(key, value)| Some((key, value?))) {
-            if descriptions.iter().all(|description| description.to_node().get(key).is_none()) {
-                self.flags().set_path(&[key], value);
-                if self.layer.written_at(&[key]) != Some(value) {
-                    self.layer.set_path(&[key], value);
-                }
-            }
-        }
-    }
-
-    fn flags(&mut self) -> &mut Node {
-        self.record.sources.entry(FLAGS.into()).or_default()
-    }
-
-    fn of_others<'a>(&'a self, key: &'a Key) -> impl Iterator<Item = &'a Node> {
-        self.record.sources.values().filter_map(|said| key.of(said))
-    }
-
-    fn set(&mut self, key: &Key, value: Node) {
-        let path = key.path(&self.layer);
-        self.layer.set_path(&path, value);
-    }
-
-    /// It warns only of news, so that a lasting override does not warn on every refresh.
-    fn keep(&mut self, key: &Key, own: Option<&Node>, is_news: bool) {
-        self.outcome.kept.push(key.to_string());
-        let (place, help) = match own {
-            Some(own) => (own.span, "your value stays; write the source's to follow it again"),
-            None => (self.layer.span, "you removed it, so it stays out; write it again to follow the source"),
-        };
-        let message = format!("the source has another value for `{key}`");
-        self.report.extend(is_news.then(|| left_out(message, place, help)));
-    }
-}
-
-/// A formatter may have taken the quotes off `"1.30"`.
-fn same(left: &Node, right: &Node) -> bool {
-    left == right || left.as_written().is_some() && left.as_written() == right.as_written()
-}
-
-fn same_minor(left: &Node, right: &Node) -> bool {
-    let minor = |node: &Node| Some(KubernetesVersion::parse(node.as_written()?)?.minor);
-    minor(left).is_some() && minor(left) == minor(right)
 }
 
 fn check_version(fleet: &Fleet<'_>, name: &str, layer: &Node, place: Span) -> Result<()> {
@@ -276,6 +225,8 @@ fn add_layer(
             "cannot be the name of a new file",
             "use letters, digits, `-`, `_` and `.`, and a name that no manifest there has",
         )
+    } else if fleet.candidates(kind).any(|known| known.eq_ignore_ascii_case(name)) {
+        ("differs only in case from one that the fleet has", "spell it the same in the source")
     } else if is_environment && !fleet.settings.promotion.is_empty() {
         ("is not in `promotion`", "list it there, or give it a file that extends a listed environment")
     } else {
