@@ -124,6 +124,7 @@ fn what_cannot_be_converted_is_listed_with_its_place() {
         ("key: value", "{{ range .list }}a{{ end }}", "`range`", 20),
         ("key: value", "key: {{ sha256sum \"a\" }}", "`sha256sum`", 20),
         ("key: value", "key: {{ if }} {{ \"é", "malformed", 20),
+        ("key: value", "key: {{ values.size }}", "needs a leading dot", 20),
         ("key: value", &deep, "too long", 20),
         ("chart: odd", "plugin: {name: x}", "Kustomize or a plugin", 14),
         ("releaseName: odd", "valueFiles: [$other/values.yaml]", "not in the repository", 18),
@@ -214,4 +215,72 @@ fn a_folder_without_addons_is_an_error() {
     let fleet = beside("sets");
     fleet.run("import bridge ../old/environments").fails("import").says("no addon");
     fleet.run("import bridge ../nowhere").fails("io");
+}
+
+#[test]
+fn a_folder_without_the_values_is_refused() {
+    let fleet = beside("sets");
+    let import = IMPORT.replace("../old", "../old/bootstrap");
+    fleet.run(&import).fails("import").says("read their values from `clusters/`").says("clusters/.keep");
+    assert!(fleet.files("").is_empty());
+    fleet.write("../old/bootstrap/clusters/.keep", "");
+    fleet.run(&import).ok();
+}
+
+#[test]
+fn values_that_cannot_be_read_in_full_leave_the_addon_off() {
+    const VALUES: &str = "../old/environments/prod/addons/ingress/values.yaml";
+    for (text, reason) in [("a: {b: 1}\n---\na: {c: 2}\n", "second document"), ("replicas:3\n", "not a map")]
+    {
+        let fleet = beside("sets");
+        fleet.write(VALUES, text);
+        fleet.run(IMPORT).ok().says(reason);
+        assert_eq!(addons(&fleet, "prod-2"), ["certs"]);
+    }
+    let fleet = beside("sets");
+    fleet.replace("../old/bootstrap/ingress.yaml", "}}clusters/", "}}.clusters/");
+    fleet.run(IMPORT).ok().says("values in a hidden folder");
+    assert_eq!(addons(&fleet, "prod-2"), ["certs"]);
+}
+
+#[test]
+fn a_chart_at_another_revision_is_not_taken_from_the_checkout() {
+    let at = |revision: &str| {
+        let fleet = beside("sets");
+        fleet.replace(
+            "../old/bootstrap/backup.yaml",
+            "{{.metadata.annotations.addons_repo_revision}}",
+            revision,
+        );
+        fleet
+    };
+    let commit = "0123456789abcdef0123456789abcdef01234567";
+    let pinned = source(&imported(at(commit)), "prod-1", "backup");
+    assert_eq!([&pinned["path"], &pinned["targetRevision"]], ["charts/backup", commit]);
+    at("develop").run(IMPORT).fails("import").says("different revisions: develop");
+}
+
+#[test]
+fn two_application_sets_that_differ_on_one_application_leave_it_off() {
+    let fleet = beside("sets");
+    fleet.write(FILE, SET);
+    let rival = SET.replace("{name: odd}", "{name: next}").replace("1.0.0", "2.0.0");
+    fleet.write("../old/bootstrap/rival.yaml", rival.replace("tenant: shop", "environment: dev"));
+    fleet.run(IMPORT).ok().says("`odd` and `next` make different Applications of one name (cluster dev-1)");
+    assert_eq!(addons(&fleet, "dev-1"), ["certs", "dns", "ingress"]);
+    assert_eq!(source(&fleet, "prod-1", "odd")["targetRevision"], "1.0.0");
+}
+
+#[test]
+fn a_kustomization_over_the_application_sets_is_listed() {
+    let fleet = beside("sets");
+    fleet.write("../old/bootstrap/kustomization.yaml", "resources: [ingress.yaml]\n");
+    fleet.run(IMPORT).ok().says("what ../old/bootstrap/kustomization.yaml patches");
+}
+
+#[test]
+fn an_application_set_may_be_json() {
+    let fleet = beside("sets");
+    fleet.write("../old/bootstrap/odd.json", crate::support::yaml(SET).to_string());
+    assert_eq!(imported(fleet).values("dev-1", "odd"), json!({"key": "value"}));
 }

@@ -143,3 +143,15 @@ fn a_dry_run_reports_as_json_and_writes_nothing() {
     assert_eq!(report["addons"][1], certs);
     assert!(fleet.files("").is_empty());
 }
+
+#[test]
+fn a_fleet_in_the_same_repository_keeps_its_branch() {
+    for (flags, branch) in
+        [("", json!("master")), ("--repository-url https://git.example.com/fleet.git", json!(null))]
+    {
+        let fleet = beside("sets");
+        fleet.replace("../secrets.yaml", "revision: main", "revision: master");
+        fleet.run(&format!("{IMPORT} {flags}")).ok();
+        assert_eq!(layer(&fleet, "stackgen.yaml")["gitops"]["branch"], branch);
+    }
+}

@@ -2,13 +2,14 @@
 
 use super::application_set::{Generated, parse_embedded};
 use super::condition::{Condition, Trait};
-use super::hole::holes_in;
+use super::hole::{has_holes, holes_in};
 use super::repository::{Repository, is_yaml};
 use super::tree::{merge, without_nulls};
 use super::unconvertible;
 use crate::diagnostic::{Result, Span, Spanned};
 use crate::fleet::RelPath;
 use crate::resolve::names::{self, Rule};
+use crate::resolve::reference::is_floating;
 use crate::yaml::{Node, Text};
 
 #[derive(Clone)]
@@ -21,8 +22,8 @@ pub struct Application {
     /// `metadata` and `spec`, without the sources and the namespace.
     pub rest: Node,
     pub cascades: bool,
-    /// Of the repository from which it reads values.
-    pub revision: Option<Text>,
+    /// At which it reads values, charts and manifests from the repository that is imported.
+    pub revisions: Vec<Text>,
 }
 
 #[derive(Clone)]
@@ -79,7 +80,10 @@ impl Application {
             manifests: Vec::new(),
             cascades: cascades && rest.get_path(&["metadata", "finalizers"]).is_none(),
             rest: without_nulls(&rest),
-            revision: references().find_map(|source| source.written_at(&["targetRevision"])).map(Text::from),
+            revisions: references()
+                .filter(|source| source.written_at(&["repoURL"]).is_some_and(|url| repository.is_at(url)))
+                .filter_map(|source| source.written_at(&["targetRevision"]).map(Text::from))
+                .collect(),
         };
         for source in &sources {
             application.add(source, &sources, repository, source.span.or(place))?;
@@ -104,15 +108,15 @@ impl Application {
         if rest.get("plugin").or(rest.get("kustomize")).is_some() {
             return refuse("a source that needs Kustomize or a plugin is not supported");
         }
-        // A tag of the same repository holds other files than the folder that is imported.
+        // A tag or commit of the same repository holds other files than the folder that is imported.
         let is_pinned = version.as_ref().is_some_and(|version| {
-            crate::resolve::reference::version_in(version).is_some()
-                && Some(version) != self.revision.as_ref()
+            !has_holes(version) && !is_floating(version, true) && !self.revisions.contains(version)
         });
         let origin = match (url, chart, path, version) {
             (_, None, None, _) if reference.is_some() => return Ok(()),
             (Some(url), Some(chart), _, Some(version)) => Origin::Repository { url, chart, version },
-            (Some(url), None, Some(path), _) if repository.is_at(&url) && !is_pinned => {
+            (Some(url), None, Some(path), version) if repository.is_at(&url) && !is_pinned => {
+                self.revisions.extend(version);
                 let Some(folder) = repository.folder(&path) else {
                     return refuse("the folder that this source names is not in the repository");
                 };
@@ -172,6 +176,9 @@ impl Application {
                 }
                 _ => return refuse("these values are not in the repository that is imported"),
             };
+            if RelPath::new(&path).parent().parts().any(|part| part.starts_with('.') && part != "..") {
+                return refuse("values in a hidden folder are not read");
+            }
             files.push(Spanned::new(path.into(), place));
         }
         if let Some(parameters) = take("fileParameters") {

@@ -6,6 +6,7 @@ use super::cluster::Subject;
 use super::condition::{Condition, Distinctions, Requirement};
 use super::repository::Repository;
 use crate::diagnostic::{Result, Span};
+use crate::plan::import::left_out;
 use crate::yaml::Text;
 
 pub trait Definition {
@@ -140,6 +141,26 @@ impl Definition for Group {
                 .iter()
                 .all(|test| is_shared(test) || test.holds_for(subject.traits()))
         };
-        self.sets.iter().find(fits).unwrap_or(&self.sets[0]).generate(subject)
+        let chosen = self.sets.iter().find(fits).unwrap_or(&self.sets[0]);
+        let generated = chosen.generate(subject)?;
+        // Whichever came first owns the Application, and the repository cannot tell which that was.
+        let is_rival = |other: &&ApplicationSet| {
+            !subject.is_general()
+                && !std::ptr::eq(*other, chosen)
+                && other.selects(subject)
+                && other.generate(subject).is_ok_and(|theirs| theirs.application != generated.application)
+        };
+        match self.sets.iter().find(is_rival) {
+            Some(rival) => {
+                let reason =
+                    format!("`{}` and `{}` make different Applications of one name", chosen.name, rival.name);
+                Err(left_out(
+                    reason,
+                    rival.place,
+                    "take the one that is not in use out of the folder, and import again",
+                ))
+            }
+            None => Ok(generated),
+        }
     }
 }

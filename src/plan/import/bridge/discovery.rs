@@ -32,7 +32,8 @@ pub fn discover(repository: &Repository<'_>, report: &mut Report) -> Option<Foun
     let charts: Vec<RelPath> =
         repository.paths.iter().filter(|path| path.name() == "Chart.yaml").map(RelPath::parent).collect();
     let is_loose = |path: &&RelPath| {
-        is_yaml(path) && !charts.iter().any(|chart| path.below(&chart.join("templates")).is_some())
+        (is_yaml(path) || path.name().ends_with(".json"))
+            && !charts.iter().any(|chart| path.below(&chart.join("templates")).is_some())
     };
     let loose: Vec<&RelPath> = repository.paths.iter().filter(is_loose).collect();
     let chart = find_chart(repository, &charts, &loose, report);
@@ -62,6 +63,7 @@ pub fn discover(repository: &Repository<'_>, report: &mut Report) -> Option<Foun
                 (Ok(read), _) => {
                     definition.get_or_insert(path.clone());
                     report.extend(lost_settings(&object).into_iter().chain(ignored));
+                    report.extend(kustomization_above(repository, path));
                     sets.extend(read);
                 }
             }
@@ -73,6 +75,17 @@ pub fn discover(repository: &Repository<'_>, report: &mut Report) -> Option<Foun
         .or(commonest(references.filter_map(|source| source.written_at(&["repoURL"]))))
         .map(str::to_owned);
     Some(Found { sets, chart, url, definition: definition.unwrap_or_default() })
+}
+
+fn kustomization_above(repository: &Repository<'_>, set: &RelPath) -> Option<Diagnostic> {
+    let is_above = |path: &&RelPath| {
+        is_yaml(path) && path.name().starts_with("kustomization.") && set.below(&path.parent()).is_some()
+    };
+    let shown = repository.shown(repository.paths.iter().find(is_above)?);
+    let message =
+        format!("Kustomize is not run, so what {shown} patches or leaves out is imported as it is written");
+    let help = "in a copy of the repository, replace the folder with what `kustomize build` makes of it";
+    Some(Diagnostic::new(Code::NotImported, message).in_file(shown).help(help))
 }
 
 fn sources(set: &ApplicationSet) -> &[Node] {
@@ -172,7 +185,7 @@ fn find_chart(
     }
     let is_override = |path: &RelPath| path.as_str().ends_with(&format!("addons/{CHART_NAME}/values.yaml"));
     let is_stack = |path: &RelPath| path.parts().any(|part| part == "stacks");
-    let candidates = loose.iter().filter(|path| !is_stack(path) && lists_addons(path));
+    let candidates = loose.iter().filter(|path| is_yaml(path) && !is_stack(path) && lists_addons(path));
     let Some(file) = candidates.min_by_key(|path| (is_override(path), path.parts().count())) else {
         return Ok(None);
     };

@@ -27,6 +27,8 @@ pub struct Addon<'a> {
     /// In merge order.
     pub entries: Vec<(Condition, Entry)>,
     pub assets: BTreeSet<Asset>,
+    /// The paths of its values files, with holes.
+    pub patterns: BTreeSet<Text>,
 }
 
 impl<'a> Addon<'a> {
@@ -40,6 +42,7 @@ impl<'a> Addon<'a> {
             obstacle: None,
             entries: Vec::new(),
             assets: BTreeSet::new(),
+            patterns: BTreeSet::new(),
         }
     }
 
@@ -73,14 +76,14 @@ impl<'a> Addon<'a> {
     fn goals(&mut self, clusters: &[Cluster]) -> Result<Vec<(Condition, State)>> {
         let outline = self.definition.outline();
         let too_many = || unconvertible("it tells too many kinds of cluster apart", outline.place);
-        let (mut distinctions, mut patterns) = (outline.distinctions.clone(), BTreeSet::new());
+        let mut distinctions = outline.distinctions.clone();
         if let Some(label) = outline.switch.as_ref().filter(|_| self.switch.is_none()) {
             distinctions.add(Trait::label(label), "true");
             distinctions.add_selector(&outline.requirements);
         }
         for kind in distinctions.kinds().ok_or_else(too_many)? {
             let application = self.definition.application(Subject::Kind(&kind), self.repository);
-            patterns.extend(
+            self.patterns.extend(
                 application
                     .into_iter()
                     .flat_map(|application| application.charts)
@@ -88,7 +91,7 @@ impl<'a> Addon<'a> {
                     .map(|file| file.value),
             );
         }
-        for (kind, path) in patterns.iter().flat_map(|pattern| self.repository.matches(pattern)) {
+        for (kind, path) in self.patterns.iter().flat_map(|pattern| self.repository.matches(pattern)) {
             if !self.repository.values(path)?.entries().is_empty() {
                 distinctions.add_all(&kind);
             }

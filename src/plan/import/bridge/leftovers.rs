@@ -29,6 +29,25 @@ pub fn warn_of_unused_values(
     }
 }
 
+/// Argo CD passes over missing values files, so the wrong folder would give a fleet that agrees and has no values.
+pub fn reject_missing_values(repository: &Repository<'_>, addons: &[Addon<'_>], report: &mut Report) {
+    let patterns = || addons.iter().flat_map(|addon| &addon.patterns);
+    let folders: BTreeSet<RelPath> =
+        patterns().filter_map(|pattern| repository.first_folder(pattern)).collect();
+    let is_present = folders.iter().any(|folder| repository.folder(folder.as_str()).is_some())
+        || patterns().any(|pattern| !repository.matches(pattern).is_empty());
+    if let Some(first) = folders.first().filter(|_| !is_present) {
+        let message = format!(
+            "the addons read their values from {}, and the imported folder has none of that",
+            some_of(&Vec::from_iter(folders.iter().map(|folder| format!("`{folder}/`"))), 4)
+        );
+        let help = format!(
+            "name the root of the repository that holds the values. If there really are none, create the file {first}/.keep"
+        );
+        report.push(Diagnostic::new(Code::Import, message).help(help));
+    }
+}
+
 /// A checkout is one revision of one repository, so it cannot hold the values of clusters that read different ones.
 pub fn reject_mixed_sources(
     repository: &Repository<'_>,
@@ -57,7 +76,7 @@ pub fn reject_mixed_sources(
                 "the clusters read their values from different {what}: {}",
                 some_of(&Vec::from_iter(values), 4)
             );
-            let help = "make them agree, or import the clusters of each into a fleet of their own";
+            let help = "make them agree, --skip the addon that differs, or import the clusters of each into a fleet of their own";
             report.push(Diagnostic::new(Code::Import, message).help(help));
         }
     }

@@ -50,6 +50,7 @@ use super::left_out;
 use crate::diagnostic::{Code, Diagnostic, Report, Span};
 use crate::fleet::{Files, Fleet, Minor, RelPath, StackId, builtin};
 use crate::plan::{ChangeSet, Overlay};
+use crate::resolve::reference::GitReference;
 use crate::yaml::Text;
 
 pub struct Request<'a> {
@@ -148,6 +149,7 @@ pub fn convert(request: &Request<'_>, report: &mut Report) -> Option<Conversion>
     }
     used.extend(chart.iter().flat_map(|chart| &chart.overrides).map(|(_, path)| path.clone()));
     leftovers::warn_of_unused_values(repository, &addons, used, report);
+    leftovers::reject_missing_values(repository, &addons, report);
     leftovers::reject_mixed_sources(repository, &settler, &clusters, report);
 
     let url = request.repository_url.or(repository.url());
@@ -159,7 +161,14 @@ pub fn convert(request: &Request<'_>, report: &mut Report) -> Option<Conversion>
         );
         report.push(Diagnostic::new(Code::Import, message).help("give it with --repository-url"));
     }
-    let settings = common.settings(request.fleet_name, url, &addons, &clusters);
+    let mut settings = common.settings(request.fleet_name, url, &addons, &clusters);
+    // In the same repository, Argo CD goes on reading the same branch.
+    let branch = settler.revisions.iter().find(|name| GitReference::of(name) == GitReference::Branch);
+    if let Some(branch) =
+        branch.filter(|name| *name != "main" && url.is_some_and(|url| repository.is_at(url)))
+    {
+        settings.set_path(&["gitops", "branch"], branch);
+    }
     let mut layout = Layout::new(repository, settings, minors(&clusters, stacks, request.given).into_iter());
     report.check(layout.add_addons(&addons, common.patch()).map_err(fatal))?;
     let (mut files, mut stack_ids) = (ChangeSet::default(), StackIds::new());

@@ -7,6 +7,7 @@ use super::cluster::Cluster;
 use super::condition::{Condition, Trait};
 use super::hole::{self, Hole, Part};
 use super::tree::commonest;
+use super::unconvertible;
 use crate::diagnostic::{Result, Source};
 use crate::fleet::{Files, Minor, RelPath};
 use crate::yaml::{self, Node, Text};
@@ -156,6 +157,16 @@ impl<'a> Repository<'a> {
             .collect()
     }
 
+    /// The folder in which a path with holes starts, such as `environments`.
+    pub fn first_folder(&self, pattern: &str) -> Option<RelPath> {
+        let (path, base) = (self.with_base_path(pattern), RelPath::new(&self.base_path));
+        let (start, rest) =
+            path.below(&base).map_or((RelPath::default(), path.as_str()), |rest| (base, rest));
+        rest.split_once('/')
+            .map(|(first, _)| start.join(first))
+            .filter(|folder| !hole::has_holes(folder.as_str()))
+    }
+
     pub fn shown(&self, path: &RelPath) -> String {
         format!("{}/{path}", self.shown.trim_end_matches('/'))
     }
@@ -173,7 +184,21 @@ impl<'a> Repository<'a> {
         if let Some(known) = self.values.borrow().get(path) {
             return Ok(known.clone());
         }
-        let values = yaml::parse_as_helm(self.source(path)?)?;
+        let source = self.source(path)?;
+        // This fails on a repeated key, which Helm forgives.
+        match yaml::parse_documents(source).unwrap_or_default().as_slice() {
+            [_, second, ..] => {
+                return Err(unconvertible(
+                    "a values file with a second document is not supported",
+                    second.span,
+                ));
+            }
+            [only] if only.as_map().is_none() && !only.is_null() => {
+                return Err(unconvertible("this values file is not a map of keys", only.span));
+            }
+            _ => {}
+        }
+        let values = yaml::parse_as_helm(source)?;
         self.values.borrow_mut().insert(path.clone(), values.clone());
         Ok(values)
     }

@@ -76,7 +76,7 @@ impl<'a> Settler<'a> {
             let expected = self.expectations.entry(cluster.name.clone()).or_default();
             if let Some(original) = original {
                 is_general &= settled.is_general;
-                self.revisions.extend(original.revision.clone());
+                self.revisions.extend(original.revisions.clone());
                 expected.insert(
                     addon.name.clone(),
                     Expected::of(&original, &cluster.traits, self.repository, place)?,

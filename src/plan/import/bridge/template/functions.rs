@@ -115,6 +115,7 @@ fn of_text(name: &str, arguments: &[String]) -> Outcome<Node> {
         ("trunc", [length, text]) if length.parse::<usize>().is_ok() => {
             text.chars().take(length.parse().unwrap_or(0)).collect::<String>().into()
         }
+        _ if name.contains('.') => return Err(format!("with `goTemplate`, `{name}` needs a leading dot")),
         _ => {
             return Err(format!(
                 "the template function `{name}` is not supported, or not with these arguments"
