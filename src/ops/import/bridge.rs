@@ -11,7 +11,6 @@ use crate::fleet::{Files, Fleet, LayerKind, RelPath, reject_credentials};
 use crate::ops::clusters::{Selection, each_rendered};
 use crate::ops::validate;
 use crate::output::{Transaction, WorkTree};
-use crate::plan::ChangeSet;
 use crate::plan::import::bridge::agreement::disagreements;
 use crate::plan::import::bridge::{Conversion, Request, convert};
 use crate::plan::import::clusters::{Given, describe};
@@ -110,7 +109,9 @@ fn reject_layers(target: &WorkTree) -> Result<()> {
 fn rehearse(conversion: &Conversion, report: &mut Report) -> Option<()> {
     let scratch = report
         .check(tempfile::tempdir().map_err(|error| Diagnostic::io("create", "a temporary folder", error)))?;
-    let tree = report.check(write_copy(scratch.path(), &conversion.files))?;
+    let tree = report.check(WorkTree::create(scratch.path(), false))?;
+    let copy = Transaction::begin_unless(false, &tree, report)??;
+    report.check(copy.apply(&conversion.files, || Ok(())))?;
     let mut problems = Report::default();
     validate::work_tree(&tree, &mut problems);
     problems.retain(|problem| problem.is_error() && problem.code != Code::EmptyFleet);
@@ -140,14 +141,4 @@ fn rehearse(conversion: &Conversion, report: &mut Report) -> Option<()> {
     }
     report.extend(problems.errors().cloned());
     Some(())
-}
-
-fn write_copy(folder: &Path, files: &ChangeSet) -> Result<WorkTree> {
-    let tree = WorkTree::create(folder, false)?;
-    for (path, bytes) in files.0.iter().filter_map(|(path, change)| Some((path, change.bytes()?))) {
-        std::fs::create_dir_all(tree.absolute(&path.parent()))
-            .and_then(|()| std::fs::write(tree.absolute(path), bytes.as_slice()))
-            .map_err(|error| Diagnostic::io("write a temporary copy of", path, error))?;
-    }
-    Ok(tree)
 }

@@ -143,3 +143,19 @@ spec:
         ["", "dns", "cert-issuer dns", "cert-issuer dns"]
     );
 }
+
+#[test]
+fn names_in_a_stacks_config_do_not_become_paths() {
+    let fleet = with_stacks();
+    let config = "../old/stacks/k8s-v1.33/addons-config.yaml";
+    fleet.replace(config, "      dev:", "      eu/../../../qa: {addons_version: v1.9}\n      dev:");
+    fleet.replace(config, "      prod-1:", "      Prod_EU: {addons_version: v1.9}\n      prod-1:");
+    let fleet = imported(fleet);
+    assert_eq!(
+        layer(&fleet, "profiles/stacks-shop.eu-..-..-..-qa.yaml")["when"],
+        json!({"tenant": "shop", "labels": {"environment": "eu/../../../qa"}})
+    );
+    let labels = "tenant: shop, environment: prod, kubernetes_version: '1.33'";
+    import_clusters(&fleet, &secret("Prod_EU", labels, ""), "").ok();
+    assert_eq!(layer(&fleet, "clusters/prod-eu.yaml")["stacks"], json!({"1.33": "1.33-r1"}));
+}

@@ -11,9 +11,9 @@ use super::state::{Asset, Entry};
 use super::tree::{commonest, merge};
 use crate::diagnostic::Result;
 use crate::fleet::{LayerKind, Minor, RelPath, StackId};
-use crate::plan::import::clusters::{PENDING_FOLDER, PENDING_HEADER};
+use crate::plan::import::clusters::{PENDING_FOLDER, PENDING_HEADER, is_layer_name, normalized};
 use crate::plan::{Change, ChangeSet};
-use crate::yaml::{self, Node, map};
+use crate::yaml::{self, Node, Text, map};
 
 const SETTINGS: &str = "stackgen.yaml";
 const BASE: &str = "stacks/base.yaml";
@@ -159,7 +159,8 @@ impl<'a> Layout<'a> {
         self.mention(kind);
         let layer = match kind.layer() {
             (LayerKind::Tenant, ..) => {
-                let names: Vec<&str> = kind.0.values().rev().map(|name| name.as_str()).collect();
+                let in_path = |name: &Text| if is_layer_name(name) { name.clone() } else { normalized(name) };
+                let names: Vec<Text> = kind.0.values().rev().map(in_path).collect();
                 let profile = self.layer_of(LayerKind::Profile, &format!("stacks-{}", names.join(".")));
                 merge(profile, &map! { "when" => kind.to_when(), "priority" => names.len() as i64 });
                 profile

@@ -12,6 +12,7 @@ use super::tree::difference;
 use crate::diagnostic::{Report, Result};
 use crate::fleet::{Files, Fleet, Minor, RelPath, StackId};
 use crate::plan::freeze::freeze;
+use crate::plan::import::clusters::normalized;
 use crate::plan::{ChangeSet, Overlay};
 use crate::yaml::{Node, map};
 
@@ -85,14 +86,17 @@ pub fn pin(stacks: &Stacks<'_>, ids: &StackIds, clusters: &[Cluster], layout: &m
             }
         }
         for kind in named {
-            let name =
-                Condition::default().with(Trait::Name, kind.0.get(&Trait::Name).map_or("", |name| name));
+            // The config has Argo CD's name for it, and its file has the normalised one.
+            let known_as = kind.0.get(&Trait::Name).map_or("", |name| name);
+            let name = Condition::default().with(Trait::Name, &normalized(known_as));
+            let (id, kind) =
+                (id_of(stacks.of_kind(minor, &kind)?), kind.with(Trait::Name, &normalized(known_as)));
             // Under another tenant than its own, a cluster's name chooses nothing.
             if !clusters
                 .iter()
                 .any(|cluster| name.holds_for(&cluster.traits) && !kind.holds_for(&cluster.traits))
             {
-                pins.push((name, id_of(stacks.of_kind(minor, &kind)?)));
+                pins.push((name, id));
             }
         }
         for cluster in clusters.iter().filter(|cluster| cluster.minor == Some(minor)) {
