@@ -177,12 +177,22 @@ fn a_flag_replaces_an_earlier_flag_but_not_an_edit() {
 #[test]
 fn an_old_value_does_not_come_back_when_the_source_falls_silent() {
     let fleet = Fleet::new(&[]);
-    import_clusters(&fleet, &terraform(json!({"cluster_version": "1.30"})), "--name c --tenant old").ok();
-    import_clusters(&fleet, &secret("c", "kubernetes_version: '1.32', tenant: shop", ""), "").ok();
+    import_clusters(
+        &fleet,
+        &terraform(json!({"cluster_version": "1.30"})),
+        "--name c --tenant old --env prod",
+    )
+    .ok();
+    import_clusters(
+        &fleet,
+        &secret("c", "kubernetes_version: '1.32', tenant: shop, environment: prod", ""),
+        "",
+    )
+    .ok();
     import_clusters(&fleet, &secret("c", "", ""), "").ok();
     assert_eq!(
         layer(&fleet, FILE),
-        json!({"kubernetesVersion": "1.32", "facts": {"cluster_version": "1.30"}})
+        json!({"kubernetesVersion": "1.32", "environment": "prod", "facts": {"cluster_version": "1.30"}})
     );
 }
 

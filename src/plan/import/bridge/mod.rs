@@ -48,7 +48,7 @@ use state::Asset;
 use super::clusters::{self, Described, Given, PENDING_FOLDER};
 use super::left_out;
 use crate::diagnostic::{Code, Diagnostic, Report, Span};
-use crate::fleet::{Files, Fleet, Minor, RelPath, StackId, builtin};
+use crate::fleet::{Files, Fleet, Minor, RelPath, StackId, builtin, is_branch_name};
 use crate::plan::{ChangeSet, Overlay};
 use crate::resolve::reference::GitReference;
 use crate::yaml::Text;
@@ -163,7 +163,9 @@ pub fn convert(request: &Request<'_>, report: &mut Report) -> Option<Conversion>
     }
     let mut settings = common.settings(request.fleet_name, url, &addons, &clusters);
     // In the same repository, Argo CD goes on reading the same branch.
-    let branch = settler.revisions.iter().find(|name| GitReference::of(name) == GitReference::Branch);
+    let branch = settler.revisions.iter().find(|name| {
+        GitReference::of(name) == GitReference::Branch && is_branch_name(name) && !name.contains("{{")
+    });
     if let Some(branch) =
         branch.filter(|name| *name != "main" && url.is_some_and(|url| repository.is_at(url)))
     {

@@ -52,9 +52,12 @@ impl Merge<'_> {
                 }
             }
         }
-        // A flag stood in for the source, and must not come back when the source falls silent.
+        // A flag that the source has overruled must not come back when the source falls silent.
         if let Some(flags) = self.record.sources.get_mut(FLAGS) {
-            flags.make_map().entries.retain(|flag| now.get(&flag.key).is_none());
+            flags
+                .make_map()
+                .entries
+                .retain(|flag| now.get(&flag.key).is_none_or(|said| same(said, &flag.value)));
         }
         self.record.sources.retain(|name, said| name != FLAGS || !said.entries().is_empty());
         self.record.sources.insert(source.into(), now);
