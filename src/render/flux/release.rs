@@ -1,6 +1,7 @@
 //! An addon's HelmReleases, with their sources and values.
 
-use super::{Context, INTERVAL, drift, keep, keep_dependencies, mangled_by_kustomize, source};
+use super::stage::mangled_by_kustomize;
+use super::{Context, INTERVAL, drift, keep, keep_dependencies, source};
 use crate::diagnostic::{Code, Diagnostic, Result, Spanned};
 use crate::fleet::OnRemove;
 use crate::render::marker::{FluxRelease, InstalledRelease};

@@ -1,7 +1,7 @@
 //! The folder that one Kustomization applies.
 
-use super::{Context, keep, mangled_by_kustomize};
-use crate::diagnostic::{Code, Diagnostic};
+use super::{Context, keep};
+use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::fleet::{Phase, RelPath};
 use crate::render::{Documents, HEADER, Tree, is_kept, sops_error};
 use crate::resolve::{Addon, Object, Resource, Sealed};
@@ -117,4 +117,21 @@ fn sealed_folder(
         index.set_path(&["commonAnnotations", super::PRUNE], "disabled");
     }
     add_index(context.tree, folder, &index);
+}
+
+/// Kustomize drops a `<<` key, and on its way through JSON fails on or changes some control characters.
+pub fn mangled_by_kustomize(data: &Node) -> Option<Span> {
+    let has_control = |text: &str| {
+        text.bytes().any(|byte| byte >= 0x7f)
+            && text.contains(|c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}'))
+    };
+    let mut found = None;
+    data.walk(&mut |entry, node| {
+        if entry.is_some_and(|entry| entry.key == "<<" || has_control(&entry.key))
+            || node.as_string().is_some_and(has_control)
+        {
+            found = Some(node.span);
+        }
+    });
+    found
 }
