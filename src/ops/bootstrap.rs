@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use super::clusters::{Selection, each_placed};
 use super::publish::target::gitops;
-use crate::diagnostic::{Code, Diagnostic, Report, did_you_mean};
+use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned, did_you_mean};
 use crate::fleet::Fleet;
 use crate::output::WorkTree;
 use crate::render::bootstrap::Bootstrap;
-use crate::resolve::{Resolver, Target};
+use crate::resolve::{Resolver, Target, names};
 
 pub enum Scope {
     Cluster(String),
@@ -17,6 +17,10 @@ pub enum Scope {
 
 pub fn bootstrap(tree: &WorkTree, scope: &Scope, project: &str, report: &mut Report) -> Option<String> {
     let fleet = Fleet::open(tree, report)?;
+    report.check(names::check(
+        names::Rule::Object("project"),
+        &Spanned::new(project.into(), Span::GENERATED),
+    ))?;
     let bootstrap = Bootstrap { fleet: &fleet, gitops: report.check(gitops(&fleet))?, project };
     let resolver = Resolver::for_reports(&fleet);
     let text = match scope {
@@ -36,7 +40,10 @@ pub fn bootstrap(tree: &WorkTree, scope: &Scope, project: &str, report: &mut Rep
                     Target::Flux(_) => None,
                 }
             });
-            let hubs: BTreeSet<_> = hubs.into_iter().collect();
+            let unfiled = super::hubs::render(&resolver, &[], &mut Report::default());
+            let unfiled = unfiled.into_iter().map(|(output, _)| output.marker.header);
+            let unfiled = unfiled.filter_map(|header| Some((header.hub?, header.namespace)));
+            let hubs: BTreeSet<_> = hubs.into_iter().chain(unfiled).collect();
             let roots: Vec<_> = hubs
                 .iter()
                 .filter(|(name, _)| name == hub)

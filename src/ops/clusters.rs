@@ -6,6 +6,7 @@ use crate::diagnostic::{Code, Diagnostic, Report, did_you_mean};
 use crate::fleet::{Fleet, LayerKind, builtin};
 use crate::progress::Task;
 use crate::render::{self, Rendered};
+use crate::resolve::unfiled::layout_span;
 use crate::resolve::{Cluster, Resolved, Resolver, Selector};
 
 /// All of its parts must hold. An empty one selects the whole fleet.
@@ -46,7 +47,11 @@ impl Selection {
         for name in names.iter().filter(|name| !fleet.has_layer(LayerKind::Cluster, name)) {
             fleet.warn_of_ignored_files(report);
             let others = fleet.candidates(LayerKind::Cluster).filter(|other| other != name);
-            let help = did_you_mean(name, others, "a cluster is named by its file in clusters/");
+            let mut help = did_you_mean(name, others, "a cluster is named by its file in clusters/");
+            if layout_span(fleet).is_some() {
+                help += "\nunder `perAddon`, a cluster without a file is described by its Secret, which only Argo CD reads; \
+                    `stackgen import clusters` makes a file of that Secret";
+            }
             report
                 .push(Diagnostic::new(Code::UnknownCluster, format!("unknown cluster `{name}`")).help(help));
         }

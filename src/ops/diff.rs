@@ -77,15 +77,18 @@ pub fn fleets(
     let compared = names.par_iter().filter_map(|name| {
         task.advance();
         let mut problems = Report::default();
-        let before = before.as_ref().filter(|before| exists(before.fleet, name));
-        let diff = cluster(
-            before,
+        let mut diff = cluster(
+            before.as_ref().filter(|before| exists(before.fleet, name)),
             Some(&after).filter(|_| exists(new, name)),
             name,
             selection,
             &charts,
             &mut problems,
         )?;
+        if let Some(before) = before.as_ref().filter(|before| exists(before.fleet, name) != exists(new, name))
+        {
+            unfiled::add_hand_over(before, &after, name, &mut diff);
+        }
         Some((*name, diff, problems.on_clusters(&[name])))
     });
     let compared: Vec<_> = compared.collect();

@@ -3,7 +3,7 @@
 use super::clusters::{Selection, each_placed};
 use super::render::source_commit;
 use crate::diagnostic::{Code, Diagnostic, Report, Result, did_you_mean};
-use crate::fleet::{Fleet, addon_name};
+use crate::fleet::Fleet;
 use crate::output::{Transaction, WorkTree};
 use crate::resolve::{AddonState, Resolved, Resolver};
 
@@ -26,11 +26,7 @@ pub fn with_cluster(
 
 /// By its name or an alias.
 pub fn find_addon<'a, 'f>(resolved: &'a Resolved<'f>, written: &str) -> Result<&'a AddonState<'f>> {
-    let name = addon_name(written);
-    let has_alias = |addon: &AddonState<'_>| {
-        addon.parts.iter().flat_map(|part| &part.spec.aliases).any(|alias| addon_name(alias) == name)
-    };
-    resolved.states.iter().find(|addon| addon.name == name || has_alias(addon)).ok_or_else(|| {
+    resolved.state(written).ok_or_else(|| {
         let known = resolved.states.iter().map(|addon| addon.name.as_str());
         Diagnostic::new(
             Code::UnknownAddon,

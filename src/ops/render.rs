@@ -105,14 +105,19 @@ fn plan_streaming(
         let shared = output
             .owned()
             .map(|(_, marker)| &marker.header)
-            .filter(|header| header.layout.is_some())
+            .filter(|header| header.layout.is_some() || header.class.is_some() && is_deleted(&header.cluster))
             .map(|header| &header.cluster);
         let is_selected = |name: &&Text| {
             deleted.iter().any(|own| own == name.as_str())
                 || members.iter().any(|member| member.cluster == *name)
         };
         let sharing = members.iter().filter(|member| member.share.is_some()).map(|member| &member.cluster);
-        report.extend(hubs::refuse_part(sharing.chain(shared.filter(is_selected)).collect()));
+        // The shared sets leave out each cluster that has a file, so they change when one comes or goes.
+        let headers = updates.iter().map(|update| &update.marker.header);
+        let filed = headers
+            .filter(|header| header.class.is_some() && !has_output(&header.cluster))
+            .map(|header| &header.cluster);
+        report.extend(hubs::refuse_part(sharing.chain(filed).chain(shared.filter(is_selected)).collect()));
     } else if !report.has_errors() {
         let hubs = hubs::render(resolver, &members, report);
         updates.extend(hubs.into_iter().map(|(hub, origin)| output.compare(hub, origin, report)));

@@ -12,6 +12,7 @@ use crate::fleet::files::MARKER_FILE;
 use crate::fleet::{Engine, Files, OnRemove, RelPath};
 use crate::render::Rendered;
 use crate::render::marker::{Installed, Marker};
+use crate::render::per_addon::output_name;
 use crate::yaml::{self, Text};
 
 /// The generated directories of a tree.
@@ -47,6 +48,11 @@ pub struct OutputPlan {
 fn read_marker(files: &dyn Files, directory: &RelPath) -> Option<Result<Marker>> {
     let path = directory.join(MARKER_FILE);
     files.read(&path).transpose().map(|bytes| Marker::parse(&path, &bytes?))
+}
+
+/// The shared output of the cluster's hub, among `markers` by name.
+fn hub_of<'m>(cluster: &Marker, markers: &HashMap<&str, &'m Marker>) -> Option<&'m Marker> {
+    markers.get(output_name(cluster.header.hub.as_ref()?).as_str()).copied()
 }
 
 impl<'a> OutputTree<'a> {
@@ -163,7 +169,15 @@ impl<'a> OutputTree<'a> {
             // An engine follows the directory, whichever cluster's output comes to be there.
             let heir = targets.get(directory.as_str()).copied().filter(|heir| heir.header.cluster != cluster);
             let of_heir = heir.map(|heir| destructive::between(old, Some(heir))).unwrap_or_default();
-            for change in destructive::between(old, new).into_iter().chain(of_heir).collect::<BTreeSet<_>>() {
+            let hub = hub_of(old, &by_cluster).filter(|_| new.is_none());
+            let of_secret =
+                hub.map(|hub| destructive::unfiled::file_removed(old, &hub.addons)).unwrap_or_default();
+            for change in destructive::between(old, new)
+                .into_iter()
+                .chain(of_heir)
+                .chain(of_secret)
+                .collect::<BTreeSet<_>>()
+            {
                 plan.destructive.entry(change).or_default().push(cluster.clone());
             }
             let has_left = |addon: &&Installed| new.is_some_and(|new| new.addon(&addon.name).is_none());
@@ -182,13 +196,21 @@ impl<'a> OutputTree<'a> {
         }
         staying.extend(updates.iter().map(|update| (&update.marker, update.origin)));
         super::overlap::check(&staying, report);
-        let had_output: HashSet<&str> =
-            self.owned().map(|(_, marker)| marker.header.cluster.as_str()).collect();
-        plan.new_clusters = by_cluster
-            .keys()
-            .filter(|name| !had_output.contains(*name))
-            .map(|name| Text::from(*name))
-            .collect();
+        let earlier: HashMap<&str, &Marker> =
+            self.owned().map(|(_, marker)| (marker.header.cluster.as_str(), marker)).collect();
+        for new in updates
+            .iter()
+            .map(|update| &update.marker)
+            .filter(|new| !earlier.contains_key(new.header.cluster.as_str()))
+        {
+            plan.new_clusters.insert(new.header.cluster.clone());
+            for change in hub_of(new, &earlier)
+                .into_iter()
+                .flat_map(|hub| destructive::unfiled::file_added(&hub.addons, new))
+            {
+                plan.destructive.entry(change).or_default().push(new.header.cluster.clone());
+            }
+        }
         let considered: BTreeSet<Text> =
             by_cluster.keys().map(|name| Text::from(*name)).chain(plan.clusters.iter().cloned()).collect();
         plan.considered = considered.into_iter().collect();

@@ -1,4 +1,4 @@
-//! Checks that need several clusters at once: their directories, and their names on a shared hub.
+//! Checks that need several clusters at once: their directories, and their names and connections on a shared hub.
 
 use std::collections::HashMap;
 
@@ -10,6 +10,25 @@ use crate::render::marker::Marker;
 pub fn check(outputs: &[(&Marker, Span)], report: &mut Report) {
     check_directories(outputs, report);
     check_application_names(outputs, report);
+    check_connections(outputs, report);
+}
+
+/// A connection that is inherited, or copied with a file, would put one cluster's addons on another.
+fn check_connections(outputs: &[(&Marker, Span)], report: &mut Report) {
+    let mut taken = HashMap::new();
+    for (Marker { header, .. }, origin) in outputs {
+        let Some(connection) = &header.connection else { continue };
+        let first = *taken.entry((&header.hub, &header.namespace, connection)).or_insert(&header.cluster);
+        if *first != header.cluster && origin.is_written() {
+            let key = if header.engine == Engine::Flux { "flux.kubeConfig" } else { "connection.server" };
+            report.push(
+                Diagnostic::new(Code::NameCollision, format!("the cluster {first} has the same `{key}`, {connection}, so one cluster would get the addons of both"))
+                    .at(*origin)
+                    .help("give each cluster its own; in a shared layer, read it from the cluster's name or facts")
+                    .on_clusters(&[&header.cluster]),
+            );
+        }
+    }
 }
 
 /// Flux applies everything below a `clusterConfigPath`, so one must not hold another. Case is

@@ -32,6 +32,12 @@ pub struct Header {
     /// Left out for the default.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub layout: Option<Layout>,
+    /// What the hub takes to be the cluster: the server of its `connection`, or its `kubeConfig`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub connection: Option<Text>,
+    /// The class of Secrets that would serve the cluster if it had no file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub class: Option<Text>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

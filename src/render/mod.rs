@@ -8,12 +8,12 @@ pub mod marker;
 
 use std::sync::Arc;
 
-pub use argocd::{cnoe, per_addon};
+pub use argocd::{cluster_secret, cnoe, per_addon};
 use marker::{Header, Marker};
 use per_addon::Member;
 
 use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
-use crate::fleet::{Fleet, Layout, LocalChart, OnRemove, RelPath};
+use crate::fleet::{Engine, Fleet, Layout, LocalChart, OnRemove, RelPath};
 use crate::resolve::{Addon, Object, Release, Resolved, Target};
 use crate::yaml::{Node, Text, emit_into};
 
@@ -65,6 +65,8 @@ pub fn render(fleet: &Fleet<'_>, resolved: &Resolved<'_>, report: &mut Report) -
         hub,
         namespace: namespace.clone(),
         layout: member.share.as_ref().map(|_| Layout::PerAddon),
+        connection: resolved.target.connection(),
+        class: resolved.cluster.class().filter(|_| resolved.target.engine() == Engine::Argocd),
     };
     let marker = Marker { header, addons, files: tree.files.iter().map(|file| file.path.clone()).collect() };
     Rendered { files: tree.files, marker, member: Some(member) }

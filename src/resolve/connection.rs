@@ -13,11 +13,21 @@ use crate::fleet::connection::{self as written, KubeConfig};
 use crate::fleet::{Clearable, reject_credentials, with_text_fields_as_written};
 use crate::yaml::{Node, Nulls, Text, map, merge};
 
+/// The default comes first.
+const EXEC_VERSIONS: [&str; 2] = ["client.authentication.k8s.io/v1beta1", "client.authentication.k8s.io/v1"];
+
 #[derive(Clone, Debug)]
 pub struct Connection {
     pub server: Spanned<Text>,
     /// Argo CD's `config` for the cluster.
     pub config: Node,
+}
+
+impl Connection {
+    /// As Argo CD compares it.
+    pub fn address(&self) -> &str {
+        self.server.trim_end_matches('/')
+    }
 }
 
 /// The entries of the layers since the last `null`.
@@ -40,7 +50,16 @@ fn last<'a, T>(
     get: fn(&'a T) -> &'a Option<Spanned<Text>>,
     report: &mut Report,
 ) -> Option<Spanned<Text>> {
-    scope.text(layers.iter().rev().find_map(|layer| get(layer).as_ref())?, report)
+    filled(scope, layers.iter().rev().find_map(|layer| get(layer).as_ref())?, report)
+}
+
+fn filled(scope: &Scope<'_>, written: &Spanned<Text>, report: &mut Report) -> Option<Spanned<Text>> {
+    let text = Some(scope.text(written, report)?).filter(|text| !text.is_empty());
+    report.check(text.ok_or_else(|| {
+        Diagnostic::new(Code::InvalidValue, "this setting is empty")
+            .at(written.span)
+            .help("give it a value, or remove it")
+    }))
 }
 
 fn missing(message: &str, span: Span, help: &str) -> Diagnostic {
@@ -66,7 +85,7 @@ pub fn for_argocd(scope: &Scope<'_>, is_own_hub: bool, report: &mut Report) -> O
         config.set_path(&["tlsClientConfig", "serverName"], &name);
     }
     if let Some(proxy) = last(scope, &layers, |layer| &layer.proxy_url, report) {
-        report.check(reject_credentials(&proxy, proxy.span))?;
+        report.check(check_proxy(&proxy))?;
         config.set_path(&["proxyUrl"], &proxy);
     }
     let aws = uncleared(layers.iter().map(|layer| &layer.aws));
@@ -91,14 +110,38 @@ pub fn for_argocd(scope: &Scope<'_>, is_own_hub: bool, report: &mut Report) -> O
 
 fn check_server(server: &Spanned<Text>) -> Result<()> {
     reject_credentials(server, server.span)?;
-    if url::Url::parse(server).is_ok_and(|url| url.scheme() == "https")
-        && !server.contains(char::is_whitespace)
-    {
+    // Neither shown nor quoted, since a query may hold a token.
+    if server.contains(['?', '#']) {
+        return Err(Diagnostic::new(
+            Code::InvalidValue,
+            format!("`server` at {} has a query or a fragment", server.span),
+        )
+        .in_file(server.span.path())
+        .help("write only the address, such as https://k8s.example.com:6443"));
+    }
+    if is_address(server, &["https"]) {
         return Ok(());
     }
     Err(Diagnostic::new(Code::InvalidValue, format!("`{server}` is not an HTTPS address"))
         .at(server.span)
         .help("write it as in a kubeconfig, such as https://k8s.example.com:6443"))
+}
+
+fn check_proxy(proxy: &Spanned<Text>) -> Result<()> {
+    reject_credentials(proxy, proxy.span)?;
+    if is_address(proxy, &["http", "https", "socks5"]) {
+        return Ok(());
+    }
+    Err(Diagnostic::new(Code::InvalidValue, format!("`{proxy}` is not the address of a proxy"))
+        .at(proxy.span)
+        .help("start it with http://, https:// or socks5://"))
+}
+
+/// The parser alone would mend `https:host` and `https:///host`, which Argo CD does not.
+fn is_address(text: &str, schemes: &[&str]) -> bool {
+    text.split_once("://").is_some_and(|(scheme, rest)| schemes.contains(&scheme) && !rest.starts_with('/'))
+        && !text.contains(char::is_whitespace)
+        && url::Url::parse(text).is_ok()
 }
 
 /// The message never shows the text, which might be a private key.
@@ -150,7 +193,14 @@ fn exec_login(scope: &Scope<'_>, layers: &[&written::ExecLogin], report: &mut Re
     }
     let command = last(scope, layers, |layer| &layer.command, report)?;
     let version = last(scope, layers, |layer| &layer.api_version, report);
-    let version = version.as_ref().map_or("client.authentication.k8s.io/v1beta1".into(), Node::from);
+    if let Some(version) = version.as_ref().filter(|version| !EXEC_VERSIONS.contains(&version.as_str())) {
+        report.push(
+            Diagnostic::new(Code::InvalidValue, format!("`{version}` is not a version of ExecCredential"))
+                .at(version.span)
+                .help(format!("write {}", EXEC_VERSIONS.join(" or "))),
+        );
+    }
+    let version = version.as_ref().map_or(EXEC_VERSIONS[0].into(), Node::from);
     let mut login = map! { "apiVersion" => version, "command" => &command };
     if let Some(arguments) = layers.iter().rev().find_map(|layer| layer.args.as_ref()) {
         let arguments = arguments.iter().map(|argument| Some(Node::from(&scope.text(argument, report)?)));
@@ -167,17 +217,39 @@ fn exec_login(scope: &Scope<'_>, layers: &[&written::ExecLogin], report: &mut Re
     if let Some(variables) =
         as_text.get_path(&["metadata", "annotations"]).filter(|all| !all.entries().is_empty())
     {
+        // Argo CD could not read the Secret at all.
+        if let Some(variable) =
+            variables.entries().iter().find(|variable| variable.value.as_string().is_none())
+        {
+            report.push(
+                Diagnostic::new(Code::InvalidValue, format!("the variable `{}` is not text", variable.key))
+                    .at(variable.value.span)
+                    .help("read one field of the fact"),
+            );
+        }
         login.set_path(&["env"], variables.clone());
     }
     let mut found = Report::default();
     credentials::check(&login, &mut found);
-    let Some(credential) = found.finish().into_iter().next() else { return Some(login) };
+    let mut place = found.finish().first().map(|credential| credential.span().unwrap_or(command.span));
+    login.walk(&mut |_, node| {
+        if node.as_string().is_some_and(has_bearer_token) {
+            place = Some(node.span.or(command.span));
+        }
+    });
+    let Some(place) = place else { return Some(login) };
+    // The line is not quoted, since it holds the credential.
     report.check(Err(Diagnostic::new(
         Code::InvalidValue,
-        "`exec` seems to hold a credential, which would be committed",
+        format!("`exec` seems to hold a credential at {place}, which would be committed"),
     )
-    .at(credential.span().unwrap_or(command.span))
+    .in_file(place.path())
     .help("let the program find it in Argo CD's pod, or use workload identity")))
+}
+
+/// `Bearer $TOKEN` only names one.
+fn has_bearer_token(text: &str) -> bool {
+    text.split("Bearer ").skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_alphanumeric()))
 }
 
 pub fn unread_by_flux(cluster: &Cluster<'_>) -> Option<Diagnostic> {
@@ -212,7 +284,7 @@ pub fn for_flux(scope: &Scope<'_>, report: &mut Report) -> Option<Node> {
     report.check(names::check(Rule::Reference, &name))?;
     let mut reference = map! { "name" => &name };
     if let Some(key) = &source.key {
-        reference.set_path(&["key"], &scope.text(key, report)?);
+        reference.set_path(&["key"], &filled(scope, key, report)?);
     }
     Some(map! { field => reference })
 }

@@ -40,6 +40,7 @@ pub use chain::{chain, stack_chain};
 pub use chart::{ChartSettings, ChartSource};
 pub use cluster::Cluster;
 pub use collisions::Claims;
+pub use connection::Connection;
 use expression::Scope;
 pub use expression::SourceCommit;
 use known::KnownAddons;
@@ -50,7 +51,7 @@ pub use selector::Selector;
 pub use target::{ApplicationTarget, ArgocdTarget, Destination, FluxTarget, IN_CLUSTER, Target};
 
 use crate::diagnostic::{Report, Spanned};
-use crate::fleet::{Engine, Fleet, Layout, RelPath};
+use crate::fleet::{Engine, Fleet, Layout, RelPath, addon_name};
 use crate::yaml::{Node, Nulls, Text, merge};
 
 pub struct Resolver<'f> {
@@ -73,7 +74,16 @@ pub struct Resolved<'f> {
     pub namespace_metadata: BTreeMap<Text, Node>,
 }
 
-impl Resolved<'_> {
+impl<'f> Resolved<'f> {
+    /// By its name or an alias, in either spelling.
+    pub fn state(&self, written: &str) -> Option<&AddonState<'f>> {
+        let name = addon_name(written);
+        let has_alias = |addon: &&AddonState<'_>| {
+            addon.parts.iter().flat_map(|part| &part.spec.aliases).any(|alias| addon_name(alias) == name)
+        };
+        self.states.iter().find(|addon| addon.name == name).or_else(|| self.states.iter().find(has_alias))
+    }
+
     pub fn addon(&self, name: &str) -> Option<&Addon> {
         self.addons.iter().find(|addon| addon.name.value == name)
     }

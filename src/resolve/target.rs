@@ -8,7 +8,7 @@ use super::{Addon, Cluster};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span, Spanned};
 use crate::fleet::files::OUTPUT_FOLDER;
 use crate::fleet::{ArgocdOptions, Engine, FluxOptions, LayerKind, Layout, OnRemove, Ordering, RelPath};
-use crate::yaml::{Node, Text};
+use crate::yaml::{Node, Text, inline};
 
 #[derive(Clone, Debug)]
 pub enum Target {
@@ -21,6 +21,14 @@ impl Target {
         match self {
             Self::Argocd(_) => Engine::Argocd,
             Self::Flux(_) => Engine::Flux,
+        }
+    }
+
+    /// What a hub takes to be the cluster, where the fleet says so.
+    pub fn connection(&self) -> Option<Text> {
+        match self {
+            Self::Argocd(target) => Some(target.connection.as_ref()?.address().into()),
+            Self::Flux(target) => Some(inline(&target.remote.as_ref()?.kube_config).into()),
         }
     }
 }
@@ -122,13 +130,14 @@ fn argocd(scope: &Scope<'_>, addons: &[Addon], report: &mut Report) -> Option<Ar
         written_hub.value == "self" || written_hub.span.is_written() && written_hub.value == cluster.name;
     let destination = match is_own_hub {
         true => IN_CLUSTER.into(),
+        // A shared `destination` would send the addons of every Secret to one cluster.
+        false if cluster.secret.is_some() => cluster.name.into(),
         false => text_or(scope, option(|options| &options.destination), cluster.name, report)?.value,
     };
     let connection = connection::for_argocd(scope, is_own_hub, report);
-    if let Some(connection) = connection
-        .as_ref()
-        .filter(|connection| destination.contains("://") && connection.server.value != destination)
-    {
+    if let Some(connection) = connection.as_ref().filter(|connection| {
+        destination.contains("://") && connection.address() != destination.trim_end_matches('/')
+    }) {
         report.push(
             Diagnostic::new(
                 Code::ConflictingKeys,

@@ -234,11 +234,15 @@ def test_any_annotation_reaches_helm_as_text(hub: Hub) -> None:
         ({"tenant": "nobody"}, {"region": "x"}, "unknown-tenant"),
         ({"enable_web": "maybe"}, {"region": "x"}, "invalid-label-enable_web"),
         ({"kubernetes_version": "1.33"}, {"region": "x"}, "stopped-by-requires"),
+        ({}, {"region": "x", "namespace": ""}, "invalid-namespace"),
+        ({}, {"region": "x", "release": "Web"}, "invalid-release-name"),
     ],
 )
 def test_a_faulty_secret_holds_only_its_own_application(hub: Hub, labels: Object, facts: Object, project: str) -> None:
     def stack(version: str) -> Object:
         web = {**CHART, "version": version, "requires": {"kubernetes": ">=1.34"}}
+        web["namespace"] = '${{ default cluster.facts.namespace "web" }}'
+        web["releaseName"] = '${{ default cluster.facts.release "web" }}'
         return {"addons": {"web": {**web, "values": {"region": "${{ cluster.facts.region }}"}}}}
 
     hub.fleet.write({"stacks/1.34.yaml": stack("1.0.0"), "stacks/1.33.yaml": stack("1.0.0"), "environments/prod.yaml": ""})

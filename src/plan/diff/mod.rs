@@ -14,7 +14,7 @@ use crate::fleet::{Fleet, OnRemove, StackId};
 use crate::resolve::chart_check::Charts;
 use crate::resolve::reference::version_in;
 use crate::resolve::{Addon, Resolved};
-use crate::yaml::{Node, Text};
+use crate::yaml::{Node, Text, inline};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Difference {
@@ -97,6 +97,12 @@ pub enum Mark {
 }
 
 impl What {
+    /// For values that cannot be secret.
+    pub fn setting(path: &str, from: Option<Node>, to: Option<Node>) -> Self {
+        let [from, to] = [from, to].map(|node| node.map(|node| Shown { text: inline(&node), node }));
+        Self::Setting { path: path.to_owned(), from, to }
+    }
+
     pub fn marks(&self) -> Vec<Mark> {
         match self {
             Self::ClusterRemoved | Self::AddonRemoved { .. } => vec![Mark::Removal],
@@ -160,6 +166,9 @@ impl ClusterDiff {
             &view::of_cluster(old, is_one_cluster),
             &view::of_cluster(new, is_one_cluster),
         );
+        if is_one_cluster && let Some((old, new)) = view::of_secret(old).zip(view::of_secret(new)) {
+            diff.add_settings(None, &old, &new);
+        }
         let position = |side: Side<'_>, addon: &Addon| {
             side.resolved.addons.iter().position(|other| other.name.value == addon.name.value)
         };

@@ -4,8 +4,9 @@ use sha2::{Digest, Sha256};
 
 use super::Side;
 use crate::fleet::{DriftRule, Engine};
+use crate::render::cluster_secret;
 use crate::render::fields::source_patches;
-use crate::resolve::{Addon, ChartSource, Destination, Release, Target};
+use crate::resolve::{Addon, ChartSource, Connection, Destination, Release, Target};
 use crate::yaml::{Map, Node, appended_key, map, split_path};
 
 /// A resource, one of its objects, or an extra chart.
@@ -21,6 +22,7 @@ pub fn names_an_installed_thing(path: &str) -> bool {
 pub fn of_cluster(Side { fleet, resolved }: Side<'_>, with_names: bool) -> Node {
     let mut view = map! { "engine" => resolved.target.engine().word() };
     if with_names {
+        view.set_path(&["name"], fleet.settings.fleet_name());
         view.set_path(
             &["clusterConfigPath"],
             Node::from(resolved.directory.parent().to_string()).at(resolved.directory.span),
@@ -29,9 +31,11 @@ pub fn of_cluster(Side { fleet, resolved }: Side<'_>, with_names: bool) -> Node 
     let reads_output = match &resolved.target {
         Target::Argocd(target) => {
             let (Destination::Name(destination) | Destination::Server(destination)) = &target.destination;
-            let mut options = map! { "hub" => &target.hub, "namespace" => &target.namespace, "ordering" => target.ordering.word() };
+            let mut options = map! { "hub" => &target.hub, "namespace" => &target.namespace, "ordering" => target.ordering.word(), "layout" => target.layout.word() };
             if with_names {
                 options.set_path(&["destination"], destination);
+                resolved.cluster.class().iter().for_each(|class| view.set_path(&["class"], class));
+                target.connection.iter().for_each(|own| view.set_path(&["connection"], connection(own)));
             }
             view.set_path(&["argocd"], options);
             let is_local = |release: &Release| matches!(release.source, ChartSource::Local(_));
@@ -56,6 +60,13 @@ pub fn of_cluster(Side { fleet, resolved }: Side<'_>, with_names: bool) -> Node 
                 .decryption
                 .iter()
                 .for_each(|decryption| view.set_path(&["flux", "decryption"], decryption.clone()));
+            if let Some(remote) = target.remote.as_ref().filter(|_| with_names) {
+                view.set_path(&["flux", "kubeConfig"], remote.kube_config.clone());
+                // Each addon shows this namespace, unless there is none.
+                if resolved.addons.is_empty() {
+                    view.set_path(&["flux", "helmReleaseNamespace"], &remote.namespace);
+                }
+            }
             true
         }
     };
@@ -63,6 +74,35 @@ pub fn of_cluster(Side { fleet, resolved }: Side<'_>, with_names: bool) -> Node 
         view.set_path(&["gitops", "path"], fleet.published_folder().to_string());
     }
     view
+}
+
+fn connection(connection: &Connection) -> Node {
+    const KEYS: [(&[&str], &[&str]); 7] = [
+        (&["caData"], &["tlsClientConfig", "caData"]),
+        (&["serverName"], &["tlsClientConfig", "serverName"]),
+        (&["proxyUrl"], &["proxyUrl"]),
+        (&["aws", "clusterName"], &["awsAuthConfig", "clusterName"]),
+        (&["aws", "roleArn"], &["awsAuthConfig", "roleARN"]),
+        (&["aws", "profile"], &["awsAuthConfig", "profile"]),
+        (&["exec"], &["execProviderConfig"]),
+    ];
+    let mut view = map! { "server" => Node::from(connection.address()).at(connection.server.span) };
+    for (written, rendered) in KEYS {
+        connection
+            .config
+            .get_path(rendered)
+            .into_iter()
+            .for_each(|value| view.set_path(written, value.clone()));
+    }
+    view
+}
+
+/// What a `connection` puts on the cluster's Secret, where other ApplicationSets may read it.
+pub fn of_secret(Side { resolved, .. }: Side<'_>) -> Option<Node> {
+    matches!(&resolved.target, Target::Argocd(target) if target.connection.is_some()).then(|| {
+        let (labels, annotations) = cluster_secret::labels_and_annotations(resolved);
+        map! { "clusterSecret" => map! { "labels" => labels, "annotations" => annotations } }
+    })
 }
 
 /// Its own chart's version is left out: versions are compared on their own.
@@ -132,10 +172,17 @@ fn add_release(view: &mut Map, release: &Release, engine: Engine) {
 }
 
 /// Nulls and `key+` stay as they are, since what they do depends on the object that is patched.
+/// A map that follows a null is marked as Kubernetes' own patches would mark it.
 fn add_patches(view: &mut Map, key: &str, patches: &[Node]) {
     fn add(merged: &mut Node, patch: &Node) {
         for entry in patch.entries().iter().filter(|entry| !entry.value.is_blank()) {
-            let (slot, value) = (merged.make_map().slot(&entry.key), &entry.value);
+            let (merged, value) = (merged.make_map(), &entry.value);
+            merged.remove(&format!("{}+", entry.key));
+            let was_cleared = merged.get(&entry.key).is_some_and(Node::is_null);
+            let slot = merged.slot(&entry.key);
+            if was_cleared && value.as_map().is_some() {
+                *slot = map! { "$patch" => "replace" };
+            }
             match appended_key(entry).and(slot.as_list()) {
                 Some(earlier) => {
                     *slot = earlier
@@ -174,7 +221,7 @@ pub fn is_implied(path: &str, is_on_both_sides: bool, engine_changes: bool) -> b
     let keys = split_path(path).unwrap_or_default();
     match keys.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
         ["extraCharts", _, "version"] => true,
-        ["gitops", ..] => !is_on_both_sides,
+        ["gitops", ..] | ["class"] | ["flux", "helmReleaseNamespace"] => !is_on_both_sides,
         ["argocd" | "flux" | "project" | "applicationName" | "helmReleaseNamespace", ..] => engine_changes,
         _ => false,
     }

@@ -1,7 +1,6 @@
 //! The Secret that registers a cluster in Argo CD, labelled as GitOps Bridge labels it.
 
 use crate::diagnostic::Report;
-use crate::fleet::addon_name;
 use crate::resolve::unfiled::VERSION_LABEL;
 use crate::resolve::{ArgocdTarget, Destination, ENABLE_LABEL, Resolved, names};
 use crate::yaml::{Node, map};
@@ -12,6 +11,23 @@ pub fn render(resolved: &Resolved<'_>, target: &ArgocdTarget, report: &mut Repor
         Destination::Name(name) => name,
         Destination::Server(_) => cluster.name,
     };
+    let (labels, annotations) = labels_and_annotations(resolved);
+    let metadata = map! { "name" => cluster.name, "namespace" => &target.namespace, "labels" => labels, "annotations" => annotations };
+    report.check(names::check_metadata(&metadata).map_err(|invalid| {
+        invalid
+            .also(connection.server.span, "with a `connection`, labels and facts go on the cluster's Secret")
+    }))?;
+    Some(map! {
+        "apiVersion" => "v1",
+        "kind" => "Secret",
+        "metadata" => metadata,
+        "type" => "Opaque",
+        "stringData" => map! { "name" => name, "server" => connection.address(), "config" => json(&connection.config) },
+    })
+}
+
+pub fn labels_and_annotations(resolved: &Resolved<'_>) -> (Node, Node) {
+    let cluster = &resolved.cluster;
     let mut labels = map! {
         "argocd.argoproj.io/secret-type" => "cluster",
         "cluster_name" => cluster.name,
@@ -38,26 +54,14 @@ pub fn render(resolved: &Resolved<'_>, target: &ArgocdTarget, report: &mut Repor
     }
     // A later layer may have overruled a label.
     for label in &mut labels.make_map().entries {
-        let addon = label.key.strip_prefix(ENABLE_LABEL).map(addon_name);
-        if let Some(addon) = resolved.states.iter().find(|state| Some(&state.name) == addon.as_ref()) {
+        if let Some(addon) = label.key.strip_prefix(ENABLE_LABEL).and_then(|name| resolved.state(name)) {
             label.value = addon.state.is_on().to_string().into();
         }
     }
     let enabled =
         resolved.addons.iter().map(|addon| format!("{ENABLE_LABEL}{}", addon.name.replace('-', "_")));
     enabled.filter(|label| names::is_label_text(label)).for_each(|label| labels.set_path(&[&label], "true"));
-    let metadata = map! { "name" => cluster.name, "namespace" => &target.namespace, "labels" => labels, "annotations" => annotations };
-    report.check(names::check_metadata(&metadata).map_err(|invalid| {
-        invalid
-            .also(connection.server.span, "with a `connection`, labels and facts go on the cluster's Secret")
-    }))?;
-    Some(map! {
-        "apiVersion" => "v1",
-        "kind" => "Secret",
-        "metadata" => metadata,
-        "type" => "Opaque",
-        "stringData" => map! { "name" => name, "server" => connection.server.trim_end_matches('/'), "config" => json(&connection.config) },
-    })
+    (labels, annotations)
 }
 
 fn json(data: &Node) -> String {

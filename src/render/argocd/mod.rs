@@ -1,7 +1,7 @@
 //! Argo CD's output. By default one ApplicationSet per cluster, with one list element for each addon.
 
 mod application;
-mod cluster_secret;
+pub mod cluster_secret;
 pub mod cnoe;
 pub mod per_addon;
 mod resources;

@@ -4,7 +4,7 @@ use super::{Context, INTERVAL, keep_dependencies, stage};
 use crate::diagnostic::{Code, Diagnostic, Spanned};
 use crate::fleet::{OnRemove, Phase, RelPath};
 use crate::render::{Documents, fields};
-use crate::resolve::{Addon, FluxTarget, names};
+use crate::resolve::{Addon, names};
 use crate::yaml::{Node, Text, inline, map};
 
 const KIND: &str = "Kustomization";
@@ -109,7 +109,7 @@ fn stages(addon: &Addon) -> impl Iterator<Item = Option<Phase>> {
 }
 
 /// The fields that send an addon's objects elsewhere, or give them other names.
-pub fn placement(addon: &Addon, target: &FluxTarget) -> Option<Text> {
+pub fn placement(addon: &Addon) -> Option<Text> {
     let of_kustomization = ["kubeConfig", "targetNamespace", "namePrefix", "nameSuffix", "path"]
         .map(|key| (key, &addon.kustomization_patches));
     let fields = of_kustomization.into_iter().chain([("kubeConfig", &addon.helm_release_patches)]).flat_map(
@@ -119,11 +119,6 @@ pub fn placement(addon: &Addon, target: &FluxTarget) -> Option<Text> {
                 .filter_map(move |patch| Some(format!("{key} {}", inline(patch.get_path(&["spec", key])?))))
         },
     );
-    let fields = target
-        .remote
-        .iter()
-        .map(|remote| format!("kubeConfig {}", inline(&remote.kube_config)))
-        .chain(fields);
     Some(Text::from(fields.collect::<Vec<_>>().join(", "))).filter(|fields| !fields.is_empty())
 }
 

@@ -44,8 +44,7 @@ pub(super) fn render(
         let needs: Vec<String> =
             first.iter().cloned().chain(dependencies.map(|other| context.name(&last_stage(other)))).collect();
         kustomization::add_stages(&mut context, addon, documents, needs, &mut sync);
-        installed
-            .push(Installed { destination: placement(addon, target), ..Installed::new(addon, releases) });
+        installed.push(Installed { destination: placement(addon), ..Installed::new(addon, releases) });
     }
     let everything: Vec<String> =
         resolved.addons.iter().map(|addon| context.name(&last_stage(addon))).collect();

@@ -65,6 +65,27 @@ pub fn layout_span(fleet: &Fleet<'_>) -> Option<Span> {
     layouts.filter(|layout| **layout == Layout::PerAddon).map(|layout| layout.span).next()
 }
 
+fn class_name(minor: Minor, environment: Option<&str>, tenant: Option<&str>) -> Text {
+    format!("{minor}/{}/{}", environment.unwrap_or("-"), tenant.unwrap_or("-")).into()
+}
+
+/// If an upgrade takes a Secret from one of these classes to the other, the two minors.
+pub fn upgrade(from: &str, to: &str) -> Option<(Minor, Minor)> {
+    let ((from, rest), (to, same)) = (from.split_once('/')?, to.split_once('/')?);
+    Minor::parse(from).zip(Minor::parse(to)).filter(|(from, to)| from < to && rest == same)
+}
+
+impl Cluster<'_> {
+    /// The name of the class that would serve it if it had no file.
+    pub fn class(&self) -> Option<Text> {
+        let shared = self.layers.iter().filter(|layer| layer.kind != LayerKind::Cluster);
+        let layout = shared.rev().find_map(|layer| layer.spec.argocd.as_ref()?.layout)?;
+        let [environment, tenant] =
+            [self.environment, self.tenant].map(|name| name.map(|name| name.as_str()));
+        (*layout == Layout::PerAddon).then(|| class_name(self.kubernetes.minor, environment, tenant))
+    }
+}
+
 impl Class {
     /// None, unless the fleet uses the layout.
     pub fn all(fleet: &Fleet<'_>) -> Vec<Self> {
@@ -97,9 +118,8 @@ impl Class {
     }
 
     /// Such as `1.30/prod/-`. No cluster has a name like it.
-    pub fn name(&self) -> String {
-        let part = |name: &Option<Text>| name.clone().unwrap_or("-".into());
-        format!("{}/{}/{}", self.minor, part(&self.environment), part(&self.tenant))
+    pub fn name(&self) -> Text {
+        class_name(self.minor, self.environment.as_deref(), self.tenant.as_deref())
     }
 
     /// None where the class has no stack, or another layout.

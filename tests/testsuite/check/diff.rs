@@ -157,6 +157,15 @@ fn a_patch_that_stops_appending_is_a_change() {
 }
 
 #[test]
+fn a_null_that_a_later_patch_builds_on_is_a_change() {
+    let patch =
+        |automated: &str| web(&format!("application: {{spec: {{syncPolicy: {{automated: {automated}}}}}}}"));
+    let fleet = committed(&[(PROD, &patch("{prune: false}"))]);
+    fleet.write(DEFAULTS, patch("null"));
+    fleet.run("diff").ok().prints("(unset) -> replace");
+}
+
+#[test]
 fn two_clusters_differ_in_more_than_their_names() {
     let fleet = fleet(&[]);
     fleet.run("diff --clusters prod-1 prod-2 --exit-code").ok().says("get the same addons");

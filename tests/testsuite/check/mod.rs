@@ -2,6 +2,7 @@
 
 mod codes;
 mod diff;
+mod diff_every_key;
 mod diff_formats;
 mod diff_revisions;
 mod explain;
@@ -22,6 +23,8 @@ mod warnings;
 use serde_json::Value;
 
 use crate::support::{Fleet, SETTINGS};
+
+const EVERY_KEY: &str = include_str!("every_key.txt");
 
 const DEFAULTS: &str = "defaults.yaml";
 const STACK: &str = "stacks/1.30.yaml";

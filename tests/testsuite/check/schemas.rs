@@ -9,8 +9,6 @@ use jsonschema::Validator;
 use super::*;
 use crate::support::yaml;
 
-const EVERY_KEY: &str = include_str!("every_key.txt");
-
 fn project(path: &str) -> std::path::PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }

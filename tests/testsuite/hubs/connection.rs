@@ -85,6 +85,19 @@ fn mistakes_are_errors_that_show_no_secret() {
         ("connection: {server: 'http://k8s.example.com'}", "invalid-value"),
         ("connection: {caData: \"-----BEGIN PRIVATE KEY-----\\nhunter2hunter2\"}", "invalid-value"),
         ("connection: {aws: {roleArn: 'arn:aws:iam::12345678901:role/x'}}", "invalid-value"),
+        ("connection: {server: 'https:k8s.example.com'}", "invalid-value"),
+        ("connection: {server: 'https://k8s.example.com?auth=hunter2hunter2'}", "invalid-value"),
+        ("connection: {proxyUrl: 'proxy.example.com:3128'}", "invalid-value"),
+        ("connection: {aws: {clusterName: ''}}", "invalid-value"),
+        (
+            "connection: {aws: null, exec: {command: auth, env: {ALL: '${{ cluster.facts }}'}}}",
+            "invalid-value",
+        ),
+        ("connection: {aws: null, exec: {command: auth, apiVersion: v1}}", "invalid-value"),
+        (
+            "connection: {aws: null, exec: {command: curl, args: [-H, 'Authorization: Bearer hunter2hunter2']}}",
+            "invalid-value",
+        ),
         ("connection: {aws: null}", "missing-key"),
         ("connection: {exec: {command: auth}}", "conflicting-keys"),
         ("connection: {aws: null, exec: {args: [x]}}", "missing-key"),
@@ -101,4 +114,30 @@ fn mistakes_are_errors_that_show_no_secret() {
         connected(own).run("render").fails(code).says(".yaml:").never_shows("hunter2");
     }
     connected("").run("render --engine flux").ok();
+}
+
+#[test]
+fn an_overruled_label_is_corrected_under_an_alias_too() {
+    let fleet = connected("addons: {web: {enabled: false}}");
+    fleet.write("defaults.yaml", "labels: {enable_www: 'true'}\naddons: {web: {aliases: [www]}}");
+    assert_eq!(fleet.run("render").ok().documents()[0]["metadata"]["labels"]["enable_www"], "false");
+}
+
+#[test]
+fn diff_shows_the_connection_and_what_goes_on_its_secret() {
+    let fleet = connected("");
+    fleet.commit();
+    fleet.replace("environments/prod.yaml", "role/argocd", "role/other");
+    fleet.replace(
+        "clusters/c.yaml",
+        "nodes: 3}",
+        "nodes: 4, password: hunter2hunter2}\nlabels: {region: eu}",
+    );
+    let expected = "1 cluster changes.
+  ~ clusterSecret.annotations.nodes \"3\" -> \"4\"
+  + clusterSecret.annotations.password (unset) -> (hidden)
+  + clusterSecret.labels.region (unset) -> eu
+  ~ connection.aws.roleArn arn:aws:iam::012345678901:role/argocd -> arn:aws:iam::012345678901:role/other
+";
+    assert_eq!(fleet.run("diff").ok().stdout.replace(" on 1 cluster (c)", ""), expected);
 }

@@ -4,6 +4,7 @@ mod cnoe;
 mod connection;
 mod flux;
 mod per_addon;
+mod transitions;
 
 use serde_json::{Value, json};
 

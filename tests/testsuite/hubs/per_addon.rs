@@ -87,6 +87,10 @@ fn a_new_layout_is_destructive_where_the_old_applications_cascade() {
 fn what_the_layout_cannot_express_is_an_error_at_its_line() {
     let cases = [
         ("addons: {web: {onRemove: delete}}", "could uninstall"),
+        (
+            "addons: {web: {application: {metadata: {finalizers: [resources-finalizer.argocd.argoproj.io]}}}}",
+            "could uninstall",
+        ),
         ("argocd: {ordering: strict}", "within one ApplicationSet"),
         ("argocd: {hub: self}", "name the hub"),
         ("argocd: {hub: '${{ default cluster.facts.hub \"a\" }}'}", "name the hub"),
@@ -223,4 +227,62 @@ fn a_publication_says_what_changes_in_the_shared_sets() {
     let message = publish();
     assert!(message.starts_with("Publish web 2.0.0 to b\n"), "{message}");
     fleet.run("publish --cluster b").fails("layout");
+}
+
+#[test]
+fn a_shared_destination_does_not_draw_the_addons_of_other_secrets() {
+    let fleet = hub(&[
+        ("environments/prod.yaml", "argocd: {destination: the-prod-cluster}"),
+        ("clusters/b.yaml", &format!("{CLUSTER}environment: prod")),
+    ]);
+    let generators = &fleet.run("render").ok().documents()[0]["spec"]["generators"];
+    assert_eq!(
+        generators[0]["list"]["elements"][1]["values"]["patch"]["spec"]["destination"]["name"],
+        "the-prod-cluster"
+    );
+    let merged = generators[1]["merge"].to_string();
+    assert!(merged.contains("name: {{ quote .name }}") && !merged.contains("the-prod-cluster"), "{merged}");
+}
+
+#[test]
+fn a_cluster_without_a_file_is_unknown_for_a_reason() {
+    let fleet = hub(&[]);
+    fleet
+        .run("explain registered")
+        .fails("unknown-cluster")
+        .says("described by its Secret")
+        .says("import clusters");
+    fleet.write("stackgen.yaml", SETTINGS);
+    fleet.run("explain registered").fails("unknown-cluster").never_shows("Secret");
+}
+
+#[test]
+fn a_hub_that_has_only_secrets_has_a_root() {
+    let fleet = hub(&[("environments/edge.yaml", "argocd: {hub: far, namespace: gitops}")]);
+    let root = fleet.run("bootstrap --hub far").ok().prints(".stackgen-hub-far").documents().remove(0);
+    assert_eq!(root["metadata"]["namespace"], "gitops");
+}
+
+#[test]
+fn what_a_label_can_switch_on_is_a_change() {
+    let cases = [
+        ("defaults.yaml", "provides: [web]", "~ web provided false -> true"),
+        ("defaults.yaml", "addons: {web: {aliases: [www]}}", "+ web aliases (unset) -> [www]"),
+        ("tenants/new.yaml", "", "+ tenant (unset) -> new"),
+    ];
+    for (path, text, line) in cases {
+        let fleet = hub(&[("stacks/1.30.yaml", &WEB.replace("version:", "enabled: false, version:"))]);
+        fleet.commit();
+        fleet.write(path, text);
+        fleet
+            .run("diff")
+            .ok()
+            .prints(&format!("{line} on 1 cluster ([Secrets on 1.30])"))
+            .never_shows("new output");
+    }
+}
+
+#[test]
+fn a_root_needs_a_valid_project() {
+    hub(&[]).run("bootstrap --hub default --project Platform").fails("invalid-name").says("`Platform`");
 }

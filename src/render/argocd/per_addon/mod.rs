@@ -62,7 +62,7 @@ fn labelled(mut application: Node, cluster: &str, addon: &str) -> Node {
 /// In markers and reports, a hub's output goes by a name that no cluster can have.
 const OUTPUT_PREFIX: &str = "_hub-";
 
-fn output_name(hub: &str) -> String {
+pub fn output_name(hub: &str) -> String {
     format!("{OUTPUT_PREFIX}{hub}")
 }
 
@@ -181,9 +181,10 @@ impl Hubs<'_> {
             hub: Some(hub.clone()),
             namespace: namespace.clone(),
             layout: Some(Layout::PerAddon),
+            connection: None,
+            class: None,
         };
-        let addons =
-            placements(classes.iter().map(|(class, outcomes)| (class.name().into(), outcomes.clone())));
+        let addons = placements(classes.iter().map(|(class, outcomes)| (class.name(), outcomes.clone())));
         let files = tree.files.iter().map(|file| file.path.clone()).collect();
         Rendered { files: tree.files, marker: Marker { header, addons, files }, member: None }
     }

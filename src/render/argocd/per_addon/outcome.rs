@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use super::go_template::{self, Writer};
 use super::hub_directory;
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span, Spanned};
-use crate::fleet::{Fleet, LocalChart, RelPath};
+use crate::fleet::{Fleet, LocalChart, OnRemove, RelPath};
 use crate::render::argocd::application::{Application, ApplicationBuilder};
 use crate::render::argocd::resources;
 use crate::render::marker::Installed;
@@ -19,6 +19,8 @@ use crate::yaml::{Node, Text, map};
 
 /// No addon's own extra chart can have this name.
 const RESOURCES: &str = "_resources";
+const NAMESPACE: &str = "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$";
+const RELEASE_NAME: &str = "^[a-z0-9]([-a-z0-9.]{0,51}[a-z0-9])?$";
 
 pub struct Outcome {
     pub addon: Text,
@@ -99,6 +101,16 @@ impl Outcome {
                 .help("write the namespace of the hub's Argo CD"),
             );
         }
+        if installed.on_remove == OnRemove::Delete
+            && let Some(finalizers) = object.get_path(&["metadata", "finalizers"]).and_then(Node::as_list)
+            && let Some(patched) = finalizers.iter().find(|finalizer| finalizer.span.is_written())
+        {
+            report.push(
+                Diagnostic::new(Code::Layout, "Argo CD's finalizer is not allowed under `perAddon`, where a changed label could uninstall an addon unreviewed")
+                    .at(patched.span)
+                    .help("remove it, or set it only for clusters that have a file"),
+            );
+        }
         let project = object.remove_path(&["spec", "project"])?;
         let project = project.as_written()?;
         // A `/` in a project's name would fail the lookup for every cluster.
@@ -107,6 +119,18 @@ impl Outcome {
         } else {
             go_template::literal(project)
         };
+        // Terraform writes an empty annotation for an output that is not set, which must not move the addon.
+        let releases =
+            installed.releases.iter().map(|release| (&release.name, RELEASE_NAME, "invalid-release-name"));
+        let names = releases.chain([(&installed.namespace, NAMESPACE, "invalid-namespace")]);
+        let project =
+            names.filter(|(name, ..)| has_placeholder(name)).fold(project, |valid, (name, pattern, held)| {
+                go_template::choice(
+                    &format!("(regexMatch \"{pattern}\" {})", writer.expression(name)),
+                    &valid,
+                    held,
+                )
+            });
         let patch = writer.finish(&super::labelled(object, resolved.cluster.name, &self.addon).at(name.span));
         self.patch = Some(report.check(patch)?);
         self.project = writer.needed.iter().rfold(project, |present, fields| {

@@ -1,9 +1,11 @@
 //! The changes at which an engine would delete or reinstall something.
 
+pub mod unfiled;
+
 use serde::Serialize;
 
 use crate::fleet::{Engine, OnRemove};
-use crate::render::marker::{Installed, InstalledRelease, Marker};
+use crate::render::marker::{Header, Installed, InstalledRelease, Marker};
 use crate::yaml::Text;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
@@ -20,7 +22,7 @@ pub fn between(old: &Marker, new: Option<&Marker>) -> Vec<Destructive> {
         let reason = format!("the engine changes from {} to {}", old.header.engine, new.header.engine);
         return vec![Destructive { addon: None, reason }];
     }
-    let mut found = new.map(|new| without_a_file(&old.addons, &new.addons)).unwrap_or_default();
+    let mut found = new.map(|new| unfiled::between(&old.addons, &new.addons)).unwrap_or_default();
     for addon in old.addons.iter().filter(|addon| addon.classes.is_empty()) {
         let mut note = |reason: String| found.push(Destructive { addon: Some(addon.name.clone()), reason });
         let deletes = addon.on_remove == OnRemove::Delete;
@@ -39,33 +41,25 @@ pub fn between(old: &Marker, new: Option<&Marker>) -> Vec<Destructive> {
         }
     }
     found.extend(new.into_iter().flat_map(|new| contested_releases(old, new)));
+    found.extend(new.and_then(|new| reconnection(&old.header, &new.header)));
     found.sort();
     found.dedup();
     found
 }
 
-/// Which of a class's placements a Secret gets is not known, so any change among them counts.
-pub fn without_a_file(old: &[Installed], new: &[Installed]) -> Vec<Destructive> {
-    let is_alike = |one: &Installed, other: &Installed| {
-        (&one.namespace, &one.releases) == (&other.namespace, &other.releases)
-    };
-    let mut found = Vec::new();
-    for (addon, class) in old.iter().flat_map(|addon| addon.classes.iter().map(move |class| (addon, class))) {
-        let [before, after] = [old, new]
-            .map(|all| all.iter().filter(|other| other.name == addon.name && other.classes.contains(class)));
-        let stays = after.clone().any(|other| is_alike(addon, other));
-        for successor in
-            after.filter(|successor| !stays || !before.clone().any(|other| is_alike(other, successor)))
-        {
-            changes(Engine::Argocd, addon, successor, &mut |reason| {
-                found.push(Destructive {
-                    addon: Some(addon.name.clone()),
-                    reason: format!("{reason}, on clusters without a file"),
-                });
-            });
+/// With another connection, a hub installs everything afresh on whichever cluster that leads to.
+fn reconnection(old: &Header, new: &Header) -> Option<Destructive> {
+    let reason = match (old.engine, old.connection.as_ref()?, &new.connection) {
+        (Engine::Argocd, from, Some(to)) => change("the server", from, to)?,
+        (Engine::Flux, from, Some(to)) => change("the `kubeConfig`", from, to)?,
+        (Engine::Argocd, _, None) => {
+            "the `connection` is removed, so Argo CD deletes the cluster's Secret".to_owned()
         }
-    }
-    found
+        (Engine::Flux, _, None) => {
+            "the `kubeConfig` is removed, so the hub would install the addons on itself".to_owned()
+        }
+    };
+    Some(Destructive { addon: None, reason })
 }
 
 /// Flux keeps a removed HelmRelease alive. Another one for the same release would fight it.
