@@ -61,6 +61,10 @@ pub fn labels_and_annotations(resolved: &Resolved<'_>) -> (Node, Node) {
     let enabled =
         resolved.addons.iter().map(|addon| format!("{ENABLE_LABEL}{}", addon.name.replace('-', "_")));
     enabled.filter(|label| names::is_label_text(label)).for_each(|label| labels.set_path(&[&label], "true"));
+    // Moving one to another layer is no change.
+    for section in [&mut labels, &mut annotations] {
+        section.make_map().entries.sort_by(|one, other| one.key.cmp(&other.key));
+    }
     (labels, annotations)
 }
 
