@@ -52,6 +52,7 @@ fn needs_rewriting(node: &Node, nulls: Nulls) -> bool {
     match &node.value {
         Value::Scalar(_) => false,
         Value::List(items) => items.iter().any(|item| needs_rewriting(item, nulls)),
+        Value::Map(map) if map.is_inert() => false,
         Value::Map(map) => map.entries.iter().any(|entry| {
             entry.key.ends_with('+')
                 || nulls == Nulls::Delete && entry.value.is_null()

@@ -1,7 +1,8 @@
 //! The tree. Collections are shared until changed, so a cluster pays only for what it overrides.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
 
 use super::{Kind, Scalar};
 use crate::diagnostic::{Span, Spanned};
@@ -19,7 +20,7 @@ pub struct Node {
 pub enum Value {
     Scalar(Scalar),
     List(Arc<Vec<Node>>),
-    Map(Arc<Map>),
+    Map(Arc<SharedMap>),
 }
 
 #[derive(Clone, Debug)]
@@ -33,6 +34,30 @@ pub struct Entry {
 #[derive(Clone, Debug, Default)]
 pub struct Map {
     pub entries: Vec<Entry>,
+}
+
+/// A map inside a tree. Only `Node::make_map` can change it, so what it remembers cannot go stale.
+#[derive(Clone, Debug, Default)]
+pub struct SharedMap {
+    map: Map,
+    is_inert: OnceLock<bool>,
+}
+
+impl Deref for SharedMap {
+    type Target = Map;
+
+    fn deref(&self) -> &Map {
+        &self.map
+    }
+}
+
+impl SharedMap {
+    /// It holds no null, `key+` or `{` at any depth, so merging and expressions can pass over it.
+    pub fn is_inert(&self) -> bool {
+        let is_inert =
+            |Entry { key, value, .. }: &Entry| !key.ends_with('+') && !key.contains('{') && value.is_inert();
+        *self.is_inert.get_or_init(|| self.entries.iter().all(is_inert))
+    }
 }
 
 /// Above this size, finding each key of one map in another by scanning would be slow.
@@ -130,6 +155,14 @@ impl Node {
         self.kind() == Some(Kind::Blank)
     }
 
+    fn is_inert(&self) -> bool {
+        match &self.value {
+            Value::Scalar(scalar) => !self.is_null() && !scalar.text.contains('{'),
+            Value::List(items) => items.iter().all(Self::is_inert),
+            Value::Map(map) => map.is_inert(),
+        }
+    }
+
     /// A map's entries; none for anything else.
     pub fn entries(&self) -> &[Entry] {
         self.as_map().map_or(&[], |map| &map.entries)
@@ -153,7 +186,11 @@ impl Node {
             self.value = Value::Map(Arc::default());
         }
         match &mut self.value {
-            Value::Map(map) => Arc::make_mut(map),
+            Value::Map(shared) => {
+                let shared = Arc::make_mut(shared);
+                shared.is_inert.take();
+                &mut shared.map
+            }
             _ => unreachable!("it was just made a map"),
         }
     }
@@ -236,7 +273,7 @@ macro_rules! node_from {
 
 node_from! {
     Scalar => |scalar| Value::Scalar(scalar);
-    Map => |map| Value::Map(Arc::new(map));
+    Map => |map| Value::Map(Arc::new(SharedMap { map, is_inert: OnceLock::new() }));
     Vec<Node> => |items| Value::List(Arc::new(items));
     &str => |text| Value::Scalar(Scalar::string(text));
     String => |text| Value::Scalar(Scalar::string(text));
@@ -271,3 +308,25 @@ macro_rules! map {
     };
 }
 pub(crate) use map;
+
+#[cfg(test)]
+mod tests {
+    use super::Node;
+
+    #[test]
+    fn a_map_that_changes_is_judged_again() {
+        let changes = [
+            ("key", Node::null()),
+            ("key", "${{ x }}".into()),
+            ("key+", "x".into()),
+            ("${{ x }}", "x".into()),
+        ];
+        for (key, value) in changes {
+            let mut tree = map! { "outer" => map! { "inner" => "text" } };
+            assert!(tree.is_inert());
+            tree.set_path(&["outer", key], value);
+            assert!(!tree.is_inert(), "{key}");
+            assert!(!Node::from_iter([tree]).is_inert(), "{key} in a list");
+        }
+    }
+}

@@ -57,6 +57,7 @@ impl Scope<'_> {
                 Outcome::Unchanged | Outcome::Failed => None,
             })
             .map(Node::from),
+            Value::Map(map) if map.is_inert() => None,
             Value::Map(map) => self.map(map, report).map(Node::from),
         };
         changed.map_or(Outcome::Unchanged, |changed| Outcome::Changed(changed.at(node.span)))
