@@ -19,7 +19,7 @@ use sha2::{Digest, Sha256};
 use transfer::{Call, send};
 use url::Url;
 
-use crate::diagnostic::{Code, Diagnostic, Result, Spanned, did_you_mean};
+use crate::diagnostic::{Code, Diagnostic, Result, Spanned, did_you_mean, hex};
 use crate::fleet::chart::ChartInfo;
 use crate::fleet::chart::archive::ChartFiles;
 use crate::fleet::chart::lock::Locked;
@@ -61,7 +61,7 @@ pub fn unusable(why: impl std::fmt::Display) -> Diagnostic {
 }
 
 pub fn digest_of(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().fold("sha256:".to_owned(), |text, byte| format!("{text}{byte:02x}"))
+    format!("sha256:{}", hex(&Sha256::digest(bytes)))
 }
 
 struct HelmRepository {

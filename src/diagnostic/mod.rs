@@ -14,7 +14,7 @@ pub use pretty::pretty;
 pub use report::Report;
 pub use source::{Source, Span, Spanned};
 pub use wording::{
-    closest, count, did_you_mean, printable, quoted_word, rough, shell_word, shortened, some_of, width,
+    closest, count, did_you_mean, hex, printable, quoted_word, rough, shell_word, shortened, some_of, width,
 };
 
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::line_ends::{has_crlf, text_with_lf};
 use super::{Files, Fleet, RelPath};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Spanned};
 use crate::yaml::{self, Node, Text};
@@ -36,6 +37,10 @@ impl Fleet<'_> {
     }
 
     fn read_chart(&self, folder: &RelPath) -> Result<LocalChart> {
+        let chart_file = folder.join(CHART_FILE);
+        let metadata = self.files.read(&chart_file)?.unwrap_or_default();
+        // Otherwise a file with CRLF, such as a script for Windows nodes, is meant to have it.
+        let is_checked_out_with_crlf = has_crlf(&metadata);
         let mut files = Vec::new();
         for path in &self.files.chart_files(folder)? {
             let bytes = self
@@ -47,13 +52,9 @@ impl Fleet<'_> {
                     .in_file(path)
                     .help("rename it, without `:`, `\\` or a leading `~`")
             })?;
-            files.push((inner, Arc::new(bytes)));
+            files.push((inner, Arc::new(if is_checked_out_with_crlf { text_with_lf(bytes) } else { bytes })));
         }
-        let chart_file = folder.join(CHART_FILE);
-        let metadata = yaml::parse(yaml::decode(
-            chart_file.as_str(),
-            self.files.read(&chart_file)?.unwrap_or_default(),
-        )?)?;
+        let metadata = yaml::parse(yaml::decode(chart_file.as_str(), metadata)?)?;
         let required = |key: &str| {
             let node = metadata.get(key);
             node.and_then(|node| Some(Spanned::new(Text::from(node.as_written()?), node.span))).ok_or_else(

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::data::{Manifest, Values};
+use super::line_ends::text_with_lf;
 use super::read::Read;
 use super::{Fleet, LayerKind, Memo, RelPath, files};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Source, Spanned};
@@ -95,7 +96,8 @@ impl Fleet<'_> {
         // Absence is cached as a value: it is reported at each place that names the file.
         let found = cached(cache, &path, report, |report| {
             let Some(bytes) = report.check(self.files.read_contents(&path))? else { return Some(None) };
-            parse(report.check(yaml::decode(path.as_str(), bytes))?, report).map(Some)
+            // An encrypted manifest is copied as text.
+            parse(report.check(yaml::decode(path.as_str(), text_with_lf(bytes)))?, report).map(Some)
         })?;
         report.check(found.ok_or_else(|| self.missing_file(&path, written)))
     }

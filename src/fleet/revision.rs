@@ -1,13 +1,13 @@
 //! A frozen revision's folder, and the seal that shows whether it was changed.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::line_ends::with_lf;
 use super::{Files, LayerKind, RelPath, StackId};
-use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::diagnostic::{Code, Diagnostic, Result, hex};
 
 pub const STACK_FILE: &str = "stack.yaml";
 pub const SEAL_FILE: &str = "revision.json";
@@ -27,19 +27,8 @@ pub fn folder(id: StackId) -> RelPath {
     RelPath::new(LayerKind::Revision.folder()).join(id.to_string())
 }
 
-/// CRLF counts as LF, since git on Windows checks text out that way.
 fn digest(bytes: &[u8]) -> String {
-    let mut hasher = Sha256::new();
-    for line in bytes.split_inclusive(|byte| *byte == b'\n') {
-        match line.strip_suffix(b"\r\n") {
-            Some(text) => [text, b"\n"].iter().for_each(|part| hasher.update(part)),
-            None => hasher.update(line),
-        }
-    }
-    hasher.finalize().iter().fold(String::new(), |mut hex, byte| {
-        let _ = write!(hex, "{byte:02x}");
-        hex
-    })
+    hex(&Sha256::digest(with_lf(bytes)))
 }
 
 impl Seal {

@@ -8,7 +8,7 @@ use crate::git::Repository;
 use crate::output::WorkTree;
 use crate::plan::freeze::{Frozen, freeze};
 use crate::plan::output::is_same_text;
-use crate::plan::{ChangeSet, Overlay};
+use crate::plan::{Change, ChangeSet, Overlay};
 
 pub struct Contents<'a> {
     pub tree: &'a WorkTree,
@@ -44,7 +44,9 @@ impl Base {
 }
 
 fn is_same(one: Option<&Vec<u8>>, other: Option<&Vec<u8>>) -> bool {
-    one.zip(other).map_or(one.is_none() && other.is_none(), |(one, other)| is_same_text(one, other))
+    one.zip(other).map_or(one.is_none() && other.is_none(), |(one, other)| {
+        is_same_text(one, other) || is_same_text(other, one)
+    })
 }
 
 impl Contents<'_> {
@@ -79,7 +81,11 @@ impl Contents<'_> {
         if let Some(renewed) = self.renewed.filter(|_| !result.outputs().is_empty()) {
             let stale = Fleet::open(&result, &mut Report::default())
                 .and_then(|fleet| render::plan(&fleet, renewed, &mut Report::default()));
-            if stale.is_none_or(|plan| !plan.changes.is_empty()) {
+            // Git may hold with LF a chart's file that the work tree has with CRLF.
+            let differs = |(path, change): (&RelPath, &Change)| {
+                !is_same(result.read(path).ok().flatten().as_ref(), change.bytes().map(AsRef::as_ref))
+            };
+            if stale.is_none_or(|plan| plan.changes.0.iter().any(differs)) {
                 let whose = if renewed.is_everything() {
                     "the fleet".to_owned()
                 } else {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::diagnostic::{Code, Diagnostic, Report};
 use crate::fleet::{Files, RelPath, schema};
 use crate::output::{Transaction, WorkTree};
+use crate::plan::output::is_same_text;
 use crate::plan::{Change, ChangeSet};
 
 /// Where `init` puts them, and its files' comments look for them.
@@ -27,7 +28,7 @@ pub fn write(folder: &Path, dry_run: bool, report: &mut Report) -> Option<Change
         let is_ours = |present: &[u8]| String::from_utf8_lossy(present).contains("\"title\": \"stackgen ");
         match report.check(tree.read(&path))? {
             None => drop(changes.0.insert(path, change)),
-            Some(present) if present == *bytes => {}
+            Some(present) if is_same_text(&present, &bytes) => {}
             Some(present) if is_ours(&present) => drop(changes.0.insert(path, Change::Update(bytes))),
             Some(_) => report.push(
                 Diagnostic::new(Code::ForeignFile, format!("{path} is not one of stackgen's schemas"))

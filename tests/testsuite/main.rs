@@ -8,6 +8,7 @@ mod flow;
 mod help;
 mod hubs;
 mod import;
+mod line_ends;
 mod manual;
 mod promote;
 mod publish;

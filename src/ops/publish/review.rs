@@ -5,7 +5,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::target::Target;
-use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::diagnostic::{Code, Diagnostic, Result, hex};
 use crate::fleet::is_branch_name;
 use crate::forge::{Proposal, PullRequest};
 use crate::git::CommitInfo;
@@ -133,7 +133,7 @@ pub fn branch_name(words: &[String]) -> String {
     if name.len() > MAX_READABLE || !name.split('-').eq(words) {
         name.truncate(MAX_READABLE);
         name.push('-');
-        name.extend(Sha256::digest(words.join("\0"))[..4].iter().map(|byte| format!("{byte:02x}")));
+        name.push_str(&hex(&Sha256::digest(words.join("\0"))[..4]));
     }
     format!("{PREFIX}{name}")
 }
