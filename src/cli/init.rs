@@ -1,6 +1,7 @@
-use std::path::PathBuf;
+use std::path::{Component, Path, PathBuf};
 
 use super::Context;
+use crate::diagnostic::shell_word;
 use crate::fleet::{Engine, KubernetesVersion, Minor};
 use crate::ops::ci::Ci;
 use crate::ops::init::{Options, init};
@@ -57,9 +58,18 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
     let changes = init(&options, &mut context.console.report)?;
     context.console.changes(&changes);
     context.console.note(match arguments.dry_run {
-        true => "Dry run: nothing was written.",
-        false if changes.0.len() == 1 => "The file's first lines name the variables to set.",
-        false => "In the new fleet, try `stackgen render --cluster prod-1`.",
+        true => "Dry run: nothing was written.".to_owned(),
+        false if changes.0.len() == 1 => "The file's first lines name the variables to set.".to_owned(),
+        false => format!("Try `stackgen {}render --cluster prod-1`.", folder_flag(options.folder)),
     });
     Some(())
+}
+
+/// What leads a later command from the working directory to `folder`.
+fn folder_flag(folder: &Path) -> String {
+    let folder: PathBuf = folder.components().filter(|part| *part != Component::CurDir).collect();
+    match folder.to_string_lossy().as_ref() {
+        "" => String::new(),
+        folder => format!("-C {} ", shell_word(folder)),
+    }
 }

@@ -44,7 +44,16 @@ struct FirstAddon {
 /// The paths returned start at the fleet's folder. With `ci`, a fleet that exists gets only the workflow.
 pub fn init(options: &Options<'_>, report: &mut Report) -> Option<ChangeSet> {
     let tree = report.check(WorkTree::create(options.folder, true))?;
-    let only_workflow = options.ci.is_some() && tree.has_fleet();
+    let settings = SETTINGS_FILES.into_iter().find(|name| tree.is_file(&RelPath::new(name)));
+    if let Some(settings) = settings.filter(|_| options.ci.is_none()) {
+        report.push(
+            Diagnostic::new(Code::ForeignFile, format!("this folder is a fleet already: it has {settings}"))
+                .in_file(settings)
+                .help("name another folder, as in `stackgen init DIR`"),
+        );
+        return None;
+    }
+    let only_workflow = settings.is_some();
     let mut changes = if only_workflow { ChangeSet::default() } else { report.check(scaffold(options))? };
     if let Some(ci) = options.ci {
         let fleet = if only_workflow { Some(Fleet::open(&tree, report)?) } else { None };
@@ -59,15 +68,15 @@ pub fn init(options: &Options<'_>, report: &mut Report) -> Option<ChangeSet> {
     let from_root = ChangeSet(
         changes.0.iter().map(|(path, change)| (tree.prefix().join(path), change.clone())).collect(),
     );
-    let settings = SETTINGS_FILES.iter().filter(|_| !only_workflow).map(|name| RelPath::new(name));
-    for path in changes.0.keys().cloned().chain(settings) {
-        if tree.repository().join(tree.prefix().join(&path).as_str()).symlink_metadata().is_ok() {
-            report.push(
-                Diagnostic::new(Code::ForeignFile, format!("{path} already exists"))
-                    .in_file(path)
-                    .help("`init` replaces nothing: name another folder, or move the file away"),
-            );
-        }
+    let exists = |path: &&RelPath| {
+        tree.repository().join(tree.prefix().join(path).as_str()).symlink_metadata().is_ok()
+    };
+    for path in changes.0.keys().filter(exists) {
+        report.push(
+            Diagnostic::new(Code::ForeignFile, format!("{path} already exists"))
+                .in_file(path)
+                .help("`init` replaces nothing: name another folder, or move the file away"),
+        );
     }
     if !options.dry_run && !report.has_errors() {
         let root = report.check(WorkTree::create(tree.repository(), false))?;

@@ -21,15 +21,7 @@ impl WorkTree {
     /// The fleet that `start` is in.
     pub fn find(start: &Path) -> Result<Self> {
         let start = start.canonicalize().map_err(|error| Diagnostic::io("open", start.display(), error))?;
-        let root =
-            start.ancestors().find(|folder| SETTINGS_FILES.iter().any(|name| folder.join(name).is_file()));
-        root.map(Self::at).ok_or_else(|| {
-            Diagnostic::new(
-                Code::NoFleet,
-                format!("there is no stackgen.yaml in {} or above it", start.display()),
-            )
-            .help("run `stackgen init`, or name a fleet's folder with `-C DIR`")
-        })
+        start.ancestors().find(|folder| is_fleet(folder)).map(Self::at).ok_or_else(|| no_fleet(&start))
     }
 
     /// `root` is canonical.
@@ -93,6 +85,24 @@ impl WorkTree {
             _ => Ok(absolute),
         }
     }
+}
+
+fn is_fleet(folder: &Path) -> bool {
+    SETTINGS_FILES.iter().any(|name| folder.join(name).is_file())
+}
+
+/// A fleet is often one folder down: in a larger repository, or after `init DIR`.
+fn no_fleet(start: &Path) -> Diagnostic {
+    let folders = fs::read_dir(start).into_iter().flatten().flatten();
+    let below = folders.filter(|entry| is_fleet(&entry.path())).map(|entry| entry.file_name()).min();
+    let help = match below {
+        Some(name) => {
+            format!("its subfolder `{}` is a fleet: go there, or name it with `-C`", name.display())
+        }
+        None => "run `stackgen init`, or name a fleet's folder with `-C DIR`".to_owned(),
+    };
+    Diagnostic::new(Code::NoFleet, format!("there is no stackgen.yaml in {} or above it", start.display()))
+        .help(help)
 }
 
 /// The canonical form of the part of `path` that exists, and then the rest.

@@ -63,3 +63,18 @@ fn a_dry_run_or_a_refusal_makes_no_folder() {
         .never_shows("hunter2");
     assert!(!fleet.root.join("new").exists());
 }
+
+#[test]
+fn a_second_run_says_once_that_there_is_a_fleet() {
+    let fleet = Fleet::empty();
+    fleet.run("init").ok().says("Try `stackgen render --cluster prod-1`");
+    let run = without_writing(&fleet, "init").fails("foreign-file").says("a fleet already");
+    assert_eq!(run.stderr.matches("error[").count(), 1);
+}
+
+#[test]
+fn the_way_into_a_subfolder_is_shown() {
+    let fleet = Fleet::empty();
+    fleet.run("init it's").ok().says(r"Try `stackgen -C 'it'\''s' render --cluster prod-1`");
+    fleet.run("render").fails("no-fleet").says("its subfolder `it's` is a fleet");
+}
