@@ -10,12 +10,13 @@ use crate::ops::cnoe::write_package;
 #[command(
     after_help = "Examples:\n  stackgen bootstrap --hub default | kubectl apply -f -\n  stackgen bootstrap --cluster prod-2\n  stackgen bootstrap --cluster dev-1 --cnoe"
 )]
+#[command(group = clap::ArgGroup::new("scope").required(true))]
 pub struct Arguments {
     /// For one cluster: Argo CD's root Application, or Flux's GitRepository and Kustomization
-    #[arg(long, value_name = "NAME", required_unless_present = "hub")]
+    #[arg(long, value_name = "NAME", group = "scope")]
     cluster: Option<String>,
     /// For an Argo CD: a root for each of its clusters, those published later too
-    #[arg(long, value_name = "NAME", conflicts_with = "cluster", num_args = 0..=1, default_missing_value = "default")]
+    #[arg(long, value_name = "NAME", group = "scope", num_args = 0..=1, default_missing_value = "default")]
     hub: Option<String>,
     /// The Argo CD project of the root Applications
     #[arg(long, value_name = "NAME", default_value = "default")]

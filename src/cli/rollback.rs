@@ -9,15 +9,16 @@ use crate::ops::promote::rollback;
 #[command(
     after_help = "Examples:\n  stackgen rollback 1.30 --env prod --commit\n  stackgen rollback 1.30 --cluster prod-1 --revision 1.30-r2"
 )]
+#[command(group = clap::ArgGroup::new("holder").required(true))]
 pub struct Arguments {
     /// The Kubernetes minor whose stack is rolled back
     #[arg(value_parser = init::minor)]
     minor: Minor,
     /// The environment to roll back
-    #[arg(long = "env", value_name = "NAME", required_unless_present = "cluster")]
+    #[arg(long = "env", value_name = "NAME", group = "holder")]
     environment: Option<String>,
     /// The cluster to roll back
-    #[arg(long, value_name = "NAME", conflicts_with = "environment")]
+    #[arg(long, value_name = "NAME", group = "holder")]
     cluster: Option<String>,
     /// This revision, not the one that ran there before
     #[arg(long, value_parser = revision)]

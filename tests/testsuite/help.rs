@@ -68,6 +68,12 @@ fn the_documented_commands_have_not_drifted() {
 }
 
 #[test]
+fn a_missing_choice_names_both_flags() {
+    Fleet::empty().run("bootstrap").exits(2).says("<--cluster <NAME>|--hub [<NAME>]>");
+    Fleet::empty().run("rollback 1.30").exits(2).says("<--env <NAME>|--cluster <NAME>>");
+}
+
+#[test]
 fn a_closed_pipe_ends_quietly() {
     let fleet = Fleet::example();
     (0..40).for_each(|at| fleet.write(&format!("clusters/more-{at}.yaml"), "extends: dev-1"));

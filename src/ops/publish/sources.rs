@@ -30,7 +30,7 @@ impl<'a> Sources<'a> {
         let is_dirty = head.is_none() || !changed.is_empty();
         if is_dirty && !allow_dirty {
             return Err(match head {
-                None => refusal("the fleet is not committed to git".to_owned()),
+                None => refusal("the fleet's files are not committed to git".to_owned()),
                 Some(_) => uncommitted(&changed),
             });
         }

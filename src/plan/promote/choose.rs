@@ -1,7 +1,9 @@
 //! Decides which environment moves, and to which stack.
 
-use super::{Mode, Pipeline, Request, Step, check_revision, invalid, listed_stage, stage_name, stage_of};
-use crate::diagnostic::{Code, Diagnostic, Report, Result};
+use super::{
+    Mode, Pipeline, Request, Step, check_revision, invalid, listed_stage, no_promotion, stage_name, stage_of,
+};
+use crate::diagnostic::{Report, Result};
 use crate::fleet::StackId;
 use crate::plan::stack::require_own_stack;
 use crate::resolve::{Cluster, pins};
@@ -107,15 +109,7 @@ fn step_for<'a, 'f>(
 fn stages(pipeline: &Pipeline<'_>, request: &Request<'_>) -> Result<Vec<usize>> {
     let (fleet, count) = (pipeline.fleet, pipeline.fleet.settings.promotion.len());
     if count == 0 && (request.mode != Mode::Upgrade || request.revision.is_some()) {
-        return Err(Diagnostic::new(
-            Code::NoPromotion,
-            "this fleet has no `promotion`, so every cluster runs its editable stack",
-        )
-        .at(fleet.settings.written.span)
-        .help(format!(
-            "add `promotion: [dev, staging, prod]` to stackgen.yaml, and run `stackgen promote {} --all`",
-            request.minor
-        )));
+        return Err(no_promotion(fleet, request.minor));
     }
     request.revision.iter().try_for_each(|id| check_revision(fleet, *id, request.minor))?;
     if request.revision.is_none() {

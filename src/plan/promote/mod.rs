@@ -76,6 +76,17 @@ fn invalid(message: impl Into<String>, help: impl Into<String>) -> Diagnostic {
     Diagnostic::new(Code::InvalidMove, message).help(help)
 }
 
+fn no_promotion(fleet: &Fleet<'_>, minor: Minor) -> Diagnostic {
+    Diagnostic::new(
+        Code::NoPromotion,
+        "this fleet has no `promotion`, so every cluster runs its editable stack",
+    )
+    .at(fleet.settings.written.span)
+    .help(format!(
+        "add `promotion: [dev, staging, prod]` to stackgen.yaml, and run `stackgen promote {minor} --all`"
+    ))
+}
+
 fn listed_stage(fleet: &Fleet<'_>, name: &str) -> Result<usize> {
     fleet.settings.stage_of(name).ok_or_else(|| {
         let listed = fleet.settings.promotion.iter().map(|stage| stage.environment.as_str());

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::pin_editor::{Edits, PinEditor};
-use super::{check_revision, invalid, listed_stage, stage_name};
+use super::{check_revision, invalid, listed_stage, no_promotion, stage_name};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, did_you_mean};
 use crate::fleet::history::{Action, History, Holder, Log};
 use crate::fleet::{Fleet, LayerKind, Minor, StackId};
@@ -37,6 +37,9 @@ impl<'f> Rollback<'_, 'f> {
     pub fn edits(&self) -> Result<(usize, Edits)> {
         let (fleet, holder) = (self.fleet, self.holder);
         let cluster = self.cluster()?;
+        if cluster.is_none() && fleet.settings.promotion.is_empty() {
+            return Err(no_promotion(fleet, self.minor));
+        }
         let stage = cluster.map_or_else(
             || listed_stage(fleet, &holder.to_string()),
             |cluster| Ok(cluster.stage.unwrap_or(0)),

@@ -191,6 +191,7 @@ fn what_does_not_exist_is_refused() {
     fleet.write("stackgen.yaml", SETTINGS);
     fleet.write("environments/dev.yaml", "");
     refused(&fleet, "promote 1.30", "no-promotion");
+    refused(&fleet, "rollback 1.30 --env dev", "no-promotion");
 }
 
 #[test]
