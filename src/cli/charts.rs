@@ -1,4 +1,3 @@
-use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -118,15 +117,8 @@ fn check_destination(text: &str) {
     }
 }
 
-fn progress(done: usize, total: usize) {
-    if std::io::stderr().is_terminal() {
-        let line = if done < total { format!("{done} of {total} charts") } else { String::new() };
-        let _ = write!(std::io::stderr(), "\r{line:30}\r");
-    }
-}
-
 pub fn run(Arguments { action, timeout, plain_http }: Arguments, context: &mut Context) -> Option<()> {
-    let downloads = Downloads::new(Options { timeout, plain_http }, progress);
+    let downloads = Downloads::new(Options { timeout, plain_http });
     let outcome = match action {
         Action::Lock(arguments) => run_lock(&arguments, &downloads, context),
         Action::Outdated(arguments) => run_outdated(&arguments, &downloads, context),

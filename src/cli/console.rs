@@ -21,9 +21,14 @@ pub struct Console {
     owes_json: bool,
 }
 
+/// Whether stderr can show colour and progress.
+fn is_rich_terminal() -> bool {
+    io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+}
+
 impl Console {
     pub fn new() -> Self {
-        if io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb") {
+        if is_rich_terminal() {
             // Padded with spaces, since not every Windows console knows the code that clears a line.
             progress::show_with(|line| drop(write!(io::stderr(), "\r{line:60}\r")));
         }
@@ -85,8 +90,7 @@ impl Console {
     }
 
     pub fn show(&mut self, diagnostics: &[Diagnostic]) {
-        let colour =
-            io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        let colour = is_rich_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         for diagnostic in diagnostics {
             let _ = writeln!(io::stderr(), "{}", pretty(diagnostic, colour));
         }

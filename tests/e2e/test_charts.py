@@ -2,8 +2,6 @@
 
 import json
 import os
-import pty
-import subprocess
 from hashlib import sha256
 from pathlib import Path
 
@@ -125,15 +123,6 @@ def test_an_index_of_50_mb_with_relative_urls(fleet: Fleet, tmp_path: Path) -> N
         assert index.stat().st_size > 50_000_000
         fleet.cluster("one", addons={"probe": {"repoUrl": server.url, **addon}})
         assert locked(fleet)["probe"]["digest"] == digest((server.folder / "deep/probe-1.0.0.tgz").read_bytes())
-
-
-def test_progress_shows_on_a_terminal_only(fleet: Fleet, probe: Object) -> None:
-    fleet.cluster("one", addons={"probe": probe})
-    assert "of 1 charts" not in fleet.run("charts", "lock").stderr
-    reader, terminal = pty.openpty()
-    with open(reader, "rb", buffering=0) as screen, open(terminal, "wb") as stderr:
-        subprocess.run(("stackgen", "charts", "lock"), cwd=fleet.root, stderr=stderr, check=True)
-        assert b"0 of 1 charts" in screen.read(4096)
 
 
 def test_images_are_those_of_each_clusters_values(fleet: Fleet, charts: ChartServer) -> None:

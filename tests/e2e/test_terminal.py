@@ -39,7 +39,14 @@ def test_long_work_shows_progress_and_clears_it(stalling: Fleet) -> None:
     assert "Asking the server: 2 s" in progress and "unreachable" in message and "\x1b[" in message
 
 
+def test_downloads_are_counted(fleet: Fleet) -> None:
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        fleet.cluster("one", addons={"app": {"repoUrl": f"http://127.0.0.1:{server.getsockname()[1]}", "version": "1.0.0"}})
+        assert "Charts: 0 of 1" in on_terminal(fleet, "charts", "lock", "--timeout=1s")
+
+
 def test_no_color_and_pipes_are_plain(stalling: Fleet) -> None:
     assert "\x1b" not in on_terminal(stalling, "render", "--cluster=two", NO_COLOR="1")
+    assert "\x1b" not in on_terminal(stalling, "render", "--cluster=two", TERM="dumb")
     piped = stalling.run("publish", "--timeout=2s", check=False).stderr
     assert "unreachable" in piped and "Asking" not in piped and "\x1b" not in piped

@@ -1,7 +1,6 @@
 //! Fetches charts side by side, from a mirror or upstream, and holds them to the lock.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
@@ -10,6 +9,7 @@ use super::wanted::Wanted;
 use crate::charts::{Client, Fetched, Options, Versions};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::fleet::chart::lock::{LOCK_FILE, Lock};
+use crate::progress::Task;
 use crate::resolve::ChartSource;
 
 /// Downloads wait on the network, not on cores.
@@ -25,14 +25,12 @@ pub enum Prefer {
 pub struct Downloads {
     pub options: Options,
     client: Client,
-    /// Hears how many of how many are done.
-    progress: fn(usize, usize),
     notes: Mutex<BTreeSet<String>>,
 }
 
 impl Downloads {
-    pub fn new(options: Options, progress: fn(usize, usize)) -> Self {
-        Self { options, client: Client::new(options), progress, notes: Mutex::default() }
+    pub fn new(options: Options) -> Self {
+        Self { options, client: Client::new(options), notes: Mutex::default() }
     }
 
     /// What the user should hear of, though it is no fault of the fleet.
@@ -120,13 +118,12 @@ impl Downloads {
         report: &mut Report,
         work: impl Fn(&I) -> Result<T> + Sync,
     ) -> Option<Vec<T>> {
-        let done = AtomicUsize::new(0);
+        let task = Task::counting("Charts", items.len());
         let counted = |item| {
             let result = work(item);
-            (self.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, items.len());
+            task.advance();
             result
         };
-        (self.progress)(0, items.len());
         let results: Vec<Result<T>> =
             match rayon::ThreadPoolBuilder::new().num_threads(PARALLEL_DOWNLOADS).build() {
                 Ok(pool) => pool.install(|| items.par_iter().with_max_len(1).map(counted).collect()),
