@@ -22,8 +22,9 @@ jobs:
       NAME: stackgen-${{ github.ref_name }}-${{ matrix.target }}
     steps:
       - uses: actions/checkout@v4
-      # In the runner's own shell: under Git Bash, OpenSSL's build would find the wrong perl.
-      - run: cargo build --release --locked
+      # The runner's own Rust may be older than `rust-version`.
+      - run: rustup toolchain install stable --profile minimal --no-self-update
+      - run: cargo +stable build --release --locked
       - name: Check the version and package
         shell: bash
         run: |
@@ -47,4 +48,5 @@ jobs:
           GH_TOKEN: ${{ github.token }}
         run: |
           sha256sum -- *.tar.gz >SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes -- *.tar.gz SHA256SUMS
+          case $GITHUB_REF_NAME in *-*) prerelease=true ;; *) prerelease=false ;; esac
+          gh release create "$GITHUB_REF_NAME" --prerelease="$prerelease" --verify-tag --generate-notes -- *.tar.gz SHA256SUMS
