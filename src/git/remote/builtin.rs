@@ -67,8 +67,13 @@ impl Builtin {
                 .and_then(|()| ca_file.map_or(Ok(()), |file| git2::opts::set_ssl_cert_file(file)))
         };
         configured.map_err(|error| {
-            Diagnostic::new(Code::Preflight, format!("cannot use the CA file: {}", error.message()))
-                .help("give certificates in PEM format, or add the CA to the system's")
+            Diagnostic::new(Code::Preflight, format!("cannot use the CA file: {}", error.message())).help(
+                match cfg!(any(windows, target_os = "macos")) {
+                    // There libgit2 uses the system's TLS, which takes no file.
+                    true => "add the CA to the system's and name no file, or set `transport: system`",
+                    false => "give certificates in PEM format, or add the CA to the system's",
+                },
+            )
         })?;
         if let Credentials::Ssh { host, .. } = &credentials {
             let folder = scratch.join(".ssh");
