@@ -9,7 +9,7 @@ use super::data::{Facts, TextMap, reject_null_maps, warn_of_expressions};
 use super::read::{Clearable, Named};
 use super::record::{Record, record};
 use super::settings::ApiVersion;
-use super::{ArgocdOptions, Engine, FluxOptions, KubernetesVersion, Minor, StackId, When};
+use super::{ArgocdOptions, Engine, FluxOptions, KubernetesVersion, Minor, RelPath, StackId, When};
 use crate::diagnostic::{Code, Diagnostic, Report, Spanned};
 use crate::yaml::{Node, Text};
 
@@ -28,6 +28,22 @@ pub enum LayerKind {
 }
 
 impl LayerKind {
+    /// The kinds of layer that have files of their own in the fleet.
+    pub const IN_FILES: [Self; 7] = [
+        Self::Stack,
+        Self::Revision,
+        Self::Defaults,
+        Self::Environment,
+        Self::Tenant,
+        Self::Profile,
+        Self::Cluster,
+    ];
+
+    /// Whether `path` is, or lies in, the folder of some kind.
+    pub fn has_folder_for(path: &RelPath) -> bool {
+        Self::IN_FILES.iter().any(|kind| path.parts().next() == Some(kind.folder()))
+    }
+
     pub fn noun(self) -> &'static str {
         match self {
             Self::Settings => "settings",

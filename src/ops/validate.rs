@@ -185,7 +185,7 @@ fn check_layers(resolver: &Resolver<'_>, reach: &Reach<'_>, report: &mut Report)
     let fleet = resolver.fleet;
     lint::check_layer(fleet, &fleet.settings_layer, report);
     report.check(Log::read(fleet.files));
-    let names: Vec<(LayerKind, &str)> = lint::FILE_KINDS
+    let names: Vec<(LayerKind, &str)> = LayerKind::IN_FILES
         .into_iter()
         .flat_map(|kind| fleet.candidates(kind).map(move |name| (kind, name)))
         .collect();

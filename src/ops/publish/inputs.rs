@@ -7,9 +7,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use rayon::prelude::*;
 
 use crate::diagnostic::Result;
-use crate::fleet::{Files, RelPath};
+use crate::fleet::{Files, LayerKind, RelPath};
 use crate::plan::output::is_same_text;
-use crate::resolve::lint::FILE_KINDS;
 
 #[derive(Clone, Default)]
 pub struct Inputs {
@@ -107,13 +106,9 @@ pub fn is_yaml(path: &RelPath) -> bool {
     path.name().ends_with(".yaml") || path.name().ends_with(".yml")
 }
 
-pub fn is_in_layer_folder(path: &RelPath) -> bool {
-    FILE_KINDS.iter().any(|kind| path.parts().next() == Some(kind.folder()))
-}
-
 /// `flux bootstrap` commits these beside the clusters' files. They are read only to learn that they are no layers.
 fn is_fluxs_own(path: &RelPath) -> bool {
-    is_in_layer_folder(path)
+    LayerKind::has_folder_for(path)
         && path.parent().name() == "flux-system"
         && (path.name().starts_with("gotk-") || path.name() == "kustomization.yaml")
 }
@@ -123,7 +118,7 @@ fn layers(files: &dyn Files) -> BTreeSet<RelPath> {
     let is_hidden = |path: &RelPath| path.name().starts_with('.');
     let mut enter =
         |folder: &RelPath| folder.name() != "files" && !is_hidden(folder) && !files.is_output(folder);
-    let folders = FILE_KINDS
+    let folders = LayerKind::IN_FILES
         .iter()
         .map(|kind| RelPath::new(kind.folder()))
         .filter(|folder| folder.parts().count() == 1);

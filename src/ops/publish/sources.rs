@@ -1,9 +1,9 @@
 //! Which files are published: a commit's, so that the output can be made again from it.
 
-use super::inputs::{Inputs, is_in_layer_folder, is_yaml};
+use super::inputs::{Inputs, is_yaml};
 use crate::diagnostic::{Code, Diagnostic, Result, some_of};
 use crate::fleet::files::OUTPUT_FOLDER;
-use crate::fleet::{Files, RelPath};
+use crate::fleet::{Files, LayerKind, RelPath};
 use crate::git::{CommitInfo, Repository, Snapshot};
 use crate::output::WorkTree;
 
@@ -76,8 +76,8 @@ fn refusal(message: String) -> Diagnostic {
 /// An untracked file counts only where it would be a layer; one that a layer names is found by rendering.
 fn may_be_source(path: &RelPath, is_tracked: bool) -> bool {
     let first = path.parts().next().unwrap_or("");
-    let is_layer_place =
-        is_in_layer_folder(path) || ["defaults.", "stackgen.y"].iter().any(|start| first.starts_with(start));
+    let is_layer_place = LayerKind::has_folder_for(path)
+        || ["defaults.", "stackgen.y"].iter().any(|start| first.starts_with(start));
     let is_generated = path.parent().parts().any(|part| part == OUTPUT_FOLDER || part == "flux-system");
     let is_prose = path.parent().is_root() && path.name().ends_with(".md") || first == ".github";
     !is_generated && !is_prose && (is_tracked || is_layer_place && is_yaml(path))

@@ -36,7 +36,7 @@ pub fn check_layer(fleet: &Fleet<'_>, layer: &Layer, report: &mut Report) {
 
 /// Finds a misspelt `dependsOn` in addons that are off, too.
 pub fn check_dependencies(fleet: &Fleet<'_>, report: &mut Report) {
-    let layers = || FILE_KINDS.into_iter().flat_map(|kind| fleet.layers(kind));
+    let layers = || LayerKind::IN_FILES.into_iter().flat_map(|kind| fleet.layers(kind));
     let mut known = known::KnownAddons::collect(fleet).anywhere;
     for layer in layers() {
         known.extend(layer.spec.addons.named.keys().cloned());
@@ -144,14 +144,3 @@ fn check_chart(spec: &AddonSpec, report: &mut Report) {
         );
     }
 }
-
-/// The kinds of layer that have files in the fleet.
-pub const FILE_KINDS: [LayerKind; 7] = [
-    LayerKind::Stack,
-    LayerKind::Revision,
-    LayerKind::Defaults,
-    LayerKind::Environment,
-    LayerKind::Tenant,
-    LayerKind::Profile,
-    LayerKind::Cluster,
-];

@@ -50,7 +50,7 @@ impl<'f> Reach<'f> {
     }
 
     pub fn check(&self, fleet: &Fleet<'_>, report: &mut Report) {
-        for layer in super::FILE_KINDS.into_iter().flat_map(|kind| fleet.layers(kind)) {
+        for layer in LayerKind::IN_FILES.into_iter().flat_map(|kind| fleet.layers(kind)) {
             if !self.clusters.contains_key(layer.path) {
                 report.extend(unused_layer(fleet, layer));
             } else if !self.uncertain.contains(layer.path) {
