@@ -8,7 +8,7 @@ use super::ci::{self, Ci};
 use super::{schema, templates};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span};
 use crate::fleet::files::SETTINGS_FILES;
-use crate::fleet::{Engine, Files, Fleet, Minor, RelPath, builtin, reject_credentials};
+use crate::fleet::{Engine, Files, Fleet, LayerKind, Minor, RelPath, builtin, reject_credentials};
 use crate::output::{Transaction, WorkTree};
 use crate::plan::ChangeSet;
 
@@ -54,7 +54,9 @@ pub fn init(options: &Options<'_>, report: &mut Report) -> Option<ChangeSet> {
         return None;
     }
     let only_workflow = settings.is_some();
-    let mut changes = if only_workflow { ChangeSet::default() } else { report.check(scaffold(options))? };
+    report.check(reject_layer_folder(&tree))?;
+    let mut changes =
+        if only_workflow { ChangeSet::default() } else { report.check(scaffold(options, &tree))? };
     if let Some(ci) = options.ci {
         let fleet = if only_workflow { Some(Fleet::open(&tree, report)?) } else { None };
         let url = fleet
@@ -86,7 +88,19 @@ pub fn init(options: &Options<'_>, report: &mut Report) -> Option<ChangeSet> {
     (!report.has_errors()).then_some(changes)
 }
 
-fn scaffold(options: &Options<'_>) -> Result<ChangeSet> {
+fn reject_layer_folder(tree: &WorkTree) -> Result<()> {
+    let inner = tree.outer().map(|outer| RelPath::between(outer.root(), tree.root()));
+    match inner.filter(LayerKind::has_folder_for) {
+        Some(inner) => Err(Diagnostic::new(
+            Code::ForeignFile,
+            format!("{inner} holds the layers of another fleet, which would read the new files as its own"),
+        )
+        .help("name a folder outside that fleet")),
+        None => Ok(()),
+    }
+}
+
+fn scaffold(options: &Options<'_>, tree: &WorkTree) -> Result<ChangeSet> {
     let minors = builtin::minors();
     let minor =
         options.minor.or(minors.last().copied()).filter(|minor| minors.contains(minor)).ok_or_else(|| {
@@ -98,10 +112,8 @@ fn scaffold(options: &Options<'_>) -> Result<ChangeSet> {
     let addons = FIRST_ADDONS
         .into_iter()
         .filter_map(|name| Some(FirstAddon { name, version: versions.get(name)?.to_string() }));
-    let absolute =
-        options.folder.canonicalize().or_else(|_| std::path::absolute(options.folder)).unwrap_or_default();
     let data = Scaffold {
-        name: absolute.file_name().map_or("default".into(), |name| name.to_string_lossy().into()),
+        name: tree.root().file_name().map_or("default".into(), |name| name.to_string_lossy().into()),
         engine: options.engine,
         minor,
         repository_url: options.repository_url,

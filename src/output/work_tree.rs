@@ -20,8 +20,17 @@ pub struct WorkTree {
 impl WorkTree {
     /// The fleet that `start` is in.
     pub fn find(start: &Path) -> Result<Self> {
-        let start = start.canonicalize().map_err(|error| Diagnostic::io("open", start.display(), error))?;
+        let start = start.canonicalize().map_err(|error| match is_absent(&error) {
+            true => Diagnostic::new(Code::NoFleet, format!("there is no folder {}", start.display()))
+                .help("name a fleet's folder with `-C DIR`, or make one with `stackgen init DIR`"),
+            false => Diagnostic::io("open", start.display(), error),
+        })?;
         start.ancestors().find(|folder| is_fleet(folder)).map(Self::at).ok_or_else(|| no_fleet(&start))
+    }
+
+    /// The nearest fleet above this folder.
+    pub fn outer(&self) -> Option<Self> {
+        self.root.ancestors().skip(1).find(|folder| is_fleet(folder)).map(Self::at)
     }
 
     /// `root` is canonical.

@@ -57,6 +57,7 @@ fn a_cluster_needs_a_version_that_has_a_stack() {
 #[test]
 fn the_settings_are_checked() {
     Fleet::empty().run("render").fails("no-fleet");
+    Fleet::empty().run("-C absent render").fails("no-fleet").says("there is no folder absent");
     let cases = [
         ("engine: flux", "missing-key"),
         ("apiVersion: stackgen/v2", "format-version"),

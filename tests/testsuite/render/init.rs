@@ -78,3 +78,14 @@ fn the_way_into_a_subfolder_is_shown() {
     fleet.run("init it's").ok().says(r"Try `stackgen -C 'it'\''s' render --cluster prod-1`");
     fleet.run("render").fails("no-fleet").says("its subfolder `it's` is a fleet");
 }
+
+#[test]
+fn it_writes_nothing_among_another_fleets_layers() {
+    let fleet = Fleet::empty();
+    fleet.run("init").ok();
+    for (arguments, folder) in [("-C clusters init", "clusters"), ("init tenants/new", "tenants/new")] {
+        let why = format!("{folder} holds the layers of another fleet");
+        without_writing(&fleet, arguments).fails("foreign-file").says(&why);
+    }
+    fleet.run("init second").ok();
+}
