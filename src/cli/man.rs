@@ -1,9 +1,11 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use clap::CommandFactory;
+use clap::{Command, CommandFactory};
+use clap_mangen::Man;
 
 use super::Context;
-use crate::diagnostic::{Diagnostic, did_you_mean};
+use crate::diagnostic::{Diagnostic, count, did_you_mean};
 
 /// Print a command's man page, or write them all
 #[derive(clap::Args)]
@@ -21,25 +23,42 @@ pub struct Arguments {
 
 pub fn run(Arguments { command: words, write }: Arguments, context: &mut Context) -> Option<()> {
     let mut root = super::Arguments::command().disable_help_subcommand(true);
-    if let Some(folder) = write.map(|folder| context.directory.join(folder)) {
-        let written = std::fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(root, &folder));
-        return context
-            .console
-            .report
-            .check(written.map_err(|error| Diagnostic::io("write to", folder.display(), error)));
-    }
     root.build();
+    if let Some(folder) = write.map(|folder| context.directory.join(folder)) {
+        let written = fs::create_dir_all(&folder).and_then(|()| write_all(&root, &folder));
+        let pages = written.map_err(|error| Diagnostic::io("write to", folder.display(), error));
+        let pages = context.console.report.check(pages)?;
+        context.console.note(format_args!("Wrote {} to {}.", count(pages, "page"), folder.display()));
+        return Some(());
+    }
     let command = words.iter().fold(&root, |command, word| {
         command.find_subcommand(word).unwrap_or_else(|| {
-            let known = command.get_subcommands().map(clap::Command::get_name);
+            let known = command.get_subcommands().map(Command::get_name);
             super::wrong_usage(&format!(
                 "there is no command `{word}`: {}",
                 did_you_mean(word, known, "name a command")
             ))
         })
     });
+    let page = page(command).map_err(|error| Diagnostic::io("render", "the man page", error));
+    let page = context.console.report.check(page)?;
+    context.console.bytes(page.as_bytes());
+    Some(())
+}
+
+/// The pages of `command` and of all below it. Returns their number.
+fn write_all(command: &Command, folder: &Path) -> io::Result<usize> {
+    fs::write(folder.join(Man::new(command.clone()).get_filename()), page(command)?)?;
+    command.get_subcommands().try_fold(1, |pages, inner| Ok(pages + write_all(inner, folder)?))
+}
+
+fn page(command: &Command) -> io::Result<String> {
+    let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+    let examples: Vec<&str> = examples.lines().skip(1).collect();
     let mut page = Vec::new();
-    let rendered = clap_mangen::Man::new(command.clone()).render(&mut page);
-    context.console.bytes(&page);
-    context.console.report.check(rendered.map_err(|error| Diagnostic::io("render", "the man page", error)))
+    Man::new(command.clone().after_help(examples.join("\n")))
+        .source(concat!("stackgen ", env!("CARGO_PKG_VERSION")))
+        .render(&mut page)?;
+    // clap_mangen has no setting for this heading.
+    Ok(String::from_utf8_lossy(&page).replace("\n.SH EXTRA\n", "\n.SH EXAMPLES\n"))
 }

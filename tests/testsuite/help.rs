@@ -40,6 +40,10 @@ fn every_command_has_an_example_and_a_man_page() {
         let name = format!("stackgen {words}").trim().replace(' ', "-");
         assert_eq!(fleet.run(&format!("man {words}")).ok().stdout, fleet.read(&format!("man/{name}.1")));
     }
+    fleet
+        .run("man charts lock")
+        .prints(concat!("\"stackgen ", env!("CARGO_PKG_VERSION"), "\""))
+        .prints(".SH EXAMPLES\n  stackgen charts lock\n");
     fleet.run("man promot").exits(2).says("did you mean `promote`");
 }
 
