@@ -37,7 +37,7 @@ impl Address {
                 return Ok(Self::Other(if written.contains("::") {
                     written.value.clone()
                 } else {
-                    folder.join(&written.value).to_string_lossy().into()
+                    for_git(&folder.join(&written.value))
                 }));
             };
             let (user, host) =
@@ -115,4 +115,25 @@ pub fn keeps_secrets(url: &Url) -> bool {
             Some(url::Host::Ipv6(address)) => address.is_loopback(),
             host => host == Some(url::Host::Domain("localhost")),
         }
+}
+
+/// On Windows a canonical path starts with `\\?\`, which git does not take for a repository's.
+fn for_git(path: &Path) -> String {
+    let path = path.to_string_lossy();
+    match path.strip_prefix(r"\\?\") {
+        Some(rest) => rest.strip_prefix(r"UNC\").map_or(rest.to_owned(), |share| format!(r"\\{share}")),
+        None => path.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn git_gets_a_windows_path_in_its_ordinary_form() {
+        assert_eq!(for_git(Path::new(r"\\?\C:\out.git")), r"C:\out.git");
+        assert_eq!(for_git(Path::new(r"\\?\UNC\host\share\out.git")), r"\\host\share\out.git");
+        assert_eq!(for_git(Path::new("/srv/out.git")), "/srv/out.git");
+    }
 }
