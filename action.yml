@@ -18,7 +18,7 @@ runs:
       shell: bash
       env:
         ACTION_REF: ${{ github.action_ref }}
-        ACTION_REPOSITORY: ${{ github.action_repository }}
+        ACTION_REPOSITORY: ${{ github.action_repository || github.repository }}
         VERSION: ${{ inputs.version }}
       run: bash "$GITHUB_ACTION_PATH/.github/action/install"
     - name: Run stackgen
