@@ -80,7 +80,7 @@ fn the_fleet_is_found_upward_or_by_its_folder() {
     let expected = fleet.run("render").ok().stdout;
     assert_eq!(fleet.run("-C clusters render").ok().stdout, expected);
     assert_eq!(fleet.run("render -C ../fleet").ok().stdout, expected);
-    fleet.run("-C absent render").fails("io");
+    fleet.run("-C absent render").fails("no-fleet").says("there is no folder absent");
 }
 
 #[test]
