@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 use super::chart::is_on;
 use super::hole::Hole;
 use super::tree::merge;
-use crate::diagnostic::{Result, Source, Span};
+use crate::diagnostic::{Result, Source, Span, hex};
 use crate::yaml::{self, Node, Text, map};
 
 /// SHA-256, without white space, of the versions of `applicationsets.yaml` that this follows.
@@ -51,7 +51,7 @@ pub fn defaults() -> Result<Node> {
 
 pub fn is_known(template: &str) -> bool {
     let digest = Sha256::digest(template.split_whitespace().collect::<String>());
-    KNOWN_TEMPLATES.contains(&digest.iter().map(|byte| format!("{byte:02x}")).collect::<String>().as_str())
+    KNOWN_TEMPLATES.contains(&hex(&digest).as_str())
 }
 
 pub fn set_name(key: &str) -> Text {

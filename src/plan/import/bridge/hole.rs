@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::diagnostic::hex;
 use crate::resolve::expression::scan::{Piece, scan};
 use crate::yaml::{Entry, Map, Node, Text, Value};
 
@@ -36,9 +37,7 @@ pub enum Part<'a> {
 
 impl Hole {
     pub fn token(&self) -> String {
-        let digits =
-            serde_json::to_vec(self).unwrap_or_default().into_iter().map(|byte| format!("{byte:02x}"));
-        format!("{OPEN}{}{CLOSE}", digits.collect::<String>())
+        format!("{OPEN}{}{CLOSE}", hex(&serde_json::to_vec(self).unwrap_or_default()))
     }
 
     /// The hole that is all of `text`.

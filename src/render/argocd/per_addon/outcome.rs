@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 
 use super::go_template::{self, Writer};
 use super::hub_directory;
-use crate::diagnostic::{Code, Diagnostic, Report, Result, Span, Spanned};
+use crate::diagnostic::{Code, Diagnostic, Report, Result, Span, Spanned, hex};
 use crate::fleet::{Fleet, LocalChart, OnRemove, RelPath};
 use crate::render::argocd::application::{Application, ApplicationBuilder};
 use crate::render::argocd::resources;
@@ -200,6 +200,5 @@ fn charts_folder(addon: &Addon) -> RelPath {
             bytes.split(|byte| *byte == b'\r').for_each(|part| digest.update(part));
         }
     }
-    RelPath::new("charts")
-        .join(digest.finalize()[..6].iter().map(|byte| format!("{byte:02x}")).collect::<String>())
+    RelPath::new("charts").join(hex(&digest.finalize()[..6]))
 }
