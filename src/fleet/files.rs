@@ -33,8 +33,12 @@ pub trait Files: Sync {
         false
     }
 
+    fn settings_file(&self) -> Option<&'static str> {
+        SETTINGS_FILES.into_iter().find(|name| self.is_file(&RelPath::new(name)))
+    }
+
     fn has_fleet(&self) -> bool {
-        SETTINGS_FILES.iter().any(|name| self.is_file(&RelPath::new(name)))
+        self.settings_file().is_some()
     }
 
     /// Reads a file whose contents are used as they are.

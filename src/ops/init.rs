@@ -7,7 +7,6 @@ use serde::Serialize;
 use super::ci::{self, Ci};
 use super::{schema, templates};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span};
-use crate::fleet::files::SETTINGS_FILES;
 use crate::fleet::{Engine, Files, Fleet, LayerKind, Minor, RelPath, builtin, reject_credentials};
 use crate::output::{Transaction, WorkTree};
 use crate::plan::ChangeSet;
@@ -44,7 +43,7 @@ struct FirstAddon {
 /// The paths returned start at the fleet's folder. With `ci`, a fleet that exists gets only the workflow.
 pub fn init(options: &Options<'_>, report: &mut Report) -> Option<ChangeSet> {
     let tree = report.check(WorkTree::create(options.folder, true))?;
-    let settings = SETTINGS_FILES.into_iter().find(|name| tree.is_file(&RelPath::new(name)));
+    let settings = tree.settings_file();
     if let Some(settings) = settings.filter(|_| options.ci.is_none()) {
         report.push(
             Diagnostic::new(Code::ForeignFile, format!("this folder is a fleet already: it has {settings}"))
