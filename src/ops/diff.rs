@@ -77,16 +77,16 @@ pub fn fleets(
     let compared = names.par_iter().filter_map(|name| {
         task.advance();
         let mut problems = Report::default();
+        let (had_file, has_file) = (old.is_some_and(|old| exists(old, name)), exists(new, name));
         let mut diff = cluster(
-            before.as_ref().filter(|before| exists(before.fleet, name)),
-            Some(&after).filter(|_| exists(new, name)),
+            before.as_ref().filter(|_| had_file),
+            has_file.then_some(&after),
             name,
             selection,
             &charts,
             &mut problems,
         )?;
-        if let Some(before) = before.as_ref().filter(|before| exists(before.fleet, name) != exists(new, name))
-        {
+        if let Some(before) = before.as_ref().filter(|_| had_file != has_file) {
             unfiled::add_hand_over(before, &after, name, &mut diff);
         }
         Some((*name, diff, problems.on_clusters(&[name])))

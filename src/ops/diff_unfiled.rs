@@ -44,37 +44,13 @@ pub fn add(
         }
     }
     let compared = groups.par_iter().map(|((minor, environment), classes)| {
-        let (mut differences, mut found, mut problems) = (BTreeMap::new(), Vec::new(), Report::default());
-        let mut is_whole = false;
-        for [earlier, later] in classes.values() {
-            let mut class = compare(before.zip(*earlier), later.map(|later| (after, later)), &mut problems);
-            for (Difference { what, .. }, _) in &mut class.differences {
-                let Some(own) =
-                    later.or(*earlier).filter(|_| matches!(what, What::ClusterAdded | What::ClusterRemoved))
-                else {
-                    continue;
-                };
-                let is_added = *what == What::ClusterAdded;
-                if let Some(before) = before.filter(|_| is_added) {
-                    class.destructive = of_upgrade(before, &old, after, own);
-                }
-                // The class without a tenant comes first. While it stays, so does the group.
-                is_whole |= own.tenant.is_none();
-                if let Some(tenant) = own.tenant.as_ref().filter(|_| !is_whole) {
-                    let [from, to] = [!is_added, is_added].map(|is_served| is_served.then(|| tenant.into()));
-                    *what = What::setting("tenant", from, to);
-                }
-            }
-            differences.extend(class.differences);
-            found.extend(class.destructive);
-        }
-        found.sort();
-        found.dedup();
+        let mut problems = Report::default();
+        let group = compare_group(before, &old, after, classes, &mut problems);
         let name = environment.map_or_else(
             || format!("[Secrets on {minor}]"),
             |environment| format!("[Secrets of {environment} on {minor}]"),
         );
-        (name, ClusterDiff { differences: differences.into_iter().collect(), destructive: found }, problems)
+        (name, group, problems)
     });
     let listed = diff.clusters.len();
     for (name, group, problems) in compared.collect::<Vec<_>>() {
@@ -90,6 +66,39 @@ pub fn add(
     {
         diff.add("[Secrets without a stack]", ClusterDiff::whole(What::OutputChanged));
     }
+}
+
+fn compare_group(
+    before: Option<&Resolver<'_>>,
+    old: &[Class],
+    after: &Resolver<'_>,
+    classes: &Pairs<'_>,
+    report: &mut Report,
+) -> ClusterDiff {
+    let (mut differences, mut found, mut is_whole) = (BTreeMap::new(), Vec::new(), false);
+    for [earlier, later] in classes.values() {
+        let mut class = compare(before.zip(*earlier), later.map(|later| (after, later)), report);
+        if let [(Difference { what, .. }, _)] = class.differences.as_mut_slice()
+            && matches!(what, What::ClusterAdded | What::ClusterRemoved)
+            && let Some(own) = later.or(*earlier)
+        {
+            let is_added = *what == What::ClusterAdded;
+            if let Some(before) = before.filter(|_| is_added) {
+                class.destructive = of_upgrade(before, old, after, own);
+            }
+            // The class without a tenant comes first. While it stays, so does the group.
+            is_whole |= own.tenant.is_none();
+            if let Some(tenant) = own.tenant.as_ref().filter(|_| !is_whole) {
+                let [from, to] = [!is_added, is_added].map(|is_served| is_served.then(|| tenant.into()));
+                *what = What::setting("tenant", from, to);
+            }
+        }
+        differences.extend(class.differences);
+        found.extend(class.destructive);
+    }
+    found.sort();
+    found.dedup();
+    ClusterDiff { differences: differences.into_iter().collect(), destructive: found }
 }
 
 /// For a cluster that has a file on only one side. On the other, its Secret may take the file's place.
