@@ -87,10 +87,10 @@ pub fn pin(stacks: &Stacks<'_>, ids: &StackIds, clusters: &[Cluster], layout: &m
         }
         for kind in named {
             // The config has Argo CD's name for it, and its file has the normalised one.
-            let known_as = kind.0.get(&Trait::Name).map_or("", |name| name);
-            let name = Condition::default().with(Trait::Name, &normalized(known_as));
-            let (id, kind) =
-                (id_of(stacks.of_kind(minor, &kind)?), kind.with(Trait::Name, &normalized(known_as)));
+            let id = id_of(stacks.of_kind(minor, &kind)?);
+            let filed_as = normalized(kind.0.get(&Trait::Name).map_or("", |name| name));
+            let name = Condition::default().with(Trait::Name, &filed_as);
+            let kind = kind.with(Trait::Name, &filed_as);
             // Under another tenant than its own, a cluster's name chooses nothing.
             if !clusters
                 .iter()
