@@ -18,3 +18,10 @@ pub fn with_lf(bytes: &[u8]) -> Cow<'_, [u8]> {
 pub fn text_with_lf(bytes: Vec<u8>) -> Vec<u8> {
     if has_crlf(&bytes) && !bytes.contains(&0) { with_lf(&bytes).into_owned() } else { bytes }
 }
+
+pub fn is_same_text(present: &[u8], wanted: &[u8]) -> bool {
+    let lines = |bytes| {
+        <[u8]>::split(bytes, |byte| *byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line))
+    };
+    present == wanted || present.contains(&b'\r') && !wanted.contains(&0) && lines(present).eq(lines(wanted))
+}

@@ -15,7 +15,7 @@ mod gitops;
 pub mod history;
 mod kubernetes;
 mod layer;
-mod line_ends;
+pub mod line_ends;
 mod local_chart;
 mod memo;
 mod path;

@@ -3,11 +3,11 @@
 use super::clusters::Selection;
 use super::render;
 use crate::diagnostic::{Code, Diagnostic, Report, Result, some_of};
+use crate::fleet::line_ends::is_same_text;
 use crate::fleet::{Files, Fleet, RelPath};
 use crate::git::Repository;
 use crate::output::WorkTree;
 use crate::plan::freeze::{Frozen, freeze};
-use crate::plan::output::is_same_text;
 use crate::plan::{Change, ChangeSet, Overlay};
 
 pub struct Contents<'a> {

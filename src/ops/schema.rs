@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::diagnostic::{Code, Diagnostic, Report};
+use crate::fleet::line_ends::is_same_text;
 use crate::fleet::{Files, RelPath, schema};
 use crate::output::{Transaction, WorkTree};
-use crate::plan::output::is_same_text;
 use crate::plan::{Change, ChangeSet};
 
 /// Where `init` puts them, and its files' comments look for them.

@@ -9,6 +9,7 @@ use super::destructive::{self, Destructive};
 use super::{Change, ChangeSet};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span};
 use crate::fleet::files::MARKER_FILE;
+use crate::fleet::line_ends::is_same_text;
 use crate::fleet::{Engine, Files, OnRemove, RelPath};
 use crate::render::Rendered;
 use crate::render::marker::{Installed, Marker};
@@ -230,14 +231,6 @@ impl<'a> OutputTree<'a> {
             .filter_map(|marker| marker.as_ref().err())
             .for_each(|damaged| report.push(damaged.clone()));
     }
-}
-
-/// Git on Windows checks text out with CRLF.
-pub fn is_same_text(present: &[u8], wanted: &[u8]) -> bool {
-    let lines = |bytes| {
-        <[u8]>::split(bytes, |byte| *byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line))
-    };
-    present == wanted || present.contains(&b'\r') && !wanted.contains(&0) && lines(present).eq(lines(wanted))
 }
 
 /// With a kustomization.yaml in its root, Flux applies only what that lists.

@@ -6,10 +6,10 @@ use super::downloads::{Downloads, Prefer};
 use super::wanted::in_use;
 use crate::diagnostic::{Report, Result};
 use crate::fleet::chart::lock::{LOCK_FILE, Lock, details_files};
+use crate::fleet::line_ends::is_same_text;
 use crate::fleet::{Files, Fleet, RelPath};
 use crate::ops::clusters::Selection;
 use crate::output::{Transaction, WorkTree};
-use crate::plan::output::is_same_text;
 use crate::plan::{Change, ChangeSet};
 use crate::resolve::chart_check::why_not_lockable;
 

@@ -9,6 +9,7 @@ use super::merge::{Merge, VERSION};
 use super::record::{Record, entries};
 use super::{Described, Description, Given};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span};
+use crate::fleet::line_ends::is_same_text;
 use crate::fleet::{Fleet, KubernetesVersion, LayerKind, Lookup, RelPath};
 use crate::plan::import::{left_out, refusal};
 use crate::plan::{Change, ChangeSet, Editor};
@@ -151,7 +152,7 @@ fn one(
     let (path, text) = (Record::path(name), Arc::new(record.to_text().into_bytes()));
     match fleet.files.read(&path)? {
         // Git may have given it other line ends.
-        Some(present) if present.iter().filter(|byte| **byte != b'\r').eq(text.iter()) => None,
+        Some(present) if is_same_text(&present, &text) => None,
         Some(_) => editor.changes.0.insert(path, Change::Update(text)),
         None => editor.changes.0.insert(path, Change::Create(text)),
     };
