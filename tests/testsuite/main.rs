@@ -12,4 +12,5 @@ mod line_ends;
 mod manual;
 mod promote;
 mod publish;
+mod released;
 mod render;

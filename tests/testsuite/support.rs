@@ -34,8 +34,13 @@ impl Fleet {
     }
 
     pub fn example() -> Self {
+        Self::copy_of("examples/fleet")
+    }
+
+    /// Copies a folder of this repository.
+    pub fn copy_of(folder: &str) -> Self {
         let fleet = Self::empty();
-        for (path, bytes) in files_below(&Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/fleet")) {
+        for (path, bytes) in files_below(&Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)) {
             fleet.write(&path, bytes);
         }
         fleet

@@ -13,6 +13,7 @@ mod origins;
 mod preflight;
 mod promote;
 mod pull_requests;
+mod released;
 mod remote;
 mod report;
 mod review_branch;
