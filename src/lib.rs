@@ -3,7 +3,10 @@
 //!
 //! Data flows one way: no module imports from one that is declared below it.
 
+mod text;
+
 mod diagnostic;
+
 mod progress;
 
 mod yaml;
@@ -14,10 +17,25 @@ mod resolve;
 
 mod render;
 
-mod plan;
+mod check;
+
+mod evaluate;
+
+mod change;
+
+mod diff;
+
+mod rollout;
+
+mod import;
+
+mod report;
+
+mod worktree;
 
 mod git;
-mod output;
+
+mod http;
 
 mod forge;
 

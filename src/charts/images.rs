@@ -6,8 +6,9 @@ use std::{fs, io};
 
 use super::{Contents, Fetched};
 use crate::diagnostic::secrets::redact;
-use crate::diagnostic::{Code, Diagnostic, Result, shortened};
+use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::RelPath;
+use crate::text::shortened;
 use crate::yaml::{self, Node};
 
 pub struct Installation<'a> {

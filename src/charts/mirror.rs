@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use super::registry::Registry;
 use super::{Options, digest_of, index, unusable};
+use crate::change::{Change, ChangeSet};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::chart::archive::{Budget, unpack};
 use crate::fleet::chart::document;
 use crate::fleet::{Files, RelPath, exact_version};
-use crate::plan::{Change, ChangeSet};
 use crate::yaml::{Kind, Map, Node, emit_documents, map};
 
 const INDEX: &str = "index.yaml";

@@ -19,15 +19,16 @@ use sha2::{Digest, Sha256};
 use transfer::{Call, send};
 use url::Url;
 
-use crate::diagnostic::{Code, Diagnostic, Result, Spanned, did_you_mean, hex};
+use crate::check::charts::why_not_lockable;
+use crate::diagnostic::{Code, Diagnostic, Result, Spanned};
 use crate::fleet::chart::ChartInfo;
 use crate::fleet::chart::archive::ChartFiles;
 use crate::fleet::chart::lock::Locked;
 use crate::fleet::{Files, Memo, Provider, RelPath, Transport, exact_version};
-use crate::forge::http;
 use crate::git::remote::{Connection, Remote};
+use crate::http;
 use crate::resolve::ChartSource;
-use crate::resolve::chart_check::why_not_lockable;
+use crate::text::{did_you_mean, hex};
 
 #[derive(Clone, Copy)]
 pub struct Options {

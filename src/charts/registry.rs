@@ -11,8 +11,8 @@ use super::logins::{self, Login};
 use super::transfer::{Call, Reply, send};
 use super::{Options, digest_of};
 use crate::diagnostic::{Code, Diagnostic, Result};
-use crate::forge::http;
 use crate::git::remote::address::keeps_secrets;
+use crate::http;
 
 const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 const CONFIG: &str = "application/vnd.cncf.helm.config.v1+json";

@@ -6,7 +6,7 @@ use ureq::http::{HeaderMap, Method, Request};
 use url::Url;
 
 use crate::diagnostic::{Code, Diagnostic, Result};
-use crate::forge::http;
+use crate::http;
 
 const TRIES: u32 = 4;
 const MAX_REDIRECTS: usize = 10;

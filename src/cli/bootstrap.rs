@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
 use super::Context;
-use crate::diagnostic::shell_word;
 use crate::ops::bootstrap::{Scope, bootstrap};
 use crate::ops::cnoe::write_package;
+use crate::text::shell_word;
 
 /// Print the objects that point Argo CD or Flux at the published output
 #[derive(clap::Args)]

@@ -2,16 +2,17 @@
 
 use serde::Serialize;
 
+use super::Format;
 use super::console::Console;
 use super::publish::show_review;
-use super::{Format, diff_json};
-use crate::diagnostic::{count, printable, some_of};
+use crate::change::ChangeSet;
 use crate::fleet::StackId;
-use crate::ops::change::{Options, Outcome};
 use crate::ops::promote::{HeldOn, Moved};
 use crate::ops::publish::review::Review;
-use crate::plan::ChangeSet;
-use crate::plan::diff::report::{self, Subject};
+use crate::ops::session::{Options, Outcome};
+use crate::report;
+use crate::report::diff::Subject;
+use crate::text::{count, printable, some_of};
 
 /// More than this are counted, not listed.
 const MAX_LISTED_FILES: usize = 12;
@@ -59,7 +60,7 @@ struct Json<'a, T> {
     particulars: &'a T,
     forced: &'a [String],
     files: &'a ChangeSet,
-    diff: diff_json::Json<'a>,
+    diff: report::diff::json::Json<'a>,
 }
 
 /// `sections` are the command's own, for the text format.
@@ -80,14 +81,14 @@ pub fn show(
             particulars,
             forced,
             files: changes,
-            diff: diff_json::Json::new(diff),
+            diff: report::diff::json::Json::new(diff),
         });
     }
     if changes.is_empty() {
         return console.note("There is nothing to do.");
     }
     console.line(format_args!("{}\n", printable(title)));
-    console.bytes(report::text(diff, Subject::Fleet).as_bytes());
+    console.bytes(report::diff::text(diff, Subject::Fleet).as_bytes());
     let mut files: Vec<String> = changes
         .0
         .iter()

@@ -5,13 +5,13 @@ use serde_json::json;
 
 use super::change::{ChangeArguments, show};
 use super::selection::SelectionArguments;
-use super::table::aligned;
 use super::{Context, Format, init, publish};
 use crate::charts::Options;
-use crate::diagnostic::{count, printable, some_of};
 use crate::fleet::Minor;
 use crate::ops::charts::outdated::{self, Level, Outdated};
 use crate::ops::charts::{Downloads, images, lock, mirror};
+use crate::report::table::aligned;
+use crate::text::{count, printable, some_of};
 
 /// Lock, update and mirror charts; the only commands that contact chart repositories
 #[derive(clap::Args)]

@@ -6,10 +6,11 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 
-use super::json;
-use crate::diagnostic::{Diagnostic, Report, count, pretty};
-use crate::plan::ChangeSet;
+use crate::change::ChangeSet;
+use crate::diagnostic::{Diagnostic, Report, pretty};
 use crate::progress;
+use crate::report::json;
+use crate::text::count;
 
 pub struct Console {
     pub report: Report,

@@ -1,10 +1,11 @@
 use clap::ValueEnum;
 
 use super::Context;
-use super::diff_json::Json;
 use super::selection::SelectionArguments;
 use crate::ops::diff;
-use crate::plan::diff::report::{self, Subject};
+use crate::report;
+use crate::report::diff::Subject;
+use crate::report::diff::json::Json;
 
 /// Show which clusters a change reaches, and what it does to them
 #[derive(clap::Args)]
@@ -61,9 +62,9 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
     };
     match arguments.format {
         Format::Json => console.json_report(&Json::new(&diff)),
-        Format::Markdown => console.bytes(report::markdown(&diff, subject).as_bytes()),
-        Format::Text if diff.is_empty() => console.note(report::summary(&diff, subject)),
-        Format::Text => console.bytes(report::text(&diff, subject).as_bytes()),
+        Format::Markdown => console.bytes(report::diff::markdown(&diff, subject).as_bytes()),
+        Format::Text if diff.is_empty() => console.note(report::diff::summary(&diff, subject)),
+        Format::Text => console.bytes(report::diff::text(&diff, subject).as_bytes()),
     }
     (diff.is_empty() || !arguments.exit_code).then_some(())
 }

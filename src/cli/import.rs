@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
 use super::{Context, Format};
-use crate::diagnostic::{count, printable};
 use crate::fleet::KubernetesVersion;
+use crate::import::clusters::Given;
 use crate::ops::import::{bridge, clusters};
-use crate::plan::import::clusters::Given;
+use crate::text::{count, printable};
 use crate::yaml::Text;
 
 /// Bring in existing clusters, or a GitOps Bridge repository

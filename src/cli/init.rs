@@ -1,10 +1,10 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::Context;
-use crate::diagnostic::shell_word;
 use crate::fleet::{Engine, KubernetesVersion, Minor};
 use crate::ops::ci::Ci;
 use crate::ops::init::{Options, init};
+use crate::text::shell_word;
 
 /// Write a small, working fleet
 #[derive(clap::Args)]

@@ -5,7 +5,8 @@ use clap::{Command, CommandFactory};
 use clap_mangen::Man;
 
 use super::Context;
-use crate::diagnostic::{Diagnostic, count, did_you_mean};
+use crate::diagnostic::Diagnostic;
+use crate::text::{count, did_you_mean};
 
 /// Print a command's man page, or write them all
 #[derive(clap::Args)]

@@ -1,18 +1,15 @@
 //! Arguments in, text out: one file for each command.
 
-mod annotations;
 mod bootstrap;
 mod change;
 mod charts;
 mod completions;
 mod console;
 mod diff;
-mod diff_json;
 mod explain;
 mod hook;
 mod import;
 mod init;
-mod json;
 mod man;
 mod promote;
 mod publish;
@@ -22,7 +19,6 @@ mod schema;
 mod selection;
 mod stack;
 mod status;
-mod table;
 mod validate;
 
 use std::path::PathBuf;
@@ -32,7 +28,7 @@ use clap::{Parser, Subcommand, ValueEnum};
 use console::Console;
 
 use crate::fleet::Engine;
-use crate::output::WorkTree;
+use crate::worktree::WorkTree;
 
 /// Renders versioned Kubernetes addon stacks into Argo CD ApplicationSets or Flux HelmReleases.
 #[derive(Parser)]

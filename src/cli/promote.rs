@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use super::change::{ChangeArguments, revision, show_moved};
 use super::{Context, Format, init};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::evaluate::selection::Selection;
 use crate::fleet::{Minor, StackId};
-use crate::ops::clusters::Selection;
 use crate::ops::promote::{Promotion, promote};
-use crate::plan::promote::Mode;
-use crate::plan::promote::health::Health;
 use crate::resolve::Selector;
+use crate::rollout::promote::Mode;
+use crate::rollout::promote::health::Health;
 
 /// Give the earliest environment that is behind the stack of the one before it
 #[derive(clap::Args)]

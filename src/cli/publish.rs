@@ -4,14 +4,15 @@ use serde::Serialize;
 
 use super::console::Console;
 use super::selection::SelectionArguments;
-use super::{Context, Format, diff_json};
-use crate::diagnostic::{count, printable};
+use super::{Context, Format};
+use crate::change::ChangeSet;
 use crate::forge::Fate;
 use crate::git::Person;
 use crate::ops::publish::review::Review;
 use crate::ops::publish::{Options, Published, preflight, publish};
-use crate::plan::ChangeSet;
-use crate::plan::diff::report::{self, Subject};
+use crate::report;
+use crate::report::diff::Subject;
+use crate::text::{count, printable};
 
 /// Render the committed fleet, and push the output to the repository under `gitops`
 #[derive(clap::Args)]
@@ -86,7 +87,7 @@ struct Json<'a> {
     source_commit: Option<String>,
     review: &'a Option<Review>,
     files: &'a ChangeSet,
-    diff: diff_json::Json<'a>,
+    diff: report::diff::json::Json<'a>,
 }
 
 pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
@@ -114,7 +115,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
     if format == Format::Json {
         let (commit, source_commit) = (commit.map(|id| id.to_string()), source.map(|id| id.to_string()));
         let (creates_repository, creates_branch, diff) =
-            (*creates_repository, *creates_branch, diff_json::Json::new(diff));
+            (*creates_repository, *creates_branch, report::diff::json::Json::new(diff));
         console.json_report(&Json {
             pushed: commit.is_some(),
             repository: url,
@@ -130,7 +131,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
         return Some(());
     }
     if !changes.is_empty() {
-        console.bytes(report::text(diff, Subject::Fleet).as_bytes());
+        console.bytes(report::diff::text(diff, Subject::Fleet).as_bytes());
     }
     let novelty = if *creates_repository {
         " (a new repository)"

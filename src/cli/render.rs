@@ -1,16 +1,17 @@
 use serde::Serialize;
 
 use super::console::Console;
-use super::json::{DestructiveChange, destructive_changes};
 use super::selection::SelectionArguments;
 use super::{Context, Format};
-use crate::diagnostic::{Source, count, some_of};
+use crate::change::ChangeSet;
+use crate::change::output_tree::OutputPlan;
+use crate::diagnostic::Source;
+use crate::evaluate::selection::Selection;
 use crate::fleet::Engine;
-use crate::ops::clusters::Selection;
 use crate::ops::render::{self, WriteOptions};
-use crate::plan::ChangeSet;
-use crate::plan::output::OutputPlan;
 use crate::render::Rendered;
+use crate::report::json::{DestructiveChange, destructive_changes};
+use crate::text::{count, some_of};
 use crate::yaml::{self, Node, Text, map};
 
 /// Print the manifests of a fleet's clusters, or write them to its output tree

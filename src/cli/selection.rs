@@ -1,6 +1,6 @@
 //! The flags that choose clusters.
 
-use crate::ops::clusters::Selection;
+use crate::evaluate::selection::Selection;
 use crate::resolve::Selector;
 
 #[derive(clap::Args)]

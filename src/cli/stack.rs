@@ -2,7 +2,7 @@ use super::change::{ChangeArguments, show};
 use super::{Context, Format, init};
 use crate::fleet::Minor;
 use crate::ops::stack;
-use crate::plan::stack::Assignment;
+use crate::rollout::stack::Assignment;
 
 /// Start or change an editable stack
 #[derive(clap::Args)]

@@ -2,12 +2,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::console::Console;
 use super::selection::SelectionArguments;
-use super::table::aligned;
 use super::{Context, Format};
-use crate::diagnostic::{count, printable, rough, shortened, some_of, width};
 use crate::ops::status::status;
-use crate::plan::promote::Waiting;
-use crate::plan::status::{ClusterStatus, Deviation, EnvironmentStatus, Status};
+use crate::report::table::aligned;
+use crate::rollout::promote::Waiting;
+use crate::rollout::status::{ClusterStatus, Deviation, EnvironmentStatus, Status};
+use crate::text::{count, printable, rough, shortened, some_of, width};
 
 const PAGE_WIDTH: usize = 80;
 const MAX_NAME_WIDTH: usize = 40;

@@ -1,11 +1,12 @@
 use clap::ValueEnum;
 use serde::Serialize;
 
-use super::json::Document;
-use super::{Context, annotations};
-use crate::diagnostic::count;
+use super::Context;
 use crate::fleet::{Files, RelPath};
 use crate::ops::validate;
+use crate::report::annotations;
+use crate::report::json::Document;
+use crate::text::count;
 
 /// Report every problem in the fleet, without a network or a cluster
 #[derive(clap::Args)]

@@ -5,7 +5,6 @@ mod pretty;
 mod report;
 pub mod secrets;
 mod source;
-mod wording;
 
 use std::fmt::Display;
 
@@ -13,9 +12,8 @@ pub use code::{Code, Severity};
 pub use pretty::pretty;
 pub use report::Report;
 pub use source::{Source, Span, Spanned};
-pub use wording::{
-    closest, count, did_you_mean, hex, printable, quoted_word, rough, shell_word, shortened, some_of, width,
-};
+
+use crate::text::some_of;
 
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::line_ends::{has_crlf, text_with_lf};
 use super::{Files, Fleet, RelPath};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Spanned};
+use crate::text::line_ends::{has_crlf, text_with_lf};
 use crate::yaml::{self, Node, Text};
 
 const CHART_FILE: &str = "Chart.yaml";

@@ -15,7 +15,6 @@ mod gitops;
 pub mod history;
 mod kubernetes;
 mod layer;
-pub mod line_ends;
 mod local_chart;
 mod memo;
 mod path;

@@ -3,7 +3,8 @@
 use schemars::{Schema, SchemaGenerator, json_schema};
 
 use super::read::expect_map;
-use crate::diagnostic::{Code, Diagnostic, Report, closest, did_you_mean};
+use crate::diagnostic::{Code, Diagnostic, Report};
+use crate::text::{closest, did_you_mean};
 use crate::yaml::{Entry, Node};
 
 pub struct Field {

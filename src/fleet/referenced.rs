@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::data::{Manifest, Values};
-use super::line_ends::text_with_lf;
 use super::read::Read;
 use super::{Fleet, LayerKind, Memo, RelPath, files};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Source, Spanned};
+use crate::text::line_ends::text_with_lf;
 use crate::yaml::{self, Node, Text};
 
 /// A file's problems are reported to everyone who asks for it.

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::line_ends::with_lf;
 use super::{Files, LayerKind, RelPath, StackId};
-use crate::diagnostic::{Code, Diagnostic, Result, hex};
+use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::text::hex;
+use crate::text::line_ends::with_lf;
 
 pub const STACK_FILE: &str = "stack.yaml";
 pub const SEAL_FILE: &str = "revision.json";

@@ -7,11 +7,12 @@ use serde_json::Value;
 use ureq::http::{Method, Request, Response};
 use url::Url;
 
-use super::http::{self, header};
-use crate::diagnostic::{Code, Diagnostic, Result, rough, shortened};
+use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::{Host, Hosted};
 use crate::git::remote::address::keeps_secrets;
 use crate::git::remote::credentials::{Secret, scrub};
+use crate::http::{self, header};
+use crate::text::{rough, shortened};
 
 const MAX_TRIES: usize = 8;
 const MAX_PAGES: usize = 200;

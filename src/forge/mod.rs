@@ -1,7 +1,6 @@
 //! Repositories and pull requests on GitHub, GitLab and Gitea.
 
 mod api;
-pub mod http;
 
 use std::time::Duration;
 

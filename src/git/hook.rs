@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::{Repository, failed};
-use crate::diagnostic::{Code, Diagnostic, Result, quoted_word};
+use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::RelPath;
+use crate::text::quoted_word;
 
 const SIGNATURE: &str = "# Written by `stackgen hook install`.";
 

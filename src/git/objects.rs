@@ -7,9 +7,9 @@ use git2::build::TreeUpdateBuilder;
 use git2::{FileMode, Oid, Signature};
 
 use super::{Repository, failed};
+use crate::change::ChangeSet;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::RelPath;
-use crate::plan::ChangeSet;
 
 #[derive(Clone)]
 pub struct Person {

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::clusters::{Selection, each_placed};
 use super::publish::target::gitops;
-use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned, did_you_mean};
+use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
+use crate::evaluate::selection::{Selection, each_placed};
 use crate::fleet::Fleet;
-use crate::output::WorkTree;
 use crate::render::bootstrap::Bootstrap;
 use crate::resolve::{Resolver, Target, names};
+use crate::text::did_you_mean;
+use crate::worktree::WorkTree;
 
 pub enum Scope {
     Cluster(String),
@@ -40,7 +41,7 @@ pub fn bootstrap(tree: &WorkTree, scope: &Scope, project: &str, report: &mut Rep
                     Target::Flux(_) => None,
                 }
             });
-            let unfiled = super::hubs::render(&resolver, &[], &mut Report::default());
+            let unfiled = crate::evaluate::hubs::render(&resolver, &[], &mut Report::default());
             let unfiled = unfiled.into_iter().map(|(output, _)| output.marker.header);
             let unfiled = unfiled.filter_map(|header| Some((header.hub?, header.namespace)));
             let hubs: BTreeSet<_> = hubs.into_iter().chain(unfiled).collect();

@@ -2,12 +2,12 @@
 
 use serde::Serialize;
 
-use super::templates;
 use crate::diagnostic::{Result, Span, Spanned};
 use crate::fleet::{Files, RelPath};
 use crate::git::Repository;
 use crate::git::remote::Address;
-use crate::output::WorkTree;
+use crate::report::templates;
+use crate::worktree::WorkTree;
 
 #[derive(Clone, Copy)]
 pub enum Ci {

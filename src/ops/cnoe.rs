@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use super::clusters::{Selection, each_placed};
+use crate::change::{Change, ChangeSet};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
+use crate::evaluate::selection::{Selection, each_placed};
 use crate::fleet::{Engine, Files, Fleet, RelPath};
-use crate::output::{Transaction, WorkTree};
-use crate::plan::{Change, ChangeSet};
 use crate::render::{OutputFile, cnoe};
 use crate::resolve::{Resolver, Target};
+use crate::worktree::{Transaction, WorkTree};
 
 /// Lists the generated files, one on each line, which are all that a later run may replace or delete.
 const LISTING: &str = ".stackgen-package";

@@ -1,14 +1,15 @@
 //! A commit must hold its change alone, and be consistent without what is left uncommitted.
 
-use super::clusters::Selection;
 use super::render;
-use crate::diagnostic::{Code, Diagnostic, Report, Result, some_of};
-use crate::fleet::line_ends::is_same_text;
+use crate::change::{Change, ChangeSet, Overlay};
+use crate::diagnostic::{Code, Diagnostic, Report, Result};
+use crate::evaluate::selection::Selection;
 use crate::fleet::{Files, Fleet, RelPath};
 use crate::git::Repository;
-use crate::output::WorkTree;
-use crate::plan::freeze::{Frozen, freeze};
-use crate::plan::{Change, ChangeSet, Overlay};
+use crate::rollout::freeze::{Frozen, freeze};
+use crate::text::line_ends::is_same_text;
+use crate::text::some_of;
+use crate::worktree::WorkTree;
 
 pub struct Contents<'a> {
     pub tree: &'a WorkTree,

@@ -4,18 +4,18 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-use super::clusters::{Selection, each_placed};
-use super::diff_unfiled as unfiled;
+use crate::change::destructive;
+use crate::check::charts::Charts;
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
+use crate::diff::per_addon;
+use crate::diff::{ClusterDiff, FleetDiff, Side, What};
+use crate::evaluate::selection::{Selection, each_placed};
 use crate::fleet::{Files, Fleet, LayerKind};
 use crate::git::{Repository, Snapshot};
-use crate::output::{Transaction, WorkTree};
-use crate::plan::destructive;
-use crate::plan::diff::{ClusterDiff, FleetDiff, Side, What};
 use crate::progress::Task;
 use crate::render;
-use crate::resolve::chart_check::Charts;
 use crate::resolve::{Cluster, Resolved, Resolver};
+use crate::worktree::{Transaction, WorkTree};
 
 /// `range` is `REV`, `A..B`, or `A...B` from their common ancestor. A lone `REV` is compared with the
 /// work tree, or the index.
@@ -87,7 +87,7 @@ pub fn fleets(
             &mut problems,
         )?;
         if let Some(before) = before.as_ref().filter(|_| had_file != has_file) {
-            unfiled::add_hand_over(before, &after, name, &mut diff);
+            per_addon::add_hand_over(before, &after, name, &mut diff);
         }
         Some((*name, diff, problems.on_clusters(&[name])))
     });
@@ -106,7 +106,7 @@ pub fn fleets(
         diff.add(name, cluster);
     }
     if selection.clusters.is_empty() && selection.selectors.is_empty() {
-        unfiled::add(before.as_ref(), &after, &selection.environments, &mut diff, report);
+        per_addon::add(before.as_ref(), &after, &selection.environments, &mut diff, report);
     }
     diff
 }

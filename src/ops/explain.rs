@@ -1,11 +1,12 @@
 //! `stackgen explain`.
 
-use super::clusters::{Selection, each_placed};
 use super::render::source_commit;
-use crate::diagnostic::{Code, Diagnostic, Report, Result, did_you_mean};
+use crate::diagnostic::{Code, Diagnostic, Report, Result};
+use crate::evaluate::selection::{Selection, each_placed};
 use crate::fleet::Fleet;
-use crate::output::{Transaction, WorkTree};
 use crate::resolve::{AddonState, Resolved, Resolver};
+use crate::text::did_you_mean;
+use crate::worktree::{Transaction, WorkTree};
 
 /// Resolves one cluster, and hands it to `show` with its problems, since it borrows from its fleet.
 pub fn with_cluster(

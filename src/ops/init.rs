@@ -5,11 +5,12 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::ci::{self, Ci};
-use super::{schema, templates};
+use super::schema;
+use crate::change::ChangeSet;
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span};
 use crate::fleet::{Engine, Files, Fleet, LayerKind, Minor, RelPath, builtin, reject_credentials};
-use crate::output::{Transaction, WorkTree};
-use crate::plan::ChangeSet;
+use crate::report::templates;
+use crate::worktree::{Transaction, WorkTree};
 
 /// They need no facts, and so render on any cluster.
 const FIRST_ADDONS: [&str; 3] = ["cert-manager", "external-secrets", "metrics-server"];

@@ -2,16 +2,17 @@
 
 use std::sync::LazyLock;
 
-use super::clusters::{Selection, each_rendered};
-use super::hubs;
+use crate::change::ChangeSet;
+use crate::change::output_tree::{OutputPlan, OutputTree};
+use crate::check::overlap;
 use crate::diagnostic::Report;
+use crate::evaluate::hubs;
+use crate::evaluate::selection::{Selection, each_rendered};
 use crate::fleet::{Engine, Files, Fleet, LayerKind};
 use crate::git::Repository;
-use crate::output::{Transaction, WorkTree};
-use crate::plan::output::{OutputPlan, OutputTree};
-use crate::plan::{ChangeSet, overlap};
 use crate::render::Rendered;
 use crate::resolve::Resolver;
+use crate::worktree::{Transaction, WorkTree};
 use crate::yaml::Text;
 
 /// Gives `git.sha`: the checked-out commit, for a fleet that publishes its output and keeps none here.

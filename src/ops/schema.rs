@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::change::{Change, ChangeSet};
 use crate::diagnostic::{Code, Diagnostic, Report};
-use crate::fleet::line_ends::is_same_text;
 use crate::fleet::{Files, RelPath, schema};
-use crate::output::{Transaction, WorkTree};
-use crate::plan::{Change, ChangeSet};
+use crate::text::line_ends::is_same_text;
+use crate::worktree::{Transaction, WorkTree};
 
 /// Where `init` puts them, and its files' comments look for them.
 pub const FLEET_FOLDER: &str = "schemas";

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::change::{Options, Outcome, Proposal, Session, all_clusters};
-use crate::diagnostic::{Report, some_of};
+use super::session::{Options, Outcome, Proposal, Session, all_clusters};
+use crate::change::{ChangeSet, Overlay};
+use crate::diagnostic::Report;
 use crate::fleet::{Fleet, Minor, StackId};
-use crate::output::WorkTree;
-use crate::plan::stack::{self, Assignment, StackEdit};
-use crate::plan::{ChangeSet, Overlay};
 use crate::resolve::Cluster;
+use crate::rollout::stack::{self, Assignment, StackEdit};
+use crate::text::some_of;
+use crate::worktree::WorkTree;
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]

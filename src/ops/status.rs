@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::time::SystemTime;
 
-use super::clusters::{Selection, each_placed};
 use crate::diagnostic::{Diagnostic, Report};
+use crate::evaluate::selection::{Selection, each_placed};
 use crate::fleet::{Files, Fleet, LayerKind, Minor};
 use crate::git::Repository;
-use crate::output::{Transaction, WorkTree};
-use crate::plan::promote;
-use crate::plan::status::{ClusterStatus, Status};
 use crate::resolve::Resolver;
+use crate::rollout::promote;
+use crate::rollout::status::{ClusterStatus, Status};
+use crate::worktree::{Transaction, WorkTree};
 
 /// Shows what it can of a fleet with errors. Warnings are left to `validate`.
 pub fn status(tree: &WorkTree, selection: &Selection, report: &mut Report) -> Option<Status> {

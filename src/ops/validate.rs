@@ -6,22 +6,22 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use super::clusters::{Selection, drop_idle_warnings, each_placed};
-use super::hubs;
 use super::render::source_commit;
+use crate::change::output_tree::{ClusterUpdate, OutputTree};
+use crate::check::charts::Charts;
+use crate::check::reach::Reach;
+use crate::check::{layers, overlap};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
+use crate::evaluate::hubs;
+use crate::evaluate::selection::{Selection, drop_idle_warnings, each_placed};
 use crate::fleet::files::MARKER_FILE;
 use crate::fleet::history::Log;
 use crate::fleet::{Files, Fleet, LayerKind, Lookup, RelPath, StackId, revision};
 use crate::git::Repository;
-use crate::output::{Transaction, WorkTree};
-use crate::plan::output::{ClusterUpdate, OutputTree};
-use crate::plan::overlap;
 use crate::render::{self, Rendered, fields};
-use crate::resolve::chart_check::Charts;
-use crate::resolve::lint::reach::Reach;
-use crate::resolve::unfiled::Class;
-use crate::resolve::{Resolver, lint};
+use crate::resolve::Resolver;
+use crate::resolve::per_addon::Class;
+use crate::worktree::{Transaction, WorkTree};
 
 /// Returns the number of clusters checked.
 pub fn work_tree(tree: &WorkTree, report: &mut Report) -> Option<usize> {
@@ -183,7 +183,7 @@ fn validate(resolver: &Resolver<'_>, output: Option<&OutputTree<'_>>, report: &m
 
 fn check_layers(resolver: &Resolver<'_>, reach: &Reach<'_>, report: &mut Report) {
     let fleet = resolver.fleet;
-    lint::check_layer(fleet, &fleet.settings_layer, report);
+    layers::check_layer(fleet, &fleet.settings_layer, report);
     report.check(Log::read(fleet.files));
     let names: Vec<(LayerKind, &str)> = LayerKind::IN_FILES
         .into_iter()
@@ -192,7 +192,7 @@ fn check_layers(resolver: &Resolver<'_>, reach: &Reach<'_>, report: &mut Report)
     let reports = names.into_par_iter().map(|(kind, name)| {
         let mut problems = Report::default();
         let Lookup::Found(layer) = fleet.layer(kind, name, &mut problems) else { return problems };
-        lint::check_layer(fleet, layer, &mut problems);
+        layers::check_layer(fleet, layer, &mut problems);
         if let Some(id) = StackId::parse(name).filter(|_| kind == LayerKind::Revision) {
             problems.check(revision::verify(fleet.files, id));
         }
@@ -204,7 +204,7 @@ fn check_layers(resolver: &Resolver<'_>, reach: &Reach<'_>, report: &mut Report)
         problems.on_clusters(reach.clusters_of(layer))
     });
     let mut all = Report::default();
-    lint::check_dependencies(fleet, &mut all);
+    layers::check_dependencies(fleet, &mut all);
     reports.collect::<Vec<_>>().into_iter().for_each(|problems| all.append(problems));
     report.append_new(all);
 }

@@ -2,10 +2,11 @@
 
 use super::argocd::per_addon::go_template;
 use super::argocd::{APPLICATION_SET_FILE, hub_file};
-use crate::diagnostic::{Code, Diagnostic, Result, shell_word};
+use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::files::OUTPUT_FOLDER;
 use crate::fleet::{Fleet, Gitops, Layout};
 use crate::resolve::{FluxTarget, IN_CLUSTER, Resolved, Target};
+use crate::text::shell_word;
 use crate::yaml::{Node, emit_documents, map};
 
 pub struct Bootstrap<'a> {

@@ -2,9 +2,9 @@
 
 use semver::Version;
 
+use super::addon_index::{Candidate, Part, Roster, Step};
 use super::chart::ChartSettings;
 use super::expression::Scope;
-use super::roster::{Candidate, Part, Roster, Step};
 use super::{condition, conflicts};
 use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
 use crate::fleet::{Constraint, Fleet, LayerKind, When};

@@ -1,11 +1,11 @@
 //! One enabled addon of one cluster, with nothing left to merge or evaluate.
 
 use super::activation::testable_version;
+use super::addon_index::{Part, added_up};
 use super::chart::ChartSettings;
 use super::expression::Scope;
 use super::release::{Release, release};
 use super::resources::{self, Resource};
-use super::roster::{Part, added_up};
 use super::{condition, names, patches};
 use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
 use crate::fleet::{AddonSpec, DriftRule, Fleet, OnRemove, addon_name, with_text_fields_as_written};

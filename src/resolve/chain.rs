@@ -1,7 +1,8 @@
 //! Follows `extends`: a layer comes after those it extends, and each comes once.
 
-use crate::diagnostic::{Code, Diagnostic, Report, Span, did_you_mean};
+use crate::diagnostic::{Code, Diagnostic, Report, Span};
 use crate::fleet::{Fleet, Layer, LayerKind, Lookup, Minor, StackId, builtin};
+use crate::text::did_you_mean;
 
 const BUILTIN: &str = "builtin";
 const MAX_DEPTH: usize = 64;

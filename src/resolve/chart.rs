@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::addon_index::Part;
 use super::expression::Scope;
-use super::roster::Part;
 use super::url::{self, UrlKind};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Spanned};
 use crate::fleet::chart::lock::ChartKey;

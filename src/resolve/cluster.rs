@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::chain::{chain, stack_chain};
+use super::per_addon::VERSION_LABEL;
 use super::profiles::{self, Profile};
-use super::unfiled::{VERSION_LABEL, secret::Secret};
+use super::symbolic::Secret;
 use super::{condition, names, pins};
 use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
 use crate::fleet::{Fleet, KubernetesVersion, Layer, LayerKind, LayerSpec, StackId};

@@ -4,7 +4,7 @@ use semver::Version;
 
 use super::Cluster;
 use super::chain::unknown_layer;
-use super::unfiled::secret::Section;
+use super::symbolic::Section;
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::fleet::{ANY_VALUE, Fleet, Layer, LayerKind, When};
 use crate::yaml::{Node, Text};

@@ -2,9 +2,9 @@
 //! but their names, so either value would be an accident.
 
 use super::Cluster;
+use super::addon_index::{Part, Step};
 use super::chain::contains;
 use super::profiles::Profile;
-use super::roster::{Part, Step};
 use crate::diagnostic::{Code, Diagnostic, Report};
 use crate::fleet::{AddonSpec, Fleet, Layer, LayerSpec, Record};
 use crate::yaml::{Node, appended_key, item_name};

@@ -1,6 +1,6 @@
 //! Checks `dependsOn`, and gives each addon its depth.
 
-use super::roster::Roster;
+use super::addon_index::Roster;
 use super::{Addon, AddonState, Resolver};
 use crate::diagnostic::{Code, Diagnostic, Report, Spanned};
 

@@ -1,10 +1,10 @@
 //! Why a cluster's addons and values are as they are.
 
-use super::lint::credentials::masked;
 use super::release::values_of;
 use super::{Addon, AddonState, Part};
 use crate::diagnostic::{Report, Span};
 use crate::fleet::{AddonSpec, Fleet, Layer, Record};
+use crate::yaml::credentials::masked;
 use crate::yaml::{Node, child_path, item_name};
 
 /// One value that a layer gave for a path.

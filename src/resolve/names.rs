@@ -1,6 +1,6 @@
 //! The rules of Kubernetes and Helm for names.
 
-use super::unfiled::secret::with_samples;
+use super::symbolic::with_samples;
 use crate::diagnostic::{Code, Diagnostic, Result, Spanned};
 use crate::fleet::Layer;
 use crate::yaml::{Node, Text};

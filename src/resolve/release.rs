@@ -1,8 +1,8 @@
 //! A chart with its release name and final values.
 
+use super::addon_index::Part;
 use super::chart::{ChartSettings, ChartSource};
 use super::expression::Scope;
-use super::roster::Part;
 use super::{names, patches};
 use crate::diagnostic::{Report, Spanned};
 use crate::fleet::{AddonSpec, Fleet};

@@ -5,14 +5,15 @@ use std::fmt;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::addon_index::Part;
 use super::expression::Scope;
-use super::roster::Part;
 use super::{kinds, names};
-use crate::diagnostic::{Code, Diagnostic, Report, Result, Source, Span, Spanned, closest};
+use crate::diagnostic::{Code, Diagnostic, Report, Result, Source, Span, Spanned};
 use crate::fleet::{
     Clearable, Fleet, Named, Phase, ResourceSpec, find_sops_data, is_sops_document,
     with_text_fields_as_written,
 };
+use crate::text::closest;
 use crate::yaml::{Node, Nulls, Text, merge};
 
 #[derive(Clone, Debug)]

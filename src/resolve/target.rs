@@ -3,7 +3,7 @@
 use super::connection::{self, Connection};
 use super::expression::Scope;
 use super::names::{self, Rule};
-use super::unfiled::secret::has_placeholder;
+use super::symbolic::has_placeholder;
 use super::{Addon, Cluster};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span, Spanned};
 use crate::fleet::files::OUTPUT_FOLDER;

@@ -1,7 +1,7 @@
 //! Tries layers that no cluster uses on an imagined cluster.
 
+use super::addon_index::Roster;
 use super::chain::{chain, stack_chain};
-use super::roster::Roster;
 use super::{Cluster, Resolved, Resolver};
 use crate::diagnostic::{Code, Report, Span, Spanned};
 use crate::fleet::{KubernetesVersion, Layer, LayerKind, LayerSpec, StackId};

@@ -1,5 +1,6 @@
 //! YAML as a tree in which every node knows where it was written.
 
+pub mod credentials;
 mod decode;
 pub mod edit;
 mod emit;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 /// These only compute, and read through the fleet's traits.
-const PURE: [&str; 5] = ["yaml", "fleet", "resolve", "render", "plan"];
+const PURE: [&str; 4] = ["yaml", "fleet", "resolve", "render"];
 
 #[test]
 fn no_module_imports_from_a_later_one_and_the_pure_ones_touch_nothing() {

@@ -6,12 +6,12 @@ use super::cluster::AddonRow;
 use super::{Arguments, Origin, section};
 use crate::cli::Format;
 use crate::cli::console::Console;
-use crate::diagnostic::printable;
-use crate::diagnostic::{Code, Diagnostic, Result, closest, did_you_mean};
+use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::{Fleet, addon_name};
 use crate::resolve::explain::{History, parts_of, setting_history, value_history};
-use crate::resolve::lint::credentials::masked;
 use crate::resolve::{Addon, AddonState, Release, Resolved};
+use crate::text::{closest, did_you_mean, printable};
+use crate::yaml::credentials::masked;
 use crate::yaml::{Node, emit, inline};
 
 #[derive(Serialize)]

@@ -5,12 +5,12 @@ use serde::Serialize;
 use super::{Origin, section};
 use crate::cli::Format;
 use crate::cli::console::Console;
-use crate::cli::json::Location;
 use crate::diagnostic::Span;
-use crate::diagnostic::printable;
 use crate::fleet::{Engine, StackId};
-use crate::resolve::lint::credentials::masked;
+use crate::report::json::Location;
 use crate::resolve::{AddonState, Resolved, State};
+use crate::text::printable;
+use crate::yaml::credentials::masked;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -4,11 +4,11 @@ mod cluster;
 use serde::Serialize;
 
 use super::console::Console;
-use super::json::Location;
-use super::table::aligned;
 use super::{Context, Format};
 use crate::diagnostic::{Report, Span};
 use crate::ops::explain::{find_addon, with_cluster};
+use crate::report::json::Location;
+use crate::report::table::aligned;
 use crate::yaml::{Node, inline, split_path};
 
 /// Show why a cluster's addons and values are as they are

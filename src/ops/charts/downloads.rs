@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use super::wanted::Wanted;
+use super::required::Wanted;
 use crate::charts::{Client, Fetched, Options, Versions};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::fleet::chart::lock::{LOCK_FILE, Lock};

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::downloads::{Downloads, Prefer};
-use super::wanted::Wanted;
+use super::required::Wanted;
 use crate::charts::images::{Installation, in_object, of_chart};
 use crate::diagnostic::{Code, Report};
+use crate::evaluate::selection::{Selection, each_placed};
 use crate::fleet::chart::lock::Lock;
 use crate::fleet::{Fleet, Memo};
-use crate::ops::clusters::{Selection, each_placed};
-use crate::output::WorkTree;
 use crate::resolve::Resolver;
+use crate::worktree::WorkTree;
 use crate::yaml::{Text, emit};
 
 /// Each image, with the addons that need it. Helm runs once for equal installations.

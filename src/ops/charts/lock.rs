@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use super::downloads::{Downloads, Prefer};
-use super::wanted::in_use;
+use super::required::in_use;
+use crate::change::{Change, ChangeSet};
+use crate::check::charts::why_not_lockable;
 use crate::diagnostic::{Report, Result};
+use crate::evaluate::selection::Selection;
 use crate::fleet::chart::lock::{LOCK_FILE, Lock, details_files};
-use crate::fleet::line_ends::is_same_text;
 use crate::fleet::{Files, Fleet, RelPath};
-use crate::ops::clusters::Selection;
-use crate::output::{Transaction, WorkTree};
-use crate::plan::{Change, ChangeSet};
-use crate::resolve::chart_check::why_not_lockable;
+use crate::text::line_ends::is_same_text;
+use crate::worktree::{Transaction, WorkTree};
 
 pub struct Request {
     /// Resolves ranges and branches anew.

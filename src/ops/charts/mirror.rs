@@ -6,15 +6,15 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::downloads::{Downloads, Prefer};
-use super::wanted::in_use;
+use super::required::in_use;
 use crate::charts::Contents;
 use crate::charts::mirror::{Packaged, folder_changes, read_whole_folder};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
+use crate::evaluate::selection::Selection;
 use crate::fleet::chart::lock::{ChartKey, Lock};
 use crate::fleet::{Fleet, exact_version};
-use crate::ops::clusters::Selection;
-use crate::output::{Transaction, WorkTree};
 use crate::resolve::reference::is_floating;
+use crate::worktree::{Transaction, WorkTree};
 
 pub struct Request<'a> {
     /// Where the command runs.

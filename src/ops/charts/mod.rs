@@ -5,6 +5,6 @@ pub mod images;
 pub mod lock;
 pub mod mirror;
 pub mod outdated;
-mod wanted;
+mod required;
 
 pub use downloads::Downloads;

@@ -6,17 +6,18 @@ use serde::Serialize;
 
 use super::downloads::Downloads;
 use super::lock;
-use super::wanted::{StackUse, Wanted, in_use};
+use super::required::{StackUse, Wanted, in_use};
+use crate::change::ChangeSet;
 use crate::charts::{Listed, Versions};
-use crate::diagnostic::{Code, Diagnostic, Report, Result, some_of};
+use crate::diagnostic::{Code, Diagnostic, Report, Result};
+use crate::evaluate::selection::Selection;
 use crate::fleet::chart::lock::LOCK_FILE;
 use crate::fleet::{Constraint, Fleet, LayerKind, Minor, RelPath, exact_version};
-use crate::ops::change::Options;
-use crate::ops::clusters::Selection;
+use crate::ops::session::Options;
 use crate::ops::stack::{self, Edited};
-use crate::output::WorkTree;
-use crate::plan::ChangeSet;
-use crate::plan::stack::Assignment;
+use crate::rollout::stack::Assignment;
+use crate::text::some_of;
+use crate::worktree::WorkTree;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Level {

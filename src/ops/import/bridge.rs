@@ -6,15 +6,15 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Source, Span};
+use crate::evaluate::selection::{Selection, each_rendered};
 use crate::fleet::files::SETTINGS_FILES;
 use crate::fleet::{Files, Fleet, LayerKind, RelPath, reject_credentials};
-use crate::ops::clusters::{Selection, each_rendered};
+use crate::import::bridge::verify::disagreements;
+use crate::import::bridge::{Conversion, Request, convert};
+use crate::import::clusters::{Given, describe};
 use crate::ops::validate;
-use crate::output::{Transaction, WorkTree};
-use crate::plan::import::bridge::agreement::disagreements;
-use crate::plan::import::bridge::{Conversion, Request, convert};
-use crate::plan::import::clusters::{Given, describe};
 use crate::resolve::Resolver;
+use crate::worktree::{Transaction, WorkTree};
 use crate::yaml::{self, Text};
 
 pub struct Options<'a> {

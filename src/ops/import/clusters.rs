@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use crate::change::{ChangeSet, Overlay};
 use crate::diagnostic::Report;
 use crate::fleet::{Fleet, LayerKind};
-use crate::output::{Transaction, WorkTree};
-use crate::plan::import::clusters::{Given, Refreshed, describe, refresh};
-use crate::plan::{ChangeSet, Overlay};
+use crate::import::clusters::{Given, Refreshed, describe, refresh};
+use crate::worktree::{Transaction, WorkTree};
 
 pub struct Options<'a> {
     /// Where the paths of `inputs` start.

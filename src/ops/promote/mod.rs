@@ -10,18 +10,19 @@ use pins::PinChange;
 pub use pins::{HeldOn, Moved};
 pub use rollback::rollback;
 
-use super::change::{Options, Session, all_clusters};
-use super::clusters::{Selection, each_placed, each_rendered};
-use crate::diagnostic::{Report, count, some_of};
+use super::session::{Options, Session, all_clusters};
+use crate::diagnostic::Report;
+use crate::evaluate::selection::{Selection, each_placed, each_rendered};
 use crate::fleet::history::{History, Log};
 use crate::fleet::{Fleet, LayerKind, Minor, StackId};
-use crate::output::WorkTree;
-use crate::plan::promote::gates::Gates;
-use crate::plan::promote::health::{self, Health};
-use crate::plan::promote::leftovers::Behind;
-use crate::plan::promote::{Edits, Mode, Pipeline, Request, Step, choose, stage_name, stage_of};
-use crate::plan::status::overridden_versions;
 use crate::resolve::{Cluster, Resolver};
+use crate::rollout::promote::gates::Gates;
+use crate::rollout::promote::health::{self, Health};
+use crate::rollout::promote::leftovers::Behind;
+use crate::rollout::promote::{Edits, Mode, Pipeline, Request, Step, choose, stage_name, stage_of};
+use crate::rollout::status::overridden_versions;
+use crate::text::{count, some_of};
+use crate::worktree::WorkTree;
 use crate::yaml::Text;
 
 pub struct Promotion {

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use crate::change::Overlay;
 use crate::diagnostic::Report;
 use crate::fleet::history::Move;
 use crate::fleet::{Fleet, LayerKind, StackId};
-use crate::ops::change::{Outcome, Proposal, Session, all_clusters};
-use crate::plan::Overlay;
-use crate::plan::freeze::Frozen;
-use crate::plan::promote::leftovers::{self, Behind, Held};
-use crate::plan::promote::{Edits, stage_name};
+use crate::ops::session::{Outcome, Proposal, Session, all_clusters};
 use crate::resolve::{Cluster, Resolver};
+use crate::rollout::freeze::Frozen;
+use crate::rollout::promote::leftovers::{self, Behind, Held};
+use crate::rollout::promote::{Edits, stage_name};
 use crate::yaml::Text;
 
 #[derive(Default, Serialize)]

@@ -4,9 +4,9 @@ use super::pins::{Moved, PinChange};
 use crate::diagnostic::Report;
 use crate::fleet::history::{History, Holder, Log, Move};
 use crate::fleet::{Fleet, Minor, StackId};
-use crate::ops::change::{Options, Session, all_clusters};
-use crate::output::WorkTree;
-use crate::plan::promote::rollback::Rollback;
+use crate::ops::session::{Options, Session, all_clusters};
+use crate::rollout::promote::rollback::Rollback;
+use crate::worktree::WorkTree;
 
 pub fn rollback(
     tree: &WorkTree,

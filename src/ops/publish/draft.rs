@@ -11,17 +11,20 @@ use super::own_branch::OwnBranch;
 use super::record::{Publication, Record};
 use super::sources::Sources;
 use super::target::{Target, gitops};
-use super::{Options, review, strays};
-use crate::diagnostic::{Report, Result, Source, count, printable, some_of};
+use super::{Options, orphaned_output, review};
+use crate::change::output_tree::OutputPlan;
+use crate::diagnostic::{Report, Result, Source};
+use crate::diff::{ClusterDiff, FleetDiff, What};
+use crate::evaluate::selection::Selection;
 use crate::fleet::{Files, Fleet, LayerKind, RelPath};
 use crate::git::{CommitInfo, Person, Repository};
-use crate::ops::clusters::Selection;
-use crate::ops::{diff, render, templates};
-use crate::plan::diff::report::{self, Subject};
-use crate::plan::diff::{ClusterDiff, FleetDiff, What};
-use crate::plan::output::OutputPlan;
+use crate::ops::{diff, render};
 use crate::render::per_addon::is_hub_output;
+use crate::report;
+use crate::report::diff::Subject;
+use crate::report::templates;
 use crate::resolve::Resolver;
+use crate::text::{count, printable, some_of};
 use crate::yaml::{self, Text};
 
 /// How many commits are searched for a record that would only improve the summary.
@@ -115,14 +118,18 @@ impl Draft {
         }
         if !options.allow_destructive {
             plan.refuse_destructive(report);
-            report.extend(strays::of_a_stranger(sources, fleet, &earlier));
+            report.extend(orphaned_output::of_a_stranger(sources, fleet, &earlier));
         }
-        report.extend(strays::left_behind(fleet, &held, &plan, options.allow_destructive));
+        report.extend(orphaned_output::left_behind(fleet, &held, &plan, options.allow_destructive));
 
         let diff = describe(sources, fleet, &plan, &earlier);
         let message = Message {
             title: title(&diff),
-            summary: report::text(&diff, Subject::Fleet).lines().take(100).collect::<Vec<_>>().join("\n"),
+            summary: report::diff::text(&diff, Subject::Fleet)
+                .lines()
+                .take(100)
+                .collect::<Vec<_>>()
+                .join("\n"),
             fleet: &record.fleet,
             clusters: &plan.clusters,
             cluster_count: plan.clusters.len(),
@@ -151,7 +158,7 @@ impl Draft {
                 "\nThe trailers are too long for this page. If you squash, keep the commit's message.\n"
                     .to_owned();
         }
-        let mut diff = report::markdown(&self.diff, Subject::Fleet);
+        let mut diff = report::diff::markdown(&self.diff, Subject::Fleet);
         if diff.len() + trailers.len() > MAX_REQUEST_BYTES {
             diff = format!("{}. Run `stackgen diff` for the details.\n", self.title());
         }

@@ -7,8 +7,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use rayon::prelude::*;
 
 use crate::diagnostic::Result;
-use crate::fleet::line_ends::is_same_text;
 use crate::fleet::{Files, LayerKind, RelPath};
+use crate::text::line_ends::is_same_text;
 
 #[derive(Clone, Default)]
 pub struct Inputs {

@@ -4,11 +4,11 @@ mod draft;
 mod inputs;
 mod ordering;
 pub mod origin;
+mod orphaned_output;
 mod own_branch;
 mod record;
 pub mod review;
 mod sources;
-mod strays;
 pub mod target;
 
 use std::collections::BTreeSet;
@@ -22,13 +22,13 @@ use review::{Review, ReviewBranch};
 use sources::Sources;
 use target::{Access, Target, gitops};
 
-use super::clusters::Selection;
+use crate::change::ChangeSet;
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
+use crate::diff::FleetDiff;
+use crate::evaluate::selection::Selection;
 use crate::fleet::{Files, Fleet};
 use crate::git::{Person, Repository};
-use crate::output::{Transaction, WorkTree};
-use crate::plan::ChangeSet;
-use crate::plan::diff::FleetDiff;
+use crate::worktree::{Transaction, WorkTree};
 
 /// In every round at least one publisher wins, so this many at once all land.
 const MAX_ATTEMPTS: u64 = 20;

@@ -9,14 +9,15 @@ use super::origin::Origin;
 use super::record::{Publication, Record};
 use super::sources::Sources;
 use super::target::Target;
-use crate::diagnostic::{Code, Diagnostic, Report, Result, printable};
+use crate::change::output_tree::OutputPlan;
+use crate::diagnostic::{Code, Diagnostic, Report, Result};
+use crate::evaluate::selection::Selection;
 use crate::fleet::{Files, Fleet};
 use crate::git::Repository;
 use crate::git::remote::{Meeting, Remote};
-use crate::ops::clusters::Selection;
 use crate::ops::render;
-use crate::plan::output::OutputPlan;
 use crate::resolve::Resolver;
+use crate::text::printable;
 
 const REMEDY: &str =
     "a later job has done the work; pull to publish more, or add --allow-older to go back on purpose";

@@ -7,7 +7,7 @@ use crate::diagnostic::{Code, Diagnostic, Result, Span, Spanned};
 use crate::fleet::{Files, Fleet, Gitops, Hosted, Provider, Transport};
 use crate::git::Repository;
 use crate::git::remote::{Address, Connection, Remote};
-use crate::output::WorkTree;
+use crate::worktree::WorkTree;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 

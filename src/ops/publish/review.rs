@@ -5,10 +5,11 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::target::Target;
-use crate::diagnostic::{Code, Diagnostic, Result, hex};
+use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::is_branch_name;
 use crate::forge::{Proposal, PullRequest};
 use crate::git::CommitInfo;
+use crate::text::hex;
 
 const PREFIX: &str = "stackgen/";
 const MAX_READABLE: usize = 70;

@@ -1,11 +1,12 @@
 //! Which files are published: a commit's, so that the output can be made again from it.
 
 use super::inputs::{Inputs, is_yaml};
-use crate::diagnostic::{Code, Diagnostic, Result, some_of};
+use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::files::OUTPUT_FOLDER;
 use crate::fleet::{Files, LayerKind, RelPath};
 use crate::git::{CommitInfo, Repository, Snapshot};
-use crate::output::WorkTree;
+use crate::text::some_of;
+use crate::worktree::WorkTree;
 
 pub struct Sources<'a> {
     pub tree: &'a WorkTree,

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use git2::Oid;
 
-use crate::diagnostic::{Code, Diagnostic, Result, did_you_mean};
+use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::{Fleet, Gitops, Provider};
 use crate::forge::{Forge, Project};
 use crate::git::Repository;
 use crate::git::remote::{Connection, Heads, Remote, credentials};
+use crate::text::did_you_mean;
 
 const CA_VARIABLE: &str = "STACKGEN_GIT_CA_FILE";
 

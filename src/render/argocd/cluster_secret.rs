@@ -1,7 +1,7 @@
 //! The Secret that registers a cluster in Argo CD, labelled as GitOps Bridge labels it.
 
 use crate::diagnostic::Report;
-use crate::resolve::unfiled::VERSION_LABEL;
+use crate::resolve::per_addon::VERSION_LABEL;
 use crate::resolve::{ArgocdTarget, Destination, ENABLE_LABEL, Resolved, names};
 use crate::yaml::{Node, map};
 

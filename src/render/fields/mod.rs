@@ -5,9 +5,10 @@ use std::sync::LazyLock;
 
 use include_dir::{Dir, include_dir};
 
-use crate::diagnostic::{Code, Diagnostic, Report, Source, Span, did_you_mean};
+use crate::diagnostic::{Code, Diagnostic, Report, Source, Span};
 use crate::fleet::AddonSpec;
 use crate::resolve::names;
+use crate::text::did_you_mean;
 use crate::yaml::{self, Entry, Kind, Map, Node, Nulls, Value, map, merge};
 
 /// In a table, a map's required key ends in `!`, `*` stands for any key, and a list holds its item's shape.

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use handlebars::template::{HelperTemplate, Parameter, TemplateElement};
 use handlebars::{JsonValue, Path, PathSeg, Template};
 
-use crate::diagnostic::did_you_mean;
+use crate::text::did_you_mean;
 use crate::yaml::{Kind, Node, Scalar, Text};
 
 const HELPERS: [&str; 3] = ["default", "optional", "string"];

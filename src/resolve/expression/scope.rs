@@ -3,9 +3,9 @@
 use std::cell::Cell;
 
 use super::parse::{Expression, Mistake};
-use crate::diagnostic::did_you_mean;
-use crate::resolve::unfiled::secret::{Otherwise, Section};
+use crate::resolve::symbolic::{Otherwise, Section};
 use crate::resolve::{Addon, Cluster};
+use crate::text::did_you_mean;
 use crate::yaml::{Node, Text};
 
 const CLUSTER_FIELDS: [&str; 7] =
@@ -214,7 +214,7 @@ fn missing(parent: &Node, noun: &str, found: &[&str], rest: &[&str]) -> Failure 
     let name = [found, rest].concat().join(".");
     let remedy =
         format!("set it under `{noun}s` in one of the cluster's layers, or use `default` or `optional`");
-    let help = match rest.first().and_then(|key| crate::diagnostic::closest(key, keys())) {
+    let help = match rest.first().and_then(|key| crate::text::closest(key, keys())) {
         Some(nearest) => format!("did you mean `{nearest}`? Otherwise {remedy}"),
         None => remedy,
     };

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::go_template::{choice, complete, decision};
 use super::outcome::Outcome;
-use crate::resolve::unfiled::{Class, VERSION_LABEL};
+use crate::resolve::per_addon::{Class, VERSION_LABEL};
 use crate::resolve::{ENABLE_LABEL, State};
 use crate::yaml::{Node, Text, map};
 

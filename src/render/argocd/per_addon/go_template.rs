@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use crate::diagnostic::{Code, Diagnostic, Result};
-use crate::resolve::unfiled::secret::{
+use crate::resolve::symbolic::{
     Answer, Field, Otherwise, Piece, Question, Reading, Secret, Section, has_placeholder,
 };
 use crate::yaml::{Node, Value, emit, inline};

@@ -17,7 +17,7 @@ use crate::fleet::files::OUTPUT_FOLDER;
 use crate::fleet::{Engine, Fleet, Layout, RelPath};
 use crate::render::marker::{self, Header, Installed, Marker};
 use crate::render::{Documents, MAX_OBJECT_BYTES, Rendered, Tree};
-use crate::resolve::unfiled::Class;
+use crate::resolve::per_addon::Class;
 use crate::resolve::{Destination, names};
 use crate::yaml::{Node, Text, emit, map};
 

@@ -6,15 +6,16 @@ use sha2::{Digest, Sha256};
 
 use super::go_template::{self, Writer};
 use super::hub_directory;
-use crate::diagnostic::{Code, Diagnostic, Report, Result, Span, Spanned, hex};
+use crate::diagnostic::{Code, Diagnostic, Report, Result, Span, Spanned};
 use crate::fleet::{Fleet, LocalChart, OnRemove, RelPath};
 use crate::render::argocd::application::{Application, ApplicationBuilder};
 use crate::render::argocd::resources;
 use crate::render::marker::Installed;
 use crate::render::{OutputFile, Tree};
-use crate::resolve::unfiled::Case;
-use crate::resolve::unfiled::secret::{Answer, Field, has_placeholder};
+use crate::resolve::per_addon::Case;
+use crate::resolve::symbolic::{Answer, Field, has_placeholder};
 use crate::resolve::{Addon, ChartSource, Release, Resolved, State, Target};
+use crate::text::hex;
 use crate::yaml::{Node, Text, map};
 
 /// No addon's own extra chart can have this name.

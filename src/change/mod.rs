@@ -1,0 +1,11 @@
+//! This module describes changes to files as data, and works out those that bring an output tree up to date.
+
+mod change_set;
+pub mod destructive;
+mod editor;
+pub mod output_tree;
+mod overlay;
+
+pub use change_set::{Change, ChangeSet};
+pub use editor::Editor;
+pub use overlay::Overlay;

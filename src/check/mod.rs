@@ -1,0 +1,6 @@
+//! This module holds the checks that judge a fleet.
+
+pub mod charts;
+pub mod layers;
+pub mod overlap;
+pub mod reach;

@@ -1,0 +1,208 @@
+//! Kinds of cluster, and the label selectors that tell them apart.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::placeholder::Hole;
+use super::unconvertible;
+use crate::diagnostic::Result;
+use crate::fleet::{ANY_VALUE, LayerKind};
+use crate::import::clusters::is_layer_name;
+use crate::yaml::{Node, Text};
+
+const MAX_KINDS: usize = 50_000;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Trait {
+    Name,
+    Label(Text),
+    Fact(Text),
+    ChartMinor,
+}
+
+impl Trait {
+    pub fn label(key: &str) -> Self {
+        Self::Label(key.into())
+    }
+
+    pub fn of(hole: &Hole) -> Option<Self> {
+        match hole {
+            Hole::Name => Some(Self::Name),
+            Hole::Label(key) => Some(Self::Label(key.clone())),
+            Hole::Fact(key) => Some(Self::Fact(key.clone())),
+            Hole::ChartMinor => Some(Self::ChartMinor),
+            Hole::Or(first, _) => Self::of(first),
+            _ => None,
+        }
+    }
+}
+
+/// Read in two ways: as a test, and as a cluster that has just these traits.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Condition(pub BTreeMap<Trait, Text>);
+
+impl Condition {
+    pub fn with(&self, key: Trait, value: &str) -> Self {
+        let mut wider = self.clone();
+        wider.0.insert(key, value.into());
+        wider
+    }
+
+    pub fn label(&self, key: &str) -> Option<&Text> {
+        self.0.get(&Trait::label(key))
+    }
+
+    pub fn value_of(&self, hole: &Hole) -> Option<Text> {
+        self.0.get(&Trait::of(hole)?).cloned()
+    }
+
+    pub fn holds_for(&self, cluster: &Self) -> bool {
+        self.0.iter().all(|(key, wanted)| {
+            cluster.0.get(key).is_some_and(|value| value == wanted || wanted == ANY_VALUE)
+        })
+    }
+
+    /// The last layer that it names, and what is left of it there.
+    pub fn layer(&self) -> (LayerKind, Text, Self) {
+        let layers = [
+            (LayerKind::Cluster, Trait::Name),
+            (LayerKind::Tenant, Trait::label("tenant")),
+            (LayerKind::Environment, Trait::label("environment")),
+        ];
+        let mut rest = self.clone();
+        for (kind, key) in layers {
+            if let Some(name) = self.0.get(&key).filter(|name| is_layer_name(name)) {
+                rest.0.remove(&key);
+                return (kind, name.clone(), rest);
+            }
+        }
+        (LayerKind::Defaults, Text::default(), rest)
+    }
+
+    /// The environment and the tenant that it names, which must have files.
+    pub fn memberships(&self) -> impl Iterator<Item = (LayerKind, &Text)> {
+        [LayerKind::Environment, LayerKind::Tenant]
+            .into_iter()
+            .filter_map(|kind| Some((kind, self.label(kind.noun()).filter(|name| is_layer_name(name))?)))
+    }
+
+    pub fn to_when(&self) -> Node {
+        let mut when = Node::default();
+        for (key, value) in &self.0 {
+            match key {
+                Trait::Label(key) if self.memberships().any(|(kind, _)| kind.noun() == key) => {
+                    when.set_path(&[key], value)
+                }
+                Trait::Label(key) => when.set_path(&["labels", key], value),
+                Trait::Fact(key) => when.set_path(&["facts", key], value),
+                Trait::ChartMinor => when.set_path(&["version"], format!("{value}.x")),
+                // It picks the layer, and is never left over.
+                Trait::Name => {}
+            }
+        }
+        when
+    }
+}
+
+/// The values of each trait that make a difference to something.
+#[derive(Clone, Default)]
+pub struct Distinctions(pub BTreeMap<Trait, BTreeSet<Text>>);
+
+impl Distinctions {
+    pub fn add(&mut self, key: Trait, value: &str) {
+        self.0.entry(key).or_default().insert(value.into());
+    }
+
+    pub fn add_all(&mut self, condition: &Condition) {
+        condition.0.iter().for_each(|(key, value)| self.add(key.clone(), value));
+    }
+
+    pub fn add_selector<'a>(&mut self, requirements: impl IntoIterator<Item = &'a Requirement>) {
+        for Requirement { key, values, .. } in requirements {
+            values.iter().for_each(|value| self.add(Trait::label(key), value));
+        }
+    }
+
+    /// Every combination, in the order in which a fleet merges them: so each comes after all that
+    /// hold for it. `None` if there are too many.
+    pub fn kinds(&self) -> Option<Vec<Condition>> {
+        let mut kinds = vec![Condition::default()];
+        for (key, values) in &self.0 {
+            if kinds.len() * (values.len() + 1) > MAX_KINDS {
+                return None;
+            }
+            let narrower =
+                kinds.iter().flat_map(|kind| values.iter().map(|value| kind.with(key.clone(), value)));
+            kinds.extend(narrower.collect::<Vec<_>>());
+        }
+        kinds.sort_by_cached_key(|kind| {
+            (kind.layer().0, kind.0.len(), kind.0.values().filter(|value| *value != ANY_VALUE).count())
+        });
+        Some(kinds)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Requirement {
+    pub key: Text,
+    /// `*` alone for `Exists` and `DoesNotExist`.
+    pub values: Vec<Text>,
+    pub is_negated: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Selector(pub Vec<Requirement>);
+
+impl Selector {
+    pub fn read(node: Option<&Node>) -> Result<Self> {
+        let Some(node) = node else { return Ok(Self::default()) };
+        let mut requirements = Vec::new();
+        for entry in node.get("matchLabels").map_or(&[][..], Node::entries) {
+            let values = vec![entry.value.as_written().unwrap_or_default().into()];
+            requirements.push(Requirement { key: entry.key.clone(), values, is_negated: false });
+        }
+        for test in node.get("matchExpressions").and_then(Node::as_list).unwrap_or(&[]) {
+            let listed =
+                test.get("values").and_then(Node::as_list).unwrap_or(&[]).iter().filter_map(Node::as_written);
+            let (key, values, is_negated) = match (test.written_at(&["key"]), test.written_at(&["operator"]))
+            {
+                (Some(key), Some(operator @ ("In" | "NotIn"))) => {
+                    (key, listed.map(Text::from).collect(), operator != "In")
+                }
+                (Some(key), Some(operator @ ("Exists" | "DoesNotExist"))) => {
+                    (key, vec![ANY_VALUE.into()], operator != "Exists")
+                }
+                _ => {
+                    return Err(unconvertible(
+                        "this needs a `key` and one of Kubernetes' four operators",
+                        test.span,
+                    ));
+                }
+            };
+            requirements.push(Requirement { key: key.into(), values, is_negated });
+        }
+        // Every cluster's Secret has it.
+        requirements.retain(|requirement| requirement.key != "argocd.argoproj.io/secret-type");
+        Ok(Self(requirements))
+    }
+
+    pub fn matches(&self, cluster: &Condition) -> bool {
+        self.0.iter().all(|requirement| requirement.holds_for(cluster))
+    }
+
+    /// The `enable_` label that it asks for, if it asks for just one.
+    pub fn switch(&self) -> Option<&Text> {
+        let mut switches = self
+            .0
+            .iter()
+            .filter(|test| test.key.starts_with("enable_") && !test.is_negated && test.values == ["true"]);
+        switches.next().filter(|_| switches.next().is_none()).map(|test| &test.key)
+    }
+}
+
+impl Requirement {
+    pub fn holds_for(&self, cluster: &Condition) -> bool {
+        let label = cluster.label(&self.key);
+        label.is_some_and(|label| self.values.iter().any(|value| value == label || value == ANY_VALUE))
+            != self.is_negated
+    }
+}

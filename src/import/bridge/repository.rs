@@ -1,0 +1,246 @@
+//! The repository that is imported, and where the paths in its ApplicationSets lead.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::cluster::Cluster;
+use super::condition::{Condition, Trait};
+use super::placeholder::{self, Hole, Part};
+use super::tree::commonest;
+use super::unconvertible;
+use crate::diagnostic::{Result, Source};
+use crate::fleet::{Files, Minor, RelPath};
+use crate::yaml::{self, Node, Text};
+
+pub struct Repository<'a> {
+    files: &'a dyn Files,
+    /// The folder as the user named it, for messages.
+    shown: &'a str,
+    pub paths: Vec<RelPath>,
+    /// The folder that holds `environments/` and its like.
+    pub home: RelPath,
+    /// By the path that Argo CD would ask for.
+    mounted: BTreeMap<String, RelPath>,
+    /// The `addons` of `addons_repo_url`.
+    annotation_prefix: String,
+    base_path: Text,
+    /// The ways in which the ApplicationSets name this repository. The first is no template, if there is such a one.
+    urls: Vec<String>,
+    values: RefCell<BTreeMap<RelPath, Node>>,
+}
+
+impl<'a> Repository<'a> {
+    pub fn open(files: &'a dyn Files, shown: &'a str) -> Result<Self> {
+        let mut enter = |folder: &RelPath| {
+            !folder.name().starts_with('.')
+                && folder.name() != "node_modules"
+                && !files.is_file(&folder.join("stackgen.yaml"))
+        };
+        Ok(Self {
+            files,
+            shown,
+            paths: files.walk(&RelPath::default(), &mut enter)?,
+            home: RelPath::default(),
+            mounted: BTreeMap::new(),
+            annotation_prefix: "addons".to_owned(),
+            base_path: Text::default(),
+            urls: Vec::new(),
+            values: RefCell::default(),
+        })
+    }
+
+    /// The folder may be the repository's root, or the base path within it. `definition` is a file
+    /// that defines addons, and `url` is how those name the repository of their values.
+    pub fn mount(&mut self, definition: &RelPath, url: Option<&str>, clusters: &[Cluster]) {
+        let prefix = url.and_then(|url| url.split_once("_repo_url")?.0.rsplit(['.', '"']).next());
+        self.annotation_prefix = prefix.unwrap_or("addons").to_owned();
+        let [url_key, base_key] = ["url", "basepath"].map(|part| self.annotation(part));
+        let annotated = |key: &str| commonest(clusters.iter().filter_map(|cluster| cluster.annotation(key)));
+        let literal = url.filter(|url| !url.contains("{{")).map(str::to_owned);
+        let template = Hole::Fact(url_key.as_str().into()).token();
+        self.urls =
+            literal.into_iter().chain(annotated(&url_key).map(Text::to_string)).chain([template]).collect();
+        self.base_path = annotated(&base_key).cloned().unwrap_or_default();
+
+        let base = RelPath::new(&self.base_path);
+        let is_root = !base.is_root() && self.has_folder(&base);
+        let mut folders = definition.parts().scan(definition.clone(), |folder, _| {
+            *folder = folder.parent();
+            Some(folder.clone())
+        });
+        let has_values = |folder: &RelPath| {
+            ["environments", "default", "tenants", "stacks"]
+                .iter()
+                .any(|name| self.has_folder(&folder.join(name)))
+        };
+        self.home = if is_root { base.clone() } else { folders.find(has_values).unwrap_or_default() };
+        let from_root = self
+            .paths
+            .iter()
+            .filter(|_| is_root || base.is_root())
+            .map(|path| (path.to_string(), path.clone()));
+        let from_home = self
+            .paths
+            .iter()
+            .filter_map(|path| Some((base.join(path.below(&self.home)?).to_string(), path.clone())));
+        self.mounted = from_root.chain(from_home).collect();
+    }
+
+    pub fn annotation(&self, part: &str) -> String {
+        format!("{}_repo_{part}", self.annotation_prefix)
+    }
+
+    pub fn base_path(&self) -> &str {
+        &self.base_path
+    }
+
+    pub fn url(&self) -> Option<&str> {
+        self.urls.first().map(String::as_str).filter(|url| !placeholder::has_holes(url))
+    }
+
+    pub fn is_at(&self, url: &str) -> bool {
+        self.urls.iter().any(|known| plain_url(known) == plain_url(url))
+    }
+
+    fn has_folder(&self, folder: &RelPath) -> bool {
+        self.paths.iter().any(|path| path.below(folder).is_some_and(|rest| !rest.is_empty()))
+    }
+
+    fn with_base_path(&self, pattern: &str) -> RelPath {
+        let token = Hole::Fact(self.annotation("basepath").into()).token();
+        RelPath::new(&pattern.replace(&token, &self.base_path))
+    }
+
+    /// The file that a path with holes names for this kind of cluster.
+    pub fn file(&self, pattern: &str, traits: &Condition) -> Option<&RelPath> {
+        self.mounted
+            .get(&placeholder::fill(self.with_base_path(pattern).as_str(), &|hole| traits.value_of(hole)))
+    }
+
+    pub fn folder(&self, pattern: &str) -> Option<RelPath> {
+        let start = format!("{}/", self.with_base_path(pattern));
+        let (name, path) =
+            self.mounted.range(start.clone()..).next().filter(|(name, _)| name.starts_with(&start))?;
+        Some(name[start.len()..].split('/').fold(path.clone(), |inner, _| inner.parent()))
+    }
+
+    pub fn below<'s>(&'s self, folder: &'s RelPath) -> impl Iterator<Item = &'s RelPath> {
+        self.paths.iter().filter(|path| path.below(folder).is_some())
+    }
+
+    /// Each file that a path with holes can name, with the kind of cluster for which it does.
+    pub fn matches(&self, pattern: &str) -> Vec<(Condition, &RelPath)> {
+        let pattern = self.with_base_path(pattern);
+        let (mut expression, mut traits) = ("^".to_owned(), Vec::new());
+        for part in placeholder::parts(pattern.as_str()) {
+            match part {
+                Part::Text(text) => expression.push_str(&regex_lite::escape(text)),
+                Part::Hole(hole) => {
+                    expression.push_str("([^/]+)");
+                    traits.push(Trait::of(&hole));
+                }
+            }
+        }
+        let Ok(regex) = regex_lite::Regex::new(&(expression + "$")) else { return Vec::new() };
+        let end = pattern.as_str().rsplit(|c: char| !c.is_ascii()).next().unwrap_or_default();
+        let bind = |name: &str| {
+            let captures = regex.captures(name)?;
+            let pairs = traits
+                .iter()
+                .zip(captures.iter().skip(1))
+                .map(|(key, text)| Some((key.clone()?, text?.as_str().into())));
+            Some(Condition(pairs.collect::<Option<_>>()?)).filter(is_plausible)
+        };
+        self.mounted
+            .iter()
+            .filter(|(name, _)| name.ends_with(end))
+            .filter_map(|(name, path)| Some((bind(name)?, path)))
+            .collect()
+    }
+
+    /// The folder in which a path with holes starts, such as `environments`.
+    pub fn first_folder(&self, pattern: &str) -> Option<RelPath> {
+        let (path, base) = (self.with_base_path(pattern), RelPath::new(&self.base_path));
+        let (start, rest) =
+            path.below(&base).map_or((RelPath::default(), path.as_str()), |rest| (base, rest));
+        rest.split_once('/')
+            .map(|(first, _)| start.join(first))
+            .filter(|folder| !placeholder::has_holes(folder.as_str()))
+    }
+
+    pub fn shown(&self, path: &RelPath) -> String {
+        format!("{}/{path}", self.shown.trim_end_matches('/'))
+    }
+
+    pub fn bytes(&self, path: &RelPath) -> Result<Vec<u8>> {
+        self.files.read(path).map(Option::unwrap_or_default)
+    }
+
+    pub fn source(&self, path: &RelPath) -> Result<&'static Source> {
+        yaml::decode(&self.shown(path), self.bytes(path)?)
+    }
+
+    /// As Helm reads it.
+    pub fn values(&self, path: &RelPath) -> Result<Node> {
+        if let Some(known) = self.values.borrow().get(path) {
+            return Ok(known.clone());
+        }
+        let source = self.source(path)?;
+        // This fails on a repeated key, which Helm forgives.
+        match yaml::parse_documents(source).unwrap_or_default().as_slice() {
+            [_, second, ..] => {
+                return Err(unconvertible(
+                    "a values file with a second document is not supported",
+                    second.span,
+                ));
+            }
+            [only] if only.as_map().is_none() && !only.is_null() => {
+                return Err(unconvertible("this values file is not a map of keys", only.span));
+            }
+            _ => {}
+        }
+        let values = yaml::parse_as_helm(source)?;
+        self.values.borrow_mut().insert(path.clone(), values.clone());
+        Ok(values)
+    }
+
+    /// The values files that hold something, and are neither a chart's own nor among `used`.
+    pub fn unused_values(&self, used: &BTreeSet<RelPath>) -> Vec<&RelPath> {
+        let charts: Vec<RelPath> =
+            self.paths.iter().filter(|path| path.name() == "Chart.yaml").map(RelPath::parent).collect();
+        let is_values = |path: &&RelPath| {
+            path.name().starts_with("values")
+                && is_yaml(path)
+                && !charts.iter().any(|chart| path.below(chart).is_some())
+        };
+        let holds_something =
+            |path: &&RelPath| !self.values(path).is_ok_and(|values| values.entries().is_empty());
+        self.below(&self.home)
+            .filter(is_values)
+            .filter(|path| !used.contains(path))
+            .filter(holds_something)
+            .collect()
+    }
+}
+
+pub fn plain_url(url: &str) -> &str {
+    url.trim_end_matches('/').trim_end_matches(".git")
+}
+
+pub fn is_yaml(path: &RelPath) -> bool {
+    path.name().ends_with(".yaml") || path.name().ends_with(".yml")
+}
+
+/// `environments/default` is no environment, and `resources` no version.
+fn is_plausible(traits: &Condition) -> bool {
+    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    traits.0.iter().all(|(key, value)| match key {
+        Trait::ChartMinor => {
+            value.split_once('.').is_some_and(|(major, minor)| is_number(major) && is_number(minor))
+        }
+        Trait::Label(key) if key == "environment" => value != "default",
+        Trait::Label(key) if key == "kubernetes_version" => Minor::parse(value).is_some(),
+        Trait::Name => crate::resolve::names::is_dns_name(value),
+        _ => true,
+    })
+}

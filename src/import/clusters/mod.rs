@@ -1,0 +1,130 @@
+//! Reads descriptions of clusters, and writes or refreshes their files.
+
+mod credentials;
+mod crossplane;
+mod description;
+mod merge;
+mod outputs;
+mod provisioners;
+mod record;
+mod refresh;
+mod secret;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use credentials::{concealed, without_excerpt};
+pub use description::{Description, Registration, normalized};
+pub use refresh::{PENDING_FOLDER, PENDING_HEADER, Refreshed, is_layer_name, refresh};
+
+use super::{left_out, refusal};
+use crate::diagnostic::{Code, Diagnostic, Report};
+use crate::fleet::KubernetesVersion;
+use crate::text::some_of;
+use crate::yaml::{self, Node, Text};
+
+/// What the command line adds to the sources.
+#[derive(Default)]
+pub struct Given {
+    pub name: Option<Text>,
+    /// Replaces the source's kind as the name under which its keys are recorded.
+    pub source: Option<Text>,
+    pub kubernetes: Option<KubernetesVersion>,
+    pub environment: Option<Text>,
+    pub tenant: Option<Text>,
+}
+
+/// What each source says about each cluster, by the cluster's name.
+pub type Described = BTreeMap<Text, Vec<Description>>;
+
+/// Each input is a path for messages, and its bytes.
+pub fn describe(inputs: Vec<(String, Vec<u8>)>, given: &Given, report: &mut Report) -> Option<Described> {
+    if given.source.as_ref().is_some_and(|name| name.is_empty() || name == merge::FLAGS) {
+        let message = "--source cannot be empty or `flags`";
+        report.push(Diagnostic::new(Code::Import, message).help("choose another name, such as `network`"));
+        return None;
+    }
+    let mut found = Vec::new();
+    for (path, bytes) in inputs {
+        let documents = yaml::decode(&path, bytes).and_then(yaml::parse_documents).map_err(without_excerpt);
+        if let Some(documents) = report.check(documents) {
+            found.extend(read(&path, &documents, report));
+        }
+    }
+    let names: BTreeSet<&Text> = found.iter().filter_map(|found| found.name.as_ref()).collect();
+    if given.name.is_some() && names.len() > 1 {
+        let message =
+            format!("--name is for one cluster, but there are {}", some_of(&Vec::from_iter(names), 3));
+        report.push(Diagnostic::new(Code::Import, message).help("leave it out, or import them one by one"));
+        return None;
+    }
+    let mut described = Described::new();
+    for mut description in found {
+        description.source = given.source.clone().unwrap_or(description.source);
+        let Some(name) = report.check(description.settle_name(given.name.as_ref())) else { continue };
+        let known = described.entry(name).or_default();
+        match known.iter_mut().find(|known| known.source == description.source) {
+            Some(known) => drop(report.check(known.absorb(description))),
+            None => known.push(description),
+        }
+    }
+    (!report.has_errors()).then_some(described)
+}
+
+fn read(path: &str, documents: &[Node], report: &mut Report) -> Vec<Description> {
+    let objects: Vec<&Node> = documents.iter().flat_map(items).collect();
+    let (mut found, mut others, errors) = (Vec::new(), Vec::new(), report.error_count());
+    for object in &objects {
+        let api_version = object.written_at(&["apiVersion"]);
+        let group = api_version.map(|version| version.rsplit_once('/').map_or("", |(group, _)| group));
+        let description = match (group, object.written_at(&["kind"])) {
+            (Some(""), Some("Secret")) if secret::is_cluster(object) => report.check(secret::read(object)),
+            (Some(""), Some("ConfigMap")) => Some(outputs::config_map(object)),
+            (Some("cluster.x-k8s.io"), Some("Cluster")) => Some(provisioners::cluster_api(object, &objects)),
+            (Some("anywhere.eks.amazonaws.com"), Some("Cluster")) => Some(provisioners::eks_anywhere(object)),
+            (Some("eksctl.io"), Some("ClusterConfig")) => Some(provisioners::eksctl(object)),
+            (Some(group), Some(kind)) => crossplane::read(group, kind, object).or_else(|| {
+                others.push((kind, object.span));
+                None
+            }),
+            _ => {
+                let read = outputs::read(object, report);
+                report.check(read)
+            }
+        };
+        found.extend(description);
+    }
+    // `clusterctl generate` puts a CNI's manifests in ConfigMaps, beside the cluster.
+    if found.iter().any(|found| found.name.is_some()) {
+        let strays =
+            found.extract_if(.., |found| found.name.is_none() && found.source == outputs::CONFIG_MAP);
+        others.extend(strays.map(|stray| ("ConfigMap", stray.place)));
+    }
+    let help = "the sources are Secrets labelled argocd.argoproj.io/secret-type=cluster; Terraform's and Pulumi's \
+                outputs as JSON; clusters of Cluster API, Crossplane, EKS Anywhere and eksctl; and ConfigMaps";
+    if found.is_empty() && report.error_count() == errors {
+        report.push(
+            Diagnostic::new(Code::Import, format!("{path} describes no cluster")).in_file(path).help(help),
+        );
+    } else if let Some((_, first)) = others.first() {
+        let kinds = Vec::from_iter(others.iter().map(|(kind, _)| *kind).collect::<BTreeSet<_>>());
+        report.push(left_out(
+            format!("objects that are no cluster: {}", some_of(&kinds, 8)),
+            concealed(*first),
+            help,
+        ));
+    }
+    for description in &mut found {
+        report.extend(credentials::withhold(description));
+    }
+    found
+}
+
+fn items(document: &Node) -> &[Node] {
+    let is_list = document.written_at(&["kind"]).is_some_and(|kind| kind.ends_with("List"));
+    let listed = if is_list { document.get("items").unwrap_or(document) } else { document };
+    listed.as_list().unwrap_or(std::slice::from_ref(document))
+}
+
+fn unusable(message: impl Into<String>, node: &Node, help: &str) -> Diagnostic {
+    refusal(message, concealed(node.span), help)
+}

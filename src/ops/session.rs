@@ -1,0 +1,258 @@
+//! What `promote`, `rollback` and `stack` share: from edits of the sources to checked, written and committed files.
+
+use serde::Serialize;
+
+use super::commit_contents::{Base, Contents};
+use super::publish::origin::source_target;
+use super::publish::review::{self, Review, ReviewBranch};
+use super::{diff, render};
+use crate::change::ChangeSet;
+use crate::change::output_tree::OutputTree;
+use crate::check::charts::Charts;
+use crate::diagnostic::{Code, Diagnostic, Report, Result};
+use crate::diff::FleetDiff;
+use crate::evaluate::hubs;
+use crate::evaluate::selection::{Selection, each_placed, each_rendered};
+use crate::fleet::{Files, Fleet, LayerKind, StackId, revision};
+use crate::git::{Commits, Person, Repository};
+use crate::report;
+use crate::report::diff::Subject;
+use crate::report::templates;
+use crate::resolve::{Cluster, Resolver, chain};
+use crate::rollout::freeze::Frozen;
+use crate::worktree::{Transaction, WorkTree};
+
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub dry_run: bool,
+    pub commit: bool,
+    pub pull_request: bool,
+    pub allow_destructive: bool,
+}
+
+/// A fleet that is locked for a change.
+pub struct Session<'a> {
+    pub tree: &'a WorkTree,
+    pub repository: Option<Repository>,
+    options: Options,
+    transaction: Option<Transaction<'a>>,
+}
+
+pub struct Proposal<'a> {
+    /// The commit's subject.
+    pub title: String,
+    /// The words that name its pull request's branch, and stay the same from run to run.
+    pub topic: Vec<String>,
+    /// The editable stack's contents, if the change takes them from the work tree.
+    pub frozen: Option<&'a Frozen>,
+    pub edits: &'a ChangeSet,
+    /// The fleet with the edits made.
+    pub after: &'a Fleet<'a>,
+    /// The clusters that must validate, and whose output is renewed.
+    pub reached: Vec<String>,
+    /// Checked even if no cluster runs it yet.
+    pub stacks: Vec<StackId>,
+    /// The refusals that `--force` passed.
+    pub forced: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    pub title: String,
+    pub diff: FleetDiff,
+    /// The edits and the output.
+    pub changes: ChangeSet,
+    pub forced: Vec<String>,
+    pub is_written: bool,
+    pub commit: Option<String>,
+    pub review: Option<Review>,
+}
+
+#[derive(Serialize)]
+struct Message<'a> {
+    title: &'a str,
+    diff: Option<String>,
+    forced: &'a [String],
+}
+
+impl Outcome {
+    fn message(&self) -> Result<String> {
+        let diff = (!self.diff.is_empty())
+            .then(|| report::diff::text(&self.diff, Subject::Fleet).trim_end().to_owned());
+        templates::fill("commit", &Message { title: &self.title, diff, forced: &self.forced })
+    }
+}
+
+impl<'a> Session<'a> {
+    pub fn begin(tree: &'a WorkTree, options: Options, report: &mut Report) -> Option<Self> {
+        let transaction = Transaction::begin_unless(options.dry_run || options.pull_request, tree, report)?;
+        let repository = Repository::around(tree.root());
+        let repository = if options.commit || options.pull_request {
+            Some(report.check(repository)?)
+        } else {
+            repository.ok()
+        };
+        Some(Self { tree, repository, options, transaction })
+    }
+
+    pub fn history(&self) -> Option<Commits<'_>> {
+        self.repository.as_ref().map(|repository| repository.history(self.tree.prefix().clone()))
+    }
+
+    /// Writes nothing if `report` has an error by then, and still tells what would have changed.
+    pub fn carry_out(&self, before: &Fleet<'_>, proposal: Proposal<'_>, report: &mut Report) -> Outcome {
+        let Proposal { title, topic, frozen, edits, after, reached, stacks, forced } = proposal;
+        let mut outcome = Outcome { title, forced, changes: edits.clone(), ..Outcome::default() };
+        let reached = Selection { clusters: reached, ..Selection::default() };
+        // A hub's shared output is rendered whole, and also reaches clusters that have no file.
+        let (everything, is_shared) = (Selection::default(), hubs::is_used(after));
+        let output = self.validate(after, &reached, is_shared, &stacks, report);
+        let renewed = if is_shared { &everything } else { &reached };
+        if is_shared || !reached.is_everything() {
+            outcome.diff = diff::fleets(Some(before), after, renewed, &mut Report::default());
+        }
+        let renewed = Some(renewed).filter(|_| output.is_some());
+        outcome.changes.append(output.unwrap_or_default());
+        if !report.has_errors() && !outcome.changes.is_empty() {
+            let contents =
+                Contents { tree: self.tree, edits, all: &outcome.changes.clone(), renewed, frozen };
+            report.check(match self.repository.as_ref().filter(|_| self.options.pull_request) {
+                Some(repository) => self.propose(repository, before, &contents, &topic, &mut outcome),
+                None => self.write(&contents, &mut outcome),
+            });
+        }
+        outcome
+    }
+
+    fn write(&self, contents: &Contents<'_>, outcome: &mut Outcome) -> Result<()> {
+        let commit = self.repository.as_ref().filter(|_| self.options.commit).map(|repository| {
+            repository.check_can_commit()?;
+            let prefix = self.tree.prefix();
+            let head = repository.at_commit(repository.head(), prefix.clone())?;
+            let changes = contents.over(&head, repository, Base::Head)?;
+            contents.check_unstaged(&repository.staged(prefix.clone())?, &head)?;
+            Ok((
+                repository,
+                changes.0.keys().map(|path| prefix.join(path)).collect::<Vec<_>>(),
+                outcome.message()?,
+            ))
+        });
+        let commit = commit.transpose()?;
+        let Some(transaction) = &self.transaction else { return Ok(()) };
+        transaction.apply(contents.all, || {
+            let made =
+                commit.map(|(repository, paths, message)| repository.commit(&paths, &message)).transpose()?;
+            outcome.commit = made.flatten().map(|id| id.to_string());
+            Ok(())
+        })?;
+        outcome.is_written = true;
+        Ok(())
+    }
+
+    /// The commit is made on the remote branch's tip, and the work tree stays as it is.
+    fn propose(
+        &self,
+        repository: &Repository,
+        fleet: &Fleet<'_>,
+        contents: &Contents<'_>,
+        topic: &[String],
+        outcome: &mut Outcome,
+    ) -> Result<()> {
+        let (target, prefix) = (source_target(fleet, self.tree, repository)?, self.tree.prefix());
+        let name = review::branch_name(&[&[fleet.settings.fleet_name().to_owned()], topic].concat());
+        let (store, tip) = (&target.remote.store, target.fetch(&target.branch)?);
+        let branch = ReviewBranch::open(&target, tip, &name)?;
+        let changes = contents.over(&store.at_commit(tip, prefix.clone())?, repository, Base::Remote)?;
+        if self.options.dry_run {
+            return Ok(());
+        }
+        let who = repository.authorship(None, Some(&Person::stackgen()))?;
+        let tree = store.tree_with(tip, prefix, &changes)?;
+        let message = format!("{}\n\n{}\n", outcome.message()?.trim_end(), review::trailer(&name, tree));
+        branch.push(store.create_commit(tree, tip, &message, &who)?)?;
+        let body = report::diff::markdown(&outcome.diff, Subject::Fleet)
+            + &report::diff::markdown_list("Passed with --force", &outcome.forced);
+        outcome.review = Some(branch.request(&outcome.title, &body)?);
+        Ok(())
+    }
+
+    /// The gate that nothing passes. Returns the changes to the output, where that is kept beside the sources.
+    fn validate(
+        &self,
+        after: &Fleet<'_>,
+        reached: &Selection,
+        is_shared: bool,
+        stacks: &[StackId],
+        report: &mut Report,
+    ) -> Option<ChangeSet> {
+        let (mut problems, resolver) = (Report::default(), Resolver::for_reports(after));
+        let keeps_output =
+            OutputTree::scan(after.files, after.settings.fleet_name()).owned().next().is_some();
+        let mut plan = match (reached.is_everything(), keeps_output && !is_shared) {
+            (true, _) => None,
+            (false, true) => render::plan(after, reached, &mut problems),
+            (false, false) => {
+                each_rendered(&resolver, reached, &mut problems, |_, _, _| None).pop().flatten()
+            }
+        };
+        if is_shared {
+            hubs::render(&resolver, &[], &mut problems);
+        }
+        if is_shared && keeps_output && !problems.has_errors() {
+            plan = render::plan(after, &Selection::default(), &mut Report::default());
+            problems.extend(plan.is_none().then(|| {
+                Diagnostic::new(Code::Unchecked, "the output is left as it was, since other clusters have errors and a hub's is rendered whole")
+                    .help("mend what `stackgen validate` reports, and run `stackgen render --write`")
+            }));
+        }
+        if let Some(charts) =
+            Charts::open(after, &mut problems).filter(|_| !reached.is_everything() && !problems.has_errors())
+        {
+            each_placed(after, reached, &mut problems, |cluster, report| {
+                resolver.resolve(cluster, report).map(|resolved| charts.check(&resolved, report))
+            });
+        }
+        let mut of_stacks = Report::default();
+        for id in stacks {
+            resolver.check_stack(*id, &mut of_stacks);
+            of_stacks.extend(id.revision.and_then(|_| revision::verify(after.files, *id).err()));
+        }
+        problems.append_new(of_stacks);
+        if problems.has_errors() {
+            let refusal = Diagnostic::new(
+                Code::GateValidate,
+                "the validate gate: the result would have errors, so nothing is changed",
+            );
+            problems.push(refusal.help("mend them; --force does not pass this gate"));
+        }
+        report.append(problems);
+        let plan = plan?;
+        if !self.options.allow_destructive {
+            plan.refuse_destructive(report);
+        }
+        Some(plan.changes)
+    }
+}
+
+/// Every cluster. One that cannot even be placed is an error, since a change might reach it; other
+/// errors, such as missing pins, count only for the clusters that are reached.
+pub fn all_clusters<'f>(fleet: &'f Fleet<'f>, report: &mut Report) -> Option<Vec<Cluster<'f>>> {
+    static EVERYTHING: Selection =
+        Selection { clusters: Vec::new(), environments: Vec::new(), selectors: Vec::new() };
+    let mut problems = Report::default();
+    let placed = each_placed(fleet, &EVERYTHING, &mut problems, |cluster, own| {
+        *own = Report::default();
+        Some(cluster)
+    });
+    report.extend(problems.errors().cloned());
+    // An environment without clusters is read all the same, for its pins.
+    for name in fleet.environment_names() {
+        let mut problems = Report::default();
+        if fleet.settings.stage_of(name).is_some()
+            && chain(fleet, LayerKind::Environment, name, Default::default(), &mut problems).is_none()
+        {
+            report.append_new(problems);
+        }
+    }
+    (!report.has_errors()).then_some(placed)
+}

@@ -1,0 +1,80 @@
+//! A fleet's differences as JSON.
+
+use serde::Serialize;
+
+use crate::diff::{Difference, FleetDiff, Group, Mark, What};
+use crate::report::json::{DestructiveChange, Location, destructive_changes};
+use crate::yaml::{Node, Text};
+
+#[derive(Serialize)]
+pub struct Json<'a> {
+    clusters: &'a [Text],
+    destructive: Vec<DestructiveChange<'a>>,
+    changes: Vec<Change<'a>>,
+}
+
+/// A side that is not set has no `from` or `to`, which tells it from one that is null.
+#[derive(Serialize)]
+struct Change<'a> {
+    kind: &'static str,
+    addon: &'a Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    path: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    from: Option<Node>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    to: Option<Node>,
+    marks: Vec<Mark>,
+    clusters: &'a [Text],
+    #[serde(flatten)]
+    origin: Location<'a>,
+}
+
+impl<'a> Json<'a> {
+    pub fn new(diff: &'a FleetDiff) -> Self {
+        Self {
+            clusters: &diff.clusters,
+            destructive: destructive_changes(&diff.destructive),
+            changes: diff.groups.iter().map(change).collect(),
+        }
+    }
+}
+
+fn change<'a>((Difference { addon, what }, group): (&'a Difference, &'a Group)) -> Change<'a> {
+    let (kind, path, from, to) = match what {
+        What::ClusterAdded => ("cluster-added", None, None, None),
+        What::ClusterRemoved => ("cluster-removed", None, None, None),
+        What::OutputChanged => ("output-changed", None, None, None),
+        What::Forgotten { path, version, .. } => {
+            ("unknown-value", Some(path.clone()), None, Some(version.into()))
+        }
+        What::ClusterMended => ("cluster-mended", None, None, None),
+        What::Stack { from, to } => {
+            ("stack", None, Some(from.to_string().into()), Some(to.to_string().into()))
+        }
+        What::AddonAdded { version } => ("addon-added", None, None, version.as_ref().map(Node::from)),
+        What::AddonRemoved { version, .. } => ("addon-removed", None, version.as_ref().map(Node::from), None),
+        What::Version { extra, from, to } => (
+            "version",
+            extra.as_ref().map(|name| format!("extraCharts.{name}")),
+            Some(from.into()),
+            Some(to.into()),
+        ),
+        What::Setting { path, from, to } => (
+            "setting",
+            Some(path.clone()),
+            from.as_ref().map(|from| from.node.clone()),
+            to.as_ref().map(|to| to.node.clone()),
+        ),
+    };
+    Change {
+        kind,
+        addon,
+        path,
+        from,
+        to,
+        marks: what.marks(),
+        clusters: &group.clusters,
+        origin: group.origin.into(),
+    }
+}

@@ -1,0 +1,7 @@
+//! This module holds what commands show, as view models and as text, markdown, JSON and SARIF.
+
+pub mod annotations;
+pub mod diff;
+pub mod json;
+pub mod table;
+pub mod templates;

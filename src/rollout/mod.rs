@@ -1,0 +1,6 @@
+//! This module works out how stacks are edited, frozen, promoted and rolled back, and who runs what.
+
+pub mod freeze;
+pub mod promote;
+pub mod stack;
+pub mod status;

@@ -1,0 +1,8 @@
+//! This module turns bytes into text, evens out line ends, and holds wording that messages share.
+
+pub mod line_ends;
+mod wording;
+
+pub use wording::{
+    closest, count, did_you_mean, hex, printable, quoted_word, rough, shell_word, shortened, some_of, width,
+};
