@@ -31,7 +31,7 @@ impl<'f> Reach<'f> {
     }
 
     /// For clusters without a file, which have no names to list.
-    pub fn add_unfiled(&mut self, resolved: &Resolved<'f>) {
+    pub fn add_discovered(&mut self, resolved: &Resolved<'f>) {
         for layer in &resolved.cluster.layers {
             self.clusters.entry(layer.path).or_default();
         }

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use super::Context;
-use crate::ops::bootstrap::{Scope, bootstrap};
+use crate::ops::bootstrap::{BootstrapScope, bootstrap};
 use crate::ops::cnoe::write_package;
 use crate::text::shell_word;
 
@@ -47,7 +47,7 @@ pub fn run(
         }
         return Some(());
     }
-    let scope = cluster.map(Scope::Cluster).or(hub.map(Scope::Hub))?;
+    let scope = cluster.map(BootstrapScope::Cluster).or(hub.map(BootstrapScope::Hub))?;
     let text = bootstrap(&tree, &scope, &project, &mut console.report)?;
     console.bytes(text.as_bytes());
     Some(())

@@ -9,7 +9,7 @@ use crate::change::ChangeSet;
 use crate::fleet::StackId;
 use crate::ops::promote::{HeldOn, Moved};
 use crate::ops::publish::review::Review;
-use crate::ops::session::{Options, Outcome};
+use crate::ops::session::{ChangeOptions, ChangeOutcome};
 use crate::report;
 use crate::report::diff::Subject;
 use crate::text::{count, printable, some_of};
@@ -37,8 +37,8 @@ pub struct ChangeArguments {
 }
 
 impl ChangeArguments {
-    pub fn options(&self) -> Options {
-        Options {
+    pub fn options(&self) -> ChangeOptions {
+        ChangeOptions {
             dry_run: self.dry_run,
             commit: self.commit,
             pull_request: self.pr,
@@ -60,18 +60,18 @@ struct Json<'a, T> {
     particulars: &'a T,
     forced: &'a [String],
     files: &'a ChangeSet,
-    diff: report::diff::json::Json<'a>,
+    diff: report::diff::json::DiffJson<'a>,
 }
 
 /// `sections` are the command's own, for the text format.
 pub fn show(
-    outcome: &Outcome,
+    outcome: &ChangeOutcome,
     particulars: &impl Serialize,
     sections: &[(&str, Vec<String>)],
     format: Format,
     console: &mut Console,
 ) {
-    let Outcome { title, diff, changes, forced, is_written, commit, review } = outcome;
+    let ChangeOutcome { title, diff, changes, forced, is_written, commit, review } = outcome;
     if format == Format::Json {
         let written = *is_written && !changes.is_empty();
         return console.json_report(&Json {
@@ -81,7 +81,7 @@ pub fn show(
             particulars,
             forced,
             files: changes,
-            diff: report::diff::json::Json::new(diff),
+            diff: report::diff::json::DiffJson::new(diff),
         });
     }
     if changes.is_empty() {

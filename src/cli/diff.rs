@@ -5,7 +5,7 @@ use super::selection::SelectionArguments;
 use crate::ops::diff;
 use crate::report;
 use crate::report::diff::Subject;
-use crate::report::diff::json::Json;
+use crate::report::diff::json::DiffJson;
 
 /// Show which clusters a change reaches, and what it does to them
 #[derive(clap::Args)]
@@ -61,7 +61,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
         ),
     };
     match arguments.format {
-        Format::Json => console.json_report(&Json::new(&diff)),
+        Format::Json => console.json_report(&DiffJson::new(&diff)),
         Format::Markdown => console.bytes(report::diff::markdown(&diff, subject).as_bytes()),
         Format::Text if diff.is_empty() => console.note(report::diff::summary(&diff, subject)),
         Format::Text => console.bytes(report::diff::text(&diff, subject).as_bytes()),

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use super::{Context, Format};
 use crate::fleet::KubernetesVersion;
-use crate::import::clusters::Given;
+use crate::import::clusters::CliDefaults;
 use crate::ops::import::{bridge, clusters};
 use crate::text::{count, printable};
 use crate::yaml::Text;
@@ -84,12 +84,12 @@ struct Common {
 }
 
 impl Common {
-    fn given(&self) -> Given {
-        Given {
+    fn given(&self) -> CliDefaults {
+        CliDefaults {
             kubernetes: self.kubernetes_version.clone(),
             environment: self.environment.clone(),
             tenant: self.tenant.clone(),
-            ..Given::default()
+            ..CliDefaults::default()
         }
     }
 }
@@ -112,7 +112,7 @@ fn run_clusters(arguments: ClustersArguments, context: &mut Context) -> Option<(
     let options = clusters::Options {
         directory: &context.directory,
         inputs: &inputs,
-        given: Given { name, source, ..common.given() },
+        given: CliDefaults { name, source, ..common.given() },
         dry_run: common.dry_run,
     };
     let imported = clusters::import(&tree, &options, &mut console.report)?;

@@ -87,7 +87,7 @@ struct Json<'a> {
     source_commit: Option<String>,
     review: &'a Option<Review>,
     files: &'a ChangeSet,
-    diff: report::diff::json::Json<'a>,
+    diff: report::diff::json::DiffJson<'a>,
 }
 
 pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
@@ -115,7 +115,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
     if format == Format::Json {
         let (commit, source_commit) = (commit.map(|id| id.to_string()), source.map(|id| id.to_string()));
         let (creates_repository, creates_branch, diff) =
-            (*creates_repository, *creates_branch, report::diff::json::Json::new(diff));
+            (*creates_repository, *creates_branch, report::diff::json::DiffJson::new(diff));
         console.json_report(&Json {
             pushed: commit.is_some(),
             repository: url,

@@ -2,7 +2,7 @@ use super::change::{ChangeArguments, show};
 use super::{Context, Format, init};
 use crate::fleet::Minor;
 use crate::ops::stack;
-use crate::rollout::stack::Assignment;
+use crate::rollout::stack::VersionAssignment;
 
 /// Start or change an editable stack
 #[derive(clap::Args)]
@@ -33,20 +33,20 @@ enum Action {
         minor: Minor,
         /// ADDON/CHART=VERSION sets one of an addon's extraCharts
         #[arg(required = true, value_name = "ADDON=VERSION", value_parser = assignment)]
-        assignments: Vec<Assignment>,
+        assignments: Vec<VersionAssignment>,
         #[command(flatten)]
         change: ChangeArguments,
     },
 }
 
-fn assignment(text: &str) -> Result<Assignment, &'static str> {
+fn assignment(text: &str) -> Result<VersionAssignment, &'static str> {
     let (name, version) = text
         .split_once('=')
         .filter(|(name, version)| !name.is_empty() && !version.is_empty())
         .ok_or("write ADDON=VERSION")?;
     let (addon, extra) =
         name.split_once('/').map_or((name, None), |(addon, extra)| (addon, Some(extra.to_owned())));
-    Ok(Assignment { addon: addon.to_owned(), extra, version: version.to_owned() })
+    Ok(VersionAssignment { addon: addon.to_owned(), extra, version: version.to_owned() })
 }
 
 pub fn run(Arguments { action }: Arguments, context: &mut Context) -> Option<()> {

@@ -7,7 +7,7 @@ use crate::ops::status::status;
 use crate::report::table::aligned;
 use crate::rollout::promote::Waiting;
 use crate::rollout::status::{ClusterStatus, Deviation, EnvironmentStatus, Status};
-use crate::text::{count, printable, rough, shortened, some_of, width};
+use crate::text::{count, format_duration, printable, shortened, some_of, width};
 
 const PAGE_WIDTH: usize = 80;
 const MAX_NAME_WIDTH: usize = 40;
@@ -156,7 +156,7 @@ fn deviations(clusters: &[ClusterStatus]) -> Vec<String> {
 
 fn waiting(all: &[Waiting]) -> Vec<String> {
     let line = |Waiting { stack, from, to, seconds, soak_seconds, rolled_back, .. }: &Waiting| {
-        let time = |seconds| rough(std::time::Duration::from_secs(seconds));
+        let time = |seconds| format_duration(std::time::Duration::from_secs(seconds));
         let ran = match seconds {
             _ if *rolled_back => "rolled back, so it needs a change".to_owned(),
             None => "time unknown without full git history".to_owned(),

@@ -38,7 +38,7 @@ pub fn is_secret_key(key: &str) -> bool {
 }
 
 /// The parts of `text` that are credentials whatever key they stand under.
-pub fn evident(text: &str) -> Vec<Range<usize>> {
+pub fn find_credentials(text: &str) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     // Each search is first made in its quick form, since every value of the fleet comes through here.
     for (at, _) in text.contains('@').then(|| text.match_indices("://")).into_iter().flatten() {
@@ -73,7 +73,7 @@ pub fn evident(text: &str) -> Vec<Range<usize>> {
 /// The secret parts of the line on which `span` starts, as offsets into that line.
 pub fn on_line(span: Span) -> Vec<Range<usize>> {
     let line = span.whole_line().text();
-    let mut found = evident(line);
+    let mut found = find_credentials(line);
     let under_secret = is_under_secret_key(span);
     let mut has_key = false;
     // The `name` and `value` of an environment variable, in either order and on adjacent lines.
@@ -143,7 +143,7 @@ fn is_under_secret_key(span: Span) -> bool {
 
 /// Hides what is evidently secret in `text`, and whatever it repeats of the secrets at `places`.
 pub fn redact(text: &str, places: impl IntoIterator<Item = Span>) -> String {
-    let mut secrets: Vec<&str> = evident(text).into_iter().map(|range| &text[range]).collect();
+    let mut secrets: Vec<&str> = find_credentials(text).into_iter().map(|range| &text[range]).collect();
     for place in places {
         let line = place.whole_line();
         for range in on_line(place) {

@@ -20,11 +20,11 @@ use crate::yaml::{Node, Text, inline};
 pub struct Difference {
     /// `None` for the cluster as a whole.
     pub addon: Option<Text>,
-    pub what: What,
+    pub kind: ChangeKind,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum What {
+pub enum ChangeKind {
     ClusterAdded,
     ClusterRemoved,
     /// It had errors before, so nothing is known of what changes.
@@ -96,7 +96,7 @@ pub enum Mark {
     Major,
 }
 
-impl What {
+impl ChangeKind {
     /// For values that cannot be secret.
     pub fn setting(path: &str, from: Option<Node>, to: Option<Node>) -> Self {
         let [from, to] = [from, to].map(|node| node.map(|node| Shown { text: inline(&node), node }));
@@ -137,20 +137,20 @@ pub struct Side<'a> {
 }
 
 impl ClusterDiff {
-    pub fn whole(what: What) -> Self {
+    pub fn whole(kind: ChangeKind) -> Self {
         Self {
-            differences: vec![(Difference { addon: None, what }, Span::GENERATED)],
+            differences: vec![(Difference { addon: None, kind }, Span::GENERATED)],
             destructive: Vec::new(),
         }
     }
 
     /// For a cluster that had no stack before.
     pub fn first_output(new: Side<'_>) -> Self {
-        let mut diff = Self::whole(What::ClusterAdded);
+        let mut diff = Self::whole(ChangeKind::ClusterAdded);
         for addon in &new.resolved.addons {
             diff.add(
                 Some(addon),
-                What::AddonAdded { version: addon.version().map(|version| version.value.clone()) },
+                ChangeKind::AddonAdded { version: addon.version().map(|version| version.value.clone()) },
                 addon.name.span,
             );
         }
@@ -175,12 +175,12 @@ impl ClusterDiff {
         let version = |addon: &Addon| addon.version().map(|version| version.value.clone());
         for addon in old.resolved.addons.iter().filter(|addon| position(new, addon).is_none()) {
             let state = new.resolved.states.iter().find(|state| state.name == addon.name.value);
-            let what = What::AddonRemoved { version: version(addon), on_remove: addon.on_remove };
-            diff.add(Some(addon), what, state.map(|state| state.state.span()).unwrap_or_default());
+            let kind = ChangeKind::AddonRemoved { version: version(addon), on_remove: addon.on_remove };
+            diff.add(Some(addon), kind, state.map(|state| state.state.span()).unwrap_or_default());
         }
         for (at, addon) in new.resolved.addons.iter().enumerate() {
             let Some(earlier) = position(old, addon) else {
-                diff.add(Some(addon), What::AddonAdded { version: version(addon) }, addon.name.span);
+                diff.add(Some(addon), ChangeKind::AddonAdded { version: version(addon) }, addon.name.span);
                 continue;
             };
             diff.add_versions(&old.resolved.addons[earlier], addon);
@@ -191,8 +191,8 @@ impl ClusterDiff {
             );
         }
         let engine_changes = old.resolved.target.engine() != new.resolved.target.engine();
-        diff.differences.retain(|(difference, _)| match &difference.what {
-            What::Setting { path, from, to } => {
+        diff.differences.retain(|(difference, _)| match &difference.kind {
+            ChangeKind::Setting { path, from, to } => {
                 !view::is_implied(path, from.is_some() && to.is_some(), engine_changes)
             }
             _ => true,
@@ -201,14 +201,14 @@ impl ClusterDiff {
             && *from != *to
             && !diff.differences.is_empty()
         {
-            diff.add(None, What::Stack { from: *from, to: *to }, to.span);
+            diff.add(None, ChangeKind::Stack { from: *from, to: *to }, to.span);
         }
         diff
     }
 
-    fn add(&mut self, addon: Option<&Addon>, what: What, origin: Span) {
+    fn add(&mut self, addon: Option<&Addon>, kind: ChangeKind, origin: Span) {
         self.differences
-            .push((Difference { addon: addon.map(|addon| addon.name.value.clone()), what }, origin));
+            .push((Difference { addon: addon.map(|addon| addon.name.value.clone()), kind }, origin));
     }
 
     fn add_versions(&mut self, old: &Addon, new: &Addon) {
@@ -220,7 +220,7 @@ impl ClusterDiff {
             {
                 self.add(
                     Some(new),
-                    What::Version {
+                    ChangeKind::Version {
                         extra: release.extra.clone(),
                         from: from.value.clone(),
                         to: to.value.clone(),
@@ -265,7 +265,7 @@ impl ClusterDiff {
                         (release.source.version().value.clone(), unknown_before.is_some());
                     self.add(
                         Some(addon),
-                        What::Forgotten { path: key.0, version, place: key.1.to_string(), was_known },
+                        ChangeKind::Forgotten { path: key.0, version, place: key.1.to_string(), was_known },
                         key.1,
                     );
                 }
@@ -276,12 +276,12 @@ impl ClusterDiff {
     fn add_settings(&mut self, addon: Option<&Addon>, old: &Node, new: &Node) {
         tree::compare(old, new, &mut |path, from, to| {
             let origin = to.as_ref().map(|to| to.node.span).unwrap_or_default();
-            self.add(addon, What::Setting { path, from, to }, origin);
+            self.add(addon, ChangeKind::Setting { path, from, to }, origin);
         });
     }
 }
 
-pub struct Group {
+pub struct ChangeGroup {
     /// In the first of the clusters.
     pub origin: Span,
     pub clusters: Vec<Text>,
@@ -289,7 +289,7 @@ pub struct Group {
 
 #[derive(Default)]
 pub struct FleetDiff {
-    pub groups: BTreeMap<Difference, Group>,
+    pub groups: BTreeMap<Difference, ChangeGroup>,
     pub destructive: BTreeMap<Destructive, Vec<Text>>,
     /// Those that differ, in the order in which they were added.
     pub clusters: Vec<Text>,
@@ -303,7 +303,7 @@ impl FleetDiff {
         for (difference, origin) in diff.differences {
             self.groups
                 .entry(difference)
-                .or_insert(Group { origin, clusters: Vec::new() })
+                .or_insert(ChangeGroup { origin, clusters: Vec::new() })
                 .clusters
                 .push(cluster.into());
         }
@@ -315,10 +315,10 @@ impl FleetDiff {
     /// `other` is about other clusters.
     pub fn append(&mut self, other: FleetDiff) {
         self.clusters.extend(other.clusters);
-        for (difference, Group { origin, clusters }) in other.groups {
+        for (difference, ChangeGroup { origin, clusters }) in other.groups {
             self.groups
                 .entry(difference)
-                .or_insert(Group { origin, clusters: Vec::new() })
+                .or_insert(ChangeGroup { origin, clusters: Vec::new() })
                 .clusters
                 .extend(clusters);
         }

@@ -4,20 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
-use super::{ClusterDiff, Difference, FleetDiff, Side, What};
+use super::{ChangeKind, ClusterDiff, Difference, FleetDiff, Side};
 use crate::change::destructive::Destructive;
 use crate::change::destructive::per_addon::{between, file_added, file_removed};
 use crate::diagnostic::{Report, Span};
 use crate::fleet::{LayerKind, Minor};
 use crate::render::marker::{Installed, Marker};
-use crate::render::per_addon::{Outcome, placements};
+use crate::render::per_addon::{ApplicationTemplate, placements};
 use crate::render::render;
-use crate::resolve::per_addon::{Case, Class, upgrade};
-use crate::resolve::{Cluster, Resolver, State};
+use crate::resolve::per_addon::{AddonScenario, ClusterClass, upgrade};
+use crate::resolve::{Cluster, EnabledState, Resolver};
 use crate::yaml::{Node, Text};
 
 /// By name, each class before and after.
-type Pairs<'a> = BTreeMap<Text, [Option<&'a Class>; 2]>;
+type Pairs<'a> = BTreeMap<Text, [Option<&'a ClusterClass>; 2]>;
 
 /// The classes of one minor and environment are listed as one cluster, whatever their tenants.
 pub fn add(
@@ -27,11 +27,13 @@ pub fn add(
     diff: &mut FleetDiff,
     report: &mut Report,
 ) {
-    let (old, new) =
-        (before.map(|before| Class::all(before.fleet)).unwrap_or_default(), Class::all(after.fleet));
+    let (old, new) = (
+        before.map(|before| ClusterClass::all(before.fleet)).unwrap_or_default(),
+        ClusterClass::all(after.fleet),
+    );
     let mut groups: BTreeMap<(Minor, Option<&Text>), Pairs<'_>> = BTreeMap::new();
     for (side, classes) in [&old, &new].into_iter().enumerate() {
-        let is_selected = |class: &&Class| {
+        let is_selected = |class: &&ClusterClass| {
             environments.is_empty()
                 || environments.iter().any(|name| class.environment.as_deref() == Some(name))
         };
@@ -58,19 +60,19 @@ pub fn add(
         report.append_new(problems);
     }
     // An environment without a stack serves nobody, and still changes why its Secrets are held.
-    let is_on_one_side = |pair: &[Option<&Class>; 2]| pair.iter().any(Option::is_none);
+    let is_on_one_side = |pair: &[Option<&ClusterClass>; 2]| pair.iter().any(Option::is_none);
     if diff.clusters.len() == listed
         && !old.is_empty()
         && !new.is_empty()
         && groups.values().flat_map(Pairs::values).any(is_on_one_side)
     {
-        diff.add("[Secrets without a stack]", ClusterDiff::whole(What::OutputChanged));
+        diff.add("[Secrets without a stack]", ClusterDiff::whole(ChangeKind::OutputChanged));
     }
 }
 
 fn compare_group(
     before: Option<&Resolver<'_>>,
-    old: &[Class],
+    old: &[ClusterClass],
     after: &Resolver<'_>,
     classes: &Pairs<'_>,
     report: &mut Report,
@@ -78,11 +80,11 @@ fn compare_group(
     let (mut differences, mut found, mut is_whole) = (BTreeMap::new(), Vec::new(), false);
     for [earlier, later] in classes.values() {
         let mut class = compare(before.zip(*earlier), later.map(|later| (after, later)), report);
-        if let [(Difference { what, .. }, _)] = class.differences.as_mut_slice()
-            && matches!(what, What::ClusterAdded | What::ClusterRemoved)
+        if let [(Difference { kind, .. }, _)] = class.differences.as_mut_slice()
+            && matches!(kind, ChangeKind::ClusterAdded | ChangeKind::ClusterRemoved)
             && let Some(own) = later.or(*earlier)
         {
-            let is_added = *what == What::ClusterAdded;
+            let is_added = *kind == ChangeKind::ClusterAdded;
             if let Some(before) = before.filter(|_| is_added) {
                 class.destructive = of_upgrade(before, old, after, own);
             }
@@ -90,7 +92,7 @@ fn compare_group(
             is_whole |= own.tenant.is_none();
             if let Some(tenant) = own.tenant.as_ref().filter(|_| !is_whole) {
                 let [from, to] = [!is_added, is_added].map(|is_served| is_served.then(|| tenant.into()));
-                *what = What::setting("tenant", from, to);
+                *kind = ChangeKind::setting("tenant", from, to);
             }
         }
         differences.extend(class.differences);
@@ -115,8 +117,8 @@ pub fn add_hand_over(
         diff.destructive.extend(file_added(&hub, &marker));
     } else if marker.header.connection.is_none() {
         diff.destructive.extend(file_removed(&marker, &hub));
-        let what = What::setting("describedBy", Some("its file".into()), Some("its Secret".into()));
-        diff.differences.push((Difference { addon: None, what }, Span::GENERATED));
+        let kind = ChangeKind::setting("describedBy", Some("its file".into()), Some("its Secret".into()));
+        diff.differences.push((Difference { addon: None, kind }, Span::GENERATED));
     }
     Some(())
 }
@@ -124,97 +126,106 @@ pub fn add_hand_over(
 /// The cluster's marker, and what its hub gives its class on the side where it has no file.
 fn file_and_hub(with: &Resolver<'_>, without: &Resolver<'_>, name: &str) -> Option<(Marker, Vec<Installed>)> {
     let ignored = &mut Report::default();
-    let cluster = Cluster::place(with.fleet, name, ignored)?;
+    let cluster = Cluster::load(with.fleet, name, ignored)?;
     let class = cluster.class()?;
-    let class = Class::all(without.fleet).into_iter().find(|other| other.name() == class)?;
+    let class = ClusterClass::all(without.fleet).into_iter().find(|other| other.name() == class)?;
     let marker = render(with.fleet, &with.resolve(cluster, ignored)?, ignored).marker;
-    let mut outcomes = outcomes(without, &class);
-    outcomes.retain(|outcome| outcome.hub.as_ref().map(|(hub, _)| hub) == marker.header.hub.as_ref());
-    (!outcomes.is_empty()).then(|| (marker, placed(&class, &outcomes)))
+    let mut templates = templates(without, &class);
+    templates.retain(|template| template.hub.as_ref().map(|(hub, _)| hub) == marker.header.hub.as_ref());
+    (!templates.is_empty()).then(|| (marker, placed(&class, &templates)))
 }
 
-fn of_upgrade(before: &Resolver<'_>, old: &[Class], after: &Resolver<'_>, new: &Class) -> Vec<Destructive> {
+fn of_upgrade(
+    before: &Resolver<'_>,
+    old: &[ClusterClass],
+    after: &Resolver<'_>,
+    new: &ClusterClass,
+) -> Vec<Destructive> {
     let earlier = old.iter().filter(|class| upgrade(&class.name(), &new.name()).is_some());
     let from =
-        earlier.rev().map(|class| placed(class, &outcomes(before, class))).find(|from| !from.is_empty());
-    from.map(|from| between(&from, &placed(new, &outcomes(after, new)))).unwrap_or_default()
+        earlier.rev().map(|class| placed(class, &templates(before, class))).find(|from| !from.is_empty());
+    from.map(|from| between(&from, &placed(new, &templates(after, new)))).unwrap_or_default()
 }
 
-fn outcomes<'f>(resolver: &Resolver<'f>, class: &'f Class) -> Vec<Outcome> {
+fn templates<'f>(resolver: &Resolver<'f>, class: &'f ClusterClass) -> Vec<ApplicationTemplate> {
     let ignored = &mut Report::default();
     class
-        .cases(resolver, ignored)
+        .scenarios(resolver, ignored)
         .into_iter()
-        .map(|case| Outcome::of(resolver.fleet, case, ignored))
+        .map(|scenario| ApplicationTemplate::of(resolver.fleet, scenario, ignored))
         .collect()
 }
 
-fn placed(class: &Class, outcomes: &[Outcome]) -> Vec<Installed> {
-    placements([(class.name(), outcomes.iter().collect())])
+fn placed(class: &ClusterClass, templates: &[ApplicationTemplate]) -> Vec<Installed> {
+    placements([(class.name(), templates.iter().collect())])
 }
 
 /// What decides whether a Secret gets the addon, apart from its settings.
-fn switches(case: &Case<'_>) -> [(&'static str, Option<Node>); 4] {
-    let aliases: BTreeSet<&Text> = case.aliases.iter().collect();
+fn switches(scenario: &AddonScenario<'_>) -> [(&'static str, Option<Node>); 4] {
+    let aliases: BTreeSet<&Text> = scenario.aliases.iter().collect();
     [
-        ("enabled", Some(case.state.is_on().into())),
-        ("provided", Some(matches!(case.state, State::Provided(_)).into())),
-        ("held", case.obstacle.map(|code| code.name().into())),
+        ("enabled", Some(scenario.state.is_on().into())),
+        ("provided", Some(matches!(scenario.state, EnabledState::Provided(_)).into())),
+        ("held", scenario.obstacle.map(|code| code.name().into())),
         ("aliases", (!aliases.is_empty()).then(|| aliases.into_iter().map(Node::from).collect())),
     ]
 }
 
 fn compare<'a, 'b>(
-    old: Option<(&Resolver<'a>, &'a Class)>,
-    new: Option<(&Resolver<'b>, &'b Class)>,
+    old: Option<(&Resolver<'a>, &'a ClusterClass)>,
+    new: Option<(&Resolver<'b>, &'b ClusterClass)>,
     report: &mut Report,
 ) -> ClusterDiff {
     let before =
-        old.map(|(resolver, class)| class.cases(resolver, &mut Report::default())).unwrap_or_default();
-    let after = new.map(|(resolver, class)| class.cases(resolver, report)).unwrap_or_default();
+        old.map(|(resolver, class)| class.scenarios(resolver, &mut Report::default())).unwrap_or_default();
+    let after = new.map(|(resolver, class)| class.scenarios(resolver, report)).unwrap_or_default();
     let (old, new, class) = match (old.filter(|_| !before.is_empty()), new.filter(|_| !after.is_empty())) {
         (Some((old, _)), Some((new, class))) => (old.fleet, new.fleet, class),
-        (None, Some(_)) => return ClusterDiff::whole(What::ClusterAdded),
-        (Some(_), None) => return ClusterDiff::whole(What::ClusterRemoved),
+        (None, Some(_)) => return ClusterDiff::whole(ChangeKind::ClusterAdded),
+        (Some(_), None) => return ClusterDiff::whole(ChangeKind::ClusterRemoved),
         (None, None) => return ClusterDiff::default(),
     };
     let mut diff = ClusterDiff::default();
-    for case in &after {
-        let earlier: Vec<_> = before.iter().filter(|earlier| earlier.overlaps(case)).collect();
+    for scenario in &after {
+        let earlier: Vec<_> = before.iter().filter(|earlier| earlier.overlaps(scenario)).collect();
         if earlier.is_empty() {
-            diff.differences.push(difference(case, What::AddonAdded { version: version(case) }));
+            diff.differences
+                .push(difference(scenario, ChangeKind::AddonAdded { version: version(scenario) }));
         }
         for earlier in earlier {
-            for ((path, from), (_, to)) in switches(earlier).into_iter().zip(switches(case)) {
+            for ((path, from), (_, to)) in switches(earlier).into_iter().zip(switches(scenario)) {
                 if from != to {
-                    diff.differences.push(difference(case, What::setting(path, from, to)));
+                    diff.differences.push(difference(scenario, ChangeKind::setting(path, from, to)));
                 }
             }
-            if let (Some(from), Some(to), None) = (&earlier.resolved, &case.resolved, case.obstacle) {
+            if let (Some(from), Some(to), None) = (&earlier.resolved, &scenario.resolved, scenario.obstacle) {
                 let (from, to) = (Side { fleet: old, resolved: from }, Side { fleet: new, resolved: to });
                 diff.differences.extend(ClusterDiff::between(from, to, true).differences);
             }
         }
     }
-    for case in before.iter().filter(|case| !after.iter().any(|later| later.overlaps(case))) {
+    for scenario in before.iter().filter(|scenario| !after.iter().any(|later| later.overlaps(scenario))) {
         diff.differences.push(difference(
-            case,
-            What::AddonRemoved { version: version(case), on_remove: Default::default() },
+            scenario,
+            ChangeKind::AddonRemoved { version: version(scenario), on_remove: Default::default() },
         ));
     }
     if !diff.differences.is_empty() {
-        let from: Vec<_> =
-            before.into_iter().map(|case| Outcome::of(old, case, &mut Report::default())).collect();
-        let to: Vec<_> = after.into_iter().map(|case| Outcome::of(new, case, report)).collect();
+        let from: Vec<_> = before
+            .into_iter()
+            .map(|scenario| ApplicationTemplate::of(old, scenario, &mut Report::default()))
+            .collect();
+        let to: Vec<_> =
+            after.into_iter().map(|scenario| ApplicationTemplate::of(new, scenario, report)).collect();
         diff.destructive = between(&placed(class, &from), &placed(class, &to));
     }
     diff
 }
 
-fn version(case: &Case<'_>) -> Option<Text> {
-    Some(case.resolved.as_ref()?.addons.first()?.version()?.value.clone())
+fn version(scenario: &AddonScenario<'_>) -> Option<Text> {
+    Some(scenario.resolved.as_ref()?.addons.first()?.version()?.value.clone())
 }
 
-fn difference(case: &Case<'_>, what: What) -> (Difference, Span) {
-    (Difference { addon: Some(case.addon.clone()), what }, case.state.span())
+fn difference(scenario: &AddonScenario<'_>, kind: ChangeKind) -> (Difference, Span) {
+    (Difference { addon: Some(scenario.addon.clone()), kind }, scenario.state.span())
 }

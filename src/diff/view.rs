@@ -6,7 +6,7 @@ use super::Side;
 use crate::fleet::{DriftRule, Engine};
 use crate::render::cluster_secret;
 use crate::render::fields::source_patches;
-use crate::resolve::{Addon, ChartSource, Connection, Destination, Release, Target};
+use crate::resolve::{Addon, ChartSource, ClusterConnection, Destination, Release, Target};
 use crate::yaml::{Map, Node, appended_key, map, split_path};
 
 /// A resource, one of its objects, or an extra chart.
@@ -76,7 +76,7 @@ pub fn of_cluster(Side { fleet, resolved }: Side<'_>, with_names: bool) -> Node 
     view
 }
 
-fn connection(connection: &Connection) -> Node {
+fn connection(connection: &ClusterConnection) -> Node {
     const KEYS: [(&[&str], &[&str]); 7] = [
         (&["caData"], &["tlsClientConfig", "caData"]),
         (&["serverName"], &["tlsClientConfig", "serverName"]),

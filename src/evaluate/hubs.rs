@@ -9,9 +9,9 @@ use crate::diagnostic::{Code, Diagnostic, Report, Span};
 use crate::fleet::{Fleet, Layer, LayerKind, Layout};
 use crate::progress::Task;
 use crate::render::Rendered;
-use crate::render::per_addon::{Hubs, Member, Outcome};
+use crate::render::per_addon::{ApplicationTemplate, HubCluster, Hubs};
 use crate::resolve::Resolver;
-use crate::resolve::per_addon::{Case, Class, layout_span};
+use crate::resolve::per_addon::{AddonScenario, ClusterClass, layout_span};
 use crate::yaml::Text;
 
 pub fn is_used(fleet: &Fleet<'_>) -> bool {
@@ -27,51 +27,53 @@ pub fn is_used(fleet: &Fleet<'_>) -> bool {
 }
 
 /// `members` must be the whole fleet's. Each output comes with the place that asks for it.
-pub fn render(resolver: &Resolver<'_>, members: &[Member], report: &mut Report) -> Vec<(Rendered, Span)> {
-    render_inspecting(resolver, members, &Class::all(resolver.fleet), report, |_, _| ())
+pub fn render(resolver: &Resolver<'_>, members: &[HubCluster], report: &mut Report) -> Vec<(Rendered, Span)> {
+    render_inspecting(resolver, members, &ClusterClass::all(resolver.fleet), report, |_, _| ())
 }
 
 /// The same, showing `inspect` each case of the clusters without a file.
 pub fn render_inspecting<'f>(
     resolver: &Resolver<'f>,
-    members: &[Member],
-    classes: &'f [Class],
+    members: &[HubCluster],
+    classes: &'f [ClusterClass],
     report: &mut Report,
-    inspect: impl Fn(&Case<'f>, &mut Report) + Sync,
+    inspect: impl Fn(&AddonScenario<'f>, &mut Report) + Sync,
 ) -> Vec<(Rendered, Span)> {
     let fleet = resolver.fleet;
-    if classes.is_empty() && members.iter().all(|member| member.share.is_none()) {
+    if classes.is_empty() && members.iter().all(|member| member.contribution.is_none()) {
         return Vec::new();
     }
     let task = Task::counting("Kinds of cluster without a file", classes.len());
-    let of_class = |class: &'f Class| {
+    let of_class = |class: &'f ClusterClass| {
         task.advance();
         let mut problems = Report::default();
-        let cases = class.cases(resolver, &mut problems);
-        cases.iter().for_each(|case| inspect(case, &mut problems));
-        let outcomes: Vec<_> =
-            cases.into_iter().map(|case| Outcome::of(fleet, case, &mut problems)).collect();
+        let scenarios = class.scenarios(resolver, &mut problems);
+        scenarios.iter().for_each(|scenario| inspect(scenario, &mut problems));
+        let templates: Vec<_> = scenarios
+            .into_iter()
+            .map(|scenario| ApplicationTemplate::of(fleet, scenario, &mut problems))
+            .collect();
         super::selection::drop_idle_warnings(&mut problems);
-        (outcomes, problems)
+        (templates, problems)
     };
-    let (outcomes, problems): (Vec<_>, Vec<_>) = classes.par_iter().map(of_class).unzip();
+    let (templates, problems): (Vec<_>, Vec<_>) = classes.par_iter().map(of_class).unzip();
     let mut all = Report::default();
     problems.into_iter().for_each(|problems| all.append(problems));
     report.append_new(all);
     let origin = layout_span(fleet).unwrap_or(fleet.settings.written.span);
-    let hubs = Hubs { fleet, members, classes, outcomes: &outcomes, origin }.render(report);
+    let hubs = Hubs { fleet, members, classes, outcomes: &templates, origin }.render(report);
     hubs.into_iter().map(|hub| (hub, origin)).collect()
 }
 
 /// The hubs that any of `selected` shares. They are rendered whole, or applying them would drop the other clusters.
 pub fn render_shared_by(
     resolver: &Resolver<'_>,
-    selected: &[Member],
+    selected: &[HubCluster],
     report: &mut Report,
 ) -> Vec<(Rendered, Span)> {
     let shared: Vec<_> = selected
         .iter()
-        .filter(|member| member.share.is_some())
+        .filter(|member| member.contribution.is_some())
         .flat_map(|member| &member.place)
         .map(|(hub, _)| hub)
         .collect();

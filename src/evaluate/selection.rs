@@ -61,7 +61,7 @@ impl Selection {
 }
 
 /// The results of `work` for the selected clusters, by name.
-pub fn each_placed<'f, T: Send>(
+pub fn map_clusters<'f, T: Send>(
     fleet: &'f Fleet<'f>,
     selection: &'f Selection,
     report: &mut Report,
@@ -74,7 +74,7 @@ pub fn each_placed<'f, T: Send>(
         task.advance();
         let mut problems = Report::default();
         let placed =
-            fleet.has_layer(LayerKind::Cluster, name).then(|| Cluster::place(fleet, name, &mut problems))?;
+            fleet.has_layer(LayerKind::Cluster, name).then(|| Cluster::load(fleet, name, &mut problems))?;
         // One that cannot be placed might be selected, so its errors count.
         if placed.as_ref().is_some_and(|cluster| !selection.admits(cluster)) {
             return None;
@@ -105,7 +105,7 @@ pub fn each_rendered<'f, T: Send>(
     report: &mut Report,
     work: impl Fn(&Resolved<'f>, Rendered, &mut Report) -> T + Sync,
 ) -> Vec<T> {
-    each_placed(resolver.fleet, selection, report, |cluster, report| {
+    map_clusters(resolver.fleet, selection, report, |cluster, report| {
         let resolved = resolver.resolve(cluster, report)?;
         let rendered = render::render(resolver.fleet, &resolved, report);
         (!report.has_errors()).then(|| work(&resolved, rendered, report))

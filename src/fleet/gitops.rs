@@ -237,7 +237,7 @@ fn missing(keys: &str, span: Span) -> Diagnostic {
 
 /// URLs are copied into the output, which is committed.
 pub fn reject_credentials(url: &str, span: Span) -> Result<()> {
-    if secrets::evident(url).is_empty() {
+    if secrets::find_credentials(url).is_empty() {
         return Ok(());
     }
     Err(Diagnostic::new(

@@ -11,14 +11,14 @@ use crate::text::hex;
 use crate::text::line_ends::with_lf;
 
 pub const STACK_FILE: &str = "stack.yaml";
-pub const SEAL_FILE: &str = "revision.json";
+pub const DIGEST_FILE: &str = "revision.json";
 /// Does not name the revision, so that equal stacks freeze to equal bytes.
 pub const HEADER: &str =
     "# Frozen by `stackgen promote`. Do not edit: change the stack, and promote again.\n";
 const FORMAT: u32 = 1;
 
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Seal {
+pub struct RevisionDigest {
     format: u32,
     /// The SHA-256 of each file, by its path in the revision's folder.
     files: BTreeMap<String, String>,
@@ -28,24 +28,25 @@ pub fn folder(id: StackId) -> RelPath {
     RelPath::new(LayerKind::Revision.folder()).join(id.to_string())
 }
 
-fn digest(bytes: &[u8]) -> String {
+fn sha256(bytes: &[u8]) -> String {
     hex(&Sha256::digest(with_lf(bytes)))
 }
 
-impl Seal {
+impl RevisionDigest {
     pub fn of<'a>(files: impl IntoIterator<Item = (&'a RelPath, &'a [u8])>) -> Self {
         Self {
             format: FORMAT,
-            files: files.into_iter().map(|(path, bytes)| (path.to_string(), digest(bytes))).collect(),
+            files: files.into_iter().map(|(path, bytes)| (path.to_string(), sha256(bytes))).collect(),
         }
     }
 
     /// `None` for a revision that was written by hand.
     pub fn read(files: &dyn Files, id: StackId) -> Result<Option<Self>> {
-        let path = folder(id).join(SEAL_FILE);
+        let path = folder(id).join(DIGEST_FILE);
         let Some(bytes) = files.read(&path)? else { return Ok(None) };
-        let format =
-            serde_json::from_slice::<serde_json::Value>(&bytes).ok().and_then(|seal| seal["format"].as_u64());
+        let format = serde_json::from_slice::<serde_json::Value>(&bytes)
+            .ok()
+            .and_then(|digest| digest["format"].as_u64());
         if format.is_some_and(|format| format > FORMAT.into()) {
             return Err(Diagnostic::new(
                 Code::FormatVersion,
@@ -74,26 +75,26 @@ fn edited(id: StackId, path: &RelPath, how: &str) -> Diagnostic {
 
 pub fn verify(files: &dyn Files, id: StackId) -> Result<()> {
     let folder = folder(id);
-    let Some(seal) = Seal::read(files, id)? else {
+    let Some(digest) = RevisionDigest::read(files, id)? else {
         let is_frozen = files
             .read(&folder.join(STACK_FILE))?
             .is_some_and(|stack| stack.starts_with(HEADER.trim_end().as_bytes()));
-        return if is_frozen { Err(edited(id, &folder.join(SEAL_FILE), "removed")) } else { Ok(()) };
+        return if is_frozen { Err(edited(id, &folder.join(DIGEST_FILE), "removed")) } else { Ok(()) };
     };
-    for (name, sealed) in &seal.files {
+    for (name, recorded) in &digest.files {
         let path = folder.join(name);
         match files.read(&path)? {
             None => return Err(edited(id, &path, "removed")),
-            Some(bytes) if digest(&bytes) != *sealed => return Err(edited(id, &path, "edited")),
+            Some(bytes) if sha256(&bytes) != *recorded => return Err(edited(id, &path, "edited")),
             Some(_) => {}
         }
     }
-    let is_sealed = |path: &RelPath| {
-        path.below(&folder).is_some_and(|name| name == SEAL_FILE || seal.files.contains_key(name))
+    let is_listed = |path: &RelPath| {
+        path.below(&folder).is_some_and(|name| name == DIGEST_FILE || digest.files.contains_key(name))
     };
     let added = files
         .walk(&folder, &mut |_| true)?
         .into_iter()
-        .find(|path| !is_sealed(path) && !super::local_chart::is_litter(path.name()));
+        .find(|path| !is_listed(path) && !super::local_chart::is_litter(path.name()));
     added.map_or(Ok(()), |path| Err(edited(id, &path, "added")))
 }

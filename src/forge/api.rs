@@ -12,7 +12,7 @@ use crate::fleet::{Host, Hosted};
 use crate::git::remote::address::keeps_secrets;
 use crate::git::remote::credentials::{Secret, scrub};
 use crate::http::{self, header};
-use crate::text::{rough, shortened};
+use crate::text::{format_duration, shortened};
 
 const MAX_TRIES: usize = 8;
 const MAX_PAGES: usize = 200;
@@ -154,7 +154,7 @@ impl Api {
                 }
                 (_, _, Some(wait)) if wait > MAX_WAIT => {
                     return Err(failure(
-                        format!("the host's rate limit lasts another {}", rough(wait)),
+                        format!("the host's rate limit lasts another {}", format_duration(wait)),
                         "run the command again then",
                     ));
                 }

@@ -4,19 +4,24 @@ use std::collections::BTreeSet;
 
 use super::publish::target::gitops;
 use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
-use crate::evaluate::selection::{Selection, each_placed};
+use crate::evaluate::selection::{Selection, map_clusters};
 use crate::fleet::Fleet;
 use crate::render::bootstrap::Bootstrap;
 use crate::resolve::{Resolver, Target, names};
 use crate::text::did_you_mean;
 use crate::worktree::WorkTree;
 
-pub enum Scope {
+pub enum BootstrapScope {
     Cluster(String),
     Hub(String),
 }
 
-pub fn bootstrap(tree: &WorkTree, scope: &Scope, project: &str, report: &mut Report) -> Option<String> {
+pub fn bootstrap(
+    tree: &WorkTree,
+    scope: &BootstrapScope,
+    project: &str,
+    report: &mut Report,
+) -> Option<String> {
     let fleet = Fleet::open(tree, report)?;
     report.check(names::check(
         names::Rule::Object("project"),
@@ -25,26 +30,26 @@ pub fn bootstrap(tree: &WorkTree, scope: &Scope, project: &str, report: &mut Rep
     let bootstrap = Bootstrap { fleet: &fleet, gitops: report.check(gitops(&fleet))?, project };
     let resolver = Resolver::for_reports(&fleet);
     let text = match scope {
-        Scope::Cluster(name) => {
+        BootstrapScope::Cluster(name) => {
             let selection = Selection { clusters: vec![name.clone()], ..Selection::default() };
-            each_placed(&fleet, &selection, report, |cluster, report| {
+            map_clusters(&fleet, &selection, report, |cluster, report| {
                 Some(bootstrap.for_cluster(&resolver.resolve(cluster, report)?))
             })
             .pop()?
         }
-        Scope::Hub(hub) => {
+        BootstrapScope::Hub(hub) => {
             let everything = Selection::default();
             // A cluster that cannot be rendered yet does not keep its hub from being set up.
-            let hubs = each_placed(&fleet, &everything, &mut Report::default(), |cluster, report| {
+            let hubs = map_clusters(&fleet, &everything, &mut Report::default(), |cluster, report| {
                 match resolver.resolve(cluster, report)?.target {
                     Target::Argocd(target) => Some((target.hub, target.namespace)),
                     Target::Flux(_) => None,
                 }
             });
-            let unfiled = crate::evaluate::hubs::render(&resolver, &[], &mut Report::default());
-            let unfiled = unfiled.into_iter().map(|(output, _)| output.marker.header);
-            let unfiled = unfiled.filter_map(|header| Some((header.hub?, header.namespace)));
-            let hubs: BTreeSet<_> = hubs.into_iter().chain(unfiled).collect();
+            let discovered = crate::evaluate::hubs::render(&resolver, &[], &mut Report::default());
+            let discovered = discovered.into_iter().map(|(output, _)| output.marker.header);
+            let discovered = discovered.filter_map(|header| Some((header.hub?, header.namespace)));
+            let hubs: BTreeSet<_> = hubs.into_iter().chain(discovered).collect();
             let roots: Vec<_> = hubs
                 .iter()
                 .filter(|(name, _)| name == hub)

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::change::{Change, ChangeSet};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
-use crate::evaluate::selection::{Selection, each_placed};
+use crate::evaluate::selection::{Selection, map_clusters};
 use crate::fleet::{Engine, Files, Fleet, RelPath};
 use crate::render::{OutputFile, cnoe};
 use crate::resolve::{Resolver, Target};
@@ -25,7 +25,7 @@ pub fn write_package(
     let commit = super::render::source_commit(tree, &fleet);
     let resolver = Resolver::new(&fleet, Some(Engine::Argocd), &commit);
     let selection = Selection { clusters: vec![cluster.to_owned()], ..Selection::default() };
-    let files = each_placed(&fleet, &selection, report, |cluster, report| {
+    let files = map_clusters(&fleet, &selection, report, |cluster, report| {
         let resolved = resolver.resolve(cluster, report)?;
         let Target::Argocd(target) = &resolved.target else { return None };
         Some(cnoe::package(&fleet, &resolved, target, report))

@@ -11,7 +11,7 @@ use crate::text::line_ends::is_same_text;
 use crate::text::some_of;
 use crate::worktree::WorkTree;
 
-pub struct Contents<'a> {
+pub struct CommitContents<'a> {
     pub tree: &'a WorkTree,
     pub edits: &'a ChangeSet,
     /// The edits and the output.
@@ -50,7 +50,7 @@ fn is_same(one: Option<&Vec<u8>>, other: Option<&Vec<u8>>) -> bool {
     })
 }
 
-impl Contents<'_> {
+impl CommitContents<'_> {
     /// The changes to commit on top of `files`: all but output that git ignores.
     pub fn over(&self, files: &dyn Files, repository: &Repository, base: Base) -> Result<ChangeSet> {
         let fleet = Fleet::open(files, &mut Report::default()).ok_or_else(|| base.refuse("stackgen.yaml"))?;
@@ -66,7 +66,7 @@ impl Contents<'_> {
         // Otherwise the next environment would get a stack that the first has never run.
         let is_committed = |frozen: &Frozen| {
             freeze(&fleet, frozen.id.minor, &mut Report::default())
-                .is_some_and(|then| then.seal == frozen.seal)
+                .is_some_and(|then| then.digest == frozen.digest)
         };
         if let Some(frozen) = self.frozen.filter(|frozen| !is_committed(frozen)) {
             return Err(base.refuse(format_args!("the editable stack of {}", frozen.id.minor)));

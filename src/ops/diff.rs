@@ -8,8 +8,8 @@ use crate::change::destructive;
 use crate::check::charts::Charts;
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::diff::per_addon;
-use crate::diff::{ClusterDiff, FleetDiff, Side, What};
-use crate::evaluate::selection::{Selection, each_placed};
+use crate::diff::{ChangeKind, ClusterDiff, FleetDiff, Side};
+use crate::evaluate::selection::{Selection, map_clusters};
 use crate::fleet::{Files, Fleet, LayerKind};
 use crate::git::{Repository, Snapshot};
 use crate::progress::Task;
@@ -98,7 +98,7 @@ pub fn fleets(
         || !new.candidates(LayerKind::Cluster).any(|name| exists(new, name))
     {
         // Says what is wrong with the selection, or that the fleet is empty.
-        each_placed(new, selection, report, |_, _| Some(()));
+        map_clusters(new, selection, report, |_, _| Some(()));
     }
     let mut diff = FleetDiff::default();
     for (name, cluster, problems) in compared {
@@ -121,8 +121,8 @@ fn cluster(
     report: &mut Report,
 ) -> Option<ClusterDiff> {
     let (mut earlier, mut later) = (Report::default(), Report::default());
-    let old = before.map(|before| Cluster::place(before.fleet, name, &mut earlier));
-    let new = after.map(|after| Cluster::place(after.fleet, name, &mut later));
+    let old = before.map(|before| Cluster::load(before.fleet, name, &mut earlier));
+    let new = after.map(|after| Cluster::load(after.fleet, name, &mut later));
     [&old, &new]
         .into_iter()
         .flatten()
@@ -134,17 +134,17 @@ fn cluster(
         earlier.has_errors() && earlier.errors().all(|error| error.code == Code::MissingPin);
     let mut diff = match (old, new) {
         (Some(old), Some(new)) => ClusterDiff::between(old, new, true),
-        (_, None) if after.is_none() => ClusterDiff::whole(What::ClusterRemoved),
+        (_, None) if after.is_none() => ClusterDiff::whole(ChangeKind::ClusterRemoved),
         (_, None) => ClusterDiff::default(),
         (None, Some(new)) if lacked_only_a_pin => ClusterDiff::first_output(new),
-        (None, _) if before.is_some() => ClusterDiff::whole(What::ClusterMended),
-        (None, _) => ClusterDiff::whole(What::ClusterAdded),
+        (None, _) if before.is_some() => ClusterDiff::whole(ChangeKind::ClusterMended),
+        (None, _) => ClusterDiff::whole(ChangeKind::ClusterAdded),
     };
     if !diff.differences.is_empty() {
         if let (Some(old), Some(new), Some(new_charts)) = (old, new, new_charts) {
             diff.add_forgotten_keys(old, new, old_charts.as_ref(), new_charts, report);
         }
-        if diff.differences.iter().any(|(difference, _)| may_be_destructive(&difference.what)) {
+        if diff.differences.iter().any(|(difference, _)| may_be_destructive(&difference.kind)) {
             let new = new.map(|new| render::render(new.fleet, new.resolved, &mut later).marker);
             let old = old.map(|old| render::render(old.fleet, old.resolved, &mut Report::default()).marker);
             diff.destructive = old.map(|old| destructive::between(&old, new.as_ref())).unwrap_or_default();
@@ -162,10 +162,13 @@ fn cluster(
 }
 
 /// The commonest changes are not, which spares rendering both sides.
-fn may_be_destructive(what: &What) -> bool {
-    match what {
-        What::Setting { path, .. } => !path.starts_with("values."),
-        _ => !matches!(what, What::Version { .. } | What::Stack { .. } | What::Forgotten { .. }),
+fn may_be_destructive(kind: &ChangeKind) -> bool {
+    match kind {
+        ChangeKind::Setting { path, .. } => !path.starts_with("values."),
+        _ => !matches!(
+            kind,
+            ChangeKind::Version { .. } | ChangeKind::Stack { .. } | ChangeKind::Forgotten { .. }
+        ),
     }
 }
 
@@ -197,7 +200,7 @@ pub fn two_clusters(tree: &WorkTree, names: [&str; 2], report: &mut Report) -> O
     let resolver = Resolver::for_reports(&fleet);
     let selection = Selection { clusters: names.map(str::to_owned).to_vec(), ..Selection::default() };
     let resolved =
-        each_placed(&fleet, &selection, report, |cluster, report| resolver.resolve(cluster, report));
+        map_clusters(&fleet, &selection, report, |cluster, report| resolver.resolve(cluster, report));
     report.retain(Diagnostic::is_error);
     let side = |name: &str| {
         resolved

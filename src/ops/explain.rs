@@ -2,7 +2,7 @@
 
 use super::render::source_commit;
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
-use crate::evaluate::selection::{Selection, each_placed};
+use crate::evaluate::selection::{Selection, map_clusters};
 use crate::fleet::Fleet;
 use crate::resolve::{AddonState, Resolved, Resolver};
 use crate::text::did_you_mean;
@@ -21,7 +21,8 @@ pub fn with_cluster(
     let resolver = Resolver::new(&fleet, None, &commit);
     let selection = Selection { clusters: vec![name.to_owned()], ..Selection::default() };
     let resolved =
-        each_placed(&fleet, &selection, report, |cluster, report| resolver.resolve(cluster, report)).pop()?;
+        map_clusters(&fleet, &selection, report, |cluster, report| resolver.resolve(cluster, report))
+            .pop()?;
     show(&fleet, &resolved, std::mem::take(report))
 }
 

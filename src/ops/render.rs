@@ -112,13 +112,14 @@ fn plan_streaming(
             deleted.iter().any(|own| own == name.as_str())
                 || members.iter().any(|member| member.cluster == *name)
         };
-        let sharing = members.iter().filter(|member| member.share.is_some()).map(|member| &member.cluster);
+        let sharing =
+            members.iter().filter(|member| member.contribution.is_some()).map(|member| &member.cluster);
         // The shared sets leave out each cluster that has a file, so they change when one comes or goes.
         let headers = updates.iter().map(|update| &update.marker.header);
-        let filed = headers
+        let declared = headers
             .filter(|header| header.class.is_some() && !has_output(&header.cluster))
             .map(|header| &header.cluster);
-        report.extend(hubs::refuse_part(sharing.chain(filed).chain(shared.filter(is_selected)).collect()));
+        report.extend(hubs::refuse_part(sharing.chain(declared).chain(shared.filter(is_selected)).collect()));
     } else if !report.has_errors() {
         let hubs = hubs::render(resolver, &members, report);
         updates.extend(hubs.into_iter().map(|(hub, origin)| output.compare(hub, origin, report)));

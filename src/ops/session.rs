@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::commit_contents::{Base, Contents};
+use super::commit_contents::{Base, CommitContents};
 use super::publish::origin::source_target;
 use super::publish::review::{self, Review, ReviewBranch};
 use super::{diff, render};
@@ -12,7 +12,7 @@ use crate::check::charts::Charts;
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::diff::FleetDiff;
 use crate::evaluate::hubs;
-use crate::evaluate::selection::{Selection, each_placed, each_rendered};
+use crate::evaluate::selection::{Selection, each_rendered, map_clusters};
 use crate::fleet::{Files, Fleet, LayerKind, StackId, revision};
 use crate::git::{Commits, Person, Repository};
 use crate::report;
@@ -23,7 +23,7 @@ use crate::rollout::freeze::Frozen;
 use crate::worktree::{Transaction, WorkTree};
 
 #[derive(Clone, Copy)]
-pub struct Options {
+pub struct ChangeOptions {
     pub dry_run: bool,
     pub commit: bool,
     pub pull_request: bool,
@@ -34,7 +34,7 @@ pub struct Options {
 pub struct Session<'a> {
     pub tree: &'a WorkTree,
     pub repository: Option<Repository>,
-    options: Options,
+    options: ChangeOptions,
     transaction: Option<Transaction<'a>>,
 }
 
@@ -57,7 +57,7 @@ pub struct Proposal<'a> {
 }
 
 #[derive(Default)]
-pub struct Outcome {
+pub struct ChangeOutcome {
     pub title: String,
     pub diff: FleetDiff,
     /// The edits and the output.
@@ -75,7 +75,7 @@ struct Message<'a> {
     forced: &'a [String],
 }
 
-impl Outcome {
+impl ChangeOutcome {
     fn message(&self) -> Result<String> {
         let diff = (!self.diff.is_empty())
             .then(|| report::diff::text(&self.diff, Subject::Fleet).trim_end().to_owned());
@@ -84,7 +84,7 @@ impl Outcome {
 }
 
 impl<'a> Session<'a> {
-    pub fn begin(tree: &'a WorkTree, options: Options, report: &mut Report) -> Option<Self> {
+    pub fn begin(tree: &'a WorkTree, options: ChangeOptions, report: &mut Report) -> Option<Self> {
         let transaction = Transaction::begin_unless(options.dry_run || options.pull_request, tree, report)?;
         let repository = Repository::around(tree.root());
         let repository = if options.commit || options.pull_request {
@@ -100,9 +100,14 @@ impl<'a> Session<'a> {
     }
 
     /// Writes nothing if `report` has an error by then, and still tells what would have changed.
-    pub fn carry_out(&self, before: &Fleet<'_>, proposal: Proposal<'_>, report: &mut Report) -> Outcome {
+    pub fn carry_out(
+        &self,
+        before: &Fleet<'_>,
+        proposal: Proposal<'_>,
+        report: &mut Report,
+    ) -> ChangeOutcome {
         let Proposal { title, topic, frozen, edits, after, reached, stacks, forced } = proposal;
-        let mut outcome = Outcome { title, forced, changes: edits.clone(), ..Outcome::default() };
+        let mut outcome = ChangeOutcome { title, forced, changes: edits.clone(), ..ChangeOutcome::default() };
         let reached = Selection { clusters: reached, ..Selection::default() };
         // A hub's shared output is rendered whole, and also reaches clusters that have no file.
         let (everything, is_shared) = (Selection::default(), hubs::is_used(after));
@@ -115,7 +120,7 @@ impl<'a> Session<'a> {
         outcome.changes.append(output.unwrap_or_default());
         if !report.has_errors() && !outcome.changes.is_empty() {
             let contents =
-                Contents { tree: self.tree, edits, all: &outcome.changes.clone(), renewed, frozen };
+                CommitContents { tree: self.tree, edits, all: &outcome.changes.clone(), renewed, frozen };
             report.check(match self.repository.as_ref().filter(|_| self.options.pull_request) {
                 Some(repository) => self.propose(repository, before, &contents, &topic, &mut outcome),
                 None => self.write(&contents, &mut outcome),
@@ -124,7 +129,7 @@ impl<'a> Session<'a> {
         outcome
     }
 
-    fn write(&self, contents: &Contents<'_>, outcome: &mut Outcome) -> Result<()> {
+    fn write(&self, contents: &CommitContents<'_>, outcome: &mut ChangeOutcome) -> Result<()> {
         let commit = self.repository.as_ref().filter(|_| self.options.commit).map(|repository| {
             repository.check_can_commit()?;
             let prefix = self.tree.prefix();
@@ -154,9 +159,9 @@ impl<'a> Session<'a> {
         &self,
         repository: &Repository,
         fleet: &Fleet<'_>,
-        contents: &Contents<'_>,
+        contents: &CommitContents<'_>,
         topic: &[String],
-        outcome: &mut Outcome,
+        outcome: &mut ChangeOutcome,
     ) -> Result<()> {
         let (target, prefix) = (source_target(fleet, self.tree, repository)?, self.tree.prefix());
         let name = review::branch_name(&[&[fleet.settings.fleet_name().to_owned()], topic].concat());
@@ -208,7 +213,7 @@ impl<'a> Session<'a> {
         if let Some(charts) =
             Charts::open(after, &mut problems).filter(|_| !reached.is_everything() && !problems.has_errors())
         {
-            each_placed(after, reached, &mut problems, |cluster, report| {
+            map_clusters(after, reached, &mut problems, |cluster, report| {
                 resolver.resolve(cluster, report).map(|resolved| charts.check(&resolved, report))
             });
         }
@@ -240,7 +245,7 @@ pub fn all_clusters<'f>(fleet: &'f Fleet<'f>, report: &mut Report) -> Option<Vec
     static EVERYTHING: Selection =
         Selection { clusters: Vec::new(), environments: Vec::new(), selectors: Vec::new() };
     let mut problems = Report::default();
-    let placed = each_placed(fleet, &EVERYTHING, &mut problems, |cluster, own| {
+    let placed = map_clusters(fleet, &EVERYTHING, &mut problems, |cluster, own| {
         *own = Report::default();
         Some(cluster)
     });

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::session::{Options, Outcome, Proposal, Session, all_clusters};
+use super::session::{ChangeOptions, ChangeOutcome, Proposal, Session, all_clusters};
 use crate::change::{ChangeSet, Overlay};
 use crate::diagnostic::Report;
 use crate::fleet::{Fleet, Minor, StackId};
 use crate::resolve::Cluster;
-use crate::rollout::stack::{self, Assignment, StackEdit};
+use crate::rollout::stack::{self, StackEdit, VersionAssignment};
 use crate::text::some_of;
 use crate::worktree::WorkTree;
 
@@ -19,7 +19,7 @@ pub struct Edited {
     pub notes: Vec<String>,
     pub not_carried: Vec<String>,
     #[serde(skip)]
-    pub outcome: Outcome,
+    pub outcome: ChangeOutcome,
 }
 
 /// Gives the further changes that the edited fleet calls for.
@@ -29,14 +29,14 @@ fn nothing_more(_: &Fleet<'_>, _: &mut Report) -> Option<ChangeSet> {
     Some(ChangeSet::default())
 }
 
-pub fn new(tree: &WorkTree, minor: Minor, options: Options, report: &mut Report) -> Option<Edited> {
+pub fn new(tree: &WorkTree, minor: Minor, options: ChangeOptions, report: &mut Report) -> Option<Edited> {
     edit(tree, vec![minor], format!("Start the stack of {minor}"), &nothing_more, options, report, stack::new)
 }
 
 pub fn set(
     tree: &WorkTree,
-    assignments: &[(Minor, Assignment)],
-    options: Options,
+    assignments: &[(Minor, VersionAssignment)],
+    options: ChangeOptions,
     report: &mut Report,
 ) -> Option<Edited> {
     set_along_with(tree, assignments, &nothing_more, options, report)
@@ -44,19 +44,19 @@ pub fn set(
 
 pub fn set_along_with(
     tree: &WorkTree,
-    assignments: &[(Minor, Assignment)],
+    assignments: &[(Minor, VersionAssignment)],
     sequel: Sequel<'_>,
-    options: Options,
+    options: ChangeOptions,
     report: &mut Report,
 ) -> Option<Edited> {
-    let versions = assignments.iter().map(|(_, Assignment { addon, extra, version })| {
+    let versions = assignments.iter().map(|(_, VersionAssignment { addon, extra, version })| {
         format!("{} to {version}", extra.as_ref().unwrap_or(addon))
     });
     let minors = Vec::from_iter(assignments.iter().map(|(minor, _)| *minor).collect::<BTreeSet<_>>());
     let title =
         format!("Set {} in the stack of {}", some_of(&versions.collect::<Vec<_>>(), 2), some_of(&minors, 3));
     edit(tree, minors, title, sequel, options, report, |fleet, minor, report| {
-        let own: Vec<Assignment> = assignments
+        let own: Vec<VersionAssignment> = assignments
             .iter()
             .filter(|(own, _)| *own == minor)
             .map(|(_, assignment)| assignment.clone())
@@ -70,7 +70,7 @@ fn edit(
     minors: Vec<Minor>,
     title: String,
     sequel: Sequel<'_>,
-    options: Options,
+    options: ChangeOptions,
     report: &mut Report,
     plan: impl Fn(&Fleet<'_>, Minor, &mut Report) -> Option<StackEdit>,
 ) -> Option<Edited> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::SystemTime;
 
 use crate::diagnostic::{Diagnostic, Report};
-use crate::evaluate::selection::{Selection, each_placed};
+use crate::evaluate::selection::{Selection, map_clusters};
 use crate::fleet::{Files, Fleet, LayerKind, Minor};
 use crate::git::Repository;
 use crate::resolve::Resolver;
@@ -17,7 +17,7 @@ pub fn status(tree: &WorkTree, selection: &Selection, report: &mut Report) -> Op
     report.check(Transaction::ensure_settled(tree))?;
     let fleet = Fleet::open(tree, report)?;
     let resolver = Resolver::for_reports(&fleet);
-    let clusters = each_placed(&fleet, selection, report, |cluster, report| {
+    let clusters = map_clusters(&fleet, selection, report, |cluster, report| {
         Some(ClusterStatus::new(&fleet, &cluster, resolver.resolve(cluster.clone(), report).as_ref()))
     });
     report.retain(Diagnostic::is_error);

@@ -13,14 +13,14 @@ use crate::check::reach::Reach;
 use crate::check::{layers, overlap};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::evaluate::hubs;
-use crate::evaluate::selection::{Selection, drop_idle_warnings, each_placed};
+use crate::evaluate::selection::{Selection, drop_idle_warnings, map_clusters};
 use crate::fleet::files::MARKER_FILE;
 use crate::fleet::history::Log;
 use crate::fleet::{Files, Fleet, LayerKind, Lookup, RelPath, StackId, revision};
 use crate::git::Repository;
 use crate::render::{self, Rendered, fields};
 use crate::resolve::Resolver;
-use crate::resolve::per_addon::Class;
+use crate::resolve::per_addon::ClusterClass;
 use crate::worktree::{Transaction, WorkTree};
 
 /// Returns the number of clusters checked.
@@ -111,7 +111,7 @@ fn placeholder_commit(fleet: &Fleet<'_>) -> Option<String> {
 /// With `output`, that must also be up to date.
 fn validate(resolver: &Resolver<'_>, output: Option<&OutputTree<'_>>, report: &mut Report) -> usize {
     let (fleet, everything) = (resolver.fleet, Selection::default());
-    let classes = Class::all(fleet);
+    let classes = ClusterClass::all(fleet);
     let (reach, charts) = (Mutex::new(Reach::default()), Charts::open(fleet, report));
     let compare = |rendered: Rendered, origin, report: &mut Report| match output {
         Some(output) => {
@@ -121,7 +121,7 @@ fn validate(resolver: &Resolver<'_>, output: Option<&OutputTree<'_>>, report: &m
         }
         None => ClusterUpdate { marker: rendered.marker, origin, changes: Default::default() },
     };
-    let placed = each_placed(fleet, &everything, report, |cluster, report| {
+    let placed = map_clusters(fleet, &everything, report, |cluster, report| {
         let resolved = resolver.resolve(cluster.clone(), report);
         reach.lock().unwrap_or_else(PoisonError::into_inner).add(&cluster, resolved.as_ref());
         let has_unfinished_values = report.errors().any(|error| {
@@ -140,10 +140,10 @@ fn validate(resolver: &Resolver<'_>, output: Option<&OutputTree<'_>>, report: &m
     let placed_count = placed.len();
     let (members, mut updates): (Vec<_>, Vec<_>) = placed.into_iter().flatten().unzip();
     let members: Vec<_> = members.into_iter().flatten().collect();
-    let shared = hubs::render_inspecting(resolver, &members, &classes, report, |case, _| {
-        case.resolved
-            .iter()
-            .for_each(|resolved| reach.lock().unwrap_or_else(PoisonError::into_inner).add_unfiled(resolved));
+    let shared = hubs::render_inspecting(resolver, &members, &classes, report, |scenario, _| {
+        scenario.resolved.iter().for_each(|resolved| {
+            reach.lock().unwrap_or_else(PoisonError::into_inner).add_discovered(resolved)
+        });
     });
     updates.extend(shared.into_iter().map(|(hub, origin)| compare(hub, origin, report)));
     let reach = reach.into_inner().unwrap_or_else(PoisonError::into_inner);

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 pub use argocd::{cluster_secret, cnoe, per_addon};
 use marker::{Header, Marker};
-use per_addon::Member;
+use per_addon::HubCluster;
 
 use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
 use crate::fleet::{Engine, Fleet, Layout, LocalChart, OnRemove, RelPath};
@@ -27,7 +27,7 @@ pub struct Rendered {
     pub files: Vec<OutputFile>,
     pub marker: Marker,
     /// `None` for the output that a hub's clusters share.
-    pub member: Option<Member>,
+    pub member: Option<HubCluster>,
 }
 
 #[derive(Clone)]
@@ -44,11 +44,12 @@ pub fn render(fleet: &Fleet<'_>, resolved: &Resolved<'_>, report: &mut Report) -
     // The other engine's too: a misspelt key of `source` would pass for one of those.
     let parts = resolved.states.iter().filter(|addon| addon.state.is_on()).flat_map(|addon| &addon.parts);
     parts.for_each(|part| fields::check_patches(part.spec, report));
-    let mut member = Member { cluster: resolved.cluster.name.into(), place: None, share: None };
+    let mut member = HubCluster { cluster: resolved.cluster.name.into(), place: None, contribution: None };
     let (addons, hub, namespace) = match &resolved.target {
         Target::Argocd(target) => {
-            let (addons, share) = argocd::render(fleet, resolved, target, &mut tree, report);
-            (member.place, member.share) = (Some((target.hub.clone(), target.destination.clone())), share);
+            let (addons, contribution) = argocd::render(fleet, resolved, target, &mut tree, report);
+            (member.place, member.contribution) =
+                (Some((target.hub.clone(), target.destination.clone())), contribution);
             (addons, Some(target.hub.clone()), &target.namespace)
         }
         Target::Flux(target) => {
@@ -64,7 +65,7 @@ pub fn render(fleet: &Fleet<'_>, resolved: &Resolved<'_>, report: &mut Report) -
         engine: resolved.target.engine(),
         hub,
         namespace: namespace.clone(),
-        layout: member.share.as_ref().map(|_| Layout::PerAddon),
+        layout: member.contribution.as_ref().map(|_| Layout::PerAddon),
         connection: resolved.target.connection(),
         class: resolved.cluster.class().filter(|_| resolved.target.engine() == Engine::Argocd),
     };

@@ -2,7 +2,7 @@
 
 use semver::Version;
 
-use super::addon_index::{Candidate, Part, Roster, Step};
+use super::addon_index::{AddonIndex, AddonPart, MergeStep, UnmergedAddon};
 use super::chart::ChartSettings;
 use super::expression::Scope;
 use super::{condition, conflicts};
@@ -12,7 +12,7 @@ use crate::yaml::Text;
 
 /// Why an addon is on or off, with the place that decided it.
 #[derive(Clone, Copy, Debug)]
-pub enum State {
+pub enum EnabledState {
     Enabled(Span),
     /// Nothing says `enabled`; the place is the addon's definition.
     EnabledByDefault(Span),
@@ -21,7 +21,7 @@ pub enum State {
     NotInStack(Span),
 }
 
-impl State {
+impl EnabledState {
     pub fn is_on(self) -> bool {
         matches!(self, Self::Enabled(_) | Self::EnabledByDefault(_))
     }
@@ -38,64 +38,64 @@ impl State {
 }
 
 pub struct Activation<'f> {
-    pub state: State,
+    pub state: EnabledState,
     /// The entries and variants that apply, in merge order.
-    pub parts: Vec<Part<'f>>,
+    pub parts: Vec<AddonPart<'f>>,
 }
 
 pub fn activate<'f>(
     fleet: &Fleet<'_>,
     scope: &Scope<'_>,
-    roster: &Roster<'f>,
-    candidate: &Candidate<'f>,
+    index: &AddonIndex<'f>,
+    candidate: &UnmergedAddon<'f>,
     report: &mut Report,
 ) -> Option<Activation<'f>> {
     let cluster = scope.cluster;
-    let when = |step: &Step<'f>| step.part()?.spec.when.as_ref();
-    let version_test = |step: &Step<'f>| when(step)?.version_test();
-    let applying = |version: Option<&Version>| -> Vec<Step<'f>> {
+    let when = |step: &MergeStep<'f>| step.part()?.spec.when.as_ref();
+    let version_test = |step: &MergeStep<'f>| when(step)?.version_test();
+    let applying = |version: Option<&Version>| -> Vec<MergeStep<'f>> {
         let applies = |when: &When| {
             (version.is_some() || when.version_test().is_none()) && condition::holds(when, cluster, version)
         };
         candidate.steps.iter().filter(|step| when(step).is_none_or(applies)).copied().collect()
     };
     let mut steps = applying(None);
-    let mut state = state(roster, candidate, &steps);
+    let mut state = state(index, candidate, &steps);
     let may_enable =
-        |step: &Step<'f>| step.enabled().is_some_and(|enabled| *enabled) && version_test(step).is_some();
+        |step: &MergeStep<'f>| step.enabled().is_some_and(|enabled| *enabled) && version_test(step).is_some();
     let version_matters =
-        state.is_on() || matches!(state, State::Disabled(_)) && candidate.steps.iter().any(may_enable);
+        state.is_on() || matches!(state, EnabledState::Disabled(_)) && candidate.steps.iter().any(may_enable);
     if let Some(test) = candidate.steps.iter().find_map(version_test).filter(|_| version_matters) {
-        let specs = steps.iter().filter_map(Step::part);
+        let specs = steps.iter().filter_map(MergeStep::part);
         if let Some(version) = ChartSettings::merge(specs).version(fleet, scope, report) {
             steps = applying(Some(&report.check(testable_version(&version, test))?));
-            state = self::state(roster, candidate, &steps);
+            state = self::state(index, candidate, &steps);
         }
     }
     conflicts::check_addon(fleet, cluster, &candidate.name, &steps, report);
     reject_version_in_defaults(fleet, candidate, report);
     // `"*"` enables what is there, and asks for nothing that is not.
-    let asks = |step: &&Step<'f>| {
+    let asks = |step: &&MergeStep<'f>| {
         step.part().is_none_or(|part| part.is_named) || step.enabled().is_some_and(|enabled| !*enabled)
     };
-    let enabled = steps.iter().rev().filter(asks).find_map(Step::enabled).filter(|enabled| **enabled);
-    if let (State::NotInStack(_), Some(enabled), Some(stack)) = (state, enabled, cluster.stack) {
+    let enabled = steps.iter().rev().filter(asks).find_map(MergeStep::enabled).filter(|enabled| **enabled);
+    if let (EnabledState::NotInStack(_), Some(enabled), Some(stack)) = (state, enabled, cluster.stack) {
         report.push(
             Diagnostic::new(Code::AddonNotInStack, format!("`{}` is enabled, but the stack {stack} lacks it", candidate.name))
                 .at(enabled.span)
                 .help("add it to that stack (and promote it, if the stack is a revision), define it here in full, or enable it in a variant for the clusters that have it"),
         );
     }
-    Some(Activation { state, parts: steps.iter().filter_map(Step::part).collect() })
+    Some(Activation { state, parts: steps.iter().filter_map(MergeStep::part).collect() })
 }
 
-fn state(roster: &Roster<'_>, candidate: &Candidate<'_>, steps: &[Step<'_>]) -> State {
-    match (roster.provided_at(&candidate.name), steps.iter().rev().find_map(Step::enabled)) {
-        (Some(span), _) => State::Provided(span),
-        _ if candidate.is_absent => State::NotInStack(candidate.span),
-        (_, Some(Spanned { value: true, span })) => State::Enabled(span),
-        (_, Some(Spanned { value: false, span })) => State::Disabled(span),
-        (_, None) => State::EnabledByDefault(candidate.span),
+fn state(index: &AddonIndex<'_>, candidate: &UnmergedAddon<'_>, steps: &[MergeStep<'_>]) -> EnabledState {
+    match (index.provided_at(&candidate.name), steps.iter().rev().find_map(MergeStep::enabled)) {
+        (Some(span), _) => EnabledState::Provided(span),
+        _ if candidate.is_absent => EnabledState::NotInStack(candidate.span),
+        (_, Some(Spanned { value: true, span })) => EnabledState::Enabled(span),
+        (_, Some(Spanned { value: false, span })) => EnabledState::Disabled(span),
+        (_, None) => EnabledState::EnabledByDefault(candidate.span),
     }
 }
 
@@ -116,8 +116,8 @@ pub fn testable_version(
 }
 
 /// It would reach every environment at once, which is what promotion is there to prevent.
-fn reject_version_in_defaults(fleet: &Fleet<'_>, candidate: &Candidate<'_>, report: &mut Report) {
-    let parts = || candidate.steps.iter().filter_map(Step::part);
+fn reject_version_in_defaults(fleet: &Fleet<'_>, candidate: &UnmergedAddon<'_>, report: &mut Report) {
+    let parts = || candidate.steps.iter().filter_map(MergeStep::part);
     let of_stack = || parts().filter(|part| part.layer.kind.is_stack() && part.is_named);
     if fleet.settings.promotion.is_empty() || of_stack().next().is_none() {
         return;

@@ -1,7 +1,7 @@
 //! One enabled addon of one cluster, with nothing left to merge or evaluate.
 
 use super::activation::testable_version;
-use super::addon_index::{Part, added_up};
+use super::addon_index::{AddonPart, added_up};
 use super::chart::ChartSettings;
 use super::expression::Scope;
 use super::release::{Release, release};
@@ -56,7 +56,7 @@ impl Addon {
     }
 }
 
-pub struct Inputs<'a, 'f> {
+pub struct AddonInputs<'a, 'f> {
     pub fleet: &'a Fleet<'f>,
     /// Knows the cluster and the addon's name.
     pub scope: Scope<'a>,
@@ -64,10 +64,10 @@ pub struct Inputs<'a, 'f> {
     /// With the place of its definition.
     pub name: Spanned<&'a str>,
     pub enabled_at: Span,
-    pub parts: &'a [Part<'f>],
+    pub parts: &'a [AddonPart<'f>],
 }
 
-impl<'f> Inputs<'_, 'f> {
+impl<'f> AddonInputs<'_, 'f> {
     fn last<T>(&self, get: impl Fn(&'f AddonSpec) -> Option<T>) -> Option<T> {
         self.parts.iter().rev().find_map(|part| get(part.spec))
     }
@@ -164,8 +164,8 @@ impl<'f> Inputs<'_, 'f> {
         let releases = charts.iter().filter_map(|(written, specs)| {
             let name = Spanned::new(addon_name(written), specs.span);
             report.check(names::check(names::Rule::Addon, &name))?;
-            let parts: Vec<Part<'_>> =
-                specs.iter().map(|(part, chart)| Part { spec: &chart.0, ..*part }).collect();
+            let parts: Vec<AddonPart<'_>> =
+                specs.iter().map(|(part, chart)| AddonPart { spec: &chart.0, ..*part }).collect();
             let label = Spanned::new(name.as_str(), name.span);
             let source = ChartSettings::merge(parts.iter().copied()).source(
                 self.fleet,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::addon_index::Part;
+use super::addon_index::AddonPart;
 use super::expression::Scope;
 use super::url::{self, UrlKind};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Spanned};
@@ -83,9 +83,9 @@ pub struct ChartSettings<'f> {
 }
 
 impl<'f> ChartSettings<'f> {
-    pub fn merge(parts: impl IntoIterator<Item = Part<'f>>) -> Self {
+    pub fn merge(parts: impl IntoIterator<Item = AddonPart<'f>>) -> Self {
         let mut merged = Self::default();
-        for Part { spec, is_named, .. } in parts {
+        for AddonPart { spec, is_named, .. } in parts {
             let had_url = merged.url.is_some();
             // A path cannot be in a Helm repository, so it replaces the inherited chart whole.
             let inherits_helm_chart = merged.path.is_none()

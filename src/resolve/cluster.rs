@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::chain::{chain, stack_chain};
 use super::per_addon::VERSION_LABEL;
 use super::profiles::{self, Profile};
-use super::symbolic::Secret;
+use super::symbolic::SymbolicCluster;
 use super::{condition, names, pins};
 use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
 use crate::fleet::{Fleet, KubernetesVersion, Layer, LayerKind, LayerSpec, StackId};
@@ -32,24 +32,19 @@ pub struct Cluster<'f> {
     pub layers: Vec<&'f Layer>,
     pub profiles: Vec<Profile<'f>>,
     /// For a cluster that has no file.
-    pub secret: Option<Arc<Secret>>,
+    pub symbolic: Option<Arc<SymbolicCluster>>,
 }
 
 impl<'f> Cluster<'f> {
     /// A cluster whose stack is unusable is still placed, so that it can be selected or promoted.
-    pub fn place(fleet: &'f Fleet<'f>, name: &str, report: &mut Report) -> Option<Self> {
-        Self::place_own(
-            fleet,
-            &chain(fleet, LayerKind::Cluster, name, Span::GENERATED, report)?,
-            None,
-            report,
-        )
+    pub fn load(fleet: &'f Fleet<'f>, name: &str, report: &mut Report) -> Option<Self> {
+        Self::load_own(fleet, &chain(fleet, LayerKind::Cluster, name, Span::GENERATED, report)?, None, report)
     }
 
-    pub(super) fn place_own(
+    pub(super) fn load_own(
         fleet: &'f Fleet<'f>,
         own_chain: &[&'f Layer],
-        secret: Option<Arc<Secret>>,
+        symbolic: Option<Arc<SymbolicCluster>>,
         report: &mut Report,
     ) -> Option<Self> {
         let own = *own_chain.last()?;
@@ -92,7 +87,7 @@ impl<'f> Cluster<'f> {
             stack: None,
             layers: Vec::new(),
             profiles: Vec::new(),
-            secret,
+            symbolic,
         };
         cluster.add_layers(fleet, &shared, own_chain, &profiles?, report);
         cluster.layers.iter().for_each(|layer| condition::check_names(fleet, layer, report));
@@ -149,7 +144,7 @@ impl<'f> Cluster<'f> {
             spec.labels.iter().for_each(|labels| merge(&mut self.labels, &labels.0, Nulls::Delete, report));
             spec.facts.iter().for_each(|facts| merge(&mut self.facts, &facts.0, Nulls::Delete, report));
         }
-        if self.secret.is_some() {
+        if self.symbolic.is_some() {
             self.labels.set_path(&[VERSION_LABEL], &self.kubernetes.written);
         }
     }

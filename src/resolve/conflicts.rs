@@ -2,7 +2,7 @@
 //! but their names, so either value would be an accident.
 
 use super::Cluster;
-use super::addon_index::{Part, Step};
+use super::addon_index::{AddonPart, MergeStep};
 use super::chain::contains;
 use super::profiles::Profile;
 use crate::diagnostic::{Code, Diagnostic, Report};
@@ -33,16 +33,16 @@ pub fn check_addon(
     fleet: &Fleet<'_>,
     cluster: &Cluster<'_>,
     name: &str,
-    steps: &[Step<'_>],
+    steps: &[MergeStep<'_>],
     report: &mut Report,
 ) {
     check_rivals(cluster, name, report, &mut |layer, settings| {
         for step in steps.iter().filter(|step| std::ptr::eq(step.layer(), layer)) {
             match step {
-                Step::Label { enabled, .. } => {
+                MergeStep::Label { enabled, .. } => {
                     settings.set_path(&["enabled"], Node::from(**enabled).at(enabled.span))
                 }
-                Step::Entry(Part { spec, .. }) => overlay(settings, &addon_settings(fleet, spec)),
+                MergeStep::Entry(AddonPart { spec, .. }) => overlay(settings, &addon_settings(fleet, spec)),
             }
         }
     });

@@ -16,13 +16,13 @@ use crate::yaml::{Node, Nulls, Text, credentials, map, merge};
 const EXEC_VERSIONS: [&str; 2] = ["client.authentication.k8s.io/v1beta1", "client.authentication.k8s.io/v1"];
 
 #[derive(Clone, Debug)]
-pub struct Connection {
+pub struct ClusterConnection {
     pub server: Spanned<Text>,
     /// Argo CD's `config` for the cluster.
     pub config: Node,
 }
 
-impl Connection {
+impl ClusterConnection {
     /// As Argo CD compares it.
     pub fn address(&self) -> &str {
         self.server.trim_end_matches('/')
@@ -65,12 +65,12 @@ fn missing(message: &str, span: Span, help: &str) -> Diagnostic {
     Diagnostic::new(Code::MissingKey, message).at(span).help(help)
 }
 
-pub fn for_argocd(scope: &Scope<'_>, is_own_hub: bool, report: &mut Report) -> Option<Connection> {
+pub fn for_argocd(scope: &Scope<'_>, is_own_hub: bool, report: &mut Report) -> Option<ClusterConnection> {
     let layers = uncleared(scope.cluster.layers.iter().map(|layer| &layer.spec.connection));
-    let span = layers.last().filter(|_| scope.cluster.secret.is_none())?.written.span;
+    let span = layers.last().filter(|_| scope.cluster.symbolic.is_none())?.written.span;
     let mut config = map! { "tlsClientConfig" => map! { "insecure" => false } };
     if is_own_hub {
-        return Some(Connection { server: Spanned::new(IN_CLUSTER.into(), span), config });
+        return Some(ClusterConnection { server: Spanned::new(IN_CLUSTER.into(), span), config });
     }
     if layers.iter().all(|layer| layer.server.is_none()) {
         report.push(missing("this `connection` has no `server`", span, "add the API server's address, or set `connection: null` for a cluster that is registered in another way"));
@@ -104,7 +104,7 @@ pub fn for_argocd(scope: &Scope<'_>, is_own_hub: bool, report: &mut Report) -> O
             "add `aws` or `exec`; stackgen never writes a token, so register such a cluster with `argocd cluster add`",
         )),
     }
-    Some(Connection { server, config })
+    Some(ClusterConnection { server, config })
 }
 
 fn check_server(server: &Spanned<Text>) -> Result<()> {

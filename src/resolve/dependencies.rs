@@ -1,13 +1,13 @@
 //! Checks `dependsOn`, and gives each addon its depth.
 
-use super::addon_index::Roster;
+use super::addon_index::AddonIndex;
 use super::{Addon, AddonState, Resolver};
 use crate::diagnostic::{Code, Diagnostic, Report, Spanned};
 
 /// `addons` is sorted by name.
 pub fn link<'f>(
     resolver: &Resolver<'f>,
-    roster: &Roster<'f>,
+    index: &AddonIndex<'f>,
     states: &[AddonState<'_>],
     addons: &mut [Addon],
     report: &mut Report,
@@ -15,12 +15,12 @@ pub fn link<'f>(
     for addon in addons.iter_mut() {
         let mut linked = Vec::new();
         for written in std::mem::take(&mut addon.depends_on) {
-            let name = roster.canonical(&written);
+            let name = index.canonical(&written);
             let state = states.iter().find(|other| other.name == name).map(|other| other.state);
-            let is_known = || roster.candidates.iter().any(|other| other.name == name);
+            let is_known = || index.candidates.iter().any(|other| other.name == name);
             if state.is_some_and(|state| state.is_on()) {
                 linked.push(Spanned::new(name, written.span));
-            } else if roster.provided_at(&name).is_some() || state.is_none() && is_known() {
+            } else if index.provided_at(&name).is_some() || state.is_none() && is_known() {
                 // The platform has it, or its own errors are already reported.
             } else if state.is_some() || resolver.known().anywhere.contains(&name) {
                 report.push(
@@ -33,7 +33,7 @@ pub fn link<'f>(
                     .help(format!("enable `{name}`, or list it under `provides` if the platform ships it")),
                 );
             } else {
-                report.push(roster.unknown_addon(
+                report.push(index.unknown_addon(
                     resolver,
                     &name,
                     written.span,

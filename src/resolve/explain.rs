@@ -1,7 +1,7 @@
 //! Why a cluster's addons and values are as they are.
 
 use super::release::values_of;
-use super::{Addon, AddonState, Part};
+use super::{Addon, AddonPart, AddonState};
 use crate::diagnostic::{Report, Span};
 use crate::fleet::{AddonSpec, Fleet, Layer, Record};
 use crate::yaml::credentials::masked;
@@ -18,7 +18,7 @@ pub struct Assignment<'f> {
 }
 
 #[derive(Default)]
-pub struct History<'f> {
+pub struct ValueHistory<'f> {
     pub path: String,
     /// `None` if it is not set in the end, and the chart's default applies.
     pub value: Option<Node>,
@@ -27,7 +27,7 @@ pub struct History<'f> {
 }
 
 /// The entries for one of an addon's charts.
-pub fn parts_of<'f>(state: &AddonState<'f>, extra: Option<&str>) -> Vec<Part<'f>> {
+pub fn parts_of<'f>(state: &AddonState<'f>, extra: Option<&str>) -> Vec<AddonPart<'f>> {
     let Some(extra) = extra else { return state.parts.clone() };
     let charts =
         super::resources::by_name(&state.parts, |part| &part.spec.extra_charts, &mut Report::default());
@@ -35,19 +35,19 @@ pub fn parts_of<'f>(state: &AddonState<'f>, extra: Option<&str>) -> Vec<Part<'f>
         .iter()
         .filter(|(name, _)| crate::fleet::addon_name(name) == extra)
         .flat_map(|(_, specs)| specs.iter());
-    specs.map(|(part, chart)| Part { spec: &chart.0, ..*part }).collect()
+    specs.map(|(part, chart)| AddonPart { spec: &chart.0, ..*part }).collect()
 }
 
 /// Secrets are masked.
 pub fn value_history<'f>(
     fleet: &Fleet<'_>,
-    parts: &[Part<'f>],
+    parts: &[AddonPart<'f>],
     values: &Node,
     keys: &[String],
-) -> History<'f> {
+) -> ValueHistory<'f> {
     let values = masked(values, false);
     let outcome = descend(&values, &values, keys);
-    let mut history = History {
+    let mut history = ValueHistory {
         path: outcome
             .as_ref()
             .filter(|found| found.is_whole)
@@ -77,7 +77,7 @@ pub fn value_history<'f>(
 }
 
 /// For a key of the addon itself, such as `version`.
-pub fn setting_history<'f>(parts: &[Part<'f>], addon: &Addon, key: &str) -> Option<History<'f>> {
+pub fn setting_history<'f>(parts: &[AddonPart<'f>], addon: &Addon, key: &str) -> Option<ValueHistory<'f>> {
     let key = AddonSpec::canonical(key)?;
     let (_, value) = addon.settings().into_iter().find(|(name, _)| *name == key)?;
     let assignments = parts.iter().filter_map(|part| {
@@ -92,7 +92,7 @@ pub fn setting_history<'f>(parts: &[Part<'f>], addon: &Addon, key: &str) -> Opti
             appends: false,
         })
     });
-    Some(History { path: key.to_owned(), value: Some(value), assignments: assignments.collect() })
+    Some(ValueHistory { path: key.to_owned(), value: Some(value), assignments: assignments.collect() })
 }
 
 struct Found<'a> {

@@ -34,19 +34,19 @@ pub mod url;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-pub use activation::State;
+pub use activation::EnabledState;
 pub use addon::Addon;
-pub use addon_index::{Candidate, ENABLE_LABEL, Part, Roster, Step};
+pub use addon_index::{AddonIndex, AddonPart, ENABLE_LABEL, MergeStep, UnmergedAddon};
 pub use chain::{chain, stack_chain};
 pub use chart::{ChartSettings, ChartSource};
 pub use cluster::Cluster;
 pub use collisions::Claims;
-pub use connection::Connection;
+pub use connection::ClusterConnection;
 use expression::Scope;
 pub use expression::SourceCommit;
 use known::KnownAddons;
 pub use release::{Release, values_of};
-pub use resources::{Object, ObjectId, Resource, Sealed};
+pub use resources::{Object, ObjectId, Resource, SopsEncrypted};
 pub use selector::Selector;
 pub use target::{ApplicationTarget, ArgocdTarget, Destination, FluxTarget, IN_CLUSTER, Target};
 
@@ -91,9 +91,9 @@ impl<'f> Resolved<'f> {
 
 pub struct AddonState<'f> {
     pub name: Text,
-    pub state: State,
+    pub state: EnabledState,
     /// The entries and variants that apply, in merge order.
-    pub parts: Vec<Part<'f>>,
+    pub parts: Vec<AddonPart<'f>>,
 }
 
 impl<'f> Resolver<'f> {
@@ -113,8 +113,8 @@ impl<'f> Resolver<'f> {
     /// Goes on past errors, to find more. The result is whole only if `report` gained none.
     pub fn resolve(&self, cluster: Cluster<'f>, report: &mut Report) -> Option<Resolved<'f>> {
         cluster.stack?;
-        let roster = Roster::gather(self, &cluster.layers, report);
-        self.resolve_addons(cluster, &roster, &roster.candidates, report)
+        let index = AddonIndex::gather(self, &cluster.layers, report);
+        self.resolve_addons(cluster, &index, &index.candidates, report)
     }
 
     fn engine_of(&self, cluster: &Cluster<'_>) -> Engine {
@@ -129,8 +129,8 @@ impl<'f> Resolver<'f> {
     fn resolve_addons(
         &self,
         cluster: Cluster<'f>,
-        roster: &Roster<'f>,
-        candidates: &[Candidate<'f>],
+        index: &AddonIndex<'f>,
+        candidates: &[UnmergedAddon<'f>],
         report: &mut Report,
     ) -> Option<Resolved<'f>> {
         conflicts::check_layers(&cluster, report);
@@ -145,11 +145,11 @@ impl<'f> Resolver<'f> {
         let (mut states, mut addons) = (Vec::new(), Vec::new());
         for candidate in candidates.iter().filter(|candidate| !candidate.is_faulty) {
             let scope = Scope { addon_name: Some(&candidate.name), ..scope };
-            let Some(active) = activation::activate(self.fleet, &scope, roster, candidate, report) else {
+            let Some(active) = activation::activate(self.fleet, &scope, index, candidate, report) else {
                 continue;
             };
             if active.state.is_on() {
-                let inputs = addon::Inputs {
+                let inputs = addon::AddonInputs {
                     fleet: self.fleet,
                     scope,
                     mirrors: &mirrors,
@@ -167,8 +167,8 @@ impl<'f> Resolver<'f> {
         }
         access::apply(&cluster, &mirrors, &mut addons, report);
         // Which other addons a Secret enables is not known.
-        if cluster.secret.is_none() {
-            dependencies::link(self, roster, &states, &mut addons, report);
+        if cluster.symbolic.is_none() {
+            dependencies::link(self, index, &states, &mut addons, report);
         }
         collisions::check(&addons, report);
         let namespace_metadata = collisions::namespace_metadata(&addons, report);

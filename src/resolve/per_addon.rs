@@ -4,21 +4,21 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::symbolic::{Answer, CLUSTER_NAME, Secret};
+use super::symbolic::{Assumption, CLUSTER_NAME, SymbolicCluster};
 
-use super::activation::{State, activate};
+use super::activation::{EnabledState, activate};
 use super::expression::Scope;
-use super::{Candidate, Cluster, Resolved, Resolver, Roster, Step};
+use super::{AddonIndex, Cluster, MergeStep, Resolved, Resolver, UnmergedAddon};
 use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
 use crate::fleet::{Fleet, KubernetesVersion, Layer, LayerKind, LayerSpec, Layout, Minor, builtin};
 use crate::yaml::Text;
 
 pub const VERSION_LABEL: &str = "kubernetes_version";
 /// For the profiles of one class, and again for each of its addons.
-const MAX_CASES: usize = 256;
+const MAX_SCENARIOS: usize = 256;
 
 /// The Secrets that agree in the three labels that choose their layers.
-pub struct Class {
+pub struct ClusterClass {
     pub minor: Minor,
     pub environment: Option<Text>,
     pub tenant: Option<Text>,
@@ -27,22 +27,23 @@ pub struct Class {
 }
 
 /// One addon, on the Secrets of a class that fit some assumptions.
-pub struct Case<'f> {
+pub struct AddonScenario<'f> {
     pub addon: Text,
     pub aliases: Vec<Text>,
-    pub assumed: Vec<Answer>,
+    pub assumed: Vec<Assumption>,
     /// Without an `enable_` label.
-    pub state: State,
+    pub state: EnabledState,
     /// With the addon enabled, and no other.
     pub resolved: Option<Resolved<'f>>,
     /// Why such a cluster cannot have the addon. With a file, this would be an error.
     pub obstacle: Option<Code>,
 }
 
-impl Case<'_> {
+impl AddonScenario<'_> {
     /// Whether they are about one addon, and some Secret fits both.
-    pub fn overlaps(&self, other: &Case<'_>) -> bool {
-        let contradicts = |one: &Answer, other: &Answer| one.implies(&other.question) == Some(!other.holds);
+    pub fn overlaps(&self, other: &AddonScenario<'_>) -> bool {
+        let contradicts =
+            |one: &Assumption, other: &Assumption| one.implies(&other.question) == Some(!other.holds);
         self.addon == other.addon
             && !self
                 .assumed
@@ -83,7 +84,7 @@ impl Cluster<'_> {
     }
 }
 
-impl Class {
+impl ClusterClass {
     /// None, unless the fleet uses the layout.
     pub fn all(fleet: &Fleet<'_>) -> Vec<Self> {
         let Some(span) = layout_span(fleet) else { return Vec::new() };
@@ -120,12 +121,12 @@ impl Class {
     }
 
     /// None where the class has no stack, or another layout.
-    pub fn cases<'f>(&'f self, resolver: &Resolver<'f>, report: &mut Report) -> Vec<Case<'f>> {
-        let (secret, mut cases) = (Arc::new(Secret::default()), Vec::new());
-        let placements = secret.explore(&[], MAX_CASES, || {
+    pub fn scenarios<'f>(&'f self, resolver: &Resolver<'f>, report: &mut Report) -> Vec<AddonScenario<'f>> {
+        let (symbolic, mut scenarios) = (Arc::new(SymbolicCluster::default()), Vec::new());
+        let placements = symbolic.explore(&[], MAX_SCENARIOS, || {
             let mut problems = Report::default();
             (
-                Cluster::place_own(resolver.fleet, &[&self.layer], Some(secret.clone()), &mut problems),
+                Cluster::load_own(resolver.fleet, &[&self.layer], Some(symbolic.clone()), &mut problems),
                 problems,
             )
         });
@@ -143,24 +144,26 @@ impl Class {
                 report.append(problems);
                 continue;
             };
-            let roster = Roster::gather(resolver, &cluster.layers, &mut problems);
+            let index = AddonIndex::gather(resolver, &cluster.layers, &mut problems);
             for candidate in
-                roster.candidates.iter().filter(|candidate| !candidate.is_faulty && !candidate.is_absent)
+                index.candidates.iter().filter(|candidate| !candidate.is_faulty && !candidate.is_absent)
             {
-                let found = secret.explore(&assumed, MAX_CASES, || {
+                let found = symbolic.explore(&assumed, MAX_SCENARIOS, || {
                     let mut problems = Report::default();
-                    (case(resolver, &cluster, &roster, candidate, &mut problems), problems)
+                    (scenario(resolver, &cluster, &index, candidate, &mut problems), problems)
                 });
                 let too_many = || self.too_many(&format!("variants of `{}`", candidate.name));
-                for (assumed, (case, own)) in problems.check(found.ok_or_else(too_many)).unwrap_or_default() {
+                for (assumed, (scenario, own)) in
+                    problems.check(found.ok_or_else(too_many)).unwrap_or_default()
+                {
                     problems.append(own);
-                    cases.extend(case.map(|case| Case { assumed, ..case }));
+                    scenarios.extend(scenario.map(|scenario| AddonScenario { assumed, ..scenario }));
                 }
             }
             problems.retain(Diagnostic::is_error);
             report.append(problems);
         }
-        cases
+        scenarios
     }
 
     fn span(&self) -> Option<Span> {
@@ -168,9 +171,12 @@ impl Class {
     }
 
     fn too_many(&self, what: &str) -> Diagnostic {
-        Diagnostic::new(Code::Layout, format!("the {what} tell more than {MAX_CASES} kinds of Secret apart"))
-            .at(self.span().unwrap_or_default())
-            .help("test fewer labels and facts in their conditions, or use `layout: perCluster`")
+        Diagnostic::new(
+            Code::Layout,
+            format!("the {what} tell more than {MAX_SCENARIOS} kinds of Secret apart"),
+        )
+        .at(self.span().unwrap_or_default())
+        .help("test fewer labels and facts in their conditions, or use `layout: perCluster`")
     }
 }
 
@@ -186,30 +192,32 @@ fn minors(fleet: &Fleet<'_>) -> BTreeSet<Minor> {
     minors
 }
 
-fn case<'f>(
+fn scenario<'f>(
     resolver: &Resolver<'f>,
     cluster: &Cluster<'f>,
-    roster: &Roster<'f>,
-    candidate: &Candidate<'f>,
+    index: &AddonIndex<'f>,
+    candidate: &UnmergedAddon<'f>,
     report: &mut Report,
-) -> Option<Case<'f>> {
+) -> Option<AddonScenario<'f>> {
     let spent = std::cell::Cell::new(0);
     let scope = Scope { addon_name: Some(&candidate.name), ..Scope::new(cluster, resolver.commit, &spent) };
-    let state = activate(resolver.fleet, &scope, roster, candidate, &mut Report::default())?.state;
+    let state = activate(resolver.fleet, &scope, index, candidate, &mut Report::default())?.state;
     let mut enabled = candidate.clone();
     if !state.is_on() {
-        enabled.steps.push(Step::Label { layer: cluster.own, enabled: Spanned::new(true, candidate.span) });
+        enabled
+            .steps
+            .push(MergeStep::Label { layer: cluster.own, enabled: Spanned::new(true, candidate.span) });
     }
-    let resolved = resolver.resolve_addons(cluster.clone(), roster, std::slice::from_ref(&enabled), report);
+    let resolved = resolver.resolve_addons(cluster.clone(), index, std::slice::from_ref(&enabled), report);
     let is_obstacle = |code: Code| {
         matches!(code, Code::Requires | Code::MissingFact | Code::ProfileConflict | Code::Airgap)
     };
     let obstacle = report.errors().map(|error| error.code).find(|code| is_obstacle(*code));
     // Other errors may only follow from an obstacle.
     report.retain(|problem| obstacle.is_none() || problem.code == Code::Layout);
-    Some(Case {
+    Some(AddonScenario {
         addon: candidate.name.clone(),
-        aliases: roster.aliases_of(&candidate.name),
+        aliases: index.aliases_of(&candidate.name),
         assumed: Vec::new(),
         state,
         resolved,

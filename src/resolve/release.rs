@@ -1,6 +1,6 @@
 //! A chart with its release name and final values.
 
-use super::addon_index::Part;
+use super::addon_index::AddonPart;
 use super::chart::{ChartSettings, ChartSource};
 use super::expression::Scope;
 use super::{names, patches};
@@ -58,7 +58,7 @@ pub fn release(
     scope: &Scope<'_>,
     name: Spanned<&str>,
     source: ChartSource,
-    parts: &[Part<'_>],
+    parts: &[AddonPart<'_>],
     report: &mut Report,
 ) -> Option<Release> {
     let (label, mut values) = (name, Node::null());

@@ -5,7 +5,7 @@ use std::fmt;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::addon_index::Part;
+use super::addon_index::AddonPart;
 use super::expression::Scope;
 use super::{kinds, names};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Source, Span, Spanned};
@@ -22,11 +22,11 @@ pub struct Resource {
     pub phase: Phase,
     pub objects: Vec<Object>,
     /// Set if it holds SOPS data, which must reach the cluster as it is.
-    pub sealed: Option<Sealed>,
+    pub encrypted: Option<SopsEncrypted>,
 }
 
 #[derive(Clone, Debug)]
-pub enum Sealed {
+pub enum SopsEncrypted {
     File(&'static Source),
     Inline,
 }
@@ -65,10 +65,10 @@ impl fmt::Display for ObjectId {
 
 /// Merges maps of named things: for each name, its first place and what each part says of it.
 pub fn by_name<'f, T>(
-    parts: &[Part<'f>],
-    get: impl Fn(&Part<'f>) -> &'f Clearable<Named<Clearable<T>>>,
+    parts: &[AddonPart<'f>],
+    get: impl Fn(&AddonPart<'f>) -> &'f Clearable<Named<Clearable<T>>>,
     report: &mut Report,
-) -> IndexMap<&'f Text, Spanned<Vec<(Part<'f>, &'f T)>>> {
+) -> IndexMap<&'f Text, Spanned<Vec<(AddonPart<'f>, &'f T)>>> {
     let mut merged: IndexMap<&Text, Spanned<Vec<_>>> = IndexMap::new();
     for part in parts {
         if matches!(get(part), Clearable::Cleared) {
@@ -101,7 +101,7 @@ pub fn resolve(
     fleet: &Fleet<'_>,
     scope: &Scope<'_>,
     namespace: &Text,
-    parts: &[Part<'_>],
+    parts: &[AddonPart<'_>],
     report: &mut Report,
 ) -> Vec<Resource> {
     let merged = by_name(parts, |part| &part.spec.resources, report);
@@ -126,8 +126,8 @@ fn resource(
     let patches: Vec<&Node> =
         specs[since_cleared..].iter().filter_map(|spec| Some(&spec.patch.get()?.0)).collect();
     let namespaces = specs.iter().fold(None, |inherited, spec| spec.namespaces.over(inherited));
-    let is_sealed = documents.iter().any(is_sops_document);
-    if is_sealed && (!patches.is_empty() || namespaces.is_some()) {
+    let is_encrypted = documents.iter().any(is_sops_document);
+    if is_encrypted && (!patches.is_empty() || namespaces.is_some()) {
         return report.check(Err(Diagnostic::new(
             Code::Sops,
             format!("`{name}` is encrypted with SOPS, so it cannot be patched or repeated"),
@@ -139,7 +139,7 @@ fn resource(
         namespaces.map(|names| names.iter().filter_map(|name| scope.text(name, report)).collect::<Vec<_>>());
     let mut objects = Vec::new();
     for mut manifest in documents {
-        if !is_sealed {
+        if !is_encrypted {
             patches.iter().for_each(|patch| merge(&mut manifest, patch, Nulls::Delete, report));
             let errors = report.error_count();
             manifest = with_text_fields_as_written(&scope.evaluate(&manifest, report));
@@ -150,14 +150,14 @@ fn resource(
                 continue;
             }
         }
-        let placed = place(manifest, is_sealed, default_namespace, namespaces.as_deref());
+        let placed = place(manifest, is_encrypted, default_namespace, namespaces.as_deref());
         objects.extend(report.check(placed).unwrap_or_default());
     }
     Some(Resource {
         name,
         phase: specs.iter().rev().find_map(|spec| spec.phase).unwrap_or_default(),
         objects,
-        sealed: is_sealed.then(|| file.map_or(Sealed::Inline, Sealed::File)),
+        encrypted: is_encrypted.then(|| file.map_or(SopsEncrypted::Inline, SopsEncrypted::File)),
     })
 }
 
@@ -198,11 +198,11 @@ fn undecryptable(span: Span) -> Diagnostic {
 /// addon's makes them agree.
 fn place(
     manifest: Node,
-    is_sealed: bool,
+    is_encrypted: bool,
     default: &Text,
     repeated: Option<&[Spanned<Text>]>,
 ) -> Result<Vec<Object>> {
-    let id = identify(&manifest, is_sealed)?;
+    let id = identify(&manifest, is_encrypted)?;
     let own = manifest
         .get_path(&["metadata", "namespace"])
         .and_then(|node| Some(Spanned::new(Text::from(node.as_written()?), node.span)));
@@ -213,7 +213,7 @@ fn place(
     let copies = repeated.unwrap_or(&single).iter().map(|namespace| {
         names::check(names::Rule::Namespace, namespace)?;
         let mut manifest = manifest.clone();
-        if !is_sealed {
+        if !is_encrypted {
             manifest.set_path(&["metadata", "namespace"], Node::from(&namespace.value).at(namespace.span));
         }
         Ok(Object { id: ObjectId { namespace: Some(namespace.value.clone()), ..id.clone() }, manifest })
@@ -230,10 +230,10 @@ pub fn required_field<'a>(manifest: &'a Node, path: &[&str]) -> Result<&'a Node>
     })
 }
 
-fn identify(manifest: &Node, is_sealed: bool) -> Result<ObjectId> {
+fn identify(manifest: &Node, is_encrypted: bool) -> Result<ObjectId> {
     let field = |path: &[&str]| {
         let node = required_field(manifest, path)?;
-        if is_sealed && find_sops_data(node).is_some() {
+        if is_encrypted && find_sops_data(node).is_some() {
             return Err(Diagnostic::new(
                 Code::Sops,
                 format!("`{}` is encrypted, so Flux cannot read this object", path.join(".")),

@@ -27,12 +27,12 @@ impl Section {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Field {
+pub struct SecretField {
     pub section: Section,
     pub key: Text,
 }
 
-impl fmt::Display for Field {
+impl fmt::Display for SecretField {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.section.noun(), self.key)
     }
@@ -40,18 +40,18 @@ impl fmt::Display for Field {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Question {
-    pub field: Field,
+    pub field: SecretField,
     /// `None` asks whether it is set at all.
     pub equals: Option<Text>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Answer {
+pub struct Assumption {
     pub question: Question,
     pub holds: bool,
 }
 
-impl Answer {
+impl Assumption {
     /// What this says of another question.
     pub(super) fn implies(&self, other: &Question) -> Option<bool> {
         if self.question.field != other.field {
@@ -69,7 +69,7 @@ impl Answer {
 /// What a placeholder stands for: the first of these fields that is set.
 #[derive(Clone, Debug)]
 pub struct Reading {
-    pub fields: Vec<Field>,
+    pub fields: Vec<SecretField>,
     pub otherwise: Otherwise,
 }
 
@@ -81,28 +81,28 @@ pub enum Otherwise {
     Fail,
 }
 
-pub enum Piece<'a> {
+pub enum TextPiece<'a> {
     Literal(&'a str),
     Read(Reading),
 }
 
 #[derive(Default)]
-pub struct Secret(Mutex<State>);
+pub struct SymbolicCluster(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    assumed: Vec<Answer>,
+    assumed: Vec<Assumption>,
     /// The first question that the assumptions did not answer.
     open: Option<Question>,
     readings: Vec<(Text, Reading)>,
 }
 
-impl Secret {
+impl SymbolicCluster {
     fn state(&self) -> MutexGuard<'_, State> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn ask(&self, field: &Field, equals: Option<&str>) -> bool {
+    pub fn ask(&self, field: &SecretField, equals: Option<&str>) -> bool {
         let question = Question { field: field.clone(), equals: equals.map(Text::from) };
         let mut state = self.state();
         let known = state.assumed.iter().find_map(|answer| answer.implies(&question));
@@ -115,10 +115,10 @@ impl Secret {
     /// The result of `run` for each way to answer what it asks, beyond `assumed`. `None` above `limit` ways.
     pub fn explore<T>(
         &self,
-        assumed: &[Answer],
+        assumed: &[Assumption],
         limit: usize,
         mut run: impl FnMut() -> T,
-    ) -> Option<Vec<(Vec<Answer>, T)>> {
+    ) -> Option<Vec<(Vec<Assumption>, T)>> {
         let (mut results, mut waiting) = (Vec::new(), vec![assumed.to_vec()]);
         while let Some(assumed) = waiting.pop() {
             self.state().assumed.clone_from(&assumed);
@@ -126,7 +126,7 @@ impl Secret {
             match self.state().open.take() {
                 None => results.push((assumed, result)),
                 Some(question) => waiting.extend([false, true].map(|holds| {
-                    [assumed.as_slice(), &[Answer { question: question.clone(), holds }]].concat()
+                    [assumed.as_slice(), &[Assumption { question: question.clone(), holds }]].concat()
                 })),
             }
             if results.len() + waiting.len() > limit {
@@ -144,7 +144,7 @@ impl Secret {
             Otherwise::LeaveOut => Some("left out".to_owned()),
             Otherwise::Fail => None,
         };
-        let choices: Vec<String> = reading.fields.iter().map(Field::to_string).chain(last).collect();
+        let choices: Vec<String> = reading.fields.iter().map(SecretField::to_string).chain(last).collect();
         let quote = if matches!(&reading.otherwise, Otherwise::Value(value) if value.as_string().is_some()) {
             "\u{2063}"
         } else {
@@ -158,7 +158,7 @@ impl Secret {
         text.into()
     }
 
-    pub fn pieces<'a>(&self, mut text: &'a str) -> Vec<Piece<'a>> {
+    pub fn pieces<'a>(&self, mut text: &'a str) -> Vec<TextPiece<'a>> {
         let (state, mut pieces) = (self.state(), Vec::new());
         let name = (
             Text::const_new(CLUSTER_NAME),
@@ -168,18 +168,18 @@ impl Secret {
             let mut known = state.readings.iter().chain([&name]);
             Some((at, known.find(|(placeholder, _)| text[at..].starts_with(placeholder.as_str()))?))
         }) {
-            pieces.extend((at > 0).then(|| Piece::Literal(&text[..at])));
-            pieces.push(Piece::Read(reading.clone()));
+            pieces.extend((at > 0).then(|| TextPiece::Literal(&text[..at])));
+            pieces.push(TextPiece::Read(reading.clone()));
             text = &text[at + placeholder.len()..];
         }
-        pieces.extend((!text.is_empty()).then_some(Piece::Literal(text)));
+        pieces.extend((!text.is_empty()).then_some(TextPiece::Literal(text)));
         pieces
     }
 
     /// If the node is one placeholder and nothing else.
     pub fn reading(&self, node: &Node) -> Option<Reading> {
         match self.pieces(node.as_string()?).as_slice() {
-            [Piece::Read(reading)] => Some(reading.clone()),
+            [TextPiece::Read(reading)] => Some(reading.clone()),
             _ => None,
         }
     }

@@ -2,18 +2,18 @@
 
 use super::Cluster;
 use super::per_addon::VERSION_LABEL;
-use super::symbolic::{Field, Otherwise, Piece, Reading, Secret, Section};
+use super::symbolic::{Otherwise, Reading, SecretField, Section, SymbolicCluster, TextPiece};
 use crate::fleet::ANY_VALUE;
 use crate::yaml::{Node, Text};
 
 impl Cluster<'_> {
     /// The Secret and its field, where that would override what the layers say.
-    fn secret_field(&self, section: Section, key: &str) -> Option<(&Secret, Field)> {
+    fn secret_field(&self, section: Section, key: &str) -> Option<(&SymbolicCluster, SecretField)> {
         let is_settled = match section {
             Section::Labels => matches!(key, "environment" | "tenant" | VERSION_LABEL),
             Section::Annotations => self.facts.get(key).is_some_and(|fact| fact.as_scalar().is_none()),
         };
-        Some((self.secret.as_deref().filter(|_| !is_settled)?, Field { section, key: key.into() }))
+        Some((self.symbolic.as_deref().filter(|_| !is_settled)?, SecretField { section, key: key.into() }))
     }
 
     fn inherited(&self, section: Section, key: &str) -> Option<&Node> {
@@ -27,25 +27,25 @@ impl Cluster<'_> {
         key: &str,
         allowed: &[Text],
     ) -> Option<bool> {
-        let (secret, field) = self.secret_field(section, key)?;
-        if self.inherited(section, key).is_some() && !secret.ask(&field, None) {
+        let (symbolic, field) = self.secret_field(section, key)?;
+        if self.inherited(section, key).is_some() && !symbolic.ask(&field, None) {
             return None;
         }
         Some(
             allowed
                 .iter()
-                .any(|value| secret.ask(&field, Some(value.as_str()).filter(|value| *value != ANY_VALUE))),
+                .any(|value| symbolic.ask(&field, Some(value.as_str()).filter(|value| *value != ANY_VALUE))),
         )
     }
 
     pub(in crate::resolve) fn secret_value(&self, section: Section, key: &str) -> Option<Node> {
-        let (secret, field) = self.secret_field(section, key)?;
+        let (symbolic, field) = self.secret_field(section, key)?;
         let otherwise = self.inherited(section, key).cloned().map_or(Otherwise::Fail, Otherwise::Value);
-        Some(secret.placeholder(Reading { fields: vec![field], otherwise }))
+        Some(symbolic.placeholder(Reading { fields: vec![field], otherwise }))
     }
 }
 
-impl Secret {
+impl SymbolicCluster {
     /// `node`, or where the Secret lacks what that reads, `fallback`. `None` if it cannot lack it.
     pub(in crate::resolve) fn or_else<E>(
         &self,
@@ -68,8 +68,8 @@ impl Secret {
         let mut joined = Text::default();
         for piece in self.pieces(text) {
             match piece {
-                Piece::Literal(literal) => joined.push_str(literal),
-                Piece::Read(Reading { fields, otherwise }) => {
+                TextPiece::Literal(literal) => joined.push_str(literal),
+                TextPiece::Read(Reading { fields, otherwise }) => {
                     let otherwise = match otherwise {
                         Otherwise::Value(value) => Otherwise::Value(value.as_written()?.into()),
                         Otherwise::LeaveOut if is_needed => Otherwise::Fail,

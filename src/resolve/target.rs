@@ -1,6 +1,6 @@
 //! Where a cluster's output goes, and what applies it.
 
-use super::connection::{self, Connection};
+use super::connection::{self, ClusterConnection};
 use super::expression::Scope;
 use super::names::{self, Rule};
 use super::symbolic::has_placeholder;
@@ -41,7 +41,7 @@ pub struct ArgocdTarget {
     pub namespace: Text,
     pub ordering: Ordering,
     pub layout: Layout,
-    pub connection: Option<Connection>,
+    pub connection: Option<ClusterConnection>,
     /// One for each addon, in their order.
     pub applications: Vec<ApplicationTarget>,
 }
@@ -63,7 +63,7 @@ pub struct FluxTarget {
     pub system_namespace: Text,
     pub source_name: Text,
     pub decryption: Option<Node>,
-    pub remote: Option<Remote>,
+    pub remote: Option<FluxRemote>,
     /// One for each addon, in their order.
     pub helm_release_namespaces: Vec<Text>,
 }
@@ -76,7 +76,7 @@ impl FluxTarget {
 
 /// A cluster that the Flux of a hub reconciles.
 #[derive(Clone, Debug)]
-pub struct Remote {
+pub struct FluxRemote {
     pub kube_config: Node,
     /// On the hub, for all of the cluster's objects: Flux looks for the kubeconfig beside them.
     pub namespace: Text,
@@ -131,7 +131,7 @@ fn argocd(scope: &Scope<'_>, addons: &[Addon], report: &mut Report) -> Option<Ar
     let destination = match is_own_hub {
         true => IN_CLUSTER.into(),
         // A shared `destination` would send the addons of every Secret to one cluster.
-        false if cluster.secret.is_some() => cluster.name.into(),
+        false if cluster.symbolic.is_some() => cluster.name.into(),
         false => text_or(scope, option(|options| &options.destination), cluster.name, report)?.value,
     };
     let connection = connection::for_argocd(scope, is_own_hub, report);
@@ -195,7 +195,7 @@ fn beyond_per_addon(
             "use `ordering: eventual`, or `layout: perCluster` for these clusters",
         )
     });
-    let own_hub = (cluster.secret.is_some() && (hub.value == "self" || has_placeholder(hub))).then(|| {
+    let own_hub = (cluster.symbolic.is_some() && (hub.value == "self" || has_placeholder(hub))).then(|| {
         problem(
             "under `perAddon`, the hub cannot depend on a cluster that has no file",
             hub.span,
@@ -220,7 +220,7 @@ fn flux(scope: &Scope<'_>, addons: &[Addon], report: &mut Report) -> Option<Flux
     let options = cluster.layers.iter().filter_map(|layer| layer.spec.flux.as_ref());
     let decryption = options.fold(None, |inherited, options| options.decryption.over(inherited));
     let remote = match connection::for_flux(scope, report) {
-        Some(kube_config) => Some(Remote {
+        Some(kube_config) => Some(FluxRemote {
             kube_config,
             namespace: name_or(scope, written, &system, Rule::Namespace, report)?,
         }),
@@ -251,7 +251,7 @@ fn flux(scope: &Scope<'_>, addons: &[Addon], report: &mut Report) -> Option<Flux
 /// The directory that stackgen owns for this cluster, with the place that sets it.
 pub fn directory(scope: &Scope<'_>, report: &mut Report) -> Option<Spanned<RelPath>> {
     let cluster: &Cluster<'_> = scope.cluster;
-    if cluster.secret.is_some() {
+    if cluster.symbolic.is_some() {
         return Some(Spanned::default());
     }
     let written = cluster.setting(|spec| spec.cluster_config_path.as_ref());

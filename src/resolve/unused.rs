@@ -1,6 +1,6 @@
 //! Tries layers that no cluster uses on an imagined cluster.
 
-use super::addon_index::Roster;
+use super::addon_index::AddonIndex;
 use super::chain::{chain, stack_chain};
 use super::{Cluster, Resolved, Resolver};
 use crate::diagnostic::{Code, Report, Span, Spanned};
@@ -15,7 +15,7 @@ impl Resolver<'_> {
         match StackId::parse(&layer.name).filter(|_| layer.kind.is_stack()) {
             Some(id) => self.check_stack(id, report),
             // A cluster's file is unused only when its other errors kept it from being placed.
-            None => drop(Roster::gather(self, &layers, report)),
+            None => drop(AddonIndex::gather(self, &layers, report)),
         }
     }
 
@@ -65,7 +65,7 @@ impl Resolver<'_> {
             stack: Some(Spanned::new(id, Span::GENERATED)),
             layers: [&self.fleet.settings_layer].into_iter().chain(stack).collect(),
             profiles: Vec::new(),
-            secret: None,
+            symbolic: None,
         };
         self.resolve(cluster, report).as_ref().map(work)
     }

@@ -9,13 +9,13 @@ use crate::fleet::{
     AddonSpec, Fleet, Layer, LayerKind, Lookup, Minor, Record, RelPath, StackId, addon_name, builtin,
 };
 use crate::resolve::reference::version_in;
-use crate::resolve::{Candidate, ChartSettings, Part, Resolver, Roster, Step, stack_chain};
+use crate::resolve::{AddonIndex, AddonPart, ChartSettings, MergeStep, Resolver, UnmergedAddon, stack_chain};
 
 const NEW_FILE: &str = "extends: builtin\n";
 
 /// `addon=version`, or `addon/extra-chart=version`.
 #[derive(Clone, PartialEq)]
-pub struct Assignment {
+pub struct VersionAssignment {
     pub addon: String,
     pub extra: Option<String>,
     pub version: String,
@@ -26,7 +26,7 @@ struct Stack<'f> {
     minor: Minor,
     layers: Vec<&'f Layer>,
     resolver: Resolver<'f>,
-    roster: Roster<'f>,
+    index: AddonIndex<'f>,
 }
 
 impl<'f> Stack<'f> {
@@ -34,9 +34,9 @@ impl<'f> Stack<'f> {
         let mut problems = Report::default();
         let resolver = Resolver::for_reports(fleet);
         let layers = stack_chain(fleet, StackId::editable(minor), Span::GENERATED, &mut problems);
-        let roster = layers.as_ref().map(|layers| Roster::gather(&resolver, layers, &mut problems));
+        let index = layers.as_ref().map(|layers| AddonIndex::gather(&resolver, layers, &mut problems));
         report.extend(problems.errors().cloned());
-        Some(Self { minor, layers: layers.filter(|_| !problems.has_errors())?, resolver, roster: roster? })
+        Some(Self { minor, layers: layers.filter(|_| !problems.has_errors())?, resolver, index: index? })
     }
 
     fn own_file(&self) -> Option<&'f Layer> {
@@ -60,7 +60,7 @@ impl<'f> Stack<'f> {
     ) -> Result<()> {
         let addons = self.own_file().and_then(|layer| layer.spec.written.get("addons"));
         let named = addons.and_then(|addons| {
-            addons.entries().iter().find(|entry| self.roster.canonical(&entry.key) == addon)
+            addons.entries().iter().find(|entry| self.index.canonical(&entry.key) == addon)
         });
         let mut path = vec!["addons", named.map_or(addon, |entry| &entry.key)];
         path.extend(extra.into_iter().flat_map(|extra| ["extraCharts", extra]));
@@ -73,12 +73,12 @@ impl<'f> Stack<'f> {
     }
 }
 
-fn parts<'f>(addon: &Candidate<'f>) -> impl Iterator<Item = Part<'f>> {
-    addon.steps.iter().filter_map(Step::part)
+fn parts<'f>(addon: &UnmergedAddon<'f>) -> impl Iterator<Item = AddonPart<'f>> {
+    addon.steps.iter().filter_map(MergeStep::part)
 }
 
 /// The chart that holds where no variant applies.
-fn usual_chart<'f>(addon: &Candidate<'f>) -> ChartSettings<'f> {
+fn usual_chart<'f>(addon: &UnmergedAddon<'f>) -> ChartSettings<'f> {
     ChartSettings::merge(parts(addon).filter(|part| part.spec.when.is_none()))
 }
 
@@ -104,7 +104,7 @@ pub fn require_own_stack(fleet: &Fleet<'_>, minor: Minor) -> Result<()> {
 pub fn set(
     fleet: &Fleet<'_>,
     minor: Minor,
-    assignments: &[Assignment],
+    assignments: &[VersionAssignment],
     report: &mut Report,
 ) -> Option<StackEdit> {
     report.check(require_own_stack(fleet, minor))?;
@@ -114,12 +114,12 @@ pub fn set(
     if stack.own_file().is_none() {
         editor.changes.create(stack.path(), NEW_FILE.to_owned());
     }
-    for Assignment { addon, extra, version } in assignments {
-        let name = stack.roster.canonical(addon);
+    for VersionAssignment { addon, extra, version } in assignments {
+        let name = stack.index.canonical(addon);
         let found =
-            stack.roster.candidates.iter().find(|candidate| candidate.name == name && !candidate.is_absent);
+            stack.index.candidates.iter().find(|candidate| candidate.name == name && !candidate.is_absent);
         let unknown = || {
-            stack.roster.unknown_addon(
+            stack.index.unknown_addon(
                 &stack.resolver,
                 &name,
                 Span::GENERATED,
@@ -147,7 +147,7 @@ pub fn set(
 }
 
 /// The extra chart's key as the stack spells it, after checking that the chart has a version to set.
-fn versioned_chart<'f>(addon: &Candidate<'f>, extra: Option<&str>) -> Result<Option<&'f str>> {
+fn versioned_chart<'f>(addon: &UnmergedAddon<'f>, extra: Option<&str>) -> Result<Option<&'f str>> {
     let refuse =
         |why: String| Diagnostic::new(Code::InvalidValue, format!("`{}` {why}", addon.name)).at(addon.span);
     if let Some(extra) = extra {
@@ -212,7 +212,7 @@ pub fn new(fleet: &Fleet<'_>, minor: Minor, report: &mut Report) -> Option<Stack
     {
         edit.not_carried.push(format!("it extends the built-in stack of {extended}, whose settings and `requires` still apply: let it extend `builtin`"));
     }
-    for addon in stack.roster.candidates.iter().filter(|addon| !addon.is_absent) {
+    for addon in stack.index.candidates.iter().filter(|addon| !addon.is_absent) {
         report.check(carry_over(&stack, earlier.minor, addon, &mut editor, &mut edit));
     }
     Some(StackEdit { changes: editor.changes, ..edit }).filter(|_| !report.has_errors())
@@ -221,7 +221,7 @@ pub fn new(fleet: &Fleet<'_>, minor: Minor, report: &mut Report) -> Option<Stack
 fn carry_over(
     stack: &Stack<'_>,
     earlier: Minor,
-    addon: &Candidate<'_>,
+    addon: &UnmergedAddon<'_>,
     editor: &mut Editor<'_>,
     edit: &mut StackEdit,
 ) -> Result<()> {

@@ -4,5 +4,6 @@ pub mod line_ends;
 mod wording;
 
 pub use wording::{
-    closest, count, did_you_mean, hex, printable, quoted_word, rough, shell_word, shortened, some_of, width,
+    closest, count, did_you_mean, format_duration, hex, printable, quoted_word, shell_word, shortened,
+    some_of, width,
 };

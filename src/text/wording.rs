@@ -60,7 +60,7 @@ pub fn shortened(text: &str, most: usize) -> String {
 }
 
 /// In its two largest units: `2d 3h`, `5m`.
-pub fn rough(duration: std::time::Duration) -> String {
+pub fn format_duration(duration: std::time::Duration) -> String {
     let minutes = duration.as_secs() / 60;
     let parts = [
         (minutes / 1440, "d"),

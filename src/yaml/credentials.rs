@@ -49,7 +49,7 @@ fn is_credential(node: &Node, is_under_secret_key: bool) -> bool {
         || text
             .strip_prefix('$')
             .is_some_and(|name| name.starts_with(char::is_alphabetic) && !name.contains('$'));
-    is_under_secret_key && !text.is_empty() && !is_reference || !secrets::evident(text).is_empty()
+    is_under_secret_key && !text.is_empty() && !is_reference || !secrets::find_credentials(text).is_empty()
 }
 
 pub fn check(data: &Node, report: &mut Report) {

@@ -40,8 +40,8 @@ pub fn between(old: &[Installed], new: &[Installed]) -> Vec<Destructive> {
 
 /// `hub` has the placements from before the file.
 pub fn file_added(hub: &[Installed], new: &Marker) -> Vec<Destructive> {
-    hand_over(hub, new, |filed, unfiled| {
-        moves(unfiled, filed, "if the cluster's Secret already gets the addon")
+    hand_over(hub, new, |declared, discovered| {
+        moves(discovered, declared, "if the cluster's Secret already gets the addon")
     })
 }
 
@@ -50,7 +50,9 @@ pub fn file_removed(old: &Marker, hub: &[Installed]) -> Vec<Destructive> {
     if old.header.connection.is_some() {
         return Vec::new();
     }
-    hand_over(hub, old, |filed, unfiled| moves(filed, unfiled, "if the cluster's Secret outlives its file"))
+    hand_over(hub, old, |declared, discovered| {
+        moves(declared, discovered, "if the cluster's Secret outlives its file")
+    })
 }
 
 /// The Application keeps its name, so Argo CD prunes what the two ways place differently.
@@ -60,9 +62,9 @@ fn hand_over(
     compare: impl Fn(&Installed, &Installed) -> Vec<Destructive>,
 ) -> Vec<Destructive> {
     let Some(class) = &file.header.class else { return Vec::new() };
-    let of_addon = |filed: &Installed| {
-        let outcomes =
-            placements(hub, class, filed).map(|unfiled| compare(filed, &with_facts_of(filed, unfiled)));
+    let of_addon = |declared: &Installed| {
+        let outcomes = placements(hub, class, declared)
+            .map(|discovered| compare(declared, &with_facts_of(declared, discovered)));
         // The Secret most likely gets the placement that is nearest to its file's.
         outcomes.min_by_key(Vec::len).unwrap_or_default()
     };
@@ -71,16 +73,16 @@ fn hand_over(
 }
 
 /// A name that is read from the Secret is taken to be the one that the file gives.
-fn with_facts_of(filed: &Installed, unfiled: &Installed) -> Installed {
+fn with_facts_of(declared: &Installed, discovered: &Installed) -> Installed {
     let settle = |name: &mut Text, given: &Text| {
         if has_placeholder(name) {
             name.clone_from(given);
         }
     };
-    let mut settled = unfiled.clone();
-    settle(&mut settled.namespace, &filed.namespace);
+    let mut settled = discovered.clone();
+    settle(&mut settled.namespace, &declared.namespace);
     for release in &mut settled.releases {
-        if let Some(given) = filed.releases.iter().find(|given| given.extra == release.extra) {
+        if let Some(given) = declared.releases.iter().find(|given| given.extra == release.extra) {
             settle(&mut release.name, &given.name);
             settle(&mut release.namespace, &given.namespace);
         }

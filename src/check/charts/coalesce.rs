@@ -7,7 +7,7 @@ use crate::fleet::chart::{ChartInfo, Subchart};
 type Values = Map<String, Value>;
 
 /// One chart of a release, with the values that its schema sees.
-pub struct Installed<'c> {
+pub struct CoalescedChart<'c> {
     pub chart: &'c ChartInfo,
     /// The keys that lead to its values.
     pub path: Vec<&'c str>,
@@ -29,7 +29,7 @@ struct Tree<'c> {
 }
 
 /// The chart and each subchart that is switched on.
-pub fn installed<'c>(chart: &'c ChartInfo, given: &Values) -> Vec<Installed<'c>> {
+pub fn installed<'c>(chart: &'c ChartInfo, given: &Values) -> Vec<CoalescedChart<'c>> {
     let with_all = Value::Object(Tree::new(chart, &[], &|_, _| true).over(given.clone(), Nulls::Delete));
     let mut tree = Tree::new(chart, &[], &|path, subchart| is_enabled(subchart, &with_all, path));
     tree.absorb_subcharts();
@@ -123,13 +123,13 @@ impl<'c> Tree<'c> {
         values
     }
 
-    fn list(&self, path: Vec<&'c str>, values: Value, found: &mut Vec<Installed<'c>>) {
+    fn list(&self, path: Vec<&'c str>, values: Value, found: &mut Vec<CoalescedChart<'c>>) {
         for (subchart, tree) in &self.children {
             if let Some((tree, own)) = tree.as_ref().zip(values.get(&subchart.key)) {
                 tree.list([&path[..], &[subchart.key.as_str()]].concat(), own.clone(), found);
             }
         }
-        found.push(Installed { chart: self.chart, path, values });
+        found.push(CoalescedChart { chart: self.chart, path, values });
     }
 }
 

@@ -158,7 +158,7 @@ impl Chart {
                 return Arc::default();
             };
             keys::check(&self.info, &given, &mut verdict.findings);
-            for coalesce::Installed { chart, path, values } in coalesce::installed(&self.info, &given) {
+            for coalesce::CoalescedChart { chart, path, values } in coalesce::installed(&self.info, &given) {
                 let given = path.iter().try_fold(&given, |given, key| given.get(*key)?.as_object());
                 let absent = chart.subcharts.iter().filter(|subchart| {
                     subchart.chart.is_none() && given.is_some_and(|given| given.contains_key(&subchart.key))

@@ -8,7 +8,7 @@ use crate::cli::Format;
 use crate::cli::console::Console;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::{Fleet, addon_name};
-use crate::resolve::explain::{History, parts_of, setting_history, value_history};
+use crate::resolve::explain::{ValueHistory, parts_of, setting_history, value_history};
 use crate::resolve::{Addon, AddonState, Release, Resolved};
 use crate::text::{closest, did_you_mean, printable};
 use crate::yaml::credentials::masked;
@@ -157,7 +157,11 @@ fn show_all(
         .for_each(|(title, origins)| section(console, title, origins.iter().map(Origin::row)));
 }
 
-fn show_path(History { path, value, assignments }: History<'_>, format: Format, console: &mut Console) {
+fn show_path(
+    ValueHistory { path, value, assignments }: ValueHistory<'_>,
+    format: Format,
+    console: &mut Console,
+) {
     let mut is_replaced = false;
     let assignments = assignments.into_iter().rev().map(|assignment| {
         let replaces = !assignment.appends && assignment.value.as_map().is_none();

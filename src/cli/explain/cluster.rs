@@ -8,7 +8,7 @@ use crate::cli::console::Console;
 use crate::diagnostic::Span;
 use crate::fleet::{Engine, StackId};
 use crate::report::json::Location;
-use crate::resolve::{AddonState, Resolved, State};
+use crate::resolve::{AddonState, EnabledState, Resolved};
 use crate::text::printable;
 use crate::yaml::credentials::masked;
 
@@ -51,11 +51,11 @@ pub struct AddonRow<'a> {
 impl<'a> AddonRow<'a> {
     pub fn new(resolved: &'a Resolved<'_>, AddonState { name, state, .. }: &'a AddonState<'_>) -> Self {
         let reason = match state {
-            State::Enabled(_) => "enabled",
-            State::EnabledByDefault(_) => "enabled by default",
-            State::Disabled(_) => "disabled",
-            State::Provided(_) => "provided by the platform",
-            State::NotInStack(_) => "not in this stack",
+            EnabledState::Enabled(_) => "enabled",
+            EnabledState::EnabledByDefault(_) => "enabled by default",
+            EnabledState::Disabled(_) => "disabled",
+            EnabledState::Provided(_) => "provided by the platform",
+            EnabledState::NotInStack(_) => "not in this stack",
         };
         let version = resolved.addon(name).and_then(|addon| addon.version()).map(|version| version.as_str());
         Self {

@@ -11,7 +11,7 @@ use git2::{
 };
 
 use super::credentials::{Credentials, SshKey};
-use super::{Address, Heads, Link, Purpose, rejected, unreachable};
+use super::{Address, GitTransport, Heads, Purpose, rejected, unreachable};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::progress::Task;
 
@@ -218,7 +218,7 @@ impl Builtin {
     }
 }
 
-impl Link for Builtin {
+impl GitTransport for Builtin {
     fn heads(&self, store: &git2::Repository, purpose: Purpose) -> Result<Heads> {
         let _task = Task::waiting("Asking the server");
         let direction = match purpose {

@@ -13,7 +13,7 @@ const DEPTHS: [i32; 4] = [32, 512, 8192, i32::MAX];
 
 /// How a remote branch relates to a commit of the checkout.
 #[derive(PartialEq, Eq)]
-pub enum Meeting {
+pub enum Ancestry {
     Contains,
     /// With the latest commits that both have, if any.
     Lacks(Vec<Oid>),
@@ -43,13 +43,13 @@ impl Remote {
         })
     }
 
-    pub fn meet(&self, branch: &str, tip: Oid, checkout: &Repository, head: Oid) -> Result<Meeting> {
+    pub fn ancestry_of(&self, branch: &str, tip: Oid, checkout: &Repository, head: Oid) -> Result<Ancestry> {
         self.search(branch, tip, || {
             let (mut open, mut seen) = (vec![tip], HashSet::new());
             let (mut shared, mut is_final) = (Vec::new(), true);
             while let Some(id) = open.pop() {
                 match self.store.commit_info(id) {
-                    _ if id == head => return (Meeting::Contains, true),
+                    _ if id == head => return (Ancestry::Contains, true),
                     None => is_final = false,
                     Some(_) if checkout.contains(head, id) => shared.push(id),
                     Some(commit) => open.extend(commit.parents.iter().filter(|parent| seen.insert(**parent))),
@@ -57,7 +57,7 @@ impl Remote {
             }
             let is_latest =
                 |id: &Oid| !shared.iter().any(|other| other != id && checkout.contains(*other, *id));
-            (Meeting::Lacks(shared.iter().copied().filter(is_latest).collect()), is_final)
+            (Ancestry::Lacks(shared.iter().copied().filter(is_latest).collect()), is_final)
         })
     }
 }

@@ -15,7 +15,7 @@ use std::time::Duration;
 pub use address::Address;
 use credentials::{Credentials, scrub};
 use git2::Oid;
-pub use history::Meeting;
+pub use history::Ancestry;
 use tempfile::TempDir;
 
 use super::{Repository, failed};
@@ -33,7 +33,7 @@ enum Purpose {
     Write,
 }
 
-trait Link {
+trait GitTransport {
     fn heads(&self, store: &git2::Repository, purpose: Purpose) -> Result<Heads>;
     fn fetch(&self, store: &git2::Repository, refspec: &str, depth: i32) -> Result<()>;
     /// With `replaces` the push is forced, but only while the branch is at that commit.
@@ -53,7 +53,7 @@ pub struct Connection<'a> {
 pub struct Remote {
     /// Holds what is fetched, and the commits to push.
     pub store: Repository,
-    link: Box<dyn Link>,
+    transport: Box<dyn GitTransport>,
     /// It only grows, so that no fetch cuts off what an earlier one brought.
     depth: Cell<i32>,
     _scratch: TempDir,
@@ -70,7 +70,7 @@ impl Remote {
         let inner = git2::Repository::init_bare(scratch.path().join("store"))
             .map_err(failed("make a temporary repository"))?;
         // On a path, libgit2 would skip the server's hooks, and not notice a race.
-        let link: Box<dyn Link> = if provider.transport == Transport::System
+        let transport: Box<dyn GitTransport> = if provider.transport == Transport::System
             || matches!(address, Address::Other(_)) && system::is_installed()
         {
             let url = if let Address::Other(url) = address { url } else { provider.url.value.clone() };
@@ -93,7 +93,7 @@ impl Remote {
         };
         Ok(Self {
             store: Repository { inner, work_tree: scratch.path().to_owned() },
-            link,
+            transport,
             depth: Cell::new(FIRST_DEPTH),
             _scratch: scratch,
         })
@@ -101,17 +101,17 @@ impl Remote {
 
     /// Asks as for a push, so that a credential that may only read is found out early.
     pub fn heads(&self) -> Result<Heads> {
-        self.link.heads(&self.store.inner, Purpose::Write)
+        self.transport.heads(&self.store.inner, Purpose::Write)
     }
 
     pub fn heads_to_read(&self) -> Result<Heads> {
-        self.link.heads(&self.store.inner, Purpose::Read)
+        self.transport.heads(&self.store.inner, Purpose::Read)
     }
 
     /// Returns the branch's tip.
     pub fn fetch(&self, branch: &str) -> Result<Oid> {
         let own = format!("refs/fetched/{branch}");
-        self.link.fetch(&self.store.inner, &format!("+refs/heads/{branch}:{own}"), self.depth.get())?;
+        self.transport.fetch(&self.store.inner, &format!("+refs/heads/{branch}:{own}"), self.depth.get())?;
         self.store.inner.refname_to_id(&own).map_err(|_| {
             Diagnostic::new(Code::Unreachable, format!("the branch {branch} was deleted meanwhile"))
                 .help("run the command again")
@@ -120,7 +120,7 @@ impl Remote {
 
     /// A tag, a branch or a full commit id, without its history.
     pub fn fetch_reference(&self, reference: &str) -> Result<Oid> {
-        self.link.fetch(&self.store.inner, &format!("+{reference}:refs/fetched/reference"), 1).map_err(
+        self.transport.fetch(&self.store.inner, &format!("+{reference}:refs/fetched/reference"), 1).map_err(
             |problem| {
                 let is_missing = ["remote ref", "not our ref", "refspec"]
                     .iter()
@@ -143,12 +143,12 @@ impl Remote {
     /// `replaces` is for the branches of pull requests: the one commit that the push may discard.
     pub fn push(&self, commit: Oid, branch: &str, replaces: Option<Oid>) -> Result<()> {
         self.store.inner.reference("refs/outgoing", commit, true, "").map_err(failed("prepare the push"))?;
-        self.link.push(&self.store.inner, &format!("refs/outgoing:refs/heads/{branch}"), replaces)
+        self.transport.push(&self.store.inner, &format!("refs/outgoing:refs/heads/{branch}"), replaces)
     }
 
     /// Only while the branch is at `tip`.
     pub fn delete(&self, branch: &str, tip: Oid) -> Result<()> {
-        self.link.push(&self.store.inner, &format!(":refs/heads/{branch}"), Some(tip))
+        self.transport.push(&self.store.inner, &format!(":refs/heads/{branch}"), Some(tip))
     }
 }
 

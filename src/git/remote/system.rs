@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use git2::Oid;
 
-use super::{Heads, Link, Purpose, rejected, unreachable};
+use super::{GitTransport, Heads, Purpose, rejected, unreachable};
 use crate::diagnostic::Result;
 use crate::git::failed;
 
@@ -131,7 +131,7 @@ impl System {
     }
 }
 
-impl Link for System {
+impl GitTransport for System {
     fn heads(&self, store: &git2::Repository, _: Purpose) -> Result<Heads> {
         let listed = self.succeed(self.run(store, &["ls-remote", "--heads"], None)?)?;
         let heads = listed.lines().filter_map(|line| {

@@ -1,7 +1,7 @@
 //! A generated Application, read into the parts that an addon is made of.
 
 use super::application_set::{Generated, parse_embedded};
-use super::condition::{Condition, Trait};
+use super::condition::{ClusterAttribute, Condition};
 use super::placeholder::{has_holes, holes_in};
 use super::repository::{Repository, is_yaml};
 use super::tree::{merge, without_nulls};
@@ -237,7 +237,7 @@ impl Application {
         let version = version.strip_prefix('v').unwrap_or(version);
         let minor =
             version.rsplit_once('.').filter(|(_, patch)| patch.bytes().all(|byte| byte.is_ascii_digit()));
-        traits.with(Trait::ChartMinor, minor.map_or(version, |(minor, _)| minor))
+        traits.with(ClusterAttribute::ChartMinor, minor.map_or(version, |(minor, _)| minor))
     }
 
     /// For one cluster's Application: whether it can work at all.

@@ -8,7 +8,7 @@ use super::application_set::{ApplicationSet, Generated, lost_settings};
 use super::cluster::{Cluster, Subject};
 use super::condition::{Condition, Selector};
 use super::definition::{Definition, Outline};
-use super::placeholder::Hole;
+use super::placeholder::Placeholder;
 use super::repository::Repository;
 use super::stacks::Stacks;
 use super::tree::{merge, without_nulls};
@@ -88,10 +88,10 @@ impl<'a> BridgeChart<'a> {
     /// Where the overrides are if nothing in the repository says so.
     fn usual_patterns(&self) -> Vec<String> {
         let [base, environment, tenant, cluster] = [
-            Hole::Fact(self.repository.annotation("basepath").into()),
-            Hole::Label("environment".into()),
-            Hole::Label("tenant".into()),
-            Hole::Name,
+            Placeholder::Fact(self.repository.annotation("basepath").into()),
+            Placeholder::Label("environment".into()),
+            Placeholder::Label("tenant".into()),
+            Placeholder::Name,
         ]
         .map(|hole| hole.token());
         let folders =

@@ -3,7 +3,7 @@
 use sha2::{Digest, Sha256};
 
 use super::chart::is_on;
-use super::placeholder::Hole;
+use super::placeholder::Placeholder;
 use super::tree::merge;
 use crate::diagnostic::{Result, Source, Span};
 use crate::text::hex;
@@ -134,7 +134,7 @@ fn sources(values: &Node, name: &str, addon: &Node) -> Vec<Node> {
     };
     let base = setting(values, "repoURLValuesBasePath");
     let prefix = if is_on(values, "useValuesFilePrefix") { setting(values, "valuesFilePrefix") } else { "" };
-    let minor = Hole::ChartMinor.token();
+    let minor = Placeholder::ChartMinor.token();
     let helm = |files: [String; 2]| {
         let folders = values
             .get("valueFiles")

@@ -1,9 +1,9 @@
 //! A cluster, as an ApplicationSet's cluster generator sees it.
 
-use super::condition::{Condition, Trait};
-use super::placeholder::Hole;
+use super::condition::{ClusterAttribute, Condition};
+use super::placeholder::Placeholder;
 use crate::fleet::{KubernetesVersion, Minor};
-use crate::import::clusters::{Description, Given, Registration, normalized};
+use crate::import::clusters::{CliDefaults, Description, Registration, normalized};
 use crate::yaml::{Node, Text, map};
 
 pub struct Cluster {
@@ -18,23 +18,23 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub fn new(name: &Text, descriptions: &[Description], given: &Given) -> Self {
+    pub fn new(name: &Text, descriptions: &[Description], given: &CliDefaults) -> Self {
         let registration = descriptions.iter().find_map(|description| description.registration.clone());
-        let mut traits = Condition::default().with(Trait::Name, name);
+        let mut traits = Condition::default().with(ClusterAttribute::Name, name);
         let mut metadata = map! { "labels" => Node::default(), "annotations" => Node::default() };
         for description in descriptions {
             for (key, value) in &description.labels {
-                traits.0.insert(Trait::Label(key.clone()), value.clone());
+                traits.0.insert(ClusterAttribute::Label(key.clone()), value.clone());
                 metadata.set_path(&["labels", key], value);
             }
             for (key, value) in
                 description.facts.iter().filter_map(|(key, value)| Some((key, value.as_written()?)))
             {
-                traits.0.insert(Trait::Fact(key.clone()), value.into());
+                traits.0.insert(ClusterAttribute::Fact(key.clone()), value.into());
                 metadata.set_path(&["annotations", key], value);
             }
             for key in &description.withheld {
-                let hole = Hole::Unavailable(format!("`{key}`, which looks like a credential").into());
+                let hole = Placeholder::Unavailable(format!("`{key}`, which looks like a credential").into());
                 for section in ["labels", "annotations"] {
                     metadata.set_path(&[section, key], hole.token());
                 }
@@ -48,9 +48,9 @@ impl Cluster {
             ("environment", said(|said| &said.environment).or(given.environment.clone())),
             ("tenant", said(|said| &said.tenant).or(given.tenant.clone())),
         ];
-        fleet_traits
-            .0
-            .extend(memberships.into_iter().filter_map(|(key, name)| Some((Trait::label(key), name?))));
+        fleet_traits.0.extend(
+            memberships.into_iter().filter_map(|(key, name)| Some((ClusterAttribute::label(key), name?))),
+        );
         let known_as = registration.as_ref().map_or(name, |known| &known.name);
         let parameters = map! {
             "name" => known_as,
@@ -65,7 +65,7 @@ impl Cluster {
     }
 
     pub fn annotation(&self, key: &str) -> Option<&Text> {
-        self.traits.0.get(&Trait::Fact(key.into()))
+        self.traits.0.get(&ClusterAttribute::Fact(key.into()))
     }
 
     pub fn runs_argocd(&self) -> bool {
@@ -96,11 +96,11 @@ impl<'a> Subject<'a> {
     pub fn parameters(self) -> Node {
         thread_local! {
             static GENERAL: Node = map! {
-                "name" => Hole::Name.token(),
-                "nameNormalized" => Hole::Name.token(),
-                "server" => Hole::Unavailable("the cluster's `server`".into()).token(),
-                "project" => Hole::Unavailable("the cluster's `project`".into()).token(),
-                "metadata" => map! { "labels" => Hole::Labels.token(), "annotations" => Hole::Facts.token() },
+                "name" => Placeholder::Name.token(),
+                "nameNormalized" => Placeholder::Name.token(),
+                "server" => Placeholder::Unavailable("the cluster's `server`".into()).token(),
+                "project" => Placeholder::Unavailable("the cluster's `project`".into()).token(),
+                "metadata" => map! { "labels" => Placeholder::Labels.token(), "annotations" => Placeholder::Facts.token() },
             };
         }
         match self {

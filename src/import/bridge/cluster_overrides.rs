@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::application::Application;
 use super::cluster::{Cluster, Subject};
-use super::condition::{Condition, Trait};
+use super::condition::{ClusterAttribute, Condition};
 use super::layering::Addon;
-use super::literal_overrides::WrittenOut;
-use super::placeholder::Hole;
+use super::literal_overrides::LiteralOverrides;
+use super::placeholder::Placeholder;
 use super::repository::Repository;
 use super::settings::Common;
 use super::stacks::Stacks;
@@ -19,7 +19,7 @@ use crate::fleet::{addon_name, flag};
 use crate::import::left_out;
 use crate::yaml::{Node, Text, map};
 
-pub struct Settler<'a> {
+pub struct ClusterOverrideBuilder<'a> {
     repository: &'a Repository<'a>,
     common: &'a Common,
     stacks: Option<&'a Stacks<'a>>,
@@ -33,12 +33,12 @@ pub struct Settler<'a> {
 /// A cluster's own entry.
 struct Settled {
     entry: Entry,
-    written_out: Option<WrittenOut>,
+    written_out: Option<LiteralOverrides>,
     /// Whether expressions could say what the templates do there.
     is_general: bool,
 }
 
-impl<'a> Settler<'a> {
+impl<'a> ClusterOverrideBuilder<'a> {
     pub fn new(repository: &'a Repository<'a>, common: &'a Common, stacks: Option<&'a Stacks<'a>>) -> Self {
         Self {
             repository,
@@ -91,7 +91,8 @@ impl<'a> Settler<'a> {
                 entry.settings.set_path(&["warning"], Node::null());
             }
             addon.entries.extend(
-                (!entry.is_empty()).then(|| (Condition::default().with(Trait::Name, &cluster.name), entry)),
+                (!entry.is_empty())
+                    .then(|| (Condition::default().with(ClusterAttribute::Name, &cluster.name), entry)),
             );
         }
         match &addon.obstacle {
@@ -164,17 +165,21 @@ impl<'a> Settler<'a> {
             };
             settled.entry.extend(after(&settled.entry)?.missing_files(&goal));
             let state = after(&settled.entry)?;
-            let value_of = |hole: &Hole| {
-                if *hole == Hole::Addon { Some(addon.name.clone()) } else { fleet_traits.value_of(hole) }
+            let value_of = |hole: &Placeholder| {
+                if *hole == Placeholder::Addon {
+                    Some(addon.name.clone())
+                } else {
+                    fleet_traits.value_of(hole)
+                }
             };
             let fixed = state.filled(&value_of).corrections(&goal);
             if !fixed.is_empty() && (is_defined || settled.is_general) {
                 settled.written_out =
-                    Some(WrittenOut::new(&state.to_node(), &fixed.to_node(None), &fleet_traits));
+                    Some(LiteralOverrides::new(&state.to_node(), &fixed.to_node(None), &fleet_traits));
             }
             settled.entry.extend(fixed);
         }
-        turn(addon, cluster, inherited.is_enabled(), original.is_some(), &mut settled.entry);
+        set_enabled(addon, cluster, inherited.is_enabled(), original.is_some(), &mut settled.entry);
         if let Some(alias) = addon.alias().filter(|_| !is_defined) {
             settled.entry.settings.set_path(&["aliases"], vec![Node::from(alias)]);
         }
@@ -201,10 +206,12 @@ impl<'a> Settler<'a> {
     }
 }
 
-fn turn(addon: &Addon<'_>, cluster: &Cluster, is_inherited: bool, is_wanted: bool, entry: &mut Entry) {
+fn set_enabled(addon: &Addon<'_>, cluster: &Cluster, is_inherited: bool, is_wanted: bool, entry: &mut Entry) {
     let names = [Some(addon.name.clone()), addon.alias()];
     let label = cluster.traits.0.iter().find_map(|(key, value)| match key {
-        Trait::Label(key) if names.contains(&Some(addon_name(key.strip_prefix("enable_")?))) => flag(value),
+        ClusterAttribute::Label(key) if names.contains(&Some(addon_name(key.strip_prefix("enable_")?))) => {
+            flag(value)
+        }
         _ => None,
     });
     match label {

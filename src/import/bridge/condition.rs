@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::placeholder::Hole;
+use super::placeholder::Placeholder;
 use super::unconvertible;
 use crate::diagnostic::Result;
 use crate::fleet::{ANY_VALUE, LayerKind};
@@ -12,25 +12,25 @@ use crate::yaml::{Node, Text};
 const MAX_KINDS: usize = 50_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Trait {
+pub enum ClusterAttribute {
     Name,
     Label(Text),
     Fact(Text),
     ChartMinor,
 }
 
-impl Trait {
+impl ClusterAttribute {
     pub fn label(key: &str) -> Self {
         Self::Label(key.into())
     }
 
-    pub fn of(hole: &Hole) -> Option<Self> {
+    pub fn of(hole: &Placeholder) -> Option<Self> {
         match hole {
-            Hole::Name => Some(Self::Name),
-            Hole::Label(key) => Some(Self::Label(key.clone())),
-            Hole::Fact(key) => Some(Self::Fact(key.clone())),
-            Hole::ChartMinor => Some(Self::ChartMinor),
-            Hole::Or(first, _) => Self::of(first),
+            Placeholder::Name => Some(Self::Name),
+            Placeholder::Label(key) => Some(Self::Label(key.clone())),
+            Placeholder::Fact(key) => Some(Self::Fact(key.clone())),
+            Placeholder::ChartMinor => Some(Self::ChartMinor),
+            Placeholder::Or(first, _) => Self::of(first),
             _ => None,
         }
     }
@@ -38,21 +38,21 @@ impl Trait {
 
 /// Read in two ways: as a test, and as a cluster that has just these traits.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Condition(pub BTreeMap<Trait, Text>);
+pub struct Condition(pub BTreeMap<ClusterAttribute, Text>);
 
 impl Condition {
-    pub fn with(&self, key: Trait, value: &str) -> Self {
+    pub fn with(&self, key: ClusterAttribute, value: &str) -> Self {
         let mut wider = self.clone();
         wider.0.insert(key, value.into());
         wider
     }
 
     pub fn label(&self, key: &str) -> Option<&Text> {
-        self.0.get(&Trait::label(key))
+        self.0.get(&ClusterAttribute::label(key))
     }
 
-    pub fn value_of(&self, hole: &Hole) -> Option<Text> {
-        self.0.get(&Trait::of(hole)?).cloned()
+    pub fn value_of(&self, hole: &Placeholder) -> Option<Text> {
+        self.0.get(&ClusterAttribute::of(hole)?).cloned()
     }
 
     pub fn holds_for(&self, cluster: &Self) -> bool {
@@ -64,9 +64,9 @@ impl Condition {
     /// The last layer that it names, and what is left of it there.
     pub fn layer(&self) -> (LayerKind, Text, Self) {
         let layers = [
-            (LayerKind::Cluster, Trait::Name),
-            (LayerKind::Tenant, Trait::label("tenant")),
-            (LayerKind::Environment, Trait::label("environment")),
+            (LayerKind::Cluster, ClusterAttribute::Name),
+            (LayerKind::Tenant, ClusterAttribute::label("tenant")),
+            (LayerKind::Environment, ClusterAttribute::label("environment")),
         ];
         let mut rest = self.clone();
         for (kind, key) in layers {
@@ -89,14 +89,14 @@ impl Condition {
         let mut when = Node::default();
         for (key, value) in &self.0 {
             match key {
-                Trait::Label(key) if self.memberships().any(|(kind, _)| kind.noun() == key) => {
+                ClusterAttribute::Label(key) if self.memberships().any(|(kind, _)| kind.noun() == key) => {
                     when.set_path(&[key], value)
                 }
-                Trait::Label(key) => when.set_path(&["labels", key], value),
-                Trait::Fact(key) => when.set_path(&["facts", key], value),
-                Trait::ChartMinor => when.set_path(&["version"], format!("{value}.x")),
+                ClusterAttribute::Label(key) => when.set_path(&["labels", key], value),
+                ClusterAttribute::Fact(key) => when.set_path(&["facts", key], value),
+                ClusterAttribute::ChartMinor => when.set_path(&["version"], format!("{value}.x")),
                 // It picks the layer, and is never left over.
-                Trait::Name => {}
+                ClusterAttribute::Name => {}
             }
         }
         when
@@ -105,10 +105,10 @@ impl Condition {
 
 /// The values of each trait that make a difference to something.
 #[derive(Clone, Default)]
-pub struct Distinctions(pub BTreeMap<Trait, BTreeSet<Text>>);
+pub struct Distinctions(pub BTreeMap<ClusterAttribute, BTreeSet<Text>>);
 
 impl Distinctions {
-    pub fn add(&mut self, key: Trait, value: &str) {
+    pub fn add(&mut self, key: ClusterAttribute, value: &str) {
         self.0.entry(key).or_default().insert(value.into());
     }
 
@@ -118,7 +118,7 @@ impl Distinctions {
 
     pub fn add_selector<'a>(&mut self, requirements: impl IntoIterator<Item = &'a Requirement>) {
         for Requirement { key, values, .. } in requirements {
-            values.iter().for_each(|value| self.add(Trait::label(key), value));
+            values.iter().for_each(|value| self.add(ClusterAttribute::label(key), value));
         }
     }
 

@@ -95,7 +95,7 @@ impl Group {
             application.iter().flat_map(|name| super::placeholder::parts(name)).filter_map(
                 |part| match part {
                     super::placeholder::Part::Text(text) => Some(without_prefix(text)),
-                    super::placeholder::Part::Hole(_) => None,
+                    super::placeholder::Part::Placeholder(_) => None,
                 },
             );
         // `backup-on-CLUSTER` makes a poor name, where `addon-CLUSTER-backup` makes a good one.

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::cluster::{Cluster, Subject};
-use super::condition::{Condition, Trait};
+use super::condition::{ClusterAttribute, Condition};
 use super::definition::Definition;
 use super::repository::Repository;
 use super::state::{Asset, Entry, State};
@@ -78,7 +78,7 @@ impl<'a> Addon<'a> {
         let too_many = || unconvertible("it tells too many kinds of cluster apart", outline.place);
         let mut distinctions = outline.distinctions.clone();
         if let Some(label) = outline.switch.as_ref().filter(|_| self.switch.is_none()) {
-            distinctions.add(Trait::label(label), "true");
+            distinctions.add(ClusterAttribute::label(label), "true");
             distinctions.add_selector(&outline.requirements);
         }
         for kind in distinctions.kinds().ok_or_else(too_many)? {
@@ -97,7 +97,7 @@ impl<'a> Addon<'a> {
             }
         }
         // Everything is known of these, so they need no variants.
-        if let Some(names) = distinctions.0.get_mut(&Trait::Name) {
+        if let Some(names) = distinctions.0.get_mut(&ClusterAttribute::Name) {
             names.retain(|name| clusters.iter().all(|cluster| cluster.name != *name));
         }
         let (mut goals, mut first_problem) = (Vec::new(), None);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::cluster::Cluster;
-use super::cluster_overrides::Settler;
+use super::cluster_overrides::ClusterOverrideBuilder;
 use super::layering::Addon;
 use super::repository::{Repository, plain_url};
 use super::state::Asset;
@@ -52,7 +52,7 @@ pub fn reject_missing_values(repository: &Repository<'_>, addons: &[Addon<'_>], 
 /// A checkout is one revision of one repository, so it cannot hold the values of clusters that read different ones.
 pub fn reject_mixed_sources(
     repository: &Repository<'_>,
-    settler: &Settler<'_>,
+    settler: &ClusterOverrideBuilder<'_>,
     clusters: &[Cluster],
     report: &mut Report,
 ) {

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use super::condition::{Condition, Trait};
+use super::condition::{ClusterAttribute, Condition};
 use super::placeholder::holes_in;
 use super::state::Entry;
 use crate::diagnostic::{Diagnostic, Span};
@@ -14,13 +14,13 @@ use crate::text::some_of;
 use crate::yaml::{Node, Text, child_path};
 
 #[derive(Default)]
-pub struct WrittenOut {
+pub struct LiteralOverrides {
     paths: Vec<String>,
     /// The labels and facts from which they came, by section and name. `None` if the cluster lacks it.
     inputs: BTreeMap<(&'static str, Text), Option<Text>>,
 }
 
-impl WrittenOut {
+impl LiteralOverrides {
     /// `general` is the addon with its holes, and `fixed` what the cluster's file says over it.
     pub fn new(general: &Node, fixed: &Node, cluster: &Condition) -> Self {
         let mut found = Self::default();
@@ -37,12 +37,12 @@ impl WrittenOut {
                 continue;
             }
             self.paths.push(format!("`{path}`"));
-            for key in holes_in(&was).iter().filter_map(Trait::of) {
+            for key in holes_in(&was).iter().filter_map(ClusterAttribute::of) {
                 let value = cluster.0.get(&key).cloned();
                 match key {
-                    Trait::Label(name) => self.inputs.insert(("labels", name), value),
-                    Trait::Fact(name) => self.inputs.insert(("facts", name), value),
-                    Trait::Name | Trait::ChartMinor => None,
+                    ClusterAttribute::Label(name) => self.inputs.insert(("labels", name), value),
+                    ClusterAttribute::Fact(name) => self.inputs.insert(("facts", name), value),
+                    ClusterAttribute::Name | ClusterAttribute::ChartMinor => None,
                 };
             }
         }

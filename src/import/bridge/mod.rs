@@ -33,7 +33,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chart::BridgeChart;
 use cluster::Cluster;
-use cluster_overrides::Settler;
+use cluster_overrides::ClusterOverrideBuilder;
 use definition::{Definition, Group};
 use layering::Addon;
 use layout::Layout;
@@ -45,7 +45,7 @@ use stacks::Stacks;
 use state::Asset;
 use verify::Expectations;
 
-use super::clusters::{self, Described, Given, PENDING_FOLDER};
+use super::clusters::{self, CliDefaults, Described, PENDING_FOLDER};
 use super::left_out;
 use crate::change::{ChangeSet, Overlay};
 use crate::diagnostic::{Code, Diagnostic, Report, Span};
@@ -63,7 +63,7 @@ pub struct Request<'a> {
     /// Of the repository that will hold the fleet.
     pub repository_url: Option<&'a str>,
     pub clusters: &'a Described,
-    pub given: &'a Given,
+    pub given: &'a CliDefaults,
     /// Names of addons or ApplicationSets.
     pub skip: &'a [Text],
 }
@@ -134,7 +134,7 @@ pub fn convert(request: &Request<'_>, report: &mut Report) -> Option<Conversion>
 
     addons.iter_mut().for_each(|addon| addon.survey(&clusters));
     let common = Common::of(&addons);
-    let mut cluster_overrides = Settler::new(repository, &common, stacks);
+    let mut cluster_overrides = ClusterOverrideBuilder::new(repository, &common, stacks);
     addons.retain_mut(|addon| {
         let outcome = cluster_overrides.settle(addon, &clusters, report);
         report.check(outcome.map_err(fatal)).unwrap_or(false)
@@ -202,7 +202,7 @@ pub fn convert(request: &Request<'_>, report: &mut Report) -> Option<Conversion>
 }
 
 /// Those that get a stack.
-fn minors(clusters: &[Cluster], stacks: Option<&Stacks<'_>>, given: &Given) -> BTreeSet<Minor> {
+fn minors(clusters: &[Cluster], stacks: Option<&Stacks<'_>>, given: &CliDefaults) -> BTreeSet<Minor> {
     let mut minors: BTreeSet<Minor> = clusters.iter().filter_map(|cluster| cluster.minor).collect();
     minors.extend(given.kubernetes.iter().map(|version| version.minor));
     minors.extend(stacks.iter().flat_map(|stacks| stacks.files.keys()));

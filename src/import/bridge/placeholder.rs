@@ -12,13 +12,13 @@ const OPEN: char = '\u{e000}';
 const CLOSE: char = '\u{e001}';
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Hole {
+pub enum Placeholder {
     Name,
     Addon,
     Label(Text),
     Fact(Text),
     /// With a fallback, which is plain text or one other hole.
-    Or(Box<Hole>, Text),
+    Or(Box<Placeholder>, Text),
     /// The maps, of which a template can read any key.
     Labels,
     Facts,
@@ -32,10 +32,10 @@ pub enum Hole {
 
 pub enum Part<'a> {
     Text(&'a str),
-    Hole(Hole),
+    Placeholder(Placeholder),
 }
 
-impl Hole {
+impl Placeholder {
     pub fn token(&self) -> String {
         format!("{OPEN}{}{CLOSE}", hex(&serde_json::to_vec(self).unwrap_or_default()))
     }
@@ -92,20 +92,20 @@ pub fn has_holes(text: &str) -> bool {
 pub fn parts(text: &str) -> Vec<Part<'_>> {
     let mut found = Vec::new();
     for piece in text.split_inclusive(CLOSE) {
-        match piece.rfind(OPEN).and_then(|at| Some((&piece[..at], Hole::of(&piece[at..])?))) {
-            Some((before, hole)) => found.extend([Part::Text(before), Part::Hole(hole)]),
+        match piece.rfind(OPEN).and_then(|at| Some((&piece[..at], Placeholder::of(&piece[at..])?))) {
+            Some((before, hole)) => found.extend([Part::Text(before), Part::Placeholder(hole)]),
             None => found.push(Part::Text(piece)),
         }
     }
     found
 }
 
-pub fn holes_in(node: &Node) -> Vec<Hole> {
+pub fn holes_in(node: &Node) -> Vec<Placeholder> {
     let mut found = Vec::new();
     node.walk(&mut |entry, node| {
         let texts = entry.map(|entry| entry.key.as_str()).into_iter().chain(node.as_string());
         for part in texts.filter(|text| has_holes(text)).flat_map(parts) {
-            if let Part::Hole(hole) = part {
+            if let Part::Placeholder(hole) = part {
                 found.push(hole);
             }
         }
@@ -114,14 +114,14 @@ pub fn holes_in(node: &Node) -> Vec<Hole> {
 }
 
 /// A hole that `value_of` does not know stays.
-pub fn fill(text: &str, value_of: &dyn Fn(&Hole) -> Option<Text>) -> String {
-    fn resolve(hole: &Hole, value_of: &dyn Fn(&Hole) -> Option<Text>) -> Option<Text> {
-        let Hole::Or(first, fallback) = hole else { return value_of(hole) };
+pub fn fill(text: &str, value_of: &dyn Fn(&Placeholder) -> Option<Text>) -> String {
+    fn resolve(hole: &Placeholder, value_of: &dyn Fn(&Placeholder) -> Option<Text>) -> Option<Text> {
+        let Placeholder::Or(first, fallback) = hole else { return value_of(hole) };
         resolve(first, value_of).or_else(|| Some(fill(fallback, value_of).into()))
     }
     let filled = parts(text).into_iter().map(|part| match part {
         Part::Text(text) => text.to_owned(),
-        Part::Hole(hole) => resolve(&hole, value_of).map_or_else(|| hole.token(), String::from),
+        Part::Placeholder(hole) => resolve(&hole, value_of).map_or_else(|| hole.token(), String::from),
     });
     filled.collect()
 }
@@ -160,7 +160,9 @@ pub fn with_expressions(node: &Node) -> Node {
         for part in parts(text) {
             match part {
                 Part::Text(text) => escape(text, &mut written),
-                Part::Hole(hole) => push_expression(&hole.expression().unwrap_or_default(), &mut written),
+                Part::Placeholder(hole) => {
+                    push_expression(&hole.expression().unwrap_or_default(), &mut written)
+                }
             }
         }
         written

@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::cluster::Cluster;
-use super::condition::{Condition, Trait};
-use super::placeholder::{self, Hole, Part};
+use super::condition::{ClusterAttribute, Condition};
+use super::placeholder::{self, Part, Placeholder};
 use super::tree::commonest;
 use super::unconvertible;
 use crate::diagnostic::{Result, Source};
@@ -57,7 +57,7 @@ impl<'a> Repository<'a> {
         let [url_key, base_key] = ["url", "basepath"].map(|part| self.annotation(part));
         let annotated = |key: &str| commonest(clusters.iter().filter_map(|cluster| cluster.annotation(key)));
         let literal = url.filter(|url| !url.contains("{{")).map(str::to_owned);
-        let template = Hole::Fact(url_key.as_str().into()).token();
+        let template = Placeholder::Fact(url_key.as_str().into()).token();
         self.urls =
             literal.into_iter().chain(annotated(&url_key).map(Text::to_string)).chain([template]).collect();
         self.base_path = annotated(&base_key).cloned().unwrap_or_default();
@@ -107,7 +107,7 @@ impl<'a> Repository<'a> {
     }
 
     fn with_base_path(&self, pattern: &str) -> RelPath {
-        let token = Hole::Fact(self.annotation("basepath").into()).token();
+        let token = Placeholder::Fact(self.annotation("basepath").into()).token();
         RelPath::new(&pattern.replace(&token, &self.base_path))
     }
 
@@ -135,9 +135,9 @@ impl<'a> Repository<'a> {
         for part in placeholder::parts(pattern.as_str()) {
             match part {
                 Part::Text(text) => expression.push_str(&regex_lite::escape(text)),
-                Part::Hole(hole) => {
+                Part::Placeholder(hole) => {
                     expression.push_str("([^/]+)");
-                    traits.push(Trait::of(&hole));
+                    traits.push(ClusterAttribute::of(&hole));
                 }
             }
         }
@@ -235,12 +235,12 @@ pub fn is_yaml(path: &RelPath) -> bool {
 fn is_plausible(traits: &Condition) -> bool {
     let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     traits.0.iter().all(|(key, value)| match key {
-        Trait::ChartMinor => {
+        ClusterAttribute::ChartMinor => {
             value.split_once('.').is_some_and(|(major, minor)| is_number(major) && is_number(minor))
         }
-        Trait::Label(key) if key == "environment" => value != "default",
-        Trait::Label(key) if key == "kubernetes_version" => Minor::parse(value).is_some(),
-        Trait::Name => crate::resolve::names::is_dns_name(value),
+        ClusterAttribute::Label(key) if key == "environment" => value != "default",
+        ClusterAttribute::Label(key) if key == "kubernetes_version" => Minor::parse(value).is_some(),
+        ClusterAttribute::Name => crate::resolve::names::is_dns_name(value),
         _ => true,
     })
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::cluster::Cluster;
-use super::condition::{Condition, Trait};
+use super::condition::{ClusterAttribute, Condition};
 use super::layering::Addon;
 use super::layout::{Layout, stack_file};
 use super::stacks::Stacks;
@@ -88,9 +88,9 @@ pub fn pin(stacks: &Stacks<'_>, ids: &StackIds, clusters: &[Cluster], layout: &m
         for kind in named {
             // The config has Argo CD's name for it, and its file has the normalised one.
             let id = id_of(stacks.of_kind(minor, &kind)?);
-            let filed_as = normalized(kind.0.get(&Trait::Name).map_or("", |name| name));
-            let name = Condition::default().with(Trait::Name, &filed_as);
-            let kind = kind.with(Trait::Name, &filed_as);
+            let filed_as = normalized(kind.0.get(&ClusterAttribute::Name).map_or("", |name| name));
+            let name = Condition::default().with(ClusterAttribute::Name, &filed_as);
+            let kind = kind.with(ClusterAttribute::Name, &filed_as);
             // Under another tenant than its own, a cluster's name chooses nothing.
             if !clusters
                 .iter()
@@ -105,7 +105,7 @@ pub fn pin(stacks: &Stacks<'_>, ids: &StackIds, clusters: &[Cluster], layout: &m
                 .map(id_of)
                 .ok()
                 .filter(|id| *id != pinned(&pins, &cluster.fleet_traits, minor));
-            pins.extend(id.map(|id| (Condition::default().with(Trait::Name, &cluster.name), id)));
+            pins.extend(id.map(|id| (Condition::default().with(ClusterAttribute::Name, &cluster.name), id)));
         }
         pins.iter().for_each(|(kind, id)| layout.pin(kind, minor, *id));
     }

@@ -2,7 +2,7 @@
 
 use super::cluster::Cluster;
 use super::layering::Addon;
-use super::placeholder::{Hole, holes_in};
+use super::placeholder::{Placeholder, holes_in};
 use super::state::stock_application;
 use super::tree::{commonest, difference};
 use crate::fleet::API_VERSION;
@@ -34,7 +34,7 @@ impl Common {
             usual.into_iter().for_each(|usual| common.set_path(&path, usual.clone()));
         }
         if common.get_path(&NAME).is_none() {
-            common.set_path(&NAME, format!("{}-{}", Hole::Name.token(), Hole::Addon.token()));
+            common.set_path(&NAME, format!("{}-{}", Placeholder::Name.token(), Placeholder::Addon.token()));
         }
         if common.get_path(&PROJECT).is_none() {
             common.set_path(&PROJECT, "default");
@@ -60,9 +60,9 @@ impl Common {
         url.into_iter().for_each(|url| settings.set_path(&["gitops", "git", "repositoryUrl"], url));
         let application_name = self.0.get_path(&NAME).cloned().unwrap_or_default();
         // Not `self`, which would also change each Application's destination.
-        let is_alike_everywhere = !holes_in(&application_name).iter().any(|hole| *hole != Hole::Addon);
+        let is_alike_everywhere = !holes_in(&application_name).iter().any(|hole| *hole != Placeholder::Addon);
         if is_alike_everywhere || clusters.len() > 1 && clusters.iter().all(Cluster::runs_argocd) {
-            settings.set_path(&["argocd", "hub"], format!("argocd-{}", Hole::Name.token()));
+            settings.set_path(&["argocd", "hub"], format!("argocd-{}", Placeholder::Name.token()));
         }
         let of_secrets = commonest(
             clusters.iter().filter_map(|cluster| cluster.registration.as_ref()?.namespace.as_ref()),

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::chart::is_on;
 use super::chart_template::setting;
 use super::cluster::{Cluster, Subject};
-use super::condition::{Condition, Distinctions, Trait};
-use super::placeholder::Hole;
+use super::condition::{ClusterAttribute, Condition, Distinctions};
+use super::placeholder::Placeholder;
 use super::repository::{Repository, is_yaml};
 use super::template::{Dialect, Renderer};
 use super::tree::merge;
@@ -32,7 +32,7 @@ impl<'a> Stacks<'a> {
         let mut stacks = Self { repository, values, configs: BTreeMap::new(), files: BTreeMap::new() };
         let template = stacks.path(
             "stackPathConfigPrefix",
-            &Hole::Label(VERSION_LABEL.into()).token(),
+            &Placeholder::Label(VERSION_LABEL.into()).token(),
             "stackPathConfig",
         );
         let parameters = Subject::Kind(&Condition::default()).parameters();
@@ -98,7 +98,7 @@ impl<'a> Stacks<'a> {
     }
 
     pub fn of_kind(&self, minor: Minor, kind: &Condition) -> Result<RelPath> {
-        let name = kind.0.get(&Trait::Name).cloned().unwrap_or_default();
+        let name = kind.0.get(&ClusterAttribute::Name).cloned().unwrap_or_default();
         let mut parameters = map! { "name" => &name, "nameNormalized" => &name };
         for key in ["environment", "tenant"] {
             parameters.set_path(&["metadata", "labels", key], kind.label(key).cloned().unwrap_or_default());
@@ -132,14 +132,16 @@ impl<'a> Stacks<'a> {
         let (mut distinctions, mut clusters) = (Distinctions::default(), Vec::new());
         let Some(config) = self.configs.get(&minor) else { return (distinctions, clusters) };
         let tenants = config.get("tenants").map_or(&[][..], Node::entries).iter();
-        let tenants = tenants
-            .map(|tenant| (Condition::default().with(Trait::label("tenant"), &tenant.key), &tenant.value));
+        let tenants = tenants.map(|tenant| {
+            (Condition::default().with(ClusterAttribute::label("tenant"), &tenant.key), &tenant.value)
+        });
         for (owner, choices) in tenants.chain([(Condition::default(), config)]) {
             let names =
                 |key: &str| choices.get(key).map_or(&[][..], Node::entries).iter().map(|entry| &entry.key);
             distinctions.add_all(&owner);
-            names("environments").for_each(|name| distinctions.add(Trait::label("environment"), name));
-            clusters.extend(names("clusters").map(|name| owner.with(Trait::Name, name)));
+            names("environments")
+                .for_each(|name| distinctions.add(ClusterAttribute::label("environment"), name));
+            clusters.extend(names("clusters").map(|name| owner.with(ClusterAttribute::Name, name)));
         }
         (distinctions, clusters)
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::application::{Application, Chart, Origin, Values};
 use super::condition::Condition;
 use super::layout::copy_of;
-use super::placeholder::{self, Hole};
+use super::placeholder::{self, Placeholder};
 use super::repository::Repository;
 use super::tree::{difference, merge, overlay};
 use crate::diagnostic::Result;
@@ -127,7 +127,7 @@ impl State {
 
     /// Writes the addon's name as an expression in the Application's name and labels, so that addons can share them.
     pub fn generalise(&mut self, name: &str) {
-        let token = Hole::Addon.token();
+        let token = Placeholder::Addon.token();
         let metadata = self.settings.make_map().slot("application").make_map().slot("metadata");
         if let Some(written) = metadata.written_at(&["name"]).map(|written| format!("-{written}-")) {
             let general = written
@@ -153,7 +153,7 @@ impl State {
 
     pub fn apply(&mut self, entry: &Entry, repository: &Repository<'_>) -> Result<()> {
         overlay(&mut self.settings, &entry.settings, &Node::is_null);
-        let absent = Node::from(Hole::Absent.token());
+        let absent = Node::from(Placeholder::Absent.token());
         for (chart, own) in &entry.values {
             let values = self.values.entry(chart.clone()).or_default();
             for path in &own.files {
@@ -188,7 +188,7 @@ impl State {
                 chart.clone(),
                 Values {
                     files: Vec::new(),
-                    merged: difference(&own, &values.merged, &Hole::Absent.token().into()),
+                    merged: difference(&own, &values.merged, &Placeholder::Absent.token().into()),
                 },
             )
         });
@@ -206,7 +206,7 @@ impl State {
         Ok(entry)
     }
 
-    pub fn filled(&self, value_of: &dyn Fn(&Hole) -> Option<Text>) -> Self {
+    pub fn filled(&self, value_of: &dyn Fn(&Placeholder) -> Option<Text>) -> Self {
         let fill = |node: &Node| placeholder::rewrite(node, |text| placeholder::fill(text, value_of));
         let values = self.values.iter().map(|(chart, values)| {
             (chart.clone(), Values { files: values.files.clone(), merged: fill(&values.merged) })

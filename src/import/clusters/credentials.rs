@@ -61,7 +61,7 @@ fn is_credential_text(text: &str) -> bool {
     text == BLINDED
         || is_jwt
         || text.starts_with("k8s-aws-v1.")
-        || !secrets::evident(text).is_empty()
+        || !secrets::find_credentials(text).is_empty()
         || TELLTALES.iter().any(|telltale| text.contains(telltale))
         || decoded().is_some_and(|inner| !inner.is_empty() && is_credential_text(&inner))
 }

@@ -1,6 +1,6 @@
 //! A three-way merge for one cluster: what its sources said, what they say now, and what its file holds.
 
-use super::Given;
+use super::CliDefaults;
 use super::record::{Key, Record, entries};
 use crate::diagnostic::Report;
 use crate::fleet::KubernetesVersion;
@@ -65,7 +65,7 @@ impl Merge<'_> {
 
     /// A flag fills a gap. It replaces only an earlier flag, and only if `is_alone`: among several
     /// clusters, it is meant for the new ones.
-    pub fn take_flags(&mut self, given: &Given, said_now: &[Node], is_alone: bool) {
+    pub fn take_flags(&mut self, given: &CliDefaults, said_now: &[Node], is_alone: bool) {
         let version = given.kubernetes.as_ref().map(|version| &version.written);
         let flags = [
             (VERSION, version),

@@ -24,7 +24,7 @@ use crate::yaml::{self, Node, Text};
 
 /// What the command line adds to the sources.
 #[derive(Default)]
-pub struct Given {
+pub struct CliDefaults {
     pub name: Option<Text>,
     /// Replaces the source's kind as the name under which its keys are recorded.
     pub source: Option<Text>,
@@ -37,7 +37,11 @@ pub struct Given {
 pub type Described = BTreeMap<Text, Vec<Description>>;
 
 /// Each input is a path for messages, and its bytes.
-pub fn describe(inputs: Vec<(String, Vec<u8>)>, given: &Given, report: &mut Report) -> Option<Described> {
+pub fn describe(
+    inputs: Vec<(String, Vec<u8>)>,
+    given: &CliDefaults,
+    report: &mut Report,
+) -> Option<Described> {
     if given.source.as_ref().is_some_and(|name| name.is_empty() || name == merge::FLAGS) {
         let message = "--source cannot be empty or `flags`";
         report.push(Diagnostic::new(Code::Import, message).help("choose another name, such as `network`"));

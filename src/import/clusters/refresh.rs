@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::credentials::concealed;
 use super::merge::{Merge, VERSION};
 use super::record::{Record, entries};
-use super::{Described, Description, Given};
+use super::{CliDefaults, Described, Description};
 use crate::change::{Change, ChangeSet, Editor};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span};
 use crate::fleet::{Fleet, KubernetesVersion, LayerKind, Lookup, RelPath};
@@ -34,7 +34,7 @@ pub struct Refreshed {
 pub fn refresh(
     fleet: &Fleet<'_>,
     described: &Described,
-    given: &Given,
+    given: &CliDefaults,
     report: &mut Report,
 ) -> (ChangeSet, Vec<Refreshed>) {
     let mut editor = Editor::new(fleet.files);
@@ -65,7 +65,7 @@ pub fn refresh(
 struct Input<'a> {
     name: &'a Text,
     descriptions: &'a [Description],
-    given: &'a Given,
+    given: &'a CliDefaults,
     /// Whether it is the only cluster of this import.
     is_alone: bool,
 }

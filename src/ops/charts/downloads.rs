@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use super::required::Wanted;
+use super::required::RequiredChart;
 use crate::charts::{Client, Fetched, Options, Versions};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::fleet::chart::lock::{LOCK_FILE, Lock};
@@ -45,23 +45,23 @@ impl Downloads {
     /// Refuses contents other than the locked ones. A range or a branch stays where it is locked, unless `renews`.
     pub(super) fn fetch(
         &self,
-        wanted: &Wanted,
+        required: &RequiredChart,
         lock: &Lock,
         renews: bool,
         prefer: Prefer,
     ) -> Result<Fetched> {
-        let key = wanted.upstream.key();
-        let held = lock.0.get(&key).filter(|_| !(renews && wanted.floats()));
-        let version = held.filter(|_| wanted.floats()).map_or(&key.version, |held| &held.resolved);
+        let key = required.upstream.key();
+        let held = lock.0.get(&key).filter(|_| !(renews && required.floats()));
+        let version = held.filter(|_| required.floats()).map_or(&key.version, |held| &held.resolved);
         let fetch = |source: &ChartSource| {
             // Some git servers give out a commit only by the name of its branch.
             self.client.fetch(source, version).or_else(|problem| {
-                let by_name = (wanted.is_in_git() && *version != key.version)
+                let by_name = (required.is_in_git() && *version != key.version)
                     .then(|| self.client.fetch(source, &key.version));
                 by_name.and_then(Result::ok).filter(|tip| tip.locked.resolved == *version).ok_or(problem)
             })
         };
-        let fetched = self.ask(wanted, prefer, fetch)?;
+        let fetched = self.ask(required, prefer, fetch)?;
         let now = fetched.locked.clone();
         let mut earlier = held.into_iter().chain(lock.resolved_to(&key, &now.resolved));
         match earlier.find(|locked| locked.digest != now.digest) {
@@ -71,19 +71,24 @@ impl Downloads {
                 let help = format!(
                     "a released chart should never change: find out why, and to accept it delete its line from {LOCK_FILE}"
                 );
-                Err(Diagnostic::new(Code::DigestMismatch, message).at(wanted.place()).help(help))
+                Err(Diagnostic::new(Code::DigestMismatch, message).at(required.place()).help(help))
             }
         }
     }
 
     /// A mirror may hold only what is in use, so news comes from upstream.
-    pub(super) fn versions(&self, wanted: &Wanted) -> Result<Versions> {
-        self.ask(wanted, Prefer::Upstream, |source| self.client.versions(source))
+    pub(super) fn versions(&self, required: &RequiredChart) -> Result<Versions> {
+        self.ask(required, Prefer::Upstream, |source| self.client.versions(source))
     }
 
-    fn ask<T>(&self, wanted: &Wanted, prefer: Prefer, ask: impl Fn(&ChartSource) -> Result<T>) -> Result<T> {
-        let upstream = &wanted.upstream;
-        let (first, second) = match &wanted.mirror {
+    fn ask<T>(
+        &self,
+        required: &RequiredChart,
+        prefer: Prefer,
+        ask: impl Fn(&ChartSource) -> Result<T>,
+    ) -> Result<T> {
+        let upstream = &required.upstream;
+        let (first, second) = match &required.mirror {
             Some(mirror) if prefer == Prefer::Mirror => (mirror, Some(upstream)),
             mirror => (upstream, mirror.as_ref()),
         };
@@ -108,7 +113,7 @@ impl Downloads {
                 (Err(other), Prefer::Upstream) => Err(both_failed(problem, other)),
             }
         });
-        answer.map_err(|problem| problem.at(wanted.place()))
+        answer.map_err(|problem| problem.at(required.place()))
     }
 
     /// In the order of `items`. Failures go to `report`.

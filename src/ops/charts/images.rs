@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::downloads::{Downloads, Prefer};
-use super::required::Wanted;
+use super::required::RequiredChart;
 use crate::charts::images::{Installation, in_object, of_chart};
 use crate::diagnostic::{Code, Report};
-use crate::evaluate::selection::{Selection, each_placed};
+use crate::evaluate::selection::{Selection, map_clusters};
 use crate::fleet::chart::lock::Lock;
 use crate::fleet::{Fleet, Memo};
 use crate::resolve::Resolver;
@@ -25,7 +25,7 @@ pub fn images(
     let (resolver, lock) =
         (Resolver::for_reports(&fleet), report.check(Lock::read(tree))?.unwrap_or_default());
     let clusters =
-        each_placed(&fleet, selection, report, |cluster, report| resolver.resolve(cluster, report));
+        map_clusters(&fleet, selection, report, |cluster, report| resolver.resolve(cluster, report));
     // Images are listed in order to fill an air gap, so perhaps before its mirrors are set.
     report.retain(|problem| problem.is_error() && problem.code != Code::Airgap);
     let (mut images, mut installations) = (BTreeMap::<String, BTreeSet<Text>>::new(), BTreeMap::new());
@@ -52,18 +52,18 @@ pub fn images(
                 kubernetes,
                 emit(&release.values),
             );
-            installations.entry(key).or_insert_with(|| Wanted::new(resolved, &addon.name, release));
+            installations.entry(key).or_insert_with(|| RequiredChart::new(resolved, &addon.name, release));
         }
     }
     let (installations, fetched) = (Vec::from_iter(installations), Memo::default());
     let found = downloads.in_parallel(
         &installations,
         report,
-        |((key, addon, release, namespace, kubernetes, values), wanted)| {
+        |((key, addon, release, namespace, kubernetes, values), required)| {
             let chart = fetched
-                .get(key.clone(), || downloads.fetch(wanted, &lock, false, Prefer::Mirror).map(Arc::new))?;
+                .get(key.clone(), || downloads.fetch(required, &lock, false, Prefer::Mirror).map(Arc::new))?;
             let found = of_chart(&chart, &Installation { release, namespace, kubernetes, values });
-            Ok((found.map_err(|problem| problem.at(wanted.place()))?, *addon))
+            Ok((found.map_err(|problem| problem.at(required.place()))?, *addon))
         },
     )?;
     found.into_iter().for_each(|(found, addon)| add(found, addon));

@@ -39,19 +39,19 @@ pub(super) fn plan(
     report: &mut Report,
 ) -> Option<(Lock, ChangeSet)> {
     let old = report.check(Lock::read(fleet.files))?.unwrap_or_default();
-    let mut wanted = Vec::from_iter(in_use(fleet, &Selection::default(), report)?);
-    wanted.retain(|(key, wanted)| {
-        let why = why_not_lockable(&wanted.upstream);
+    let mut required = Vec::from_iter(in_use(fleet, &Selection::default(), report)?);
+    required.retain(|(key, required)| {
+        let why = why_not_lockable(&required.upstream);
         why.inspect(|why| downloads.note(format!("{key} is left out: {why}."))).is_none()
     });
-    let fetched = downloads.in_parallel(&wanted, report, |(key, wanted)| {
+    let fetched = downloads.in_parallel(&required, report, |(key, required)| {
         // A commit cannot change, and once its branch has moved on, not every server gives it out.
-        let held = old.0.get(key).filter(|_| wanted.is_in_git() && wanted.floats() && !update);
+        let held = old.0.get(key).filter(|_| required.is_in_git() && required.floats() && !update);
         let (locked, info) = match held.and_then(|held| Some((held, held.details(fleet.files, key).ok()?))) {
             Some((held, info)) => (held.clone(), info),
             None => {
-                let fetched = downloads.fetch(wanted, &old, update, Prefer::Mirror)?;
-                let info = fetched.info().map_err(|problem| problem.at(wanted.place()))?;
+                let fetched = downloads.fetch(required, &old, update, Prefer::Mirror)?;
+                let info = fetched.info().map_err(|problem| problem.at(required.place()))?;
                 (fetched.locked, info)
             }
         };

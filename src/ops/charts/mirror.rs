@@ -113,17 +113,18 @@ fn download(
     let tree = report.check(WorkTree::find(request.directory))?;
     let fleet = Fleet::open(&tree, report)?;
     let lock = report.check(Lock::read(&tree))?.unwrap_or_default();
-    let (in_git, packaged): (Vec<_>, Vec<_>) =
-        in_use(&fleet, &request.selection, report)?.into_iter().partition(|(_, wanted)| wanted.is_in_git());
+    let (in_git, packaged): (Vec<_>, Vec<_>) = in_use(&fleet, &request.selection, report)?
+        .into_iter()
+        .partition(|(_, required)| required.is_in_git());
     mirrored.git_repositories = in_git.iter().map(|(key, _)| key.repository.to_string()).collect();
     mirrored.repositories = packaged.iter().map(|(key, _)| key.repository.to_string()).collect();
-    let charts = downloads.in_parallel(&packaged, report, |(key, wanted)| {
-        let fetched = downloads.fetch(wanted, &lock, false, Prefer::Upstream)?;
+    let charts = downloads.in_parallel(&packaged, report, |(key, required)| {
+        let fetched = downloads.fetch(required, &lock, false, Prefer::Upstream)?;
         let Contents::Archive(archive) = fetched.contents else { return Ok(None) };
         Packaged::new(archive)
             .and_then(|chart| findable(chart, key, &fetched.locked.resolved, request.to))
             .map(Some)
-            .map_err(|problem| problem.at(wanted.place()))
+            .map_err(|problem| problem.at(required.place()))
     })?;
     Some(charts.into_iter().flatten().collect())
 }

@@ -6,16 +6,16 @@ use serde::Serialize;
 
 use super::downloads::Downloads;
 use super::lock;
-use super::required::{StackUse, Wanted, in_use};
+use super::required::{RequiredChart, StackUse, in_use};
 use crate::change::ChangeSet;
 use crate::charts::{Listed, Versions};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::evaluate::selection::Selection;
 use crate::fleet::chart::lock::LOCK_FILE;
 use crate::fleet::{Constraint, Fleet, LayerKind, Minor, RelPath, exact_version};
-use crate::ops::session::Options;
+use crate::ops::session::ChangeOptions;
 use crate::ops::stack::{self, Edited};
-use crate::rollout::stack::Assignment;
+use crate::rollout::stack::VersionAssignment;
 use crate::text::some_of;
 use crate::worktree::WorkTree;
 
@@ -62,9 +62,11 @@ pub fn outdated(
     report: &mut Report,
 ) -> Option<Vec<Outdated>> {
     let fleet = Fleet::open(tree, report)?;
-    let wanted = in_use(&fleet, &Selection::default(), report)?;
-    let mut uses: Vec<(&Wanted, &StackUse)> =
-        wanted.values().flat_map(|wanted| wanted.uses.iter().map(move |used| (wanted, used))).collect();
+    let required = in_use(&fleet, &Selection::default(), report)?;
+    let mut uses: Vec<(&RequiredChart, &StackUse)> = required
+        .values()
+        .flat_map(|required| required.uses.iter().map(move |used| (required, used)))
+        .collect();
     if let Some(only) = only {
         let with_file = fleet.candidates(LayerKind::Stack).filter_map(Minor::parse);
         let known: BTreeSet<Minor> = uses.iter().map(|(_, used)| used.stack).chain(with_file).collect();
@@ -77,16 +79,16 @@ pub fn outdated(
         uses.retain(|(_, used)| used.stack == only);
     }
     uses.sort_by_key(|(_, used)| *used);
-    let found = downloads.in_parallel(&uses, report, |(wanted, used)| {
-        let written = wanted.upstream.version();
-        let Some(current) = exact_version(written).filter(|_| !wanted.is_in_git()) else {
-            let why = if wanted.is_in_git() { "its chart is in git" } else { "its version is a range" };
+    let found = downloads.in_parallel(&uses, report, |(required, used)| {
+        let written = required.upstream.version();
+        let Some(current) = exact_version(written).filter(|_| !required.is_in_git()) else {
+            let why = if required.is_in_git() { "its chart is in git" } else { "its version is a range" };
             downloads.note(format!("{} is not looked at: {why}.", used.addon));
             return Ok(None);
         };
-        let versions = downloads.versions(wanted)?;
+        let versions = downloads.versions(required)?;
         let newest = |level| {
-            newest(&versions, &current, level, used.stack).map_err(|problem| problem.at(wanted.place()))
+            newest(&versions, &current, level, used.stack).map_err(|problem| problem.at(required.place()))
         };
         let Some(major) = newest(Level::Major)? else { return Ok(None) };
         Ok(Some(Outdated {
@@ -108,7 +110,7 @@ pub fn write(
     tree: &WorkTree,
     found: &[Outdated],
     level: Level,
-    options: Options,
+    options: ChangeOptions,
     downloads: &Downloads,
     report: &mut Report,
 ) -> Option<Edited> {
@@ -130,7 +132,7 @@ pub fn write(
                 continue;
             }
             let (addon, extra) = (chart.addon.clone(), chart.chart.clone());
-            assignments.push((stack, Assignment { addon, extra, version: version.clone() }));
+            assignments.push((stack, VersionAssignment { addon, extra, version: version.clone() }));
         }
     }
     assignments.dedup();

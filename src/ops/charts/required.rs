@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::diagnostic::{Code, Report, Span};
-use crate::evaluate::selection::{Selection, each_placed};
+use crate::evaluate::selection::{Selection, map_clusters};
 use crate::fleet::chart::lock::ChartKey;
 use crate::fleet::{AddonSpec, Fleet, Layer, LayerKind, Minor, StackId};
 use crate::resolve::reference::is_floating;
@@ -11,7 +11,7 @@ use crate::resolve::{ChartSource, Release, Resolved, Resolver, pins};
 
 /// A chart version that some cluster runs, or will be promoted to.
 #[derive(Clone)]
-pub struct Wanted {
+pub struct RequiredChart {
     pub upstream: ChartSource,
     pub mirror: Option<ChartSource>,
     pub uses: BTreeSet<StackUse>,
@@ -27,7 +27,7 @@ pub struct StackUse {
     pub is_conditional: bool,
 }
 
-impl Wanted {
+impl RequiredChart {
     pub fn new(resolved: &Resolved<'_>, addon: &str, release: &Release) -> Self {
         Self {
             upstream: release.upstream().clone(),
@@ -78,13 +78,13 @@ fn is_in_variant(layer: &Layer, version: Span) -> bool {
         .any(|variant| sets_it(variant) || variant.extra_charts().any(|(_, chart)| sets_it(chart)))
 }
 
-fn wanted_by(resolved: &Resolved<'_>) -> Vec<Wanted> {
+fn required_by(resolved: &Resolved<'_>) -> Vec<RequiredChart> {
     resolved
         .addons
         .iter()
         .flat_map(|addon| addon.releases.iter().map(move |release| (addon, release)))
         .filter(|(_, release)| !matches!(release.source, ChartSource::Local(_)))
-        .map(|(addon, release)| Wanted::new(resolved, &addon.name, release))
+        .map(|(addon, release)| RequiredChart::new(resolved, &addon.name, release))
         .collect()
 }
 
@@ -93,7 +93,7 @@ pub fn in_use(
     fleet: &Fleet<'_>,
     selection: &Selection,
     report: &mut Report,
-) -> Option<BTreeMap<ChartKey, Wanted>> {
+) -> Option<BTreeMap<ChartKey, RequiredChart>> {
     let resolver = Resolver::for_reports(fleet);
     let editable: BTreeSet<Minor> = fleet.candidates(LayerKind::Stack).filter_map(Minor::parse).collect();
     let on_the_way = |minor: Minor| {
@@ -104,7 +104,7 @@ pub fn in_use(
         pinned.chain(editable.contains(&minor).then(|| StackId::editable(minor)))
     };
     let mut problems = Report::default();
-    let mut found = each_placed(fleet, selection, &mut problems, |cluster, report| {
+    let mut found = map_clusters(fleet, selection, &mut problems, |cluster, report| {
         let (minor, own) = (cluster.kubernetes.minor, cluster.stack.map(|stack| *stack));
         let others: BTreeSet<StackId> =
             on_the_way(minor).chain(on_the_way(minor.next())).filter(|stack| Some(*stack) != own).collect();
@@ -114,7 +114,7 @@ pub fn in_use(
         Some(
             ahead
                 .chain(resolver.resolve(cluster.clone(), report))
-                .flat_map(|resolved| wanted_by(&resolved))
+                .flat_map(|resolved| required_by(&resolved))
                 .collect::<Vec<_>>(),
         )
     });
@@ -123,13 +123,13 @@ pub fn in_use(
     report.append(problems);
     let stacks = editable.iter().flat_map(|minor| on_the_way(*minor)).filter(|_| selection.is_everything());
     found.extend(
-        stacks.filter_map(|stack| resolver.with_bare_stack(stack, &mut Report::default(), wanted_by)),
+        stacks.filter_map(|stack| resolver.with_bare_stack(stack, &mut Report::default(), required_by)),
     );
-    let mut charts: BTreeMap<ChartKey, Wanted> = BTreeMap::new();
-    for wanted in found.into_iter().flatten() {
-        let merged = charts.entry(wanted.upstream.key()).or_insert_with(|| wanted.clone());
-        merged.mirror = merged.mirror.take().or(wanted.mirror);
-        merged.uses.extend(wanted.uses);
+    let mut charts: BTreeMap<ChartKey, RequiredChart> = BTreeMap::new();
+    for required in found.into_iter().flatten() {
+        let merged = charts.entry(required.upstream.key()).or_insert_with(|| required.clone());
+        merged.mirror = merged.mirror.take().or(required.mirror);
+        merged.uses.extend(required.uses);
     }
     (!report.has_errors()).then_some(charts)
 }

@@ -11,7 +11,7 @@ use crate::fleet::files::SETTINGS_FILES;
 use crate::fleet::{Files, Fleet, LayerKind, RelPath, reject_credentials};
 use crate::import::bridge::verify::disagreements;
 use crate::import::bridge::{Conversion, Request, convert};
-use crate::import::clusters::{Given, describe};
+use crate::import::clusters::{CliDefaults, describe};
 use crate::ops::validate;
 use crate::resolve::Resolver;
 use crate::worktree::{Transaction, WorkTree};
@@ -22,7 +22,7 @@ pub struct Options<'a> {
     pub directory: &'a Path,
     pub repository: &'a Path,
     pub clusters: &'a [PathBuf],
-    pub given: Given,
+    pub given: CliDefaults,
     pub repository_url: Option<&'a str>,
     pub skip: &'a [Text],
     pub dry_run: bool,

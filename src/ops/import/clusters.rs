@@ -7,14 +7,14 @@ use serde::Serialize;
 use crate::change::{ChangeSet, Overlay};
 use crate::diagnostic::Report;
 use crate::fleet::{Fleet, LayerKind};
-use crate::import::clusters::{Given, Refreshed, describe, refresh};
+use crate::import::clusters::{CliDefaults, Refreshed, describe, refresh};
 use crate::worktree::{Transaction, WorkTree};
 
 pub struct Options<'a> {
     /// Where the paths of `inputs` start.
     pub directory: &'a Path,
     pub inputs: &'a [PathBuf],
-    pub given: Given,
+    pub given: CliDefaults,
     pub dry_run: bool,
 }
 

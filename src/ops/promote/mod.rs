@@ -10,9 +10,9 @@ use pins::PinChange;
 pub use pins::{HeldOn, Moved};
 pub use rollback::rollback;
 
-use super::session::{Options, Session, all_clusters};
+use super::session::{ChangeOptions, Session, all_clusters};
 use crate::diagnostic::Report;
-use crate::evaluate::selection::{Selection, each_placed, each_rendered};
+use crate::evaluate::selection::{Selection, each_rendered, map_clusters};
 use crate::fleet::history::{History, Log};
 use crate::fleet::{Fleet, LayerKind, Minor, StackId};
 use crate::resolve::{Cluster, Resolver};
@@ -38,7 +38,7 @@ pub struct Promotion {
 pub fn promote(
     tree: &WorkTree,
     promotion: &Promotion,
-    options: Options,
+    options: ChangeOptions,
     report: &mut Report,
 ) -> Option<Moved> {
     let session = Session::begin(tree, options, report)?;
@@ -121,7 +121,7 @@ pub fn promote(
 
 /// Only what is wrong with the selection itself is reported.
 fn names<'f>(fleet: &'f Fleet<'f>, selection: &'f Selection, report: &mut Report) -> Vec<&'f str> {
-    each_placed(fleet, selection, report, |cluster, own| {
+    map_clusters(fleet, selection, report, |cluster, own| {
         *own = Report::default();
         Some(cluster.name)
     })

@@ -8,7 +8,7 @@ use crate::change::Overlay;
 use crate::diagnostic::Report;
 use crate::fleet::history::Move;
 use crate::fleet::{Fleet, LayerKind, StackId};
-use crate::ops::session::{Outcome, Proposal, Session, all_clusters};
+use crate::ops::session::{ChangeOutcome, Proposal, Session, all_clusters};
 use crate::resolve::{Cluster, Resolver};
 use crate::rollout::freeze::Frozen;
 use crate::rollout::promote::leftovers::{self, Behind, Held};
@@ -29,7 +29,7 @@ pub struct Moved {
     pub behind: Vec<Behind>,
     pub held: Vec<HeldOn>,
     #[serde(skip)]
-    pub outcome: Outcome,
+    pub outcome: ChangeOutcome,
 }
 
 #[derive(Serialize)]

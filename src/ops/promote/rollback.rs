@@ -4,7 +4,7 @@ use super::pins::{Moved, PinChange};
 use crate::diagnostic::Report;
 use crate::fleet::history::{History, Holder, Log, Move};
 use crate::fleet::{Fleet, Minor, StackId};
-use crate::ops::session::{Options, Session, all_clusters};
+use crate::ops::session::{ChangeOptions, Session, all_clusters};
 use crate::rollout::promote::rollback::Rollback;
 use crate::worktree::WorkTree;
 
@@ -13,7 +13,7 @@ pub fn rollback(
     minor: Minor,
     holder: &Holder,
     revision: Option<StackId>,
-    options: Options,
+    options: ChangeOptions,
     report: &mut Report,
 ) -> Option<Moved> {
     let session = Session::begin(tree, options, report)?;

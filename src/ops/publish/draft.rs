@@ -8,13 +8,13 @@ use serde::Serialize;
 use super::inputs::Watched;
 use super::ordering::{self, Job};
 use super::own_branch::OwnBranch;
-use super::record::{Publication, Record};
+use super::record::{Publication, Trailers};
 use super::sources::Sources;
-use super::target::{Target, gitops};
+use super::target::{PublishTarget, gitops};
 use super::{Options, orphaned_output, review};
 use crate::change::output_tree::OutputPlan;
 use crate::diagnostic::{Report, Result, Source};
-use crate::diff::{ClusterDiff, FleetDiff, What};
+use crate::diff::{ChangeKind, ClusterDiff, FleetDiff};
 use crate::evaluate::selection::Selection;
 use crate::fleet::{Files, Fleet, LayerKind, RelPath};
 use crate::git::{CommitInfo, Person, Repository};
@@ -37,7 +37,7 @@ pub struct Draft {
     /// Where the plan's paths start.
     pub folder: RelPath,
     pub diff: FleetDiff,
-    pub record: Record,
+    pub record: Trailers,
     /// The commit that was rendered: the checkout's, or a later one of the fleet's own branch.
     pub source: Option<CommitInfo>,
     /// Without trailers.
@@ -62,7 +62,7 @@ impl Draft {
     pub fn new(
         sources: &Sources<'_>,
         (own, own_files): (&Fleet<'_>, &Watched<'_>),
-        target: &Target,
+        target: &PublishTarget,
         tip: Option<Oid>,
         options: &Options,
         report: &mut Report,
@@ -93,7 +93,7 @@ impl Draft {
         let is_newer = ahead.is_some()
             && report.check(sources.files())?.is_some_and(|ours| !inputs.are_same(&at_tip, &ours));
         let source = if is_newer { tip.and_then(|tip| store.commit_info(tip)) } else { sources.head.clone() };
-        let record = Record {
+        let record = Trailers {
             fleet: printable(name),
             source: source.as_ref().map(|source| source.id),
             seconds: source.as_ref().map_or(0, |source| source.seconds),
@@ -104,7 +104,7 @@ impl Draft {
         let is_source = own_branch.as_ref().is_some_and(OwnBranch::is_source);
         let earlier = report.check(tip.map_or(Ok(Vec::new()), |tip| {
             target.remote.search(&target.branch, tip, || {
-                let (found, is_all) = Record::latest(store, tip, &record.fleet, &plan.clusters);
+                let (found, is_all) = Trailers::latest(store, tip, &record.fleet, &plan.clusters);
                 (found, is_all || is_source && store.ancestry(tip).nth(SUMMARY_DEPTH).is_some())
             })
         }))?;
@@ -118,7 +118,7 @@ impl Draft {
         }
         if !options.allow_destructive {
             plan.refuse_destructive(report);
-            report.extend(orphaned_output::of_a_stranger(sources, fleet, &earlier));
+            report.extend(orphaned_output::check_foreign_fleet(sources, fleet, &earlier));
         }
         report.extend(orphaned_output::left_behind(fleet, &held, &plan, options.allow_destructive));
 
@@ -211,8 +211,8 @@ fn title(diff: &FleetDiff) -> String {
     } else {
         count(diff.clusters.len(), "cluster")
     };
-    let versions = diff.groups.keys().filter_map(|difference| match &difference.what {
-        What::Version { to, extra: None, .. } => Some(format!("{} {to}", difference.addon.as_ref()?)),
+    let versions = diff.groups.keys().filter_map(|difference| match &difference.kind {
+        ChangeKind::Version { to, extra: None, .. } => Some(format!("{} {to}", difference.addon.as_ref()?)),
         _ => None,
     });
     match Vec::from_iter(versions.collect::<BTreeSet<_>>()).as_slice() {
@@ -256,15 +256,15 @@ fn describe(
         .iter()
         .filter(|cluster| !known.contains(*cluster) && (known.is_empty() || !is_hub_output(cluster)))
     {
-        let what = match (
+        let kind = match (
             fleet.has_layer(LayerKind::Cluster, cluster) || is_hub_output(cluster),
             plan.new_clusters.contains(cluster),
         ) {
-            (false, _) => What::ClusterRemoved,
-            (true, true) => What::ClusterAdded,
-            (true, false) => What::OutputChanged,
+            (false, _) => ChangeKind::ClusterRemoved,
+            (true, true) => ChangeKind::ClusterAdded,
+            (true, false) => ChangeKind::OutputChanged,
         };
-        described.add(cluster, ClusterDiff::whole(what));
+        described.add(cluster, ClusterDiff::whole(kind));
     }
     described.clusters.sort();
     FleetDiff { destructive: plan.destructive.clone(), ..described }

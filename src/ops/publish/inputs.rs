@@ -11,7 +11,7 @@ use crate::fleet::{Files, LayerKind, RelPath};
 use crate::text::line_ends::is_same_text;
 
 #[derive(Clone, Default)]
-pub struct Inputs {
+pub struct FilesRead {
     /// Also those that were looked for and not found.
     files: BTreeSet<RelPath>,
     charts: BTreeSet<RelPath>,
@@ -19,7 +19,7 @@ pub struct Inputs {
 
 pub struct Watched<'a> {
     inner: &'a dyn Files,
-    inputs: Mutex<Inputs>,
+    inputs: Mutex<FilesRead>,
 }
 
 impl<'a> Watched<'a> {
@@ -28,11 +28,11 @@ impl<'a> Watched<'a> {
     }
 
     /// What has been read so far.
-    pub fn inputs(&self) -> Inputs {
+    pub fn inputs(&self) -> FilesRead {
         self.noted().clone()
     }
 
-    fn noted(&self) -> MutexGuard<'_, Inputs> {
+    fn noted(&self) -> MutexGuard<'_, FilesRead> {
         self.inputs.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -70,7 +70,7 @@ impl Files for Watched<'_> {
     }
 }
 
-impl Inputs {
+impl FilesRead {
     /// The files that could make `one` render differently from `other`, sorted. `is_wanted` chooses
     /// among the layers that only one of them has.
     pub fn differences(

@@ -17,10 +17,10 @@ use std::time::Duration;
 use draft::Draft;
 use git2::Oid;
 use inputs::Watched;
-use record::Record;
+use record::Trailers;
 use review::{Review, ReviewBranch};
 use sources::Sources;
-use target::{Access, Target, gitops};
+use target::{Access, PublishTarget, gitops};
 
 use crate::change::ChangeSet;
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
@@ -63,7 +63,7 @@ pub struct Published {
 }
 
 impl Published {
-    fn to(target: &Target) -> Self {
+    fn to(target: &PublishTarget) -> Self {
         let (url, branch) = (target.url.clone(), target.branch.clone());
         Self {
             url,
@@ -80,7 +80,7 @@ fn open_target(
     tree: &WorkTree,
     source: Option<&Repository>,
     options: &Options,
-) -> Result<Target> {
+) -> Result<PublishTarget> {
     let gitops = gitops(fleet)?;
     let access = Access {
         provider: gitops.provider()?,
@@ -91,7 +91,7 @@ fn open_target(
         may_create: options.create,
         opens_request: options.pull_request,
     };
-    let target = Target::open(fleet, access)?;
+    let target = PublishTarget::open(fleet, access)?;
     source.map_or(Ok(()), |repository| origin::check_sources_are_pushed(tree, repository, &target))?;
     Ok(target)
 }
@@ -171,7 +171,7 @@ fn default_review_branch(fleet: &Fleet<'_>, selection: &Selection) -> String {
 fn push(
     draft: &Draft,
     sources: &Sources<'_>,
-    target: &mut Target,
+    target: &mut PublishTarget,
     tip: Option<Oid>,
     options: &Options,
     published: &mut Published,
@@ -200,14 +200,14 @@ fn push(
 fn propose(
     draft: &Draft,
     sources: &Sources<'_>,
-    target: &mut Target,
+    target: &mut PublishTarget,
     tip: Option<Oid>,
     name: &str,
     options: &Options,
     published: &mut Published,
 ) -> Result<bool> {
     let branch = ReviewBranch::open(target, tip, name)?;
-    if let Some(proposed) = branch.pending().and_then(|commit| Record::parse(&commit.message)) {
+    if let Some(proposed) = branch.pending().and_then(|commit| Trailers::parse(&commit.message)) {
         ordering::check_proposal(&proposed, draft, sources, target, name, options)?;
     }
     if options.dry_run {

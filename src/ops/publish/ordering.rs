@@ -4,17 +4,17 @@ use git2::Oid;
 
 use super::Options;
 use super::draft::Draft;
-use super::inputs::Inputs;
+use super::inputs::FilesRead;
 use super::origin::Origin;
-use super::record::{Publication, Record};
+use super::record::{Publication, Trailers};
 use super::sources::Sources;
-use super::target::Target;
+use super::target::PublishTarget;
 use crate::change::output_tree::OutputPlan;
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::evaluate::selection::Selection;
 use crate::fleet::{Files, Fleet};
 use crate::git::Repository;
-use crate::git::remote::{Meeting, Remote};
+use crate::git::remote::{Ancestry, Remote};
 use crate::ops::render;
 use crate::resolve::Resolver;
 use crate::text::printable;
@@ -34,10 +34,10 @@ pub fn superseded(sources: &Sources<'_>, earlier: &[Publication]) -> Option<Diag
 
 /// Whether `draft` may replace what the review branch proposes.
 pub fn check_proposal(
-    proposed: &Record,
+    proposed: &Trailers,
     draft: &Draft,
     sources: &Sources<'_>,
-    target: &Target,
+    target: &PublishTarget,
     branch: &str,
     options: &Options,
 ) -> Result<()> {
@@ -60,7 +60,7 @@ pub fn check_proposal(
 pub struct Job<'a> {
     pub sources: &'a Sources<'a>,
     pub fleet: &'a Fleet<'a>,
-    pub inputs: &'a Inputs,
+    pub inputs: &'a FilesRead,
     /// The target's files.
     pub held: &'a dyn Files,
     pub plan: &'a OutputPlan,
@@ -69,7 +69,7 @@ pub struct Job<'a> {
 impl Job<'_> {
     /// A later commit whose job changed nothing, such as a revert, left no record on the target.
     /// Only the sources' own branch tells of it.
-    pub fn check_not_overtaken(&self, target: &Target, report: &mut Report) {
+    pub fn check_not_overtaken(&self, target: &PublishTarget, report: &mut Report) {
         let Some((repository, head)) = self.sources.checkout() else { return };
         let Some(branch) = repository.source_branch() else { return };
         // A shallow clone can have a commit, and lack the line from it to ours.
@@ -79,9 +79,9 @@ impl Job<'_> {
             Some(tip) if knows(*tip) => self.against_known(&branch, *tip),
             Some(_) => {
                 let tip = remote.fetch(&branch)?;
-                match remote.meet(&branch, tip, repository, head.id)? {
-                    Meeting::Contains => self.against(&remote.store, &branch, tip),
-                    Meeting::Lacks(_) => Ok(None),
+                match remote.ancestry_of(&branch, tip, repository, head.id)? {
+                    Ancestry::Contains => self.against(&remote.store, &branch, tip),
+                    Ancestry::Lacks(_) => Ok(None),
                 }
             }
         };

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::target::{Access, Target, certificate_authority};
+use super::target::{Access, PublishTarget, certificate_authority};
 use crate::diagnostic::{Code, Diagnostic, Result, Span, Spanned};
 use crate::fleet::{Files, Fleet, Gitops, Hosted, Provider, Transport};
 use crate::git::Repository;
@@ -85,7 +85,7 @@ impl<'a> Origin<'a> {
     }
 
     /// For reading. The target's credential may be good for the target alone, so git is tried next.
-    pub fn connect(&self, fleet: &Fleet<'_>, target: &Target) -> Result<Remote> {
+    pub fn connect(&self, fleet: &Fleet<'_>, target: &PublishTarget) -> Result<Remote> {
         let prepare = |provider: &Provider, ca: Option<&[u8]>| {
             let (folder, source) = (self.tree.root(), Some(self.repository));
             Remote::prepare(&Connection { provider, folder, source, ca, timeout: target.timeout })
@@ -99,7 +99,7 @@ impl<'a> Origin<'a> {
 }
 
 /// Where a change to the fleet's sources is proposed.
-pub fn source_target(fleet: &Fleet<'_>, tree: &WorkTree, repository: &Repository) -> Result<Target> {
+pub fn source_target(fleet: &Fleet<'_>, tree: &WorkTree, repository: &Repository) -> Result<PublishTarget> {
     let gitops = fleet.settings.gitops.as_ref();
     let configured = gitops.map(Gitops::provider).transpose()?;
     let provider = match (Origin::of(tree, repository)?, configured) {
@@ -116,7 +116,7 @@ pub fn source_target(fleet: &Fleet<'_>, tree: &WorkTree, repository: &Repository
     };
     let branch =
         repository.working_branch().unwrap_or_else(|| gitops.map_or("main", Gitops::branch).to_owned());
-    Target::open(
+    PublishTarget::open(
         fleet,
         Access {
             provider,
@@ -131,7 +131,11 @@ pub fn source_target(fleet: &Fleet<'_>, tree: &WorkTree, repository: &Repository
 }
 
 /// Output that started the sources' own branch would share no history with them, and block their first push.
-pub fn check_sources_are_pushed(tree: &WorkTree, repository: &Repository, target: &Target) -> Result<()> {
+pub fn check_sources_are_pushed(
+    tree: &WorkTree,
+    repository: &Repository,
+    target: &PublishTarget,
+) -> Result<()> {
     let branch = &target.branch;
     let holds_fleet = || {
         repository

@@ -14,7 +14,7 @@ use crate::text::some_of;
 use crate::yaml::Text;
 
 /// Two fleets of one name would each take the other's clusters for deleted ones.
-pub fn of_a_stranger(
+pub fn check_foreign_fleet(
     sources: &Sources<'_>,
     fleet: &Fleet<'_>,
     earlier: &[Publication],

@@ -2,16 +2,16 @@
 
 use git2::Oid;
 
-use super::inputs::Inputs;
+use super::inputs::FilesRead;
 use super::sources::Sources;
-use super::target::Target;
+use super::target::PublishTarget;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::Files;
-use crate::git::remote::Meeting;
+use crate::git::remote::Ancestry;
 
 pub struct OwnBranch {
     tip: Oid,
-    meeting: Meeting,
+    ancestry: Ancestry,
     /// The checkout's branch, where that is not the target. The copy may then be left over from
     /// cutting a deploy branch, and must not be taken for newer sources.
     other_branch: Option<String>,
@@ -19,11 +19,11 @@ pub struct OwnBranch {
 
 impl OwnBranch {
     /// `None` if the fleet has no commit to compare.
-    pub fn new(sources: &Sources<'_>, target: &Target, tip: Oid) -> Result<Option<Self>> {
+    pub fn new(sources: &Sources<'_>, target: &PublishTarget, tip: Oid) -> Result<Option<Self>> {
         let Some((repository, head)) = sources.checkout() else { return Ok(None) };
-        let meeting = target.remote.meet(&target.branch, tip, repository, head.id)?;
+        let ancestry = target.remote.ancestry_of(&target.branch, tip, repository, head.id)?;
         let other_branch = repository.source_branch().filter(|branch| *branch != target.branch);
-        Ok(Some(Self { tip, meeting, other_branch }))
+        Ok(Some(Self { tip, ancestry, other_branch }))
     }
 
     /// Whether the checkout is on it.
@@ -34,7 +34,7 @@ impl OwnBranch {
     /// It holds our commit and later ones, so its sources are rendered in place of ours.
     pub fn is_ahead(&self, sources: &Sources<'_>) -> bool {
         self.is_source()
-            && self.meeting == Meeting::Contains
+            && self.ancestry == Ancestry::Contains
             && !sources.is_dirty
             && sources.head.as_ref().is_some_and(|head| head.id != self.tip)
     }
@@ -43,8 +43,8 @@ impl OwnBranch {
     pub fn compare(
         &self,
         sources: &Sources<'_>,
-        target: &Target,
-        inputs: &Inputs,
+        target: &PublishTarget,
+        inputs: &FilesRead,
     ) -> Result<Option<Diagnostic>> {
         let Some((repository, head)) = sources.checkout().filter(|(_, head)| head.id != self.tip) else {
             return Ok(None);
@@ -58,7 +58,7 @@ impl OwnBranch {
             store.at_commit(Some(*shared), prefix.clone()).is_ok_and(|then| inputs.are_same(&theirs, &then))
         };
         let is_only_behind =
-            matches!(&self.meeting, Meeting::Lacks(shared) if shared.iter().any(is_unchanged_since));
+            matches!(&self.ancestry, Ancestry::Lacks(shared) if shared.iter().any(is_unchanged_since));
         let branch = &target.branch;
         let (code, message, help) = match is_only_behind {
             true => (

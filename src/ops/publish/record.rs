@@ -14,7 +14,7 @@ const DIRTY: &str = "Source-Dirty";
 const FLEET: &str = "Stackgen-Fleet";
 const CLUSTERS: &str = "Stackgen-Clusters";
 
-pub struct Record {
+pub struct Trailers {
     pub fleet: String,
     pub source: Option<Oid>,
     /// The source commit's time, in seconds since 1970. It orders commits that a clone does not have.
@@ -26,11 +26,11 @@ pub struct Record {
 
 /// A record, and those of the clusters asked about that no later one covers.
 pub struct Publication {
-    pub record: Record,
+    pub record: Trailers,
     pub clusters: BTreeSet<Text>,
 }
 
-impl Record {
+impl Trailers {
     pub fn trailers(&self) -> Vec<String> {
         let mut lines = Vec::new();
         lines.extend(

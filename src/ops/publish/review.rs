@@ -4,7 +4,7 @@ use git2::Oid;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::target::Target;
+use super::target::PublishTarget;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::is_branch_name;
 use crate::forge::{Proposal, PullRequest};
@@ -26,7 +26,7 @@ pub struct Review {
 
 /// A branch that may be replaced.
 pub struct ReviewBranch<'a> {
-    target: &'a Target,
+    target: &'a PublishTarget,
     name: &'a str,
     tip: Option<CommitInfo>,
     is_merged: bool,
@@ -39,7 +39,7 @@ pub fn trailer(branch: &str, tree: Oid) -> String {
 
 impl<'a> ReviewBranch<'a> {
     /// `base` is the target branch's tip. It changes nothing.
-    pub fn open(target: &'a Target, base: Option<Oid>, name: &'a str) -> Result<Self> {
+    pub fn open(target: &'a PublishTarget, base: Option<Oid>, name: &'a str) -> Result<Self> {
         let unfit = |problem: &str| {
             Diagnostic::new(Code::Preflight, problem).help(
                 "publish once without --pr to start the branch; --pr-branch names another than the target",

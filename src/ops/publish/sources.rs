@@ -1,6 +1,6 @@
 //! Which files are published: a commit's, so that the output can be made again from it.
 
-use super::inputs::{Inputs, is_yaml};
+use super::inputs::{FilesRead, is_yaml};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::files::OUTPUT_FOLDER;
 use crate::fleet::{Files, LayerKind, RelPath};
@@ -51,7 +51,7 @@ impl<'a> Sources<'a> {
     }
 
     /// Only a render shows which files count beyond the fleet's folder, behind links and in local charts.
-    pub fn check_committed(&self, inputs: &Inputs) -> Result<()> {
+    pub fn check_committed(&self, inputs: &FilesRead) -> Result<()> {
         let (Some(repository), Some(committed)) = (self.repository, self.files()?) else { return Ok(()) };
         let is_ignored = |path: &RelPath| repository.ignores(&self.tree.prefix().join(path));
         let changed = inputs.differences(self.tree, &committed, &|path| !is_ignored(path));

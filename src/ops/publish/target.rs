@@ -24,7 +24,7 @@ pub struct Access<'a> {
     pub opens_request: bool,
 }
 
-pub struct Target {
+pub struct PublishTarget {
     pub url: String,
     pub branch: String,
     pub remote: Remote,
@@ -61,7 +61,7 @@ pub fn certificate_authority(fleet: &Fleet<'_>) -> Result<Option<Vec<u8>>> {
     if String::from_utf8_lossy(&pem).contains("BEGIN CERTIFICATE") { Ok(Some(pem)) } else { Err(invalid()) }
 }
 
-impl Target {
+impl PublishTarget {
     /// The preflight. It changes nothing.
     pub fn open(fleet: &Fleet<'_>, access: Access<'_>) -> Result<Self> {
         let Access { provider, branch, folder, source, timeout, may_create, opens_request } = access;

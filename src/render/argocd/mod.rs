@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 use application::{Application, ApplicationBuilder};
 
-use per_addon::Share;
+use per_addon::HubContribution;
 
 use super::marker::Installed;
 use super::{Documents, Tree, bootstrap};
@@ -38,7 +38,7 @@ pub(super) fn render(
     target: &ArgocdTarget,
     tree: &mut Tree,
     report: &mut Report,
-) -> (Vec<Installed>, Option<Share>) {
+) -> (Vec<Installed>, Option<HubContribution>) {
     let builder = ApplicationBuilder { fleet, resolved, target, is_cnoe: false };
     let addons = resolved.addons.iter().zip(&target.applications);
     let applications: Vec<Application<'_>> =
@@ -51,7 +51,7 @@ pub(super) fn render(
     }
 
     let secret = cluster_secret::render(resolved, target, report);
-    let share = match target.layout {
+    let contribution = match target.layout {
         Layout::PerCluster => {
             add_own_set(&builder, secret, &applications, tree, report);
             None
@@ -59,10 +59,14 @@ pub(super) fn render(
         Layout::PerAddon => {
             let elements =
                 applications.iter().map(|application| per_addon::element(resolved.cluster.name, application));
-            Some(Share { namespace: target.namespace.clone(), secret, elements: elements.collect() })
+            Some(HubContribution {
+                namespace: target.namespace.clone(),
+                secret,
+                elements: elements.collect(),
+            })
         }
     };
-    (applications.into_iter().map(|application| application.installed).collect(), share)
+    (applications.into_iter().map(|application| application.installed).collect(), contribution)
 }
 
 fn add_own_set(

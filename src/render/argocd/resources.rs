@@ -26,7 +26,7 @@ pub fn render(addon: &Addon, tree: &mut Tree, report: &mut Report) -> Option<Rel
 
 /// The manifests, annotated with their order and what becomes of them on removal.
 pub fn by_phase(addon: &Addon, report: &mut Report) -> [(Phase, Vec<Node>); 2] {
-    for resource in addon.resources.iter().filter(|resource| resource.sealed.is_some()) {
+    for resource in addon.resources.iter().filter(|resource| resource.encrypted.is_some()) {
         report.push(sops_error(
             &resource.name,
             "Argo CD cannot decrypt SOPS data: use an ExternalSecret or a SealedSecret",

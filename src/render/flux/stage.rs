@@ -4,7 +4,7 @@ use super::{Context, keep};
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::fleet::{Phase, RelPath};
 use crate::render::{Documents, HEADER, Tree, is_kept, sops_error};
-use crate::resolve::{Addon, Object, Resource, Sealed};
+use crate::resolve::{Addon, Object, Resource, SopsEncrypted};
 use crate::yaml::{Node, emit_documents, map};
 
 /// Writes `documents` as `file`, if there are any, and a kustomization.yaml that lists it and `others`.
@@ -34,13 +34,13 @@ pub fn resources(
 ) {
     let (mut documents, mut sealed_folders) = (Documents::default(), Vec::new());
     for resource in addon.resources.iter().filter(|resource| resource.phase == phase) {
-        if let Some(sealed) = &resource.sealed {
+        if let Some(encrypted) = &resource.encrypted {
             if kustomization.get_path(&["spec", "decryption"]).is_none() {
                 let help = "set `flux: {decryption: {provider: sops, secretRef: {name: NAME}}}` in one of the cluster's layers";
                 context.report.push(sops_error(&resource.name, help));
             }
             let name = format!("sops-{}", sealed_folders.len() + 1);
-            sealed_folder(context, addon, resource, sealed, &folder.join(&name));
+            sealed_folder(context, addon, resource, encrypted, &folder.join(&name));
             sealed_folders.push(name);
             continue;
         }
@@ -83,13 +83,13 @@ fn sealed_folder(
     context: &mut Context<'_>,
     addon: &Addon,
     resource: &Resource,
-    sealed: &Sealed,
+    encrypted: &SopsEncrypted,
     folder: &RelPath,
 ) {
     const FILE: &str = "encrypted.yaml";
-    let text = match sealed {
-        Sealed::File(source) => source.text.clone(),
-        Sealed::Inline => emit_documents("", resource.objects.iter().map(|object| &object.manifest)),
+    let text = match encrypted {
+        SopsEncrypted::File(source) => source.text.clone(),
+        SopsEncrypted::Inline => emit_documents("", resource.objects.iter().map(|object| &object.manifest)),
     };
     context.tree.add(folder.join(FILE), text, false);
     let mut index = index(vec![FILE.to_owned()]);

@@ -2,12 +2,12 @@
 
 use serde::Serialize;
 
-use crate::diff::{Difference, FleetDiff, Group, Mark, What};
+use crate::diff::{ChangeGroup, ChangeKind, Difference, FleetDiff, Mark};
 use crate::report::json::{DestructiveChange, Location, destructive_changes};
 use crate::yaml::{Node, Text};
 
 #[derive(Serialize)]
-pub struct Json<'a> {
+pub struct DiffJson<'a> {
     clusters: &'a [Text],
     destructive: Vec<DestructiveChange<'a>>,
     changes: Vec<Change<'a>>,
@@ -30,7 +30,7 @@ struct Change<'a> {
     origin: Location<'a>,
 }
 
-impl<'a> Json<'a> {
+impl<'a> DiffJson<'a> {
     pub fn new(diff: &'a FleetDiff) -> Self {
         Self {
             clusters: &diff.clusters,
@@ -40,27 +40,29 @@ impl<'a> Json<'a> {
     }
 }
 
-fn change<'a>((Difference { addon, what }, group): (&'a Difference, &'a Group)) -> Change<'a> {
-    let (kind, path, from, to) = match what {
-        What::ClusterAdded => ("cluster-added", None, None, None),
-        What::ClusterRemoved => ("cluster-removed", None, None, None),
-        What::OutputChanged => ("output-changed", None, None, None),
-        What::Forgotten { path, version, .. } => {
+fn change<'a>((Difference { addon, kind }, group): (&'a Difference, &'a ChangeGroup)) -> Change<'a> {
+    let (name, path, from, to) = match kind {
+        ChangeKind::ClusterAdded => ("cluster-added", None, None, None),
+        ChangeKind::ClusterRemoved => ("cluster-removed", None, None, None),
+        ChangeKind::OutputChanged => ("output-changed", None, None, None),
+        ChangeKind::Forgotten { path, version, .. } => {
             ("unknown-value", Some(path.clone()), None, Some(version.into()))
         }
-        What::ClusterMended => ("cluster-mended", None, None, None),
-        What::Stack { from, to } => {
+        ChangeKind::ClusterMended => ("cluster-mended", None, None, None),
+        ChangeKind::Stack { from, to } => {
             ("stack", None, Some(from.to_string().into()), Some(to.to_string().into()))
         }
-        What::AddonAdded { version } => ("addon-added", None, None, version.as_ref().map(Node::from)),
-        What::AddonRemoved { version, .. } => ("addon-removed", None, version.as_ref().map(Node::from), None),
-        What::Version { extra, from, to } => (
+        ChangeKind::AddonAdded { version } => ("addon-added", None, None, version.as_ref().map(Node::from)),
+        ChangeKind::AddonRemoved { version, .. } => {
+            ("addon-removed", None, version.as_ref().map(Node::from), None)
+        }
+        ChangeKind::Version { extra, from, to } => (
             "version",
             extra.as_ref().map(|name| format!("extraCharts.{name}")),
             Some(from.into()),
             Some(to.into()),
         ),
-        What::Setting { path, from, to } => (
+        ChangeKind::Setting { path, from, to } => (
             "setting",
             Some(path.clone()),
             from.as_ref().map(|from| from.node.clone()),
@@ -68,12 +70,12 @@ fn change<'a>((Difference { addon, what }, group): (&'a Difference, &'a Group)) 
         ),
     };
     Change {
-        kind,
+        kind: name,
         addon,
         path,
         from,
         to,
-        marks: what.marks(),
+        marks: kind.marks(),
         clusters: &group.clusters,
         origin: group.origin.into(),
     }

@@ -2,7 +2,7 @@
 
 use super::Subject;
 use crate::diagnostic::secrets::HIDDEN;
-use crate::diff::{Difference, FleetDiff, Group, Mark, Shown, What};
+use crate::diff::{ChangeGroup, ChangeKind, Difference, FleetDiff, Mark, Shown};
 use crate::fleet::OnRemove;
 use crate::text::{shortened, width};
 use crate::yaml::{Text, emit};
@@ -46,10 +46,10 @@ pub fn destructive_lines(diff: &FleetDiff) -> Vec<Line> {
 }
 
 pub fn lines(diff: &FleetDiff, subject: Subject<'_>) -> Vec<Line> {
-    let groups: Vec<(&Difference, &Group)> = diff.groups.iter().collect();
+    let groups: Vec<(&Difference, &ChangeGroup)> = diff.groups.iter().collect();
     let same_path =
-        |(one, _): &(&Difference, _), (other, _): &(&Difference, _)| match (&one.what, &other.what) {
-            (What::Setting { path, .. }, What::Setting { path: other_path, .. }) => {
+        |(one, _): &(&Difference, _), (other, _): &(&Difference, _)| match (&one.kind, &other.kind) {
+            (ChangeKind::Setting { path, .. }, ChangeKind::Setting { path: other_path, .. }) => {
                 one.addon == other.addon && path == other_path
             }
             _ => false,
@@ -70,24 +70,26 @@ pub fn lines(diff: &FleetDiff, subject: Subject<'_>) -> Vec<Line> {
     lines
 }
 
-fn line(Difference { addon, what }: &Difference, group: &Group, subject: Subject<'_>) -> Line {
+fn line(Difference { addon, kind }: &Difference, group: &ChangeGroup, subject: Subject<'_>) -> Line {
     let mut details = Vec::new();
     let with_version =
         |version: &Option<Text>, text: String| version.iter().map(theirs).chain([ours(text)]).collect();
-    let (sign, rest): (char, Vec<Words>) = match (what, subject) {
-        (What::ClusterAdded, _) => ('+', vec![ours("new output")]),
-        (What::ClusterRemoved, _) => ('-', vec![ours("all output is removed")]),
-        (What::OutputChanged, _) => ('~', vec![ours("the output changes")]),
-        (What::ClusterMended, _) => ('+', vec![ours("output after earlier errors")]),
-        (What::Stack { from, to }, _) => ('~', vec![ours(format!("stack {from} -> {to}"))]),
-        (What::AddonAdded { version }, Subject::Fleet) => ('+', with_version(version, "is added".to_owned())),
-        (What::AddonAdded { version }, Subject::Pair(_, other)) => {
+    let (sign, rest): (char, Vec<Words>) = match (kind, subject) {
+        (ChangeKind::ClusterAdded, _) => ('+', vec![ours("new output")]),
+        (ChangeKind::ClusterRemoved, _) => ('-', vec![ours("all output is removed")]),
+        (ChangeKind::OutputChanged, _) => ('~', vec![ours("the output changes")]),
+        (ChangeKind::ClusterMended, _) => ('+', vec![ours("output after earlier errors")]),
+        (ChangeKind::Stack { from, to }, _) => ('~', vec![ours(format!("stack {from} -> {to}"))]),
+        (ChangeKind::AddonAdded { version }, Subject::Fleet) => {
+            ('+', with_version(version, "is added".to_owned()))
+        }
+        (ChangeKind::AddonAdded { version }, Subject::Pair(_, other)) => {
             ('+', with_version(version, format!("only on {other}")))
         }
-        (What::AddonRemoved { version, .. }, Subject::Pair(one, _)) => {
+        (ChangeKind::AddonRemoved { version, .. }, Subject::Pair(one, _)) => {
             ('-', with_version(version, format!("only on {one}")))
         }
-        (What::AddonRemoved { version, on_remove }, Subject::Fleet) => {
+        (ChangeKind::AddonRemoved { version, on_remove }, Subject::Fleet) => {
             let fate = if *on_remove == OnRemove::Keep {
                 "is removed, and stays installed,"
             } else {
@@ -95,19 +97,19 @@ fn line(Difference { addon, what }: &Difference, group: &Group, subject: Subject
             };
             ('-', with_version(version, fate.to_owned()))
         }
-        (What::Version { extra, from, to }, _) => {
+        (ChangeKind::Version { extra, from, to }, _) => {
             ('~', extra.iter().map(theirs).chain([theirs(from), ours("->"), theirs(to)]).collect())
         }
-        (What::Forgotten { path, version, place, was_known }, _) => {
+        (ChangeKind::Forgotten { path, version, place, was_known }, _) => {
             let verb = if *was_known { "no longer knows" } else { "does not know" };
             ('!', vec![theirs(version), ours(verb), theirs(path), ours("from"), theirs(place)])
         }
-        (What::Setting { path, from, to }, _) => {
+        (ChangeKind::Setting { path, from, to }, _) => {
             let (sign, words) = setting(from.as_ref(), to.as_ref(), &mut details);
             (sign, [theirs(path)].into_iter().chain(words).collect())
         }
     };
-    let marks = what
+    let marks = kind
         .marks()
         .into_iter()
         .filter(|mark| matches!(subject, Subject::Fleet) || *mark != Mark::Removal)

@@ -42,21 +42,21 @@ pub fn aliases(layers: &[&Layer], report: &mut Report) -> HashMap<Text, Text> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Standing {
+pub enum DefinitionStatus {
     Defined,
     Absent,
     Unknown,
 }
 
-pub(super) fn standing(
+pub(super) fn definition_status(
     resolver: &Resolver<'_>,
     layers: &[&Layer],
     name: &str,
     mentions: &[Mention<'_>],
-) -> Standing {
+) -> DefinitionStatus {
     let entries = || mentions.iter().filter_map(|mention| Some((layers[mention.layer], mention.entry?)));
     if entries().any(|(layer, entry)| layer.kind.is_stack() && known::introduces(layer, entry)) {
-        return Standing::Defined;
+        return DefinitionStatus::Defined;
     }
     let specs = || entries().flat_map(|(_, entry)| entry.spec.with_variants());
     let named = || specs().filter(|spec| spec.from_every.is_none());
@@ -71,13 +71,13 @@ pub(super) fn standing(
         || entries().any(|(_, entry)| entry.spec.defines_addon())
             && !resolver.known().in_stacks.contains(name)
     {
-        Standing::Defined
+        DefinitionStatus::Defined
     } else if entries().any(|(layer, _)| layer.kind == LayerKind::Revision)
         || resolver.known().contains(resolver.fleet, name)
     {
         // A revision cannot be edited, so it must outlive the stacks that knew its names.
-        Standing::Absent
+        DefinitionStatus::Absent
     } else {
-        Standing::Unknown
+        DefinitionStatus::Unknown
     }
 }

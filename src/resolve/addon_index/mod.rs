@@ -5,9 +5,9 @@ mod unmerged;
 
 use std::collections::{BTreeMap, HashMap};
 
-use definition::{Standing, aliases, standing};
+use definition::{DefinitionStatus, aliases, definition_status};
 use unmerged::candidate;
-pub use unmerged::{Candidate, Part, Step};
+pub use unmerged::{AddonPart, MergeStep, UnmergedAddon};
 
 use super::{Resolver, known};
 use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
@@ -17,9 +17,9 @@ use crate::yaml::{Entry, Text};
 
 pub const ENABLE_LABEL: &str = "enable_";
 
-pub struct Roster<'f> {
+pub struct AddonIndex<'f> {
     /// By name.
-    pub candidates: Vec<Candidate<'f>>,
+    pub candidates: Vec<UnmergedAddon<'f>>,
     aliases: HashMap<Text, Text>,
     provided: Vec<Spanned<Text>>,
 }
@@ -31,9 +31,9 @@ struct Mention<'f> {
     label: Option<&'f Entry>,
 }
 
-impl<'f> Roster<'f> {
+impl<'f> AddonIndex<'f> {
     pub fn gather(resolver: &Resolver<'f>, layers: &[&'f Layer], report: &mut Report) -> Self {
-        let mut roster =
+        let mut index =
             Self { candidates: Vec::new(), aliases: aliases(layers, report), provided: Vec::new() };
         let mut mentions: BTreeMap<Text, Vec<Mention<'f>>> = BTreeMap::new();
         for (at, layer) in layers.iter().enumerate() {
@@ -41,27 +41,27 @@ impl<'f> Roster<'f> {
             for label in labels.filter(|label| !label.value.is_null()) {
                 if let Some(name) = label.key.strip_prefix(ENABLE_LABEL) {
                     let mention = Mention { layer: at, entry: None, label: Some(label) };
-                    mentions.entry(roster.canonical(name)).or_default().push(mention);
+                    mentions.entry(index.canonical(name)).or_default().push(mention);
                 }
             }
             for (name, entry) in &layer.spec.addons.named {
                 let mention = Mention { layer: at, entry: Some(entry), label: None };
-                mentions.entry(roster.canonical(name)).or_default().push(mention);
+                mentions.entry(index.canonical(name)).or_default().push(mention);
             }
         }
         let mut strangers = Vec::new();
         for (name, mentions) in mentions {
-            match standing(resolver, layers, &name, &mentions) {
-                Standing::Unknown => strangers.push((name, mentions)),
-                standing => roster.candidates.push(candidate(name, layers, &mentions, standing, report)),
+            match definition_status(resolver, layers, &name, &mentions) {
+                DefinitionStatus::Unknown => strangers.push((name, mentions)),
+                status => index.candidates.push(candidate(name, layers, &mentions, status, report)),
             }
         }
         for (name, mentions) in strangers {
-            roster.report_stranger(resolver, &name, &mentions, report);
+            index.report_stranger(resolver, &name, &mentions, report);
         }
-        roster.warn_of_lookalikes(report);
-        roster.gather_provided(resolver, layers, report);
-        roster
+        index.warn_of_lookalikes(report);
+        index.gather_provided(resolver, layers, report);
+        index
     }
 
     pub fn canonical(&self, written: &str) -> Text {
@@ -124,8 +124,8 @@ impl<'f> Roster<'f> {
 
     /// Resources alone make an addon, so a misspelt name above them would make a second one.
     fn warn_of_lookalikes(&self, report: &mut Report) {
-        let only_adds_resources = |candidate: &&Candidate<'_>| {
-            let mut parts = candidate.steps.iter().filter_map(Step::part).filter(|part| part.is_named);
+        let only_adds_resources = |candidate: &&UnmergedAddon<'_>| {
+            let mut parts = candidate.steps.iter().filter_map(MergeStep::part).filter(|part| part.is_named);
             !candidate.is_absent
                 && parts.all(|part| part.spec.repo_url.get().is_none() && part.spec.path.is_none())
         };

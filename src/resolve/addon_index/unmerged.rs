@@ -1,13 +1,13 @@
 //! What a cluster's layers say about one addon, in merge order.
 
 use super::Mention;
-use super::definition::Standing;
+use super::definition::DefinitionStatus;
 use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
 use crate::fleet::{AddonEntry, AddonSpec, Layer, flag, named_twice};
 use crate::yaml::{Entry, Text};
 
 #[derive(Clone, Copy)]
-pub struct Part<'f> {
+pub struct AddonPart<'f> {
     pub layer: &'f Layer,
     pub spec: &'f AddonSpec,
     /// Under the addon's name, not under `"*"`.
@@ -15,19 +15,19 @@ pub struct Part<'f> {
 }
 
 #[derive(Clone, Copy)]
-pub enum Step<'f> {
-    Entry(Part<'f>),
+pub enum MergeStep<'f> {
+    Entry(AddonPart<'f>),
     Label { layer: &'f Layer, enabled: Spanned<bool> },
 }
 
-impl<'f> Step<'f> {
+impl<'f> MergeStep<'f> {
     pub fn layer(&self) -> &'f Layer {
         match self {
-            Self::Entry(Part { layer, .. }) | Self::Label { layer, .. } => layer,
+            Self::Entry(AddonPart { layer, .. }) | Self::Label { layer, .. } => layer,
         }
     }
 
-    pub fn part(&self) -> Option<Part<'f>> {
+    pub fn part(&self) -> Option<AddonPart<'f>> {
         match self {
             Self::Entry(part) => Some(*part),
             Self::Label { .. } => None,
@@ -43,12 +43,12 @@ impl<'f> Step<'f> {
 }
 
 #[derive(Clone)]
-pub struct Candidate<'f> {
+pub struct UnmergedAddon<'f> {
     pub name: Text,
     /// Where it is first named.
     pub span: Span,
     /// With all variants, whether or not they apply.
-    pub steps: Vec<Step<'f>>,
+    pub steps: Vec<MergeStep<'f>>,
     pub is_faulty: bool,
     /// The fleet knows it, but none of this cluster's layers defines it.
     pub is_absent: bool,
@@ -58,17 +58,17 @@ pub(super) fn candidate<'f>(
     name: Text,
     layers: &[&'f Layer],
     mentions: &[Mention<'f>],
-    standing: Standing,
+    status: DefinitionStatus,
     report: &mut Report,
-) -> Candidate<'f> {
+) -> UnmergedAddon<'f> {
     let first_entry = mentions.iter().find_map(|mention| Some(mention.entry?.name_span));
     let span = first_entry.or_else(|| Some(mentions.first()?.label?.key_span)).unwrap_or_default();
-    let mut found = Candidate {
+    let mut found = UnmergedAddon {
         name,
         span,
         steps: Vec::new(),
         is_faulty: false,
-        is_absent: standing == Standing::Absent,
+        is_absent: status == DefinitionStatus::Absent,
     };
     for (at, layer) in layers.iter().copied().enumerate() {
         if let Some(every) = &layer.spec.addons.every {
@@ -76,14 +76,16 @@ pub(super) fn candidate<'f>(
         }
         if !mentions.iter().any(|mention| mention.layer == at && mention.entry.is_some()) {
             let specs = layer.spec.later_addons.iter().flat_map(|later| later.0.with_variants());
-            found.steps.extend(specs.map(|spec| Step::Entry(Part { layer, spec, is_named: false })));
+            found
+                .steps
+                .extend(specs.map(|spec| MergeStep::Entry(AddonPart { layer, spec, is_named: false })));
         }
         let (mut label, mut named): (Option<Spanned<bool>>, Option<Span>) = (None, None);
         for mention in mentions.iter().filter(|mention| mention.layer == at) {
             let enabled = match (mention.label, mention.entry) {
                 (Some(label), _) => report
                     .check(label_value(label))
-                    .inspect(|enabled| found.steps.push(Step::Label { layer, enabled: *enabled })),
+                    .inspect(|enabled| found.steps.push(MergeStep::Label { layer, enabled: *enabled })),
                 (_, Some(entry)) => {
                     if let Some(first) = named.replace(entry.name_span) {
                         report.push(named_twice(&found.name, entry.name_span, first));
@@ -112,12 +114,15 @@ pub(super) fn candidate<'f>(
     found
 }
 
-impl<'f> Candidate<'f> {
+impl<'f> UnmergedAddon<'f> {
     fn add(&mut self, layer: &'f Layer, entry: &'f AddonEntry, is_named: bool) {
         self.is_faulty |= entry.is_faulty;
-        let part =
-            |spec: &'f AddonSpec| Part { layer, spec, is_named: is_named && spec.from_every != Some(true) };
-        self.steps.extend(entry.spec.with_variants().map(|spec| Step::Entry(part(spec))));
+        let part = |spec: &'f AddonSpec| AddonPart {
+            layer,
+            spec,
+            is_named: is_named && spec.from_every != Some(true),
+        };
+        self.steps.extend(entry.spec.with_variants().map(|spec| MergeStep::Entry(part(spec))));
     }
 }
 

@@ -81,13 +81,17 @@ impl<'a> Scope<'a> {
             Err(Failure::Missing(_)) => Ok(Otherwise::Fail),
             Err(wrong) => Err(wrong),
         };
-        self.cluster.secret.as_ref().and_then(|secret| secret.or_else(&node, deferred)).unwrap_or(Ok(node))
+        self.cluster
+            .symbolic
+            .as_ref()
+            .and_then(|symbolic| symbolic.or_else(&node, deferred))
+            .unwrap_or(Ok(node))
     }
 
     /// With `is_needed`, the place cannot be left out.
     pub(super) fn as_text(&self, node: &Node, is_needed: bool) -> Result<Text, Failure> {
-        let text = node.as_written().and_then(|text| match &self.cluster.secret {
-            Some(secret) => secret.as_text(text, is_needed),
+        let text = node.as_written().and_then(|text| match &self.cluster.symbolic {
+            Some(symbolic) => symbolic.as_text(text, is_needed),
             None => Some(text.into()),
         });
         text.ok_or_else(|| {
@@ -100,7 +104,7 @@ impl<'a> Scope<'a> {
 
     /// For a cluster without a file. `None` leaves it to the layers.
     fn look_up_in_secret(&self, path: &[&str]) -> Option<Result<Node, Failure>> {
-        self.cluster.secret.as_ref()?;
+        self.cluster.symbolic.as_ref()?;
         let (section, rest) = match path {
             ["cluster", "labels", rest @ ..] => (Section::Labels, rest),
             ["cluster", "facts" | "annotations", rest @ ..] => (Section::Annotations, rest),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::fleet::chart::lock::{ChartKey, Lock};
 use crate::fleet::{AddonSpec, Fleet, Record, RelPath, is_sops_document};
-use crate::resolve::{ChartSettings, Part};
+use crate::resolve::{AddonPart, ChartSettings};
 use crate::yaml::{Entry, Map, Node, Text, emit_as_written};
 
 pub struct Attachments<'a> {
@@ -38,8 +38,8 @@ impl<'a> Attachments<'a> {
 
     /// The keys of the last of `parts`, in their main spellings. The earlier parts tell whether its
     /// `path` is in the fleet or in another repository.
-    pub fn entry<'f>(&mut self, parts: &[Part<'f>], report: &mut Report) -> Map {
-        let Some(Part { spec, .. }) = parts.last() else { return Map::default() };
+    pub fn entry<'f>(&mut self, parts: &[AddonPart<'f>], report: &mut Report) -> Map {
+        let Some(AddonPart { spec, .. }) = parts.last() else { return Map::default() };
         let keys =
             spec.written.entries().iter().filter(|entry| !entry.value.is_blank()).filter_map(|entry| {
                 let key = AddonSpec::canonical(&entry.key)
@@ -70,13 +70,13 @@ impl<'a> Attachments<'a> {
             copy.into_iter().for_each(|copy| entry.set_path(&["resources", name, "file"], copy));
         }
         for (name, _) in spec.extra_charts() {
-            let of_chart = |part: &Part<'f>| {
+            let of_chart = |part: &AddonPart<'f>| {
                 part.spec
                     .extra_charts()
                     .find(|(other, _)| *other == name)
-                    .map(|(_, spec)| Part { spec, ..*part })
+                    .map(|(_, spec)| AddonPart { spec, ..*part })
             };
-            let parts: Vec<Part<'_>> = parts.iter().filter_map(of_chart).collect();
+            let parts: Vec<AddonPart<'_>> = parts.iter().filter_map(of_chart).collect();
             entry.set_path(&["extraCharts", name], self.entry(&parts, report));
         }
         entry.as_map().cloned().unwrap_or_default()
@@ -105,10 +105,10 @@ impl<'a> Attachments<'a> {
 
     fn manifest_file(&mut self, written: &Spanned<Text>, report: &mut Report) -> Option<String> {
         let file = self.fleet.manifest_file(written, report)?;
-        let is_sealed = file.documents.iter().any(is_sops_document);
+        let is_encrypted = file.documents.iter().any(is_sops_document);
         self.add(
             written,
-            if is_sealed { file.source.text.clone() } else { emit_as_written("", &file.documents) },
+            if is_encrypted { file.source.text.clone() } else { emit_as_written("", &file.documents) },
         )
     }
 

@@ -7,7 +7,7 @@ use super::attachments::Attachments;
 use crate::diagnostic::{Code, Diagnostic, Report};
 use crate::fleet::{AddonSpec, Layer, Record, addon_name};
 use crate::resolve::reference::is_floating;
-use crate::resolve::{Candidate, ChartSettings, Part, Step, values_of};
+use crate::resolve::{AddonPart, ChartSettings, MergeStep, UnmergedAddon, values_of};
 use crate::yaml::{Entry, Map, Node, Nulls, map, merge};
 
 /// They decide on one chart together.
@@ -28,8 +28,8 @@ struct Flattened {
     variants: Vec<Node>,
 }
 
-pub fn addon(candidate: &Candidate<'_>, attachments: &mut Attachments<'_>, report: &mut Report) -> Node {
-    let parts: Vec<Part<'_>> = candidate.steps.iter().filter_map(Step::part).collect();
+pub fn addon(candidate: &UnmergedAddon<'_>, attachments: &mut Attachments<'_>, report: &mut Report) -> Node {
+    let parts: Vec<AddonPart<'_>> = candidate.steps.iter().filter_map(MergeStep::part).collect();
     hold_floating_versions(&candidate.name, &parts, attachments, report);
     let mut flat = Flattened::default();
     let aliases: Node = parts.iter().flat_map(|part| &part.spec.aliases).collect();
@@ -37,7 +37,8 @@ pub fn addon(candidate: &Candidate<'_>, attachments: &mut Attachments<'_>, repor
         flat.entry.set_path(&["aliases"], aliases);
     }
     // The label stays a label, and acts once more. So every `enabled` must come after it.
-    let first_label = candidate.steps.iter().filter(|step| step.part().is_none()).find_map(Step::enabled);
+    let first_label =
+        candidate.steps.iter().filter(|step| step.part().is_none()).find_map(MergeStep::enabled);
     flat.variants
         .extend(first_label.map(|enabled| map! { "when" => Node::default(), "enabled" => *enabled }));
     for (at, step) in candidate.steps.iter().enumerate() {
@@ -47,7 +48,7 @@ pub fn addon(candidate: &Candidate<'_>, attachments: &mut Attachments<'_>, repor
             );
             continue;
         };
-        let earlier: Vec<Part<'_>> = candidate.steps[..=at].iter().filter_map(Step::part).collect();
+        let earlier: Vec<AddonPart<'_>> = candidate.steps[..=at].iter().filter_map(MergeStep::part).collect();
         let mut keys = attachments.entry(&earlier, report);
         if part.is_named {
             flat.add(part.spec, keys, attachments, report);
@@ -72,7 +73,7 @@ pub fn later_addons(
     let mut flat = Flattened::default();
     for layer in layers {
         for spec in layer.spec.addons.every.iter().flat_map(|every| every.spec.with_variants()) {
-            let keys = attachments.entry(&[Part { layer, spec, is_named: false }], report);
+            let keys = attachments.entry(&[AddonPart { layer, spec, is_named: false }], report);
             flat.keep_step(spec, keys);
         }
     }
@@ -153,7 +154,7 @@ pub fn add_up(target: &mut Node, entry: &Entry) {
 /// Replaces ranges and branches with what the lock resolves them to. Looks at the version that holds without any variant, and at each that a variant can set.
 fn hold_floating_versions(
     addon: &str,
-    parts: &[Part<'_>],
+    parts: &[AddonPart<'_>],
     attachments: &mut Attachments<'_>,
     report: &mut Report,
 ) {
@@ -173,7 +174,7 @@ fn hold_floating_versions(
                 part.spec
                     .extra_charts()
                     .filter(|(other, _)| other == name)
-                    .map(move |(_, spec)| Part { spec, ..part })
+                    .map(move |(_, spec)| AddonPart { spec, ..part })
             });
             (addon_name(name), ChartSettings::merge(specs))
         });

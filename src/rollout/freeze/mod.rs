@@ -11,15 +11,15 @@ use crate::change::{Change, ChangeSet};
 use crate::diagnostic::{Report, Span};
 use crate::fleet::chart::lock::Lock;
 use crate::fleet::history::Log;
-use crate::fleet::revision::{self, Seal};
+use crate::fleet::revision::{self, RevisionDigest};
 use crate::fleet::{API_VERSION, Fleet, Layer, LayerKind, Minor, RelPath, StackId};
-use crate::resolve::{Resolver, Roster, stack_chain};
+use crate::resolve::{AddonIndex, Resolver, stack_chain};
 use crate::yaml::{Map, Node, Nulls, emit_as_written, map, merge};
 
 pub struct Frozen {
     /// An identical revision's, or the next free one.
     pub id: StackId,
-    pub seal: Seal,
+    pub digest: RevisionDigest,
     /// Empty if the revision exists already.
     pub changes: ChangeSet,
 }
@@ -29,14 +29,15 @@ pub fn freeze(fleet: &Fleet<'_>, minor: Minor, report: &mut Report) -> Option<Fr
     let files = contents(fleet, minor, &mut problems).filter(|_| !problems.has_errors());
     report.append(problems);
     let files = files?;
-    let seal = Seal::of(files.iter().map(|(path, bytes)| (path, bytes.as_slice())));
+    let digest = RevisionDigest::of(files.iter().map(|(path, bytes)| (path, bytes.as_slice())));
     let of_minor = |name: &str| StackId::parse(name).filter(|id| id.minor == minor);
     let mut existing: Vec<StackId> = fleet.candidates(LayerKind::Revision).filter_map(of_minor).collect();
     existing.sort();
-    let is_identical =
-        |id: &&StackId| Seal::read(fleet.files, **id).is_ok_and(|other| other.as_ref() == Some(&seal));
+    let is_identical = |id: &&StackId| {
+        RevisionDigest::read(fleet.files, **id).is_ok_and(|other| other.as_ref() == Some(&digest))
+    };
     if let Some(id) = existing.iter().rev().find(is_identical) {
-        return Some(Frozen { id: *id, seal, changes: ChangeSet::default() });
+        return Some(Frozen { id: *id, digest, changes: ChangeSet::default() });
     }
     let id = StackId { minor, revision: Some(next_number(fleet, minor, &existing)) };
     let mut changes = ChangeSet(
@@ -45,8 +46,8 @@ pub fn freeze(fleet: &Fleet<'_>, minor: Minor, report: &mut Report) -> Option<Fr
             .map(|(path, bytes)| (revision::folder(id).join(path), Change::Create(bytes)))
             .collect(),
     );
-    changes.create(revision::folder(id).join(revision::SEAL_FILE), seal.to_text());
-    Some(Frozen { id, seal, changes })
+    changes.create(revision::folder(id).join(revision::DIGEST_FILE), digest.to_text());
+    Some(Frozen { id, digest, changes })
 }
 
 /// The number of a revision that was deleted is not used again, since a pin or the log may still name it.
@@ -70,12 +71,12 @@ fn next_number(fleet: &Fleet<'_>, minor: Minor, existing: &[StackId]) -> u16 {
 fn contents(fleet: &Fleet<'_>, minor: Minor, report: &mut Report) -> Option<Vec<(RelPath, Arc<Vec<u8>>)>> {
     let layers = stack_chain(fleet, StackId::editable(minor), Span::GENERATED, report)?;
     let resolver = Resolver::for_reports(fleet);
-    let roster = Roster::gather(&resolver, &layers, report);
+    let index = AddonIndex::gather(&resolver, &layers, report);
     let mut attachments = Attachments::new(fleet, report.check(Lock::read(fleet.files))?.unwrap_or_default());
     let mut stack = map! { "apiVersion" => API_VERSION };
     add_settings(&mut stack, &layers, report);
     let mut addons = Map::default();
-    for candidate in &roster.candidates {
+    for candidate in &index.candidates {
         addons.push(&candidate.name, flatten::addon(candidate, &mut attachments, report));
     }
     stack.set_path(&["addons"], addons);

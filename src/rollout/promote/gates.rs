@@ -6,7 +6,7 @@ use super::{Mode, Pipeline, Request, Step, soak, stage_name, stage_of};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::fleet::history::{History, Holder, Log};
 use crate::resolve::Cluster;
-use crate::text::{rough, some_of};
+use crate::text::{format_duration, some_of};
 
 pub struct Gates<'a, 'f> {
     pub pipeline: &'a Pipeline<'f>,
@@ -153,10 +153,17 @@ impl Gates<'_, '_> {
         };
         let remedy = match ran.is_zero() {
             true => format!("the time starts with the commit in which a cluster of {name} runs it"),
-            false => format!("wait {}", rough(soak.checked_sub(ran)?)),
+            false => format!("wait {}", format_duration(soak.checked_sub(ran)?)),
         };
-        refuse(format!("{stack} has run in {name} for {}, and needs {}", rough(ran), rough(soak)), &remedy)
-            .filter(|_| ran < soak)
+        refuse(
+            format!(
+                "{stack} has run in {name} for {}, and needs {}",
+                format_duration(ran),
+                format_duration(soak)
+            ),
+            &remedy,
+        )
+        .filter(|_| ran < soak)
     }
 
     /// Clusters outside the step that its edits would move too, through `extends`.

@@ -27,7 +27,7 @@ fn stack_of(fleet: &Fleet<'_>, holder: &Holder, minor: Minor) -> Option<StackId>
         Holder::Cluster(name) => {
             let cluster = fleet
                 .has_layer(LayerKind::Cluster, name)
-                .then(|| Cluster::place(fleet, name, &mut Report::default()))??;
+                .then(|| Cluster::load(fleet, name, &mut Report::default()))??;
             cluster.stack.filter(|_| cluster.kubernetes.minor == minor).map(|stack| *stack)
         }
     }

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use super::Pipeline;
 use crate::diagnostic::{Report, Result};
 use crate::fleet::history::History;
-use crate::fleet::revision::Seal;
+use crate::fleet::revision::RevisionDigest;
 use crate::fleet::{Fleet, LayerKind, StackId};
 use crate::resolve::Cluster;
 use crate::rollout::freeze::freeze;
@@ -22,24 +22,25 @@ pub fn time_run(
     enough: Option<Duration>,
     now: SystemTime,
 ) -> Result<Duration> {
-    let stored = Seal::read(pipeline.fleet.files, id)?;
-    let seal = stored.as_ref().or_else(|| Some(&pipeline.frozen_as(id)?.seal));
+    let stored = RevisionDigest::read(pipeline.fleet.files, id)?;
+    let digest = stored.as_ref().or_else(|| Some(&pipeline.frozen_as(id)?.digest));
     let (mut total, mut end, mut witness) = (Duration::ZERO, now, String::new());
     history.walk(&mut |time, files| {
         let Some(fleet) = Fleet::open(files, &mut Report::default()) else { return ControlFlow::Break(()) };
         let is_editable = LazyCell::new(|| {
-            freeze(&fleet, id.minor, &mut Report::default()).is_some_and(|frozen| Some(&frozen.seal) == seal)
+            freeze(&fleet, id.minor, &mut Report::default())
+                .is_some_and(|frozen| Some(&frozen.digest) == digest)
         });
         // A number may have stood for other contents before.
         let is_frozen = fleet.has_layer(LayerKind::Revision, &id.to_string())
-            && Seal::read(files, id).is_ok_and(|then| then.as_ref() == seal);
+            && RevisionDigest::read(files, id).is_ok_and(|then| then.as_ref() == digest);
         if !is_frozen && !*is_editable {
             return ControlFlow::Break(());
         }
         let runs_it = |name: &&str| {
             let cluster = fleet
                 .has_layer(LayerKind::Cluster, name)
-                .then(|| Cluster::place(&fleet, name, &mut Report::default()))
+                .then(|| Cluster::load(&fleet, name, &mut Report::default()))
                 .flatten();
             let cluster = cluster.filter(|cluster| {
                 cluster.stage.is_some() && cluster.stage == fleet.settings.stage_of(environment)

@@ -1,7 +1,7 @@
 //! The functions of Go, Sprig and Argo CD that addons' templates are known to call.
 
 use super::{MAX_TEXT_BYTES, Outcome, Value, field, is_true};
-use crate::import::bridge::placeholder::{Hole, has_holes};
+use crate::import::bridge::placeholder::{Placeholder, has_holes};
 use crate::import::clusters::normalized;
 use crate::yaml::Node;
 
@@ -14,7 +14,7 @@ pub fn text(value: &Value) -> Outcome<String> {
 }
 
 pub fn call(name: &str, arguments: &[Value], of_strings: bool) -> Outcome<Value> {
-    let hole = |value: &Value| Hole::of(value.as_ref()?.as_string()?);
+    let hole = |value: &Value| Placeholder::of(value.as_ref()?.as_string()?);
     let node: Node = match (name, arguments) {
         ("default", [fallback, value]) => return first_set(value, fallback),
         ("coalesce" | "or", [earlier @ .., last]) => {
@@ -76,13 +76,13 @@ fn known(function: &str, value: &Value) -> Outcome<String> {
 }
 
 fn first_set(value: &Value, fallback: &Value) -> Outcome<Value> {
-    let hole = match value.as_ref().and_then(Node::as_string).and_then(Hole::of) {
-        Some(Hole::Or(inner, empty)) if empty.is_empty() => *inner,
-        Some(hole @ (Hole::Label(_) | Hole::Fact(_))) => hole,
+    let hole = match value.as_ref().and_then(Node::as_string).and_then(Placeholder::of) {
+        Some(Placeholder::Or(inner, empty)) if empty.is_empty() => *inner,
+        Some(hole @ (Placeholder::Label(_) | Placeholder::Fact(_))) => hole,
         Some(_) => return Ok(value.clone()),
         None => return Ok(if is_true(value)? { value } else { fallback }.clone()),
     };
-    Ok(Some(Hole::Or(Box::new(hole), text(fallback)?.into()).token().into()))
+    Ok(Some(Placeholder::Or(Box::new(hole), text(fallback)?.into()).token().into()))
 }
 
 fn printf(format: &str, values: &[Value]) -> Outcome<String> {

@@ -5,7 +5,7 @@ mod parse;
 
 use parse::{Expression, Statement};
 
-use super::placeholder::{Hole, has_holes, map_text};
+use super::placeholder::{Placeholder, has_holes, map_text};
 use super::unconvertible;
 use crate::diagnostic::Result;
 use crate::yaml::{Kind, Node};
@@ -83,7 +83,7 @@ impl Renderer<'_> {
 
     /// A generator's value that only some clusters get. The others must then have a fact of that name.
     fn unset_value(&self, key: &str) -> Value {
-        self.is_general.then(|| Hole::Fact(key.into()).token().into())
+        self.is_general.then(|| Placeholder::Fact(key.into()).token().into())
     }
 
     fn run(
@@ -182,9 +182,9 @@ fn check_size(text: &str) -> Outcome<()> {
 }
 
 fn field(node: &Node, key: &str) -> Value {
-    match node.as_string().and_then(Hole::of) {
-        Some(Hole::Labels) => Some(Hole::Label(key.into()).token().into()),
-        Some(Hole::Facts) => Some(Hole::Fact(key.into()).token().into()),
+    match node.as_string().and_then(Placeholder::of) {
+        Some(Placeholder::Labels) => Some(Placeholder::Label(key.into()).token().into()),
+        Some(Placeholder::Facts) => Some(Placeholder::Fact(key.into()).token().into()),
         _ => node.get(key).cloned(),
     }
 }

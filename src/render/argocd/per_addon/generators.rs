@@ -6,9 +6,9 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 
 use super::go_template::{choice, complete, decision};
-use super::outcome::Outcome;
-use crate::resolve::per_addon::{Class, VERSION_LABEL};
-use crate::resolve::{ENABLE_LABEL, State};
+use super::outcome::ApplicationTemplate;
+use crate::resolve::per_addon::{ClusterClass, VERSION_LABEL};
+use crate::resolve::{ENABLE_LABEL, EnabledState};
 use crate::yaml::{Node, Text, map};
 
 const DIMENSIONS: [&str; 3] = [VERSION_LABEL, "environment", "tenant"];
@@ -16,19 +16,19 @@ const NOT_IN_STACK: &str = "addon-not-in-stack";
 
 /// What no cluster generator may serve.
 #[derive(Default)]
-pub struct Filed {
+pub struct DeclaredClusters {
     pub names: BTreeSet<Text>,
     pub servers: BTreeSet<Text>,
 }
 
-pub struct Unfiled<'a> {
+pub struct DiscoveredClusters<'a> {
     pub addon: &'a str,
     /// A Go expression for the Application's name.
     pub name: &'a str,
     /// Those of this hub, each with its outcomes for the addon.
-    pub classes: Vec<(&'a Class, Vec<&'a Outcome>)>,
-    pub all_classes: &'a [Class],
-    pub filed: &'a Filed,
+    pub classes: Vec<(&'a ClusterClass, Vec<&'a ApplicationTemplate>)>,
+    pub all_classes: &'a [ClusterClass],
+    pub declared: &'a DeclaredClusters,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -42,7 +42,7 @@ struct Values {
 /// For each dimension, the allowed labels. `None` allows a Secret without that label.
 type Region = [BTreeSet<Option<Text>>; 3];
 
-fn region_of(class: &Class) -> Region {
+fn region_of(class: &ClusterClass) -> Region {
     [Some(class.minor.to_string().into()), class.environment.clone(), class.tenant.clone()]
         .map(|label| [label].into())
 }
@@ -64,7 +64,7 @@ fn clusters(requirements: impl IntoIterator<Item = Node>, values: Node) -> Node 
     map! { "clusters" => map! { "selector" => map! { "matchExpressions" => Node::from_iter(requirements) }, "values" => values } }
 }
 
-impl Unfiled<'_> {
+impl DiscoveredClusters<'_> {
     pub fn generator(&self) -> Node {
         let outcomes = || self.classes.iter().flat_map(|(_, outcomes)| outcomes);
         let labels = self.enable_labels();
@@ -113,9 +113,9 @@ impl Unfiled<'_> {
         let on = [&Text::const_new("true")];
         let mut wanted =
             vec![requirement("values.enabled", "In", on), requirement("values.provided", "NotIn", on)];
-        let filed = [("name", &self.filed.names), ("server", &self.filed.servers)];
+        let declared = [("name", &self.declared.names), ("server", &self.declared.servers)];
         wanted.extend(
-            filed
+            declared
                 .into_iter()
                 .filter(|(_, all)| !all.is_empty())
                 .map(|(key, all)| requirement(key, "NotIn", all)),
@@ -153,7 +153,7 @@ impl Unfiled<'_> {
     fn regions(&self) -> IndexMap<Values, Vec<Region>> {
         let mut groups: IndexMap<Values, Vec<Region>> = IndexMap::new();
         for (class, outcomes) in &self.classes {
-            let template = |of: fn(&Outcome) -> &str, otherwise| {
+            let template = |of: fn(&ApplicationTemplate) -> &str, otherwise| {
                 decision(
                     &outcomes
                         .iter()
@@ -165,7 +165,9 @@ impl Unfiled<'_> {
             let values = Values {
                 enabled: template(|outcome| if outcome.state.is_on() { "true" } else { "false" }, "false"),
                 provided: template(
-                    |outcome| if matches!(outcome.state, State::Provided(_)) { "true" } else { "false" },
+                    |outcome| {
+                        if matches!(outcome.state, EnabledState::Provided(_)) { "true" } else { "false" }
+                    },
                     "false",
                 ),
                 project: template(|outcome| &outcome.project, NOT_IN_STACK),

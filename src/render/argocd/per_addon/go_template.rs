@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::resolve::symbolic::{
-    Answer, Field, Otherwise, Piece, Question, Reading, Secret, Section, has_placeholder,
+    Assumption, Otherwise, Question, Reading, SecretField, Section, SymbolicCluster, TextPiece,
+    has_placeholder,
 };
 use crate::yaml::{Node, Value, emit, inline};
 
@@ -49,7 +50,7 @@ fn test(Question { field, equals }: &Question) -> String {
     }
 }
 
-pub fn has_any(fields: &[Field]) -> String {
+pub fn has_any(fields: &[SecretField]) -> String {
     let tests: Vec<String> =
         fields.iter().map(|field| test(&Question { field: field.clone(), equals: None })).collect();
     if let [only] = tests.as_slice() { only.clone() } else { format!("(or {})", tests.join(" ")) }
@@ -64,9 +65,9 @@ pub fn choice(test: &str, yes: &str, no: &str) -> String {
 }
 
 /// Yields the template whose assumptions hold. They come from one exploration, so they form a tree.
-pub fn decision(branches: &[(&[Answer], &str)], otherwise: &str) -> String {
+pub fn decision(branches: &[(&[Assumption], &str)], otherwise: &str) -> String {
     let Some((assumed, template)) = branches.first() else { return otherwise.to_owned() };
-    let Some(Answer { question, .. }) = assumed.first() else { return (*template).to_owned() };
+    let Some(Assumption { question, .. }) = assumed.first() else { return (*template).to_owned() };
     let side = |holds: bool| {
         let rest = branches.iter().filter_map(|(assumed, template)| {
             assumed.split_first().filter(|(first, _)| first.holds == holds).map(|(_, rest)| (rest, *template))
@@ -78,23 +79,23 @@ pub fn decision(branches: &[(&[Answer], &str)], otherwise: &str) -> String {
 
 /// Turns data with placeholders into a template that yields it as YAML.
 pub struct Writer<'a> {
-    secret: &'a Secret,
+    symbolic: &'a SymbolicCluster,
     /// Each yields one line.
     slots: Vec<String>,
     /// Of each of these lists, the Secret must have one.
-    pub needed: BTreeSet<Vec<Field>>,
+    pub needed: BTreeSet<Vec<SecretField>>,
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(secret: &'a Secret) -> Self {
-        Self { secret, slots: Vec::new(), needed: BTreeSet::new() }
+    pub fn new(symbolic: &'a SymbolicCluster) -> Self {
+        Self { symbolic, slots: Vec::new(), needed: BTreeSet::new() }
     }
 
     /// A Go expression for the text.
     pub fn expression(&mut self, text: &str) -> String {
-        let pieces = self.secret.pieces(text).into_iter().map(|piece| match piece {
-            Piece::Literal(literal) => quoted(literal),
-            Piece::Read(reading) => self.read(&reading),
+        let pieces = self.symbolic.pieces(text).into_iter().map(|piece| match piece {
+            TextPiece::Literal(literal) => quoted(literal),
+            TextPiece::Read(reading) => self.read(&reading),
         });
         match pieces.collect::<Vec<_>>().as_slice() {
             [] => quoted(""),
@@ -119,9 +120,9 @@ impl<'a> Writer<'a> {
 
     /// What must hold for a key or item with this text to be there.
     fn conditions(&self, text: Option<&str>) -> Vec<String> {
-        let pieces = self.secret.pieces(text.unwrap_or_default()).into_iter();
+        let pieces = self.symbolic.pieces(text.unwrap_or_default()).into_iter();
         let optional = pieces.filter_map(|piece| match piece {
-            Piece::Read(Reading { fields, otherwise: Otherwise::LeaveOut }) => Some(has_any(&fields)),
+            TextPiece::Read(Reading { fields, otherwise: Otherwise::LeaveOut }) => Some(has_any(&fields)),
             _ => None,
         });
         optional.collect()
@@ -138,7 +139,7 @@ impl<'a> Writer<'a> {
 
     fn scalar(&mut self, node: &Node) -> String {
         let Some(text) = node.as_string() else { return inline(node) };
-        match self.secret.reading(node) {
+        match self.symbolic.reading(node) {
             Some(Reading { fields, otherwise: Otherwise::Value(typed) }) if typed.as_string().is_none() => {
                 choice(&has_any(&fields), &self.string(text), &literal(&inline(&typed)))
             }

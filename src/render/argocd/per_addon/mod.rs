@@ -7,8 +7,8 @@ mod outcome;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use generators::{Filed, Unfiled};
-pub use outcome::Outcome;
+use generators::{DeclaredClusters, DiscoveredClusters};
+pub use outcome::ApplicationTemplate;
 
 use super::application::Application;
 use super::{ADDON_LABEL, APPLICATION_SET_FILE, CLUSTER_LABEL, add_hub_file, set_object};
@@ -17,20 +17,20 @@ use crate::fleet::files::OUTPUT_FOLDER;
 use crate::fleet::{Engine, Fleet, Layout, RelPath};
 use crate::render::marker::{self, Header, Installed, Marker};
 use crate::render::{Documents, MAX_OBJECT_BYTES, Rendered, Tree};
-use crate::resolve::per_addon::Class;
+use crate::resolve::per_addon::ClusterClass;
 use crate::resolve::{Destination, names};
 use crate::yaml::{Node, Text, emit, map};
 
 /// What a hub's ApplicationSets need to know of a cluster that has a file.
-pub struct Member {
+pub struct HubCluster {
     pub cluster: Text,
     /// `None` under Flux.
     pub place: Option<(Text, Destination)>,
     /// `None` under any other layout.
-    pub share: Option<Share>,
+    pub contribution: Option<HubContribution>,
 }
 
-pub struct Share {
+pub struct HubContribution {
     pub namespace: Text,
     pub secret: Option<Node>,
     /// By addon.
@@ -77,10 +77,10 @@ fn hub_directory(hub: &str) -> RelPath {
 pub struct Hubs<'a> {
     pub fleet: &'a Fleet<'a>,
     /// All clusters that have a file.
-    pub members: &'a [Member],
-    pub classes: &'a [Class],
+    pub members: &'a [HubCluster],
+    pub classes: &'a [ClusterClass],
     /// For each class.
-    pub outcomes: &'a [Vec<Outcome>],
+    pub outcomes: &'a [Vec<ApplicationTemplate>],
     /// The place that chooses the layout.
     pub origin: Span,
 }
@@ -90,7 +90,7 @@ impl Hubs<'_> {
         let of_members = self
             .members
             .iter()
-            .filter_map(|member| Some((&member.place.as_ref()?.0, &member.share.as_ref()?.namespace)));
+            .filter_map(|member| Some((&member.place.as_ref()?.0, &member.contribution.as_ref()?.namespace)));
         let of_classes = self
             .outcomes
             .iter()
@@ -114,12 +114,12 @@ impl Hubs<'_> {
         let directory = hub_directory(hub);
         let mut tree =
             Tree { published_at: self.fleet.published_folder().join(&directory), files: Vec::new() };
-        let is_here = |member: &&Member| member.place.as_ref().is_some_and(|(own, _)| own == hub);
-        let shares = || self.members.iter().filter(is_here).flat_map(|member| &member.share);
+        let is_here = |member: &&HubCluster| member.place.as_ref().is_some_and(|(own, _)| own == hub);
+        let contributions = || self.members.iter().filter(is_here).flat_map(|member| &member.contribution);
         let classes = self.classes.iter().zip(self.outcomes).filter(|(_, outcomes)| {
             outcomes.iter().any(|outcome| outcome.hub.as_ref().is_some_and(|(own, _)| own == hub))
         });
-        let classes: Vec<(&Class, Vec<&Outcome>)> = classes
+        let classes: Vec<(&ClusterClass, Vec<&ApplicationTemplate>)> = classes
             .map(|(class, outcomes)| {
                 (
                     class,
@@ -133,23 +133,23 @@ impl Hubs<'_> {
         let outcomes = || classes.iter().flat_map(|(_, outcomes)| outcomes);
 
         // Those of other hubs too: a Secret may be left over from before a move.
-        let mut filed = Filed {
+        let mut declared = DeclaredClusters {
             names: self.members.iter().map(|member| member.cluster.clone()).collect(),
-            ..Filed::default()
+            ..DeclaredClusters::default()
         };
         for (_, destination) in self.members.iter().filter(is_here).flat_map(|member| &member.place) {
             match destination {
-                Destination::Name(name) => filed.names.insert(name.clone()),
-                Destination::Server(server) => filed.servers.insert(server.clone()),
+                Destination::Name(name) => declared.names.insert(name.clone()),
+                Destination::Server(server) => declared.servers.insert(server.clone()),
             };
         }
         let mut elements: BTreeMap<&Text, Vec<Node>> =
             outcomes().map(|outcome| (&outcome.addon, Vec::new())).collect();
-        for (addon, element) in shares().flat_map(|share| &share.elements) {
+        for (addon, element) in contributions().flat_map(|contribution| &contribution.elements) {
             elements.entry(addon).or_default().push(element.clone());
         }
         let mut documents = Documents::default();
-        for secret in shares().flat_map(|share| &share.secret) {
+        for secret in contributions().flat_map(|contribution| &contribution.secret) {
             documents.push(secret, self.origin, report);
         }
         for (addon, elements) in elements {
@@ -157,12 +157,18 @@ impl Hubs<'_> {
                 (*class, outcomes.iter().copied().filter(|outcome| outcome.addon == addon).collect())
             });
             let name = application_name(outcomes().copied().filter(|outcome| outcome.addon == addon), report);
-            let unfiled = name.map(|name| {
-                Unfiled { addon, name, classes: of_addon.collect(), all_classes: self.classes, filed: &filed }
-                    .generator()
+            let discovered = name.map(|name| {
+                DiscoveredClusters {
+                    addon,
+                    name,
+                    classes: of_addon.collect(),
+                    all_classes: self.classes,
+                    declared: &declared,
+                }
+                .generator()
             });
             let listed = (!elements.is_empty()).then(|| map! { "list" => map! { "elements" => elements } });
-            let generators: Vec<Node> = listed.into_iter().chain(unfiled).collect();
+            let generators: Vec<Node> = listed.into_iter().chain(discovered).collect();
             if !generators.is_empty() {
                 self.add_set(addon, namespace, generators, &mut documents, report);
             }
@@ -223,7 +229,10 @@ impl Hubs<'_> {
 }
 
 /// A held Application is found by its name, so that must follow from the Secret's name alone.
-fn application_name<'a>(outcomes: impl Iterator<Item = &'a Outcome>, report: &mut Report) -> Option<&'a str> {
+fn application_name<'a>(
+    outcomes: impl Iterator<Item = &'a ApplicationTemplate>,
+    report: &mut Report,
+) -> Option<&'a str> {
     let names: Vec<_> = outcomes.flat_map(|outcome| &outcome.name).collect();
     let first = names.first()?;
     let is_unfit = |name: &str| {
@@ -238,7 +247,9 @@ fn application_name<'a>(outcomes: impl Iterator<Item = &'a Outcome>, report: &mu
 }
 
 /// Each addon's placements, with the classes that have them.
-pub fn placements<'a>(classes: impl IntoIterator<Item = (Text, Vec<&'a Outcome>)>) -> Vec<Installed> {
+pub fn placements<'a>(
+    classes: impl IntoIterator<Item = (Text, Vec<&'a ApplicationTemplate>)>,
+) -> Vec<Installed> {
     let mut placements: Vec<(&Installed, BTreeSet<Text>)> = Vec::new();
     for (class, outcomes) in classes {
         for installed in outcomes.iter().flat_map(|outcome| &outcome.installed) {

@@ -12,9 +12,9 @@ use crate::render::argocd::application::{Application, ApplicationBuilder};
 use crate::render::argocd::resources;
 use crate::render::marker::Installed;
 use crate::render::{OutputFile, Tree};
-use crate::resolve::per_addon::Case;
-use crate::resolve::symbolic::{Answer, Field, has_placeholder};
-use crate::resolve::{Addon, ChartSource, Release, Resolved, State, Target};
+use crate::resolve::per_addon::AddonScenario;
+use crate::resolve::symbolic::{Assumption, SecretField, has_placeholder};
+use crate::resolve::{Addon, ChartSource, EnabledState, Release, Resolved, Target};
 use crate::text::hex;
 use crate::yaml::{Node, Text, map};
 
@@ -23,11 +23,11 @@ const RESOURCES: &str = "_resources";
 const NAMESPACE: &str = "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$";
 const RELEASE_NAME: &str = "^[a-z0-9]([-a-z0-9.]{0,51}[a-z0-9])?$";
 
-pub struct Outcome {
+pub struct ApplicationTemplate {
     pub addon: Text,
     pub aliases: Vec<Text>,
-    pub assumed: Vec<Answer>,
-    pub state: State,
+    pub assumed: Vec<Assumption>,
+    pub state: EnabledState,
     /// The hub and its namespace. `None` where an obstacle hides them.
     pub hub: Option<(Text, Text)>,
     /// A Go expression.
@@ -41,9 +41,9 @@ pub struct Outcome {
     pub files: Vec<OutputFile>,
 }
 
-impl Outcome {
-    pub fn of(fleet: &Fleet<'_>, case: Case<'_>, report: &mut Report) -> Self {
-        let Case { addon, aliases, assumed, state, resolved, obstacle } = case;
+impl ApplicationTemplate {
+    pub fn of(fleet: &Fleet<'_>, scenario: AddonScenario<'_>, report: &mut Report) -> Self {
+        let AddonScenario { addon, aliases, assumed, state, resolved, obstacle } = scenario;
         let project =
             obstacle.map_or("nothing-to-install".to_owned(), |code| format!("stopped-by-{}", code.name()));
         let mut outcome = Self {
@@ -71,12 +71,12 @@ impl Outcome {
         is_usable: bool,
         report: &mut Report,
     ) -> Option<()> {
-        let (Target::Argocd(target), Some(secret)) = (&resolved.target, &resolved.cluster.secret) else {
+        let (Target::Argocd(target), Some(symbolic)) = (&resolved.target, &resolved.cluster.symbolic) else {
             return None;
         };
         self.hub = Some((target.hub.clone(), target.namespace.clone()));
         let (addon, settings) = resolved.addons.first().zip(target.applications.first())?;
-        let (mut writer, mut problems) = (Writer::new(secret), Report::default());
+        let (mut writer, mut problems) = (Writer::new(symbolic), Report::default());
         let addon = problems.check(with_slots(addon, &mut writer, report));
         let folder = addon.as_ref().map(charts_folder).unwrap_or_default();
         let mut tree = Tree {
@@ -88,7 +88,7 @@ impl Outcome {
             addon.as_ref().and_then(|addon| builder.build(addon, settings, &mut tree, &mut problems));
         report.extend(problems.errors().filter(|_| is_usable).cloned());
         let Application { name, mut object, mut installed, .. } = application?;
-        self.name = Some(Spanned::new(Writer::new(secret).expression(&name), name.span));
+        self.name = Some(Spanned::new(Writer::new(symbolic).expression(&name), name.span));
         if !is_usable {
             return None;
         }
@@ -150,7 +150,7 @@ impl Outcome {
 }
 
 /// The name of a project that does not exist, which Argo CD shows in the ApplicationSet's status.
-fn missing(field: &Field) -> String {
+fn missing(field: &SecretField) -> String {
     format!("missing-{field}").replace(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '.', "-")
 }
 
