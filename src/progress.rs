@@ -1,78 +1,50 @@
-//! Shows long work on a terminal, once the command has run for a second.
+//! This module lets long work say how far it is. It only counts: `cli::progress` draws the line.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
 
-const QUIET: Duration = Duration::from_secs(1);
-const TICK: Duration = Duration::from_millis(100);
-
-struct Display {
-    start: Instant,
-    /// Replaces the line. An empty one clears it.
-    draw: fn(&str),
-    /// Only the outermost task is shown.
-    is_taken: AtomicBool,
+/// This is how far a task has come.
+pub struct Progress {
+    /// What is being done, such as "Reading clusters".
+    pub activity: &'static str,
+    /// The number of steps, if that is known.
+    pub total: Option<usize>,
+    pub done: AtomicUsize,
 }
 
-static DISPLAY: OnceLock<Display> = OnceLock::new();
+/// A watcher starts to show a task, and stops when what it returns is dropped.
+pub type Watcher = fn(Arc<Progress>) -> Option<Box<dyn Send + Sync>>;
 
-/// Without this, tasks show nothing.
-pub fn show_with(draw: fn(&str)) {
-    DISPLAY.get_or_init(|| Display { start: Instant::now(), draw, is_taken: AtomicBool::new(false) });
+static WATCHER: OnceLock<Watcher> = OnceLock::new();
+
+/// Has `watcher` show every later task. Without one, tasks show nothing.
+pub fn watch_with(watcher: Watcher) {
+    WATCHER.get_or_init(|| watcher);
 }
 
-/// Shown until it is dropped.
+/// A task is shown until it is dropped.
 pub struct Task {
-    done: Arc<AtomicUsize>,
-    ticker: Option<(Sender<()>, JoinHandle<()>)>,
+    progress: Arc<Progress>,
+    _display: Option<Box<dyn Send + Sync>>,
 }
 
 impl Task {
-    /// `what` is such as "Reading clusters".
-    pub fn counting(what: &'static str, total: usize) -> Self {
-        Self::start(move |done, _| format!("{what}: {done} of {total}"))
+    pub fn counting(activity: &'static str, total: usize) -> Self {
+        Self::start(activity, Some(total))
     }
 
-    /// For work whose size is not known.
-    pub fn waiting(what: &'static str) -> Self {
-        Self::start(move |_, elapsed| format!("{what}: {} s", elapsed.as_secs()))
+    /// Starts a task whose size is not known.
+    pub fn waiting(activity: &'static str) -> Self {
+        Self::start(activity, None)
     }
 
-    fn start(line: impl Fn(usize, Duration) -> String + Send + 'static) -> Self {
-        let done = Arc::new(AtomicUsize::new(0));
-        let display = DISPLAY.get().filter(|display| !display.is_taken.swap(true, Ordering::Relaxed));
-        let ticker = display.and_then(|display| {
-            let ((stop, stopped), done) = (mpsc::channel(), done.clone());
-            let tick = move || {
-                let mut has_drawn = false;
-                while stopped.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-                    if display.start.elapsed() >= QUIET {
-                        (display.draw)(&line(done.load(Ordering::Relaxed), display.start.elapsed()));
-                        has_drawn = true;
-                    }
-                }
-                has_drawn.then(|| (display.draw)(""));
-                display.is_taken.store(false, Ordering::Relaxed);
-            };
-            Some((stop, thread::Builder::new().spawn(tick).ok()?))
-        });
-        Self { done, ticker }
+    fn start(activity: &'static str, total: Option<usize>) -> Self {
+        let progress = Arc::new(Progress { activity, total, done: AtomicUsize::new(0) });
+        let display = WATCHER.get().and_then(|watch| watch(progress.clone()));
+        Self { progress, _display: display }
     }
 
     pub fn advance(&self) {
-        self.done.fetch_add(1, Ordering::Relaxed);
-    }
-}
-
-impl Drop for Task {
-    /// Waits until the line is cleared, so that no message is written into it.
-    fn drop(&mut self) {
-        if let Some((stop, ticker)) = self.ticker.take() {
-            drop(stop);
-            let _ = ticker.join();
-        }
+        self.progress.done.fetch_add(1, Ordering::Relaxed);
     }
 }

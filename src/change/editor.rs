@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Change, ChangeSet, Overlay};
 use crate::diagnostic::{Result, Source};
 use crate::fleet::{Files, RelPath};
+use crate::text::encode_like;
 use crate::yaml::{self, Node, edit};
 
 pub struct Editor<'a> {
@@ -48,7 +49,7 @@ impl<'a> Editor<'a> {
         change: impl FnOnce(&'static Source) -> Result<String>,
     ) -> Result<()> {
         let present = self.result().read(file)?.unwrap_or_default();
-        let bytes = yaml::encode_like(&present, &change(yaml::decode(file.as_str(), present.clone())?)?);
+        let bytes = encode_like(&present, &change(yaml::decode(file.as_str(), present.clone())?)?);
         match self.files.read(file)? {
             Some(original) if original == bytes => self.changes.0.remove(file),
             Some(_) => self.changes.0.insert(file.clone(), Change::Update(Arc::new(bytes))),

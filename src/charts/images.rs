@@ -8,7 +8,7 @@ use super::{Contents, Fetched};
 use crate::diagnostic::secrets::redact;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::RelPath;
-use crate::text::shortened;
+use crate::text::{lossy, shortened};
 use crate::yaml::{self, Node};
 
 pub struct Installation<'a> {
@@ -24,14 +24,14 @@ pub fn of_chart(chart: &Fetched, installation: &Installation<'_>) -> Result<BTre
             .help("install Helm, and put it on PATH")
     })?;
     if !output.status.success() {
-        let said = shortened(&redact(String::from_utf8_lossy(&output.stderr).trim(), []), 1000);
+        let said = shortened(&redact(lossy(&output.stderr).trim(), []), 1000);
         return Err(Diagnostic::new(
             Code::Helm,
             format!("`helm template` fails for {}: {said}", installation.release),
         )
         .help("mend the values; the engine would fail alike"));
     }
-    in_manifests(&String::from_utf8_lossy(&output.stdout))
+    in_manifests(&lossy(&output.stdout))
 }
 
 fn template(chart: &Fetched, installation: &Installation<'_>) -> io::Result<std::process::Output> {
@@ -72,7 +72,7 @@ fn in_manifests(text: &str) -> Result<BTreeSet<String>> {
     let mut images = BTreeSet::new();
     // Helm starts each with this line. They are read leniently, since charts print duplicate keys.
     for document in text.split("\n---\n") {
-        let object = yaml::decode("", document.into()).and_then(yaml::parse_as_helm).map_err(|problem| {
+        let object = yaml::parse_as_helm(yaml::Input::transient("", document)).map_err(|problem| {
             Diagnostic::new(
                 Code::Helm,
                 format!("what `helm template` prints cannot be read: {}", problem.message),

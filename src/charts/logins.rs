@@ -8,6 +8,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
+use crate::text;
 use crate::yaml::{self, Node};
 
 const DOCKER_HUB: [&str; 3] = ["docker.io", "index.docker.io", "registry-1.docker.io"];
@@ -67,7 +68,7 @@ pub fn of_repository(url: &str) -> RepositorySettings {
     let file = variable("HELM_REPOSITORY_CONFIG").unwrap_or_else(|| helm_folder().join("repositories.yaml"));
     let config = std::fs::read(file)
         .ok()
-        .and_then(|bytes| yaml::decode("", bytes).and_then(yaml::parse).ok())
+        .and_then(|bytes| yaml::parse(yaml::Input::transient("", &text::exact(&bytes)?)).ok())
         .unwrap_or_default();
     let is_it = |entry: &&Node| {
         entry.written_at(&["url"]).is_some_and(|own| own.trim_end_matches('/') == url.trim_end_matches('/'))
@@ -114,7 +115,8 @@ fn stored(config: &Value, server: &str) -> Option<Login> {
     if let Some(token) = entry["identitytoken"].as_str().filter(|token| !token.is_empty()) {
         return Some(Login::Refresh(token.to_owned()));
     }
-    let decoded = entry["auth"].as_str().and_then(|auth| String::from_utf8(STANDARD.decode(auth).ok()?).ok());
+    let decoded =
+        entry["auth"].as_str().and_then(|auth| Some(text::exact(&STANDARD.decode(auth).ok()?)?.into_owned()));
     let (user, password) = decoded
         .as_deref()
         .and_then(|pair| pair.split_once(':'))

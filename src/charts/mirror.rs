@@ -10,6 +10,7 @@ use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::chart::archive::{Budget, unpack};
 use crate::fleet::chart::document;
 use crate::fleet::{Files, RelPath, exact_version};
+use crate::text::lossy;
 use crate::yaml::{Kind, Map, Node, emit_documents, map};
 
 const INDEX: &str = "index.yaml";
@@ -90,7 +91,7 @@ fn as_helm_reads(metadata: &Node) -> Node {
 
 fn read_index(folder: &dyn Files) -> Result<index::Index> {
     let Some(bytes) = folder.read(&RelPath::new(INDEX))? else { return Ok(index::Index::new()) };
-    index::parse(&String::from_utf8_lossy(&bytes)).map_err(|why| {
+    index::parse(&lossy(&bytes)).map_err(|why| {
         Diagnostic::new(Code::BadChart, format!("{INDEX} cannot be read: {why}"))
             .in_file(INDEX)
             .help("copy the folder again, or delete this file")

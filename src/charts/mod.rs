@@ -28,7 +28,7 @@ use crate::fleet::{Files, Memo, Provider, RelPath, Transport, exact_version};
 use crate::git::remote::{Connection, Remote};
 use crate::http;
 use crate::resolve::ChartSource;
-use crate::text::{did_you_mean, hex};
+use crate::text::{did_you_mean, hex, lossy};
 
 #[derive(Clone, Copy)]
 pub struct Options {
@@ -82,11 +82,10 @@ impl HelmRepository {
         let settings = logins::of_repository(url);
         let mut repository =
             Self { base, agent: http::agent(settings.ca.as_deref(), timeout), settings, index: Index::new() };
-        repository.index = index::parse(&String::from_utf8_lossy(&repository.download("index.yaml")?))
-            .map_err(|why| {
-                Diagnostic::new(Code::BadChart, format!("the index.yaml of {url} cannot be read: {why}"))
-                    .help("check that this is a Helm repository")
-            })?;
+        repository.index = index::parse(&lossy(&repository.download("index.yaml")?)).map_err(|why| {
+            Diagnostic::new(Code::BadChart, format!("the index.yaml of {url} cannot be read: {why}"))
+                .help("check that this is a Helm repository")
+        })?;
         Ok(repository)
     }
 

@@ -6,9 +6,9 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 
+use super::progress;
 use crate::change::ChangeSet;
 use crate::diagnostic::{Diagnostic, Report, pretty};
-use crate::progress;
 use crate::report::json;
 use crate::text::count;
 
@@ -30,8 +30,7 @@ fn is_rich_terminal() -> bool {
 impl Console {
     pub fn new() -> Self {
         if is_rich_terminal() {
-            // Padded with spaces, since not every Windows console knows the code that clears a line.
-            progress::show_with(|line| drop(write!(io::stderr(), "\r{line:60}\r")));
+            progress::enable();
         }
         let stdout = BufWriter::with_capacity(1 << 16, io::stdout().lock());
         Self {

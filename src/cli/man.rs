@@ -6,7 +6,7 @@ use clap_mangen::Man;
 
 use super::Context;
 use crate::diagnostic::Diagnostic;
-use crate::text::{count, did_you_mean};
+use crate::text::{count, did_you_mean, lossy};
 
 /// Print a command's man page, or write them all
 #[derive(clap::Args)]
@@ -61,5 +61,5 @@ fn page(command: &Command) -> io::Result<String> {
         .source(concat!("stackgen ", env!("CARGO_PKG_VERSION")))
         .render(&mut page)?;
     // clap_mangen has no setting for this heading.
-    Ok(String::from_utf8_lossy(&page).replace("\n.SH EXTRA\n", "\n.SH EXAMPLES\n"))
+    Ok(lossy(&page).replace("\n.SH EXTRA\n", "\n.SH EXAMPLES\n"))
 }

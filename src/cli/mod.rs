@@ -11,6 +11,7 @@ mod hook;
 mod import;
 mod init;
 mod man;
+mod progress;
 mod promote;
 mod publish;
 mod render;

@@ -91,7 +91,7 @@ fn read_health(directory: &Path, files: &[PathBuf]) -> Result<Health> {
             Some("-") => ("stdin".to_owned(), std::io::stdin().read_to_end(&mut piped).map(|_| piped)),
             _ => (file.display().to_string(), std::fs::read(directory.join(file))),
         };
-        health.add(&name, bytes.map_err(|error| Diagnostic::io("read", &name, error))?)?;
+        health.add(&name, &bytes.map_err(|error| Diagnostic::io("read", &name, error))?)?;
     }
     Ok(health)
 }

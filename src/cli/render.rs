@@ -5,13 +5,12 @@ use super::selection::SelectionArguments;
 use super::{Context, Format};
 use crate::change::ChangeSet;
 use crate::change::output_tree::OutputPlan;
-use crate::diagnostic::Source;
 use crate::evaluate::selection::Selection;
 use crate::fleet::Engine;
 use crate::ops::render::{self, WriteOptions};
 use crate::render::Rendered;
 use crate::report::json::{DestructiveChange, destructive_changes};
-use crate::text::{count, some_of};
+use crate::text::{count, lossy, some_of};
 use crate::yaml::{self, Node, Text, map};
 
 /// Print the manifests of a fleet's clusters, or write them to its output tree
@@ -142,8 +141,10 @@ fn print_files(clusters: &[Rendered], all_files: bool, console: &mut Console) ->
 fn print_list(clusters: &[Rendered], console: &mut Console) -> Option<()> {
     let mut items: Vec<Node> = Vec::new();
     for file in clusters.iter().flat_map(|cluster| &cluster.files).filter(|file| file.is_applied) {
-        let source = Source::keep(file.path.as_str(), String::from_utf8_lossy(&file.bytes));
-        items.extend(console.report.check(yaml::parse_documents(source))?);
+        let text = lossy(&file.bytes);
+        items.extend(
+            console.report.check(yaml::parse_documents(yaml::Input::transient(file.path.as_str(), &text)))?,
+        );
     }
     console.json(&map! { "apiVersion" => "v1", "kind" => "List", "items" => items });
     Some(())

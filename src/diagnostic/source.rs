@@ -1,22 +1,69 @@
-//! File text, and places in it.
+//! This module holds the text of files, and places in it.
 
+use std::collections::HashMap;
 use std::fmt;
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher, RandomState};
 use std::ops::{Deref, Range};
+use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
 
+/// A source is a file that places can point into.
+///
+/// Sources live until the process ends. That makes `Span` a plain `Copy` value, which every node can
+/// carry across threads without reference counting. Text that is parsed and thrown away must
+/// therefore use `Source::without_text`.
 #[derive(Debug)]
 pub struct Source {
     pub path: String,
     pub text: String,
+    has_text: bool,
+    /// The offset at which each line starts, found when a place is first shown.
+    line_starts: OnceLock<Vec<usize>>,
 }
 
-static GENERATED: Source = Source { path: String::new(), text: String::new() };
+static GENERATED: Source =
+    Source { path: String::new(), text: String::new(), has_text: false, line_starts: OnceLock::new() };
 
 impl Source {
-    /// Sources live until the process ends. That makes `Span` a plain `Copy` value, which every
-    /// node can carry across threads without reference counting.
+    /// Keeps a file's text, so that messages can quote it. Reading the same file again keeps no second copy.
     pub fn keep(path: impl Into<String>, text: impl Into<String>) -> &'static Source {
-        Box::leak(Box::new(Source { path: path.into(), text: text.into() }))
+        Self::intern(path.into(), text.into(), true)
+    }
+
+    /// Returns a source whose places know their file and offsets, but can neither quote it nor count its lines.
+    pub fn without_text(path: &str) -> &'static Source {
+        Self::intern(path.to_owned(), String::new(), false)
+    }
+
+    fn intern(path: String, text: String, has_text: bool) -> &'static Source {
+        static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        static KEPT: LazyLock<Mutex<HashMap<u64, &'static Source>>> = LazyLock::new(Mutex::default);
+        let hash = HASHER.hash_one((&path, &text, has_text));
+        let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = kept.get(&hash)
+            && (&known.path, &known.text, known.has_text) == (&path, &text, has_text)
+        {
+            return known;
+        }
+        let source = Box::leak(Box::new(Source { path, text, has_text, line_starts: OnceLock::new() }));
+        kept.insert(hash, source);
+        source
+    }
+
+    pub fn has_text(&self) -> bool {
+        self.has_text
+    }
+
+    /// Returns the number of the line that holds `offset`, counted from 0, and the range of that line.
+    fn line_at(&self, offset: usize) -> (usize, Range<usize>) {
+        let starts = self.line_starts.get_or_init(|| {
+            let after_breaks = self.text.match_indices('\n').map(|(at, _)| at + 1);
+            [0].into_iter().chain(after_breaks).collect()
+        });
+        let number = starts.partition_point(|start| *start <= offset) - 1;
+        let end = starts.get(number + 1).copied().unwrap_or(self.text.len());
+        let line = &self.text[starts[number]..end];
+        let line = line.strip_suffix("\r\n").or(line.strip_suffix('\n')).unwrap_or(line);
+        (number, starts[number]..starts[number] + line.len())
     }
 
     /// Without their line breaks.
@@ -30,6 +77,9 @@ impl Source {
 
     pub fn span(&'static self, range: Range<usize>) -> Span {
         let boundary = |offset: usize| {
+            if !self.has_text {
+                return u32::try_from(offset).unwrap_or(0);
+            }
             let offset = (0..=offset.min(self.text.len())).rev().find(|&at| self.text.is_char_boundary(at));
             u32::try_from(offset.unwrap_or(0)).unwrap_or(0)
         };
@@ -70,25 +120,23 @@ impl Span {
     }
 
     pub fn text(self) -> &'static str {
-        &self.source.text[self.range()]
+        self.source.text.get(self.range()).unwrap_or_default()
     }
 
     /// Counted from 1.
     pub fn line(self) -> usize {
-        self.source.text[..self.start as usize].matches('\n').count() + 1
+        self.source.line_at(self.start as usize).0 + 1
     }
 
     /// In characters, counted from 1.
     pub fn column(self) -> usize {
-        self.source.text[self.whole_line().start as usize..self.start as usize].chars().count() + 1
+        let before = self.source.text.get(self.whole_line().start as usize..self.start as usize);
+        before.unwrap_or_default().chars().count() + 1
     }
 
     /// The line on which this span starts, without its line break.
     pub fn whole_line(self) -> Span {
-        let text = &self.source.text;
-        let start = text[..self.start as usize].rfind('\n').map_or(0, |at| at + 1);
-        let line = text[start..].lines().next().unwrap_or("");
-        self.source.span(start..start + line.len())
+        self.source.span(self.source.line_at(self.start as usize).1)
     }
 
     /// The lines above this span's first, nearest first.

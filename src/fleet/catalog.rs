@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use super::{Files, Layer, LayerKind, RelPath, StackId, builtin, revision};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
+use crate::text::lossy;
 use crate::yaml::{self, Node, Text};
 
 /// Below a folder of this name, nothing is a layer.
@@ -164,11 +165,9 @@ fn read_unless_manifest(files: &dyn Files, path: &RelPath) -> Result<Option<Node
 
 /// Spares parsing Flux's own manifests, which are large and stand beside every cluster's output.
 fn looks_like_manifest(bytes: &[u8]) -> bool {
-    let value = |key: &str| {
-        let mut lines = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).split(|byte| *byte == b'\n');
-        lines.find_map(|line| line.strip_prefix(key.as_bytes())?.strip_prefix(b":"))
-    };
-    is_manifest(value("apiVersion").map(String::from_utf8_lossy).as_deref(), |key| value(key).is_some())
+    let text = lossy(bytes);
+    let value = |key: &str| text.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(':'));
+    is_manifest(value("apiVersion"), |key| value(key).is_some())
 }
 
 /// A layer that was given a `kind` by mistake must be reported, not skipped.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Files, Fleet, RelPath};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Spanned};
 use crate::text::line_ends::{has_crlf, text_with_lf};
+use crate::text::lossy;
 use crate::yaml::{self, Node, Text};
 
 const CHART_FILE: &str = "Chart.yaml";
@@ -92,7 +93,7 @@ struct HelmIgnore(Vec<String>);
 
 impl HelmIgnore {
     fn parse(bytes: &[u8]) -> Self {
-        let text = String::from_utf8_lossy(bytes);
+        let text = lossy(bytes);
         let rules: Vec<String> = text
             .lines()
             .map(str::trim)

@@ -7,6 +7,7 @@ use git2::{Oid, RepositoryState};
 use super::{Repository, failed};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::RelPath;
+use crate::text::lossy;
 
 impl Repository {
     /// Says beforehand what would keep a commit from being made.
@@ -57,7 +58,7 @@ impl Repository {
     }
 
     fn advance_head(&self, from: Oid, to: Oid, message: &str) -> Result<(), git2::Error> {
-        let name = String::from_utf8_lossy(self.inner.head()?.name_bytes()).into_owned();
+        let name = lossy(self.inner.head()?.name_bytes()).into_owned();
         let reflog = format!("commit: {}", message.lines().next().unwrap_or_default());
         self.inner.reference_matching(&name, to, true, from, &reflog).map(drop)
     }

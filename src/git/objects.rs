@@ -10,6 +10,7 @@ use super::{Repository, failed};
 use crate::change::ChangeSet;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::RelPath;
+use crate::text::lossy;
 
 #[derive(Clone)]
 pub struct Person {
@@ -32,7 +33,7 @@ impl Person {
     }
 
     fn of(signature: &Signature<'_>) -> Self {
-        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        let text = |bytes| lossy(bytes).into_owned();
         Self { name: text(signature.name_bytes()), email: text(signature.email_bytes()) }
     }
 }
@@ -157,11 +158,7 @@ impl Repository {
             .spawn()?;
         child.stdin.take().map_or(Ok(()), |mut input| input.write_all(message.as_bytes()))?;
         let output = child.wait_with_output()?;
-        let id = String::from_utf8_lossy(&output.stdout)
-            .trim()
-            .parse::<Oid>()
-            .ok()
-            .filter(|_| output.status.success());
-        id.ok_or_else(|| std::io::Error::other(String::from_utf8_lossy(&output.stderr).trim().to_owned()))
+        let id = lossy(&output.stdout).trim().parse::<Oid>().ok().filter(|_| output.status.success());
+        id.ok_or_else(|| std::io::Error::other(lossy(&output.stderr).trim().to_owned()))
     }
 }

@@ -7,6 +7,7 @@ use git2::{Oid, StatusOptions};
 use super::{Repository, failed};
 use crate::diagnostic::Result;
 use crate::fleet::RelPath;
+use crate::text::lossy;
 
 #[derive(Clone)]
 pub struct CommitInfo {
@@ -25,9 +26,9 @@ impl Repository {
 
     pub fn commit_info(&self, id: Oid) -> Option<CommitInfo> {
         let commit = self.inner.find_commit(id).ok()?;
-        let header = String::from_utf8_lossy(commit.raw_header_bytes()).into_owned();
+        let header = lossy(commit.raw_header_bytes()).into_owned();
         let parents = header.lines().filter_map(|line| line.strip_prefix("parent ")?.parse().ok()).collect();
-        let message = String::from_utf8_lossy(commit.message_bytes()).into_owned();
+        let message = lossy(commit.message_bytes()).into_owned();
         Some(CommitInfo { id, tree: commit.tree_id(), parents, seconds: commit.time().seconds(), message })
     }
 
@@ -70,14 +71,14 @@ impl Repository {
 
     pub fn current_branch(&self) -> Option<String> {
         let head = self.inner.head().ok()?;
-        Some(String::from_utf8_lossy(head.name_bytes()).strip_prefix("refs/heads/")?.to_owned())
+        Some(lossy(head.name_bytes()).strip_prefix("refs/heads/")?.to_owned())
     }
 
     /// The one that `origin` names, or else the one that is checked out.
     pub fn default_branch(&self) -> Option<String> {
         let named = |reference: &str, prefix: &str| {
             let reference = self.inner.find_reference(reference).ok()?;
-            Some(String::from_utf8_lossy(reference.symbolic_target_bytes()?).strip_prefix(prefix)?.to_owned())
+            Some(lossy(reference.symbolic_target_bytes()?).strip_prefix(prefix)?.to_owned())
         };
         named("refs/remotes/origin/HEAD", "refs/remotes/origin/").or_else(|| named("HEAD", "refs/heads/"))
     }
@@ -92,7 +93,7 @@ impl Repository {
         let statuses =
             self.inner.statuses(Some(&mut options)).map_err(failed("read the work tree's status"))?;
         let files = statuses.iter().filter_map(|entry| {
-            let path = RelPath::new(&String::from_utf8_lossy(entry.path_bytes()));
+            let path = RelPath::new(&lossy(entry.path_bytes()));
             Some((RelPath::new(path.below(folder)?), entry.status() != git2::Status::WT_NEW))
         });
         Ok(files.collect())

@@ -10,6 +10,7 @@ use super::{Repository, failed};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::files::{self, MARKER_FILE, MAX_READ_BYTES, OUTPUT_FOLDER, SETTINGS_FILES};
 use crate::fleet::{Files, RelPath};
+use crate::text::lossy;
 
 const MAX_LINKS: usize = 40;
 
@@ -69,7 +70,7 @@ impl Repository {
             entry.flags_extended & IndexEntryExtendedFlag::INTENT_TO_ADD.bits() == 0
         };
         for entry in index.iter().filter(is_staged) {
-            root.insert(&String::from_utf8_lossy(&entry.path), Item::new(entry.mode, entry.id));
+            root.insert(&lossy(&entry.path), Item::new(entry.mode, entry.id));
         }
         self.snapshot(prefix, root)
     }
@@ -112,7 +113,7 @@ impl Snapshot<'_> {
             let tree = id.map(|id| repository.find_tree(id)).transpose().map_err(failed("read a commit"))?;
             let entries = tree.iter().flatten().map(|entry| {
                 (
-                    String::from_utf8_lossy(entry.name_bytes()).into_owned(),
+                    lossy(entry.name_bytes()).into_owned(),
                     Item::new(entry.filemode().unsigned_abs(), entry.id()),
                 )
             });
@@ -142,7 +143,7 @@ impl Snapshot<'_> {
                     None => return Ok(None),
                     Some(Item::Submodule) => return Err(in_submodule(path)),
                     Some(Item::Link(id)) => {
-                        let link = RelPath::portable(&String::from_utf8_lossy(&self.blob(*id, path)?));
+                        let link = RelPath::portable(&lossy(&self.blob(*id, path)?));
                         let link = link.ok_or_else(|| files::leaves_repository(path))?;
                         target =
                             RelPath::new(&parts[..at].join("/")).join(link).join(parts[at + 1..].join("/"));

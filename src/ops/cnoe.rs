@@ -8,6 +8,7 @@ use crate::evaluate::selection::{Selection, map_clusters};
 use crate::fleet::{Engine, Files, Fleet, RelPath};
 use crate::render::{OutputFile, cnoe};
 use crate::resolve::{Resolver, Target};
+use crate::text::lossy;
 use crate::worktree::{Transaction, WorkTree};
 
 /// Lists the generated files, one on each line, which are all that a later run may replace or delete.
@@ -55,7 +56,7 @@ fn changes(package: &WorkTree, mut files: Vec<OutputFile>) -> Result<ChangeSet> 
     };
     let mut generated = vec![listing.clone()];
     if let Some(bytes) = package.read(&listing)? {
-        let text = String::from_utf8_lossy(&bytes);
+        let text = lossy(&bytes);
         let mut lines = text.lines();
         lines.next().filter(|header| *header == LISTING_HEADER).ok_or_else(|| foreign(&listing))?;
         for line in lines {

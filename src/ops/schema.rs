@@ -7,6 +7,7 @@ use crate::change::{Change, ChangeSet};
 use crate::diagnostic::{Code, Diagnostic, Report};
 use crate::fleet::{Files, RelPath, schema};
 use crate::text::line_ends::is_same_text;
+use crate::text::lossy;
 use crate::worktree::{Transaction, WorkTree};
 
 /// Where `init` puts them, and its files' comments look for them.
@@ -25,7 +26,7 @@ pub fn write(folder: &Path, dry_run: bool, report: &mut Report) -> Option<Change
     let mut changes = ChangeSet::default();
     for (path, change) in files(&RelPath::default()).0 {
         let bytes = Arc::clone(change.bytes()?);
-        let is_ours = |present: &[u8]| String::from_utf8_lossy(present).contains("\"title\": \"stackgen ");
+        let is_ours = |present: &[u8]| lossy(present).contains("\"title\": \"stackgen ");
         match report.check(tree.read(&path))? {
             None => drop(changes.0.insert(path, change)),
             Some(present) if is_same_text(&present, &bytes) => {}

@@ -35,6 +35,6 @@ mod tests {
 
     #[test]
     fn holds_for_mutated_constraints() {
-        mutations(&CORPUS, WORDS, 10_000, |bytes| super::constraint(&String::from_utf8_lossy(bytes)));
+        mutations(&CORPUS, WORDS, 10_000, |bytes| super::constraint(&crate::text::lossy(bytes)));
     }
 }

@@ -60,6 +60,6 @@ mod tests {
 
     #[test]
     fn holds_for_mutated_texts() {
-        mutations(&CORPUS, WORDS, 3000, |bytes| super::expression(&String::from_utf8_lossy(bytes)));
+        mutations(&CORPUS, WORDS, 3000, |bytes| super::expression(&crate::text::lossy(bytes)));
     }
 }

@@ -67,7 +67,7 @@ mod tests {
     #[test]
     fn holds_for_mutated_utf16() {
         mutations(&CORPUS, WORDS, 500, |bytes| {
-            let text = String::from_utf8_lossy(bytes);
+            let text = crate::text::lossy(bytes);
             let mut wide: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
             super::yaml(&wide);
             wide.pop();

@@ -1,8 +1,10 @@
 //! This module turns bytes into text, evens out line ends, and holds wording that messages share.
 
+mod encoding;
 pub mod line_ends;
 mod wording;
 
+pub use encoding::{decode, encode_like, exact, lossy};
 pub use wording::{
     closest, count, did_you_mean, format_duration, hex, printable, quoted_word, shell_word, shortened,
     some_of, width,

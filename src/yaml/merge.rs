@@ -100,8 +100,7 @@ fn merge_maps(base: &mut Node, over: &Map, nulls: Nulls, report: &mut Report) {
 
 /// `c++: x` and `"a+": x` are ordinary keys, but `args+: --verbose` forgot its list.
 fn reject_misused_plus(entry: &Entry, report: &mut Report) {
-    let is_quoted = entry.key_span.text().starts_with(['"', '\'']);
-    let Some(key) = entry.key.strip_suffix('+').filter(|_| !is_quoted) else { return };
+    let Some(key) = entry.key.strip_suffix('+').filter(|_| !entry.has_quoted_key()) else { return };
     if key.starts_with(|c: char| c.is_alphabetic()) && key.ends_with(|c: char| c.is_alphanumeric()) {
         report.push(
             Diagnostic::new(

@@ -12,11 +12,11 @@ mod path;
 mod scalar;
 mod syntax;
 
-pub use decode::{decode, encode_like};
+pub use decode::{decode, decode_text};
 pub use emit::{emit, emit_as_written, emit_documents, emit_into, inline};
 pub use merge::{Nulls, appended_key, item_name, merge};
 pub(crate) use node::map;
 pub use node::{Entry, Map, Node, Text, Value};
-pub use parse::{parse, parse_as_helm, parse_documents};
+pub use parse::{Input, parse, parse_as_helm, parse_documents};
 pub use path::{child_path, split_path};
 pub use scalar::{Kind, Scalar};

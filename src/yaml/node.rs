@@ -30,6 +30,13 @@ pub struct Entry {
     pub value: Node,
 }
 
+impl Entry {
+    /// Returns whether the key is written in quotes, which make its place longer than its text.
+    pub fn has_quoted_key(&self) -> bool {
+        self.key_span.range().len() > self.key.len()
+    }
+}
+
 /// Keeps the order of insertion. A plain vector, as nearly all maps hold a handful of keys.
 #[derive(Clone, Debug, Default)]
 pub struct Map {

@@ -5,56 +5,85 @@ use std::collections::{HashMap, HashSet};
 use granit_parser::{Event, Parser, ScalarStyle, Tag};
 
 use super::node::SCAN_LIMIT;
+use super::syntax::{MAX_DEPTH, too_deep};
 use super::{Entry, Kind, Map, Node, Scalar, Text, syntax};
 use crate::diagnostic::{Code, Diagnostic, Result, Source, Span};
 
-const MAX_DEPTH: usize = 100;
 const MAX_NODES: usize = 500_000;
 const MAX_EXPANDED_BYTES: usize = 32 << 20;
 
-/// A file that holds one document. An empty one gives a blank node.
-pub fn parse(source: &'static Source) -> Result<Node> {
-    let mut documents = parse_documents(source)?.into_iter();
-    let first = documents.next().unwrap_or_else(|| blank(source.span(0..0)));
+/// An input is the text to parse, with the source that its places will point into.
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    source: &'static Source,
+    text: &'a str,
+}
+
+impl<'a> Input<'a> {
+    /// Takes text that is thrown away after parsing, such as Helm's output. It is kept only if a
+    /// syntax error has to quote it.
+    pub fn transient(path: &str, text: &'a str) -> Self {
+        Self { source: Source::without_text(path), text }
+    }
+}
+
+impl From<&'static Source> for Input<'static> {
+    fn from(source: &'static Source) -> Self {
+        Self { source, text: &source.text }
+    }
+}
+
+/// Parses a file that holds one document. An empty file gives a blank node.
+pub fn parse<'a>(input: impl Into<Input<'a>>) -> Result<Node> {
+    let input = input.into();
+    let mut documents = parse_documents(input)?.into_iter();
+    let first = documents.next().unwrap_or_else(|| blank(input.source.span(0..0)));
     match documents.next() {
         None => Ok(first),
         Some(second) => Err(Diagnostic::new(Code::Syntax, "a second YAML document starts here")
-            .at(second.span)
+            .at(Source::keep(&input.source.path, input.text).span(second.span.range()))
             .help("this file holds one document: remove the `---` above, or move the rest to its own file")),
     }
 }
 
-/// Every document that is not empty.
-pub fn parse_documents(source: &'static Source) -> Result<Vec<Node>> {
-    documents(source, Builder::default())
+/// Parses every document that is not empty.
+pub fn parse_documents<'a>(input: impl Into<Input<'a>>) -> Result<Vec<Node>> {
+    documents(input.into(), false)
 }
 
-/// For a chart's own files, which are not the user's to mend: as in Helm, the last of two equal keys wins.
-pub fn parse_as_helm(source: &'static Source) -> Result<Node> {
+/// Parses a chart's own file, which is not the user's to mend. As in Helm, the last of two equal keys wins.
+pub fn parse_as_helm<'a>(input: impl Into<Input<'a>>) -> Result<Node> {
     let mut merged = Node::default();
-    for document in documents(source, Builder { is_lenient: true, ..Builder::default() })? {
-        document.entries().iter().for_each(|entry| merged.set_path(&[&entry.key], entry.value.clone()));
+    for document in documents(input.into(), true)? {
+        for entry in document.entries() {
+            merged.set_path(&[&entry.key], entry.value.clone());
+        }
     }
     Ok(merged)
 }
 
-fn documents(source: &'static Source, mut builder: Builder) -> Result<Vec<Node>> {
-    if let Some(conflict) = syntax::conflict_marker(source) {
+fn documents(input: Input<'_>, is_lenient: bool) -> Result<Vec<Node>> {
+    match build(input, is_lenient) {
+        // The error must be able to quote its line.
+        Err(_) if !input.source.has_text() => {
+            build(Source::keep(&input.source.path, input.text).into(), is_lenient)
+        }
+        result => result,
+    }
+}
+
+fn build(Input { source, text }: Input<'_>, is_lenient: bool) -> Result<Vec<Node>> {
+    if let Some(conflict) = syntax::conflict_marker(source, text) {
         return Err(conflict);
     }
+    let mut builder = Builder { is_lenient, ..Builder::default() };
     // Helm 4 reads a file as if it ended with a line break, which a block scalar there then keeps.
-    let completed = (!source.text.ends_with('\n')).then(|| format!("{}\n", source.text));
-    for next in Parser::new_from_str(completed.as_ref().unwrap_or(&source.text)) {
+    let completed = (!text.ends_with('\n')).then(|| format!("{text}\n"));
+    for next in Parser::new_from_str(completed.as_deref().unwrap_or(text)) {
         let (event, span) = next.map_err(|error| syntax::explain(source, &error))?;
         builder.accept(event, source.span(span.byte_range().unwrap_or(0..0)))?;
     }
     Ok(builder.documents)
-}
-
-pub(super) fn too_deep(place: Span) -> Diagnostic {
-    Diagnostic::new(Code::Limit, format!("this is nested more than {MAX_DEPTH} levels deep"))
-        .at(place)
-        .help("flatten the data")
 }
 
 fn blank(span: Span) -> Node {
@@ -242,7 +271,7 @@ fn build_map(children: Vec<Node>, is_lenient: bool) -> Result<Map> {
 }
 
 fn is_merge_key(entry: &Entry) -> bool {
-    entry.key_span.text() == "<<"
+    entry.key == "<<" && !entry.has_quoted_key()
 }
 
 fn reject_duplicates(entries: &[Entry]) -> Result<()> {

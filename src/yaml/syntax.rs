@@ -4,6 +4,14 @@ use granit_parser::{ErrorKind, ScanError};
 
 use crate::diagnostic::{Code, Diagnostic, Source, Span};
 
+pub(super) const MAX_DEPTH: usize = 100;
+
+pub(super) fn too_deep(place: Span) -> Diagnostic {
+    Diagnostic::new(Code::Limit, format!("this is nested more than {MAX_DEPTH} levels deep"))
+        .at(place)
+        .help("flatten the data")
+}
+
 pub(super) fn template_advice(line: &str) -> &'static str {
     if !line.contains("${{") && (line.contains("cluster.") || line.contains("addon.")) {
         return "an expression starts with `$`, as in ${{ cluster.name }}; quote a template that is meant for the chart";
@@ -35,7 +43,7 @@ pub(super) fn explain(source: &'static Source, error: &ScanError) -> Diagnostic 
         return no_break_space(line);
     }
     if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
-        return super::parse::too_deep(place);
+        return too_deep(place);
     }
     let help = match error.kind() {
         _ if line.text().contains("{{") => template_advice(line.text()),
@@ -53,8 +61,7 @@ pub(super) fn explain(source: &'static Source, error: &ScanError) -> Diagnostic 
 }
 
 /// Checked before parsing, since inside a block scalar or a long plain one a conflict is valid YAML.
-pub(super) fn conflict_marker(source: &'static Source) -> Option<Diagnostic> {
-    let text = &source.text;
+pub(super) fn conflict_marker(source: &'static Source, text: &str) -> Option<Diagnostic> {
     let starts_line = |(at, _): &(usize, &str)| *at == 0 || text[..*at].ends_with('\n');
     let (at, _) =
         ["<<<<<<<", ">>>>>>>"].iter().find_map(|marker| text.match_indices(marker).find(starts_line))?;

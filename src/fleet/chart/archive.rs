@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 
+use crate::text::lossy;
+
 /// Helm's own limit.
 const MAX_UNPACKED_BYTES: u64 = 100 << 20;
 const MAX_FILES: usize = 20_000;
@@ -34,7 +36,7 @@ pub fn unpack(archive: &[u8], budget: &mut Budget) -> io::Result<ChartFiles> {
             if files.len() >= MAX_FILES || entry.size() > budget.0 {
                 return Err(too_large());
             }
-            let path = String::from_utf8_lossy(&entry.path_bytes()).replace('\\', "/");
+            let path = lossy(&entry.path_bytes()).replace('\\', "/");
             if path.starts_with('/') || path.split('/').any(|part| part == "..") {
                 return Err(io::Error::other("it holds a path that leads out of the chart"));
             }

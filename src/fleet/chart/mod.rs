@@ -10,6 +10,7 @@ use serde_json::Value;
 pub use usage::Usage;
 
 use super::{Constraint, exact_version};
+use crate::text::lossy;
 use crate::yaml::{self, Node};
 
 const MAX_DEPTH: usize = 10;
@@ -67,8 +68,8 @@ impl Import {
 /// A YAML file of a chart. Fails with the reason alone: its place is in no file of the fleet.
 pub fn document(files: &ChartFiles, name: &str) -> Result<Node, String> {
     let read = |bytes: &Vec<u8>| {
-        yaml::decode(name, bytes.clone())
-            .and_then(yaml::parse_as_helm)
+        yaml::decode_text(name, bytes)
+            .and_then(|text| yaml::parse_as_helm(yaml::Input::transient(name, &text)))
             .map_err(|error| format!("{name}: {}", error.message))
     };
     files.get(name).map_or(Ok(Node::default()), read)
@@ -93,9 +94,7 @@ impl ChartInfo {
         if depth > MAX_DEPTH {
             return Err(format!("its subcharts are nested more than {MAX_DEPTH} deep"));
         }
-        let schema = files
-            .get("values.schema.json")
-            .map(|bytes| serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)));
+        let schema = files.get("values.schema.json").map(|bytes| serde_json::from_str(&lossy(bytes)));
         let mut schema: Option<Value> =
             schema.transpose().map_err(|error| format!("values.schema.json: {error}"))?;
         schema.iter_mut().for_each(drop_prose);
@@ -103,7 +102,7 @@ impl ChartInfo {
         let templates = files.iter().filter(|(path, _)| {
             !path.starts_with("charts/") && !path.starts_with("crds/") && !path.ends_with(".md")
         });
-        templates.for_each(|(_, bytes)| usage.add(&String::from_utf8_lossy(bytes)));
+        templates.for_each(|(_, bytes)| usage.add(&lossy(bytes)));
         let values = serde_json::to_value(document(files, "values.yaml")?).unwrap_or_default();
         let requirements = document(files, "requirements.yaml")?;
         let declared = metadata

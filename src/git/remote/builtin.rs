@@ -14,6 +14,7 @@ use super::credentials::{Credentials, SshKey};
 use super::{Address, GitTransport, Heads, Purpose, rejected, unreachable};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::progress::Task;
+use crate::text::lossy;
 
 pub struct Builtin {
     url: String,
@@ -119,7 +120,7 @@ impl Builtin {
         callbacks.sideband_progress(move |text| {
             let mut said = session.server_says.borrow_mut();
             if said.len() < 1 << 16 {
-                said.push_str(&String::from_utf8_lossy(text));
+                said.push_str(&lossy(text));
             }
             true
         });

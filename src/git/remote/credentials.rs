@@ -9,6 +9,7 @@ use super::known_hosts::KnownHost;
 use crate::diagnostic::secrets::HIDDEN;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::{Host, KeyAlgorithm, Provider};
+use crate::text::lossy;
 
 const KEY: [&str; 2] = ["STACKGEN_GIT_PRIVATE_KEY", "EKSA_GIT_PRIVATE_KEY"];
 const KNOWN_HOSTS: [&str; 2] = ["STACKGEN_GIT_KNOWN_HOSTS", "EKSA_GIT_KNOWN_HOSTS"];
@@ -200,7 +201,7 @@ fn ssh_key(variable: &Secret, provider: &Provider) -> Result<SshKey> {
             format!("run `chmod 600 {name}`"),
         ));
     }
-    let text = String::from_utf8_lossy(&std::fs::read(path).map_err(unreadable)?).into_owned();
+    let text = lossy(&std::fs::read(path).map_err(unreadable)?).into_owned();
     let (algorithm, is_encrypted) = describe_key(&text).ok_or_else(|| {
         problem(
             format!("{name} is not an ecdsa, rsa or ed25519 private key"),

@@ -7,6 +7,7 @@ use ssh_key::known_hosts::{Entry, HostPatterns, Marker};
 use ssh_key::{HashAlg, PublicKey};
 
 use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::text::lossy;
 
 /// What the known_hosts files say of one host.
 pub struct KnownHost {
@@ -30,7 +31,7 @@ impl KnownHost {
         };
         let mut has_authority = false;
         for text in files.iter().filter_map(|file| std::fs::read(file).ok()) {
-            let entries = String::from_utf8_lossy(&text).lines().filter_map(entry).collect::<Vec<_>>();
+            let entries = lossy(&text).lines().filter_map(entry).collect::<Vec<_>>();
             for entry in entries.iter().filter(|entry| matches(entry.host_patterns(), &known.name)) {
                 match entry.marker() {
                     Some(Marker::Revoked) => known.revoked.push(entry.public_key().clone()),

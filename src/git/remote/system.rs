@@ -11,6 +11,7 @@ use git2::Oid;
 use super::{GitTransport, Heads, Purpose, rejected, unreachable};
 use crate::diagnostic::Result;
 use crate::git::failed;
+use crate::text::lossy;
 
 pub struct System {
     pub url: String,
@@ -118,7 +119,7 @@ impl System {
                 Err(RecvTimeoutError::Disconnected) => break,
             }
         }
-        let [stdout, stderr] = said.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let [stdout, stderr] = said.map(|bytes| lossy(&bytes).into_owned());
         Ok(Finished { has_succeeded: child.wait()?.success(), stdout, stderr })
     }
 

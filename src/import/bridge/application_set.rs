@@ -5,7 +5,7 @@ use super::condition::Selector;
 use super::template::{Dialect, Renderer};
 use super::tree::{merge, overlay};
 use super::unconvertible;
-use crate::diagnostic::{Diagnostic, Result, Source, Span};
+use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::import::left_out;
 use crate::yaml::{self, Node, Text};
 
@@ -113,21 +113,26 @@ impl ApplicationSet {
 
 /// YAML in a string.
 pub fn parse_embedded(text: &Node) -> Result<Node> {
-    yaml::parse_as_helm(Source::keep("", text.as_written().unwrap_or_default())).map_err(|problem| {
-        let mut tags = text
-            .as_written()
-            .unwrap_or_default()
-            .split("{{")
-            .skip(1)
-            .filter_map(|rest| rest.split_once("}}"));
-        let unset = tags
-            .find(|(name, _)| ["metadata.", "values."].iter().any(|start| name.trim().starts_with(start)));
-        let reason = match unset {
-            Some((name, _)) => format!("`{}` is not set, which leaves text that is not YAML", name.trim()),
-            None => format!("once it is filled in, this is not YAML: {}", problem.message),
-        };
-        unconvertible(reason, unset.map_or(text.span, |(name, _)| text.span.narrow(name)))
-    })
+    yaml::parse_as_helm(yaml::Input::transient("", text.as_written().unwrap_or_default())).map_err(
+        |problem| {
+            let mut tags = text
+                .as_written()
+                .unwrap_or_default()
+                .split("{{")
+                .skip(1)
+                .filter_map(|rest| rest.split_once("}}"));
+            let unset = tags.find(|(name, _)| {
+                ["metadata.", "values."].iter().any(|start| name.trim().starts_with(start))
+            });
+            let reason = match unset {
+                Some((name, _)) => {
+                    format!("`{}` is not set, which leaves text that is not YAML", name.trim())
+                }
+                None => format!("once it is filled in, this is not YAML: {}", problem.message),
+            };
+            unconvertible(reason, unset.map_or(text.span, |(name, _)| text.span.narrow(name)))
+        },
+    )
 }
 
 impl Generator {

@@ -7,6 +7,7 @@ use super::tree::{commonest, merge};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::fleet::RelPath;
 use crate::import::left_out;
+use crate::text::lossy;
 use crate::yaml::{self, Node, Text};
 
 const CHART_NAME: &str = "gitops-bridge";
@@ -94,8 +95,7 @@ fn sources(set: &ApplicationSet) -> &[Node] {
 
 fn objects(repository: &Repository<'_>, path: &RelPath, report: &mut Report) -> Vec<Node> {
     let mentions_one = |bytes: Vec<u8>| {
-        // Without the zeros, UTF-16 reads as ASCII.
-        let text = String::from_utf8_lossy(&bytes).replace('\0', "");
+        let text = lossy(&bytes);
         text.contains("argoproj.io/v1") && (text.contains("Application") || text.contains("generators"))
     };
     let read = repository.bytes(path).and_then(|bytes| match mentions_one(bytes) {

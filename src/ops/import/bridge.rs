@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::diagnostic::{Code, Diagnostic, Report, Result, Source, Span};
+use crate::diagnostic::{Code, Diagnostic, Report, Result, Span};
 use crate::evaluate::selection::{Selection, each_rendered};
 use crate::fleet::files::SETTINGS_FILES;
 use crate::fleet::{Files, Fleet, LayerKind, RelPath, reject_credentials};
@@ -14,6 +14,7 @@ use crate::import::bridge::{Conversion, Request, convert};
 use crate::import::clusters::{CliDefaults, describe};
 use crate::ops::validate;
 use crate::resolve::Resolver;
+use crate::text::lossy;
 use crate::worktree::{Transaction, WorkTree};
 use crate::yaml::{self, Text};
 
@@ -127,12 +128,8 @@ fn rehearse(conversion: &Conversion, report: &mut Report) -> Option<()> {
             &everything,
             &mut problems,
             |resolved, rendered, report| {
-                let text = rendered
-                    .files
-                    .iter()
-                    .find(|file| file.is_applied)
-                    .map(|file| String::from_utf8_lossy(&file.bytes));
-                let set = report.check(yaml::parse(Source::keep("", text.unwrap_or_default())));
+                let text = rendered.files.iter().find(|file| file.is_applied).map(|file| lossy(&file.bytes));
+                let set = report.check(yaml::parse(yaml::Input::transient("", &text.unwrap_or_default())));
                 if let Some((set, expected)) = set.zip(conversion.expectations.get(resolved.cluster.name)) {
                     report.extend(disagreements(&set, expected));
                 }

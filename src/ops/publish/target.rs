@@ -10,7 +10,7 @@ use crate::fleet::{Fleet, Gitops, Provider};
 use crate::forge::{Forge, Project};
 use crate::git::Repository;
 use crate::git::remote::{Connection, Heads, Remote, credentials};
-use crate::text::did_you_mean;
+use crate::text::{did_you_mean, lossy};
 
 const CA_VARIABLE: &str = "STACKGEN_GIT_CA_FILE";
 
@@ -58,7 +58,7 @@ pub fn certificate_authority(fleet: &Fleet<'_>) -> Result<Option<Vec<u8>>> {
         Diagnostic::new(Code::Preflight, "the CA file holds no certificate")
             .help("give it in PEM format, with `-----BEGIN CERTIFICATE-----`")
     };
-    if String::from_utf8_lossy(&pem).contains("BEGIN CERTIFICATE") { Ok(Some(pem)) } else { Err(invalid()) }
+    if lossy(&pem).contains("BEGIN CERTIFICATE") { Ok(Some(pem)) } else { Err(invalid()) }
 }
 
 impl PublishTarget {

@@ -8,8 +8,8 @@ use crate::fleet::{Constraint, exact_version};
 use crate::render::marker::Marker;
 use crate::resolve::reference::GitReference;
 use crate::resolve::{Addon, ChartSource, Release, Resolved};
-use crate::text::some_of;
-use crate::yaml::{self, Node};
+use crate::text::{lossy, some_of};
+use crate::yaml::{self, Input, Node};
 
 /// An Argo CD Application, a Flux HelmRelease, or a list of them: the fields that matter here.
 #[derive(Default, Deserialize)]
@@ -98,14 +98,8 @@ pub struct Health(Vec<Object>);
 
 impl Health {
     /// Takes several JSON documents in a row too, as from one `kubectl` call for each cluster.
-    pub fn add(&mut self, name: &str, bytes: Vec<u8>) -> Result<()> {
-        // PowerShell's `>` writes UTF-16. A hub's list can exceed the limit for YAML files, so plain JSON skips that.
-        let text = if bytes.trim_ascii_start().starts_with(b"{") && !bytes.contains(&0) {
-            &bytes
-        } else {
-            yaml::decode(name, bytes.clone())?.text.as_bytes()
-        };
-        for object in serde_json::Deserializer::from_slice(text).into_iter::<Object>() {
+    pub fn add(&mut self, name: &str, bytes: &[u8]) -> Result<()> {
+        for object in serde_json::Deserializer::from_str(&lossy(bytes)).into_iter::<Object>() {
             let mut object = object.map_err(|error| {
                 Diagnostic::new(Code::InvalidValue, format!("{name} is not kubectl's JSON: see line {}, column {}", error.line(), error.column()))
                     .in_file(name)
@@ -215,8 +209,7 @@ fn check_application(Object { spec, status, .. }: &Object, addon: &Addon) -> Res
             }
         }
         if let Some(helm) = sources.get(at).and_then(|source| source.helm.as_ref()) {
-            let values = yaml::decode("", helm.values.clone().unwrap_or("{}".to_owned()).into_bytes())
-                .and_then(yaml::parse);
+            let values = yaml::parse(Input::transient("", helm.values.as_deref().unwrap_or("{}")));
             check_values(values.ok().as_ref(), release)?;
         }
     }
@@ -257,10 +250,7 @@ fn check_helm_release(
         .chain(&release.helm_release_patches)
         .any(|patch| patch.get_path(&["spec", "values"]).is_some());
     if let Some(values) = spec.values.as_ref().filter(|_| !is_patched) {
-        check_values(
-            yaml::decode("", values.to_string().into_bytes()).and_then(yaml::parse).ok().as_ref(),
-            release,
-        )?;
+        check_values(yaml::parse(Input::transient("", &values.to_string())).ok().as_ref(), release)?;
     }
     let installed = status.history.first().map_or("", |latest| &latest.chart_version);
     match &release.source {

@@ -3,6 +3,7 @@ use serde_yaml::Value;
 
 use super::{remove, set};
 use crate::diagnostic::{Code, Source};
+use crate::text::lossy;
 use crate::yaml::Node;
 
 const PIN: [&str; 2] = ["stacks", "1.30"];
@@ -146,7 +147,7 @@ fn a_random_edit_gives_the_intended_tree_and_keeps_every_other_byte() {
         let mut intended = read(&text);
         *path.iter().fold(&mut intended, |value, key| &mut value[*key]) = new.into();
         assert_eq!(read(&edited), intended, "seed {seed}:\n{edited}");
-        let lost = String::from_utf8_lossy(changed_part(&text, &edited));
+        let lost = lossy(changed_part(&text, &edited));
         if existing.is_some() {
             let old_values = ["plain", "it''s", "é # }", "1.30", "true", "word", "5"];
             assert!(old_values.iter().any(|old| old.contains(&*lost)), "seed {seed} lost {lost:?}");
