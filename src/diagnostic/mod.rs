@@ -1,5 +1,6 @@
 //! Problems as data: a stable code, a place, and a way out.
 
+mod cause;
 mod code;
 mod pretty;
 mod report;
@@ -8,6 +9,7 @@ mod source;
 
 use std::fmt::Display;
 
+pub use cause::Cause;
 pub use code::{Code, Severity};
 pub use pretty::pretty;
 pub use report::Report;
@@ -31,6 +33,9 @@ pub struct Details {
     pub help: Option<String>,
     /// The clusters on which the problem shows.
     pub clusters: Vec<String>,
+    pub cause: Option<Cause>,
+    /// Whether the reader can act on a warning although its place is in a file that cannot be edited.
+    pub has_remedy_elsewhere: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -48,6 +53,8 @@ impl Diagnostic {
             related: Vec::new(),
             help: None,
             clusters: Vec::new(),
+            cause: None,
+            has_remedy_elsewhere: false,
         }))
     }
 
@@ -80,6 +87,17 @@ impl Diagnostic {
 
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.0.help = Some(help.into());
+        self
+    }
+
+    pub fn caused_by(mut self, cause: Cause) -> Self {
+        self.0.cause = Some(cause);
+        self
+    }
+
+    /// Has a warning shown even if its place is in a built-in stack or a revision.
+    pub fn with_remedy_elsewhere(mut self) -> Self {
+        self.0.has_remedy_elsewhere = true;
         self
     }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 
-use super::{Code, Diagnostic, Result, Span};
+use super::{Cause, Code, Diagnostic, Result, Span};
 
 #[derive(Clone, Debug, Default)]
 pub struct Report {
@@ -56,8 +56,9 @@ impl Report {
         self.errors = self.found.iter().filter(|found| found.is_error()).count();
     }
 
-    pub fn add_help(&mut self, codes: &[Code], more: &str) {
-        for found in self.found.iter_mut().filter(|found| codes.contains(&found.code)) {
+    /// Adds a line to the help of each diagnostic with this cause.
+    pub fn add_help(&mut self, cause: Cause, more: &str) {
+        for found in self.found.iter_mut().filter(|found| found.cause == Some(cause)) {
             found.0.help =
                 Some(found.help.as_ref().map_or(more.to_owned(), |help| format!("{help}\n{more}")));
         }

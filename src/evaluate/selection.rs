@@ -117,9 +117,7 @@ pub fn drop_idle_warnings(report: &mut Report) {
     let is_fixed =
         |path: &str| path.starts_with(builtin::PATH_PREFIX) || path.starts_with(LayerKind::Revision.folder());
     report.retain(|found| {
-        found.is_error()
-            || matches!(found.code, Code::AddonWarning | Code::NotLocked)
-            || !found.file().is_some_and(is_fixed)
+        found.is_error() || found.has_remedy_elsewhere || !found.file().is_some_and(is_fixed)
     });
 }
 

@@ -2,7 +2,7 @@
 
 use super::read::Read;
 use super::{Engine, Files, Gitops, RelPath, Settings, files};
-use crate::diagnostic::{Code, Diagnostic, Report, Result, Spanned};
+use crate::diagnostic::{Cause, Code, Diagnostic, Report, Result, Spanned};
 use crate::yaml::{self, Node, Text, map};
 
 /// What `stackgen.yaml` sets itself wins. `is_cluster` tells the fleet's cluster names.
@@ -67,6 +67,7 @@ fn documents(files: &dyn Files, written: &Spanned<Text>) -> Result<Vec<Node>> {
     let path = path.ok_or_else(|| files::leaves_repository(&RelPath::new(written)).at(written.span))?;
     let bytes = files.read(&path)?.ok_or_else(|| {
         Diagnostic::new(Code::MissingFile, format!("{path} does not exist"))
+            .caused_by(Cause::MissingFile)
             .at(written.span)
             .help("name the cluster's file, relative to stackgen.yaml")
     })?;

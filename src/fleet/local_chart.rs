@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Files, Fleet, RelPath};
-use crate::diagnostic::{Code, Diagnostic, Report, Result, Spanned};
+use crate::diagnostic::{Cause, Code, Diagnostic, Report, Result, Spanned};
 use crate::text::line_ends::{has_crlf, text_with_lf};
 use crate::text::lossy;
 use crate::yaml::{self, Node, Text};
@@ -28,7 +28,7 @@ impl Fleet<'_> {
         let Some(folder) = candidates.find(|folder| self.files.is_file(&folder.join(CHART_FILE))) else {
             let folder = report.check(beside)?;
             report.push(
-                Diagnostic::new(Code::MissingFile, format!("there is no chart in {folder}: it has no {CHART_FILE}"))
+                Diagnostic::new(Code::MissingFile, format!("there is no chart in {folder}: it has no {CHART_FILE}")).caused_by(Cause::MissingFile)
                     .at(written.span)
                     .help("name a chart's folder, relative to this file or to the fleet's root, or add `repoUrl` for a chart in another git repository"),
             );

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::data::{Manifest, Values};
 use super::read::Read;
 use super::{Fleet, LayerKind, Memo, RelPath, files};
-use crate::diagnostic::{Code, Diagnostic, Report, Result, Source, Spanned};
+use crate::diagnostic::{Cause, Code, Diagnostic, Report, Result, Source, Spanned};
 use crate::text::line_ends::text_with_lf;
 use crate::yaml::{self, Node, Text};
 
@@ -120,6 +120,9 @@ impl Fleet<'_> {
         } else {
             "create it, or correct the path, which is relative to the file that names it".to_owned()
         };
-        Diagnostic::new(Code::MissingFile, format!("{path} does not exist")).at(written.span).help(help)
+        Diagnostic::new(Code::MissingFile, format!("{path} does not exist"))
+            .caused_by(Cause::MissingFile)
+            .at(written.span)
+            .help(help)
     }
 }

@@ -11,7 +11,7 @@ use crate::change::output_tree::{ClusterUpdate, OutputTree};
 use crate::check::charts::Charts;
 use crate::check::reach::Reach;
 use crate::check::{layers, overlap};
-use crate::diagnostic::{Code, Diagnostic, Report, Result};
+use crate::diagnostic::{Cause, Code, Diagnostic, Report, Result};
 use crate::evaluate::hubs;
 use crate::evaluate::selection::{Selection, drop_idle_warnings, map_clusters};
 use crate::fleet::files::MARKER_FILE;
@@ -65,10 +65,7 @@ pub fn staged(directory: &Path, report: &mut Report) -> Option<Staged> {
     if let Some(tree) = WorkTree::find(&real).ok().filter(|tree| tree.prefix() == index.prefix()) {
         report.extend(unstaged_marker(&tree, &index));
     }
-    report.add_help(
-        &[Code::MissingFile, Code::UnknownLayer, Code::InvalidPin],
-        "only what is staged counts: if the file is new, `git add` it",
-    );
+    report.add_help(Cause::MissingFile, "only what is staged counts: if the file is new, `git add` it");
     Some(Staged { prefix: index.prefix().clone(), clusters: clusters.or(Some(0)) })
 }
 
@@ -193,6 +190,7 @@ fn check_layers(resolver: &Resolver<'_>, reach: &Reach<'_>, report: &mut Report)
         let mut problems = Report::default();
         let Lookup::Found(layer) = fleet.layer(kind, name, &mut problems) else { return problems };
         layers::check_layer(fleet, layer, &mut problems);
+        crate::check::advice::check_layer(fleet, layer, &mut problems);
         if let Some(id) = StackId::parse(name).filter(|_| kind == LayerKind::Revision) {
             problems.check(revision::verify(fleet.files, id));
         }

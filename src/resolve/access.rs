@@ -1,7 +1,7 @@
 //! How a cluster reaches its charts: only through mirrors, or with a Secret.
 
 use super::{Addon, ChartSource, Cluster, Release, names, url};
-use crate::diagnostic::{Code, Diagnostic, Report, Result, Spanned};
+use crate::diagnostic::{Cause, Code, Diagnostic, Report, Result, Spanned};
 use crate::fleet::{RepositoryAccess, reject_credentials};
 use crate::yaml::{Node, map};
 
@@ -28,7 +28,7 @@ pub fn apply(cluster: &Cluster<'_>, mirrors: &Node, addons: &mut [Addon], report
                 .filter_map(|node| Some(Spanned::new(url::with_scheme(node?.as_written()?), node?.span)));
             for address in patched.chain([address.clone()]).filter(|address| !is_inside(address, mirrors)) {
                 report.push(
-                    Diagnostic::new(Code::Airgap, format!("{address} is outside every mirror"))
+                    Diagnostic::new(Code::Airgap, format!("{address} is outside every mirror")).caused_by(Cause::OutsideMirrors)
                         .at(address.span)
                         .also(airgapped.span, "the cluster is air-gapped")
                         .help(format!("add \"{address}\" to `mirrors`; a repository that is already inside is its own mirror")),

@@ -6,7 +6,7 @@ use super::addon_index::{AddonIndex, AddonPart, MergeStep, UnmergedAddon};
 use super::chart::ChartSettings;
 use super::expression::Scope;
 use super::{condition, conflicts};
-use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
+use crate::diagnostic::{Cause, Code, Diagnostic, Report, Span, Spanned};
 use crate::fleet::{Constraint, Fleet, LayerKind, When};
 use crate::yaml::Text;
 
@@ -81,7 +81,7 @@ pub fn activate<'f>(
     let enabled = steps.iter().rev().filter(asks).find_map(MergeStep::enabled).filter(|enabled| **enabled);
     if let (EnabledState::NotInStack(_), Some(enabled), Some(stack)) = (state, enabled, cluster.stack) {
         report.push(
-            Diagnostic::new(Code::AddonNotInStack, format!("`{}` is enabled, but the stack {stack} lacks it", candidate.name))
+            Diagnostic::new(Code::AddonNotInStack, format!("`{}` is enabled, but the stack {stack} lacks it", candidate.name)).caused_by(Cause::AwaitsOverride)
                 .at(enabled.span)
                 .help("add it to that stack (and promote it, if the stack is a revision), define it here in full, or enable it in a variant for the clusters that have it"),
         );

@@ -7,7 +7,7 @@ use super::expression::Scope;
 use super::release::{Release, release};
 use super::resources::{self, Resource};
 use super::{condition, names, patches};
-use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
+use crate::diagnostic::{Cause, Code, Diagnostic, Report, Span, Spanned};
 use crate::fleet::{AddonSpec, DriftRule, Fleet, OnRemove, addon_name, with_text_fields_as_written};
 use crate::yaml::{Node, Nulls, Text, map, merge};
 
@@ -120,6 +120,7 @@ impl<'f> AddonInputs<'_, 'f> {
         {
             report.push(
                 Diagnostic::new(Code::AddonWarning, format!("{name}: {}", warning.trim_end()))
+                    .with_remedy_elsewhere()
                     .at(self.enabled_at)
                     .help(format!("to accept this, set `warning: null` on `{name}`")),
             );
@@ -135,7 +136,7 @@ impl<'f> AddonInputs<'_, 'f> {
         if let Some(unmet) = condition::unmet(requires, self.scope.cluster, tested.as_ref()) {
             let version = version.map(|version| format!(" {version}")).unwrap_or_default();
             report.push(
-                Diagnostic::new(Code::Requires, format!("{name}{version} requires {}", unmet.wanted))
+                Diagnostic::new(Code::Requires, format!("{name}{version} requires {}", unmet.wanted)).caused_by(Cause::UnmetRequirement)
                     .at(unmet.span)
                     .also(self.enabled_at, "it is enabled here")
                     .help("disable the addon for this cluster, or choose a version that fits and override `requires`"),
@@ -153,6 +154,7 @@ impl<'f> AddonInputs<'_, 'f> {
                     Code::MissingKey,
                     format!("`{}` has no chart, so nothing would read `{}`", self.name, entry.key),
                 )
+                .caused_by(Cause::AwaitsOverride)
                 .at(entry.key_span)
                 .help("give the addon `repoUrl` and `version`, or check the spelling of its name"),
             );

@@ -1,6 +1,6 @@
 //! Follows `extends`: a layer comes after those it extends, and each comes once.
 
-use crate::diagnostic::{Code, Diagnostic, Report, Span};
+use crate::diagnostic::{Cause, Code, Diagnostic, Report, Span};
 use crate::fleet::{Fleet, Layer, LayerKind, Lookup, Minor, StackId, builtin};
 use crate::text::did_you_mean;
 
@@ -92,15 +92,15 @@ impl<'f> Walk<'f, '_> {
     fn unknown(&self, kind: LayerKind, name: &str) -> Diagnostic {
         match kind {
             LayerKind::Builtin if builtin::minors().iter().any(|minor| minor.to_string() == format!("{name}0")) => {
-                Diagnostic::new(Code::UnknownLayer, format!("there is no built-in stack for Kubernetes {name}"))
+                Diagnostic::new(Code::UnknownLayer, format!("there is no built-in stack for Kubernetes {name}")).caused_by(Cause::MissingFile)
                     .help(format!("did you mean \"{name}0\"? Tools that take it for a number drop the zero, so quote it"))
             }
-            LayerKind::Builtin => Diagnostic::new(Code::UnknownLayer, format!("there is no built-in stack for Kubernetes {name}"))
+            LayerKind::Builtin => Diagnostic::new(Code::UnknownLayer, format!("there is no built-in stack for Kubernetes {name}")).caused_by(Cause::MissingFile)
                 .help(format!(
                     "this stackgen has {}: write stacks/{name}.yaml without `builtin` (it may extend another minor), or upgrade stackgen",
                     builtin::range()
                 )),
-            LayerKind::Revision => Diagnostic::new(Code::InvalidPin, format!("there is no revision {name}"))
+            LayerKind::Revision => Diagnostic::new(Code::InvalidPin, format!("there is no revision {name}")).caused_by(Cause::MissingFile)
                 .help(did_you_mean(name, self.fleet.candidates(kind), "pin a revision that is in stacks/revisions")),
             _ => unknown_layer(self.fleet, kind, name),
         }
@@ -114,9 +114,7 @@ pub fn unknown_layer(fleet: &Fleet<'_>, kind: LayerKind, name: &str) -> Diagnost
         _ => fleet.candidates(kind).collect(),
     };
     known.retain(|known| *known != name);
-    Diagnostic::new(Code::UnknownLayer, format!("unknown {} `{name}`", kind.noun())).help(did_you_mean(
-        name,
-        known,
-        &format!("create {}/{name}.yaml, which may be empty", kind.folder()),
-    ))
+    Diagnostic::new(Code::UnknownLayer, format!("unknown {} `{name}`", kind.noun()))
+        .caused_by(Cause::MissingFile)
+        .help(did_you_mean(name, known, &format!("create {}/{name}.yaml, which may be empty", kind.folder())))
 }

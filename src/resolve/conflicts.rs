@@ -5,7 +5,7 @@ use super::Cluster;
 use super::addon_index::{AddonPart, MergeStep};
 use super::chain::contains;
 use super::profiles::Profile;
-use crate::diagnostic::{Code, Diagnostic, Report};
+use crate::diagnostic::{Cause, Code, Diagnostic, Report};
 use crate::fleet::{AddonSpec, Fleet, Layer, LayerSpec, Record};
 use crate::yaml::{Node, appended_key, item_name};
 
@@ -71,6 +71,7 @@ fn check_rivals(
                 );
                 report.push(
                     Diagnostic::new(Code::ProfileConflict, message)
+                        .caused_by(Cause::ProfileConflict)
                         .at(other.span)
                         .also(one.span, "the other value")
                         .help("give the one that should win a higher `priority`"),

@@ -2,7 +2,7 @@
 
 use super::addon_index::AddonIndex;
 use super::{Addon, AddonState, Resolver};
-use crate::diagnostic::{Code, Diagnostic, Report, Spanned};
+use crate::diagnostic::{Cause, Code, Diagnostic, Report, Spanned};
 
 /// `addons` is sorted by name.
 pub fn link<'f>(
@@ -28,6 +28,7 @@ pub fn link<'f>(
                         Code::MissingDependency,
                         format!("`{}` depends on `{name}`, which is not enabled", addon.name),
                     )
+                    .caused_by(Cause::AwaitsOverride)
                     .at(written.span)
                     .also(addon.name.span, format!("`{}` is enabled here", addon.name))
                     .help(format!("enable `{name}`, or list it under `provides` if the platform ships it")),

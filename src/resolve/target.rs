@@ -5,7 +5,7 @@ use super::expression::Scope;
 use super::names::{self, Rule};
 use super::symbolic::has_placeholder;
 use super::{Addon, Cluster};
-use crate::diagnostic::{Code, Diagnostic, Report, Result, Span, Spanned};
+use crate::diagnostic::{Cause, Code, Diagnostic, Report, Result, Span, Spanned};
 use crate::fleet::files::OUTPUT_FOLDER;
 use crate::fleet::{ArgocdOptions, Engine, FluxOptions, LayerKind, Layout, OnRemove, Ordering, RelPath};
 use crate::yaml::{Node, Text, inline};
@@ -186,8 +186,9 @@ fn beyond_per_addon(
     ordering: Spanned<Ordering>,
     addons: &[Addon],
 ) -> impl Iterator<Item = Diagnostic> {
-    let problem =
-        |message: &str, span: Span, help: &str| Diagnostic::new(Code::Layout, message).at(span).help(help);
+    let problem = |message: &str, span: Span, help: &str| {
+        Diagnostic::new(Code::Layout, message).caused_by(Cause::BeyondLayout).at(span).help(help)
+    };
     let strict = (*ordering == Ordering::Strict).then(|| {
         problem(
             "`ordering: strict` works within one ApplicationSet, and `perAddon` has one for each addon",

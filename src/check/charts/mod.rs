@@ -91,6 +91,7 @@ impl<'f> Charts<'f> {
                 Code::NotLocked,
                 format!("{key} is not in the chart lock, so its values are not checked"),
             )
+            .with_remedy_elsewhere()
             .help("run `stackgen charts lock`")),
         };
         let chart = self.loaded.get(key.clone(), || {

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::ChartInfo;
-use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::diagnostic::{Cause, Code, Diagnostic, Result};
 use crate::fleet::{Files, RelPath};
 use crate::yaml::{self, Text};
 
@@ -120,6 +120,7 @@ impl Locked {
                 Code::MissingFile,
                 format!("{path}, which describes {key}, is missing or damaged"),
             )
+            .caused_by(Cause::MissingFile)
             .in_file(path)
             .help("run `stackgen charts lock`")
         })

@@ -1,6 +1,6 @@
 //! Fields of an Application that Argo CD drops without a word, and that a fleet would refuse.
 
-use crate::diagnostic::{Diagnostic, Report, Span};
+use crate::diagnostic::{Diagnostic, Span};
 use crate::import::left_out;
 use crate::render::fields;
 use crate::yaml::{Entry, Map, Node, Value, map};
@@ -10,17 +10,9 @@ const SPEC: [&str; 3] = ["spec", "template", "spec"];
 /// Takes them out of an ApplicationSet, and returns a warning for each.
 pub fn remove(set: &mut Node) -> Vec<Diagnostic> {
     let Some(spec) = set.get_path(&SPEC).cloned() else { return Vec::new() };
-    let mut problems = Report::default();
-    fields::apply(
-        &mut Node::default(),
-        "Application",
-        &[],
-        &[map! { "spec" => spec.clone() }],
-        &mut problems,
-    );
-    // The other complaints may be about a template, and count only once that is filled in.
-    let unknown = problems.errors().filter(|problem| problem.message.contains("has no field"));
-    let keys: Vec<Span> = unknown.filter_map(Diagnostic::span).collect();
+    // Other complaints may be about a template, and count only once that is filled in.
+    let mut keys = fields::unknown_keys("Application", &map! { "spec" => spec.clone() });
+    keys.retain(|key| key.is_written());
     set.set_path(&SPEC, without(&spec, &keys));
     let warning = |key: &Span| {
         let message = format!("an Application has no field `{}` here, so Argo CD ignores it", key.text());

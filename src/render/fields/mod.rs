@@ -38,7 +38,7 @@ pub fn apply(target: &mut Node, kind: &str, path: &[&str], patches: &[Node], rep
     let Some(last) = patches.last() else { return };
     let Some(shape) = TABLES.get(kind).and_then(|table| table.get_path(path)) else { return };
     let errors = report.error_count();
-    let mut check = Check { kind, report };
+    let mut check = Check::new(kind, report);
     for patch in patches {
         let patch = check.conform(patch, shape, &path.join("."));
         merge(target, &patch, Nulls::Delete, check.report);
@@ -50,11 +50,21 @@ pub fn apply(target: &mut Node, kind: &str, path: &[&str], patches: &[Node], rep
     }
 }
 
+/// Returns the places of the keys in `object` for which its `kind` has no field.
+pub fn unknown_keys(kind: &str, object: &Node) -> Vec<Span> {
+    let other_problems = &mut Report::default();
+    let mut check = Check::new(kind, other_problems);
+    if let Some(shape) = TABLES.get(kind) {
+        check.conform(object, shape, "");
+    }
+    check.unknown_keys
+}
+
 /// Checks the patches of one entry on their own, whichever engine they are for.
 pub fn check_patches(spec: &AddonSpec, report: &mut Report) {
     let mut check = |kind: &str, path: &[&str], patch: &Node| {
         if let Some(shape) = TABLES.get(kind).and_then(|table| table.get_path(path)) {
-            Check { kind, report }.conform(&without_expressions(patch), shape, &path.join("."));
+            Check::new(kind, report).conform(&without_expressions(patch), shape, &path.join("."));
         }
     };
     let patches = [
@@ -92,6 +102,8 @@ fn without_expressions(node: &Node) -> Node {
 struct Check<'a> {
     kind: &'a str,
     report: &'a mut Report,
+    /// The keys that the kind has no field for.
+    unknown_keys: Vec<Span>,
 }
 
 fn field<'a>(shape: &'a Node, key: &str) -> Option<&'a Node> {
@@ -105,7 +117,11 @@ fn has_spec_field(kind: &str, key: &str) -> bool {
     TABLES.get(kind).and_then(|table| field(table.get("spec")?, key)).is_some()
 }
 
-impl Check<'_> {
+impl<'a> Check<'a> {
+    fn new(kind: &'a str, report: &'a mut Report) -> Self {
+        Self { kind, report, unknown_keys: Vec::new() }
+    }
+
     /// Where a field takes text, `1.30` or `true` becomes text as it is written.
     fn conform(&mut self, node: &Node, shape: &Node, path: &str) -> Node {
         let conformed: Option<Node> = match (&shape.value, &node.value) {
@@ -156,6 +172,7 @@ impl Check<'_> {
                 "remove it",
             ),
         };
+        self.unknown_keys.push(entry.key_span);
         let message = format!("the {} has no field `{inner_path}` that a patch can set", self.kind);
         self.report.check(Err(Diagnostic::new(Code::InvalidPatch, message).at(entry.key_span).help(help)))
     }

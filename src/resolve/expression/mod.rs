@@ -13,7 +13,7 @@ use scope::Failure;
 pub use scope::{Scope, SourceCommit};
 pub use syntax::check_syntax;
 
-use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
+use crate::diagnostic::{Cause, Code, Diagnostic, Report, Span, Spanned};
 use crate::yaml::{Entry, Map, Node, Text, Value};
 
 const MAX_YIELD_BYTES: usize = 32 << 20;
@@ -190,16 +190,17 @@ fn unclosed() -> Failure {
 }
 
 fn diagnose(failure: Failure, span: Span) -> Diagnostic {
-    let (code, Mistake { problem, help }) = match failure {
-        Failure::Missing(mistake) => (Code::MissingFact, mistake),
-        Failure::Wrong(mistake) => (Code::Expression, mistake),
-        Failure::NotText(mistake) => (Code::Layout, mistake),
-        Failure::Omitted => (
-            Code::MissingFact,
-            Mistake::new("this setting cannot be left out", "use `default` in place of `optional`"),
-        ),
-    };
-    Diagnostic::new(code, problem).at(span).help(help)
+    let describe = |code, Mistake { problem, help }| Diagnostic::new(code, problem).at(span).help(help);
+    match failure {
+        Failure::Missing(mistake) => describe(Code::MissingFact, mistake).caused_by(Cause::MissingFact),
+        Failure::Wrong(mistake) => describe(Code::Expression, mistake),
+        Failure::NotText(mistake) => describe(Code::Layout, mistake).caused_by(Cause::BeyondLayout),
+        Failure::Omitted => {
+            let mistake =
+                Mistake::new("this setting cannot be left out", "use `default` in place of `optional`");
+            diagnose(Failure::Missing(mistake), span)
+        }
+    }
 }
 
 fn bridge_warning(span: Span) -> Diagnostic {

@@ -1,15 +1,12 @@
 //! Checks of one layer that need no cluster, and so also reach what no cluster uses yet.
 
-mod dotted_keys;
-
 use crate::diagnostic::{Code, Diagnostic, Report, Span};
 use crate::fleet::{
     AddonSpec, Fleet, Layer, LayerKind, Minor, StackId, addon_name, is_sops_document, reject_credentials,
 };
 use crate::resolve::values_of;
-use crate::resolve::{expression, known, names, pins, reference, resources};
+use crate::resolve::{expression, known, names, pins, resources};
 use crate::text::did_you_mean;
-use crate::yaml::{Node, credentials};
 
 pub fn check_layer(fleet: &Fleet<'_>, layer: &Layer, report: &mut Report) {
     crate::resolve::condition::check_names(fleet, layer, report);
@@ -20,9 +17,6 @@ pub fn check_layer(fleet: &Fleet<'_>, layer: &Layer, report: &mut Report) {
             check_stack_exists(fleet, *pin, pin.span, report);
         }
     }
-    let data =
-        layer.spec.facts.iter().map(|facts| &facts.0).chain(layer.spec.labels.iter().map(|labels| &labels.0));
-    data.for_each(|data| credentials::check(data, report));
     for key in ["argocd", "flux", "clusterConfigPath", "mirrors"] {
         layer.spec.written.get(key).into_iter().for_each(|setting| expression::check_syntax(setting, report));
     }
@@ -82,18 +76,15 @@ fn check_addon(fleet: &Fleet<'_>, spec: &AddonSpec, report: &mut Report) {
         expression::check_syntax(&entry.value, report);
     }
     for values in values_of(fleet, spec, report) {
-        check_data(&values, report);
-        dotted_keys::check(&values, report);
+        expression::check_syntax(&values, report);
     }
-    let patches = [&spec.application, &spec.helm_release, &spec.kustomization, &spec.source];
-    patches.into_iter().flatten().for_each(|patch| credentials::check(&patch.0, report));
     for resource in spec.resources() {
         let file = resource.file.as_ref().and_then(|file| fleet.manifest_file(file, report));
         let inline = resource.manifest.iter().chain(resource.patch.get()).map(|manifest| &manifest.0);
         let manifests = inline.chain(file.iter().flat_map(|file| &file.documents));
         manifests
             .filter(|manifest| !is_sops_document(manifest))
-            .for_each(|manifest| check_data(manifest, report));
+            .for_each(|manifest| expression::check_syntax(manifest, report));
         // Its name may come from a patch, which the clusters that use it will show.
         let whole = resource
             .manifest
@@ -112,11 +103,6 @@ fn check_addon(fleet: &Fleet<'_>, spec: &AddonSpec, report: &mut Report) {
     spec.extra_charts().for_each(|(_, chart)| check_addon(fleet, chart, report));
 }
 
-fn check_data(data: &Node, report: &mut Report) {
-    expression::check_syntax(data, report);
-    credentials::check(data, report);
-}
-
 fn check_chart(spec: &AddonSpec, report: &mut Report) {
     for (rule, name) in
         [(names::Rule::Namespace, &spec.namespace), (names::Rule::Release, &spec.release_name)]
@@ -127,19 +113,5 @@ fn check_chart(spec: &AddonSpec, report: &mut Report) {
     }
     if let Some(url) = spec.repo_url.get() {
         report.check(reject_credentials(url, url.span));
-    }
-    if let Some(version) =
-        spec.version.as_ref().filter(|version| reference::is_floating(version, spec.path.is_some()))
-    {
-        report.push(
-            Diagnostic::new(
-                Code::FloatingVersion,
-                format!("`{version}` is a range or a branch, so what runs can change without a commit"),
-            )
-            .at(version.span)
-            .help(
-                "write one full version such as 1.2.3, or a git tag or commit; `refs/tags/NAME` marks a tag",
-            ),
-        );
     }
 }

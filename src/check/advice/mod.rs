@@ -1,0 +1,61 @@
+//! These checks warn of what is allowed in a layer but was probably not meant. They find no errors.
+
+mod dotted_keys;
+
+use crate::diagnostic::{Code, Diagnostic, Report};
+use crate::fleet::{AddonSpec, Fleet, Layer, is_sops_document};
+use crate::resolve::{reference, values_of};
+use crate::yaml::credentials;
+
+/// Warns of credentials in plain text, of dotted keys and of floating versions.
+pub fn check_layer(fleet: &Fleet<'_>, layer: &Layer, report: &mut Report) {
+    if let Some(facts) = &layer.spec.facts {
+        credentials::check(&facts.0, report);
+    }
+    if let Some(labels) = &layer.spec.labels {
+        credentials::check(&labels.0, report);
+    }
+    for entry in layer.spec.addons.entries().filter(|entry| !entry.is_faulty) {
+        for spec in entry.spec.with_variants() {
+            check_addon(fleet, spec, report);
+        }
+    }
+}
+
+fn check_addon(fleet: &Fleet<'_>, spec: &AddonSpec, report: &mut Report) {
+    // `check::layers` reports the files that cannot be read.
+    let unreadable = &mut Report::default();
+    for values in values_of(fleet, spec, unreadable) {
+        credentials::check(&values, report);
+        dotted_keys::check(&values, report);
+    }
+    for patch in
+        [&spec.application, &spec.helm_release, &spec.kustomization, &spec.source].into_iter().flatten()
+    {
+        credentials::check(&patch.0, report);
+    }
+    for resource in spec.resources() {
+        let file = resource.file.as_ref().and_then(|file| fleet.manifest_file(file, unreadable));
+        let inline = resource.manifest.iter().chain(resource.patch.get()).map(|manifest| &manifest.0);
+        for manifest in inline.chain(file.iter().flat_map(|file| &file.documents)) {
+            if !is_sops_document(manifest) {
+                credentials::check(manifest, report);
+            }
+        }
+    }
+    check_version(spec, report);
+    for (_, chart) in spec.extra_charts() {
+        check_addon(fleet, chart, report);
+    }
+}
+
+fn check_version(spec: &AddonSpec, report: &mut Report) {
+    if let Some(version) = &spec.version
+        && reference::is_floating(version, spec.path.is_some())
+    {
+        let message = format!("`{version}` is a range or a branch, so what runs can change without a commit");
+        let help =
+            "write one full version such as 1.2.3, or a git tag or commit; `refs/tags/NAME` marks a tag";
+        report.push(Diagnostic::new(Code::FloatingVersion, message).at(version.span).help(help));
+    }
+}
