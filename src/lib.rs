@@ -41,6 +41,8 @@ mod forge;
 
 mod charts;
 
+mod publish;
+
 mod ops;
 
 mod cli;

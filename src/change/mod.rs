@@ -5,6 +5,7 @@ pub mod destructive;
 mod editor;
 pub mod output_tree;
 mod overlay;
+pub mod plan;
 
 pub use change_set::{Change, ChangeSet};
 pub use editor::Editor;

@@ -1,11 +1,13 @@
 //! What differs between two resolved clusters, and how alike differences add up over a fleet.
 
-pub mod per_addon;
+mod fleets;
+mod per_addon;
 mod tree;
 mod view;
 
 use std::collections::BTreeMap;
 
+pub use fleets::{broken_before, fleets};
 use serde::Serialize;
 
 use crate::change::destructive::Destructive;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::publish::target::gitops;
 use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
 use crate::evaluate::selection::{Selection, map_clusters};
 use crate::fleet::Fleet;
+use crate::publish::target::gitops;
 use crate::render::bootstrap::Bootstrap;
 use crate::resolve::{Resolver, Target, names};
 use crate::text::did_you_mean;

@@ -1,6 +1,6 @@
 //! A commit must hold its change alone, and be consistent without what is left uncommitted.
 
-use super::render;
+use crate::change::plan;
 use crate::change::{Change, ChangeSet, Overlay};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::evaluate::selection::Selection;
@@ -81,7 +81,7 @@ impl CommitContents<'_> {
         let result = Overlay { base: files, changes: &changes };
         if let Some(renewed) = self.renewed.filter(|_| !result.outputs().is_empty()) {
             let stale = Fleet::open(&result, &mut Report::default())
-                .and_then(|fleet| render::plan(&fleet, renewed, &mut Report::default()));
+                .and_then(|fleet| plan::plan(&fleet, renewed, &mut Report::default()));
             // Git may hold with LF a chart's file that the work tree has with CRLF.
             let differs = |(path, change): (&RelPath, &Change)| {
                 !is_same(result.read(path).ok().flatten().as_ref(), change.bytes().map(AsRef::as_ref))

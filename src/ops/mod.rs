@@ -10,7 +10,6 @@ pub mod explain;
 pub mod import;
 pub mod init;
 pub mod promote;
-pub mod publish;
 pub mod render;
 pub mod schema;
 pub mod session;

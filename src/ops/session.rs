@@ -3,21 +3,21 @@
 use serde::Serialize;
 
 use super::commit_contents::{Base, CommitContents};
-use super::publish::origin::source_target;
-use super::publish::review::{self, Review, ReviewBranch};
-use super::{diff, render};
 use crate::change::ChangeSet;
 use crate::change::output_tree::OutputTree;
+use crate::change::plan;
 use crate::check::charts::Charts;
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
+use crate::diff;
 use crate::diff::FleetDiff;
 use crate::evaluate::hubs;
 use crate::evaluate::selection::{Selection, each_rendered, map_clusters};
 use crate::fleet::{Files, Fleet, LayerKind, StackId, revision};
 use crate::git::{Commits, Person, Repository};
-use crate::report;
+use crate::publish::origin::source_target;
+use crate::publish::review::{self, Review, ReviewBranch};
 use crate::report::diff::Subject;
-use crate::report::templates;
+use crate::report::{self, templates};
 use crate::resolve::{Cluster, Resolver, chain};
 use crate::rollout::freeze::Frozen;
 use crate::worktree::{Transaction, WorkTree};
@@ -195,7 +195,7 @@ impl<'a> Session<'a> {
             OutputTree::scan(after.files, after.settings.fleet_name()).owned().next().is_some();
         let mut plan = match (reached.is_everything(), keeps_output && !is_shared) {
             (true, _) => None,
-            (false, true) => render::plan(after, reached, &mut problems),
+            (false, true) => plan::plan(after, reached, &mut problems),
             (false, false) => {
                 each_rendered(&resolver, reached, &mut problems, |_, _, _| None).pop().flatten()
             }
@@ -204,7 +204,7 @@ impl<'a> Session<'a> {
             hubs::render(&resolver, &[], &mut problems);
         }
         if is_shared && keeps_output && !problems.has_errors() {
-            plan = render::plan(after, &Selection::default(), &mut Report::default());
+            plan = plan::plan(after, &Selection::default(), &mut Report::default());
             problems.extend(plan.is_none().then(|| {
                 Diagnostic::new(Code::Unchecked, "the output is left as it was, since other clusters have errors and a hub's is rendered whole")
                     .help("mend what `stackgen validate` reports, and run `stackgen render --write`")

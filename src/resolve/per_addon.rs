@@ -4,10 +4,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::symbolic::{Assumption, CLUSTER_NAME, SymbolicCluster};
-
 use super::activation::{EnabledState, activate};
 use super::expression::Scope;
+use super::symbolic::{Assumption, CLUSTER_NAME, SymbolicCluster};
 use super::{AddonIndex, Cluster, MergeStep, Resolved, Resolver, UnmergedAddon};
 use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
 use crate::fleet::{Fleet, KubernetesVersion, Layer, LayerKind, LayerSpec, Layout, Minor, builtin};

@@ -13,12 +13,13 @@ use super::sources::Sources;
 use super::target::{PublishTarget, gitops};
 use super::{Options, orphaned_output, review};
 use crate::change::output_tree::OutputPlan;
+use crate::change::plan;
 use crate::diagnostic::{Report, Result, Source};
+use crate::diff;
 use crate::diff::{ChangeKind, ClusterDiff, FleetDiff};
 use crate::evaluate::selection::Selection;
 use crate::fleet::{Files, Fleet, LayerKind, RelPath};
 use crate::git::{CommitInfo, Person, Repository};
-use crate::ops::{diff, render};
 use crate::render::per_addon::is_hub_output;
 use crate::report;
 use crate::report::diff::Subject;
@@ -84,7 +85,7 @@ impl Draft {
         let held = report.check(store.at_commit(tip, folder.clone()))?;
         let sha = sources.head.as_ref().filter(|_| copy.is_none()).map(|head| head.id.to_string());
         let plan =
-            render::plan_for(&Resolver::new(fleet, None, &|| sha.clone()), &held, &options.selection, report);
+            plan::plan_for(&Resolver::new(fleet, None, &|| sha.clone()), &held, &options.selection, report);
         let template = report.check(template(fleet));
         let inputs = files.inputs();
         report.check(sources.check_committed(&inputs))?;
