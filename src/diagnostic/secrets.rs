@@ -25,6 +25,11 @@ const KEY_HEADER: &str = "PRIVATE KEY-----";
 const TOKEN_PREFIXES: [&str; 10] =
     ["ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "AKIA", "ASIA"];
 
+/// Returns `text` with every credential in it replaced by `***`.
+pub fn mask(text: &str) -> String {
+    redact(text, [])
+}
+
 /// `adminPassword` holds a secret; `existingSecret` and `passwordKey` only name one.
 pub fn is_secret_key(key: &str) -> bool {
     let key = key.to_ascii_lowercase().replace(['_', '-', '.'], "");
