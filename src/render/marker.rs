@@ -1,5 +1,6 @@
-//! The file that marks a directory as generated. It lists what stackgen may replace there, and what
-//! the engine has installed from it. JSON Lines, so that git merges it addon by addon.
+//! A marker is the file that says that stackgen generated a directory. It lists what stackgen may replace
+//! there, and what the engine has installed from it. It is stored as JSON Lines, so that git merges it
+//! addon by addon.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,8 +9,10 @@ use crate::fleet::{Engine, Layout, OnRemove, Phase, RelPath};
 use crate::resolve::{Addon, ObjectId};
 use crate::yaml::Text;
 
+/// This is the version of the marker format that this build writes, and the newest that it reads.
 pub const FORMAT: u32 = 1;
 
+/// A `Marker` records whose output a directory is, which addons it installs and which files it holds.
 #[derive(Clone, Debug)]
 pub struct Marker {
     pub header: Header,
@@ -17,29 +20,32 @@ pub struct Marker {
     pub files: Vec<RelPath>,
 }
 
+/// The `Header` is a marker's first line, which says what fleet, cluster and engine the output is for.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Header {
     pub format: u32,
     pub fleet: Text,
     pub cluster: Text,
-    /// Where it was written, which tells the output from a copy of it.
+    /// The output was written to this directory, which tells it from a copy.
     pub directory: Text,
     pub engine: Engine,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hub: Option<Text>,
-    /// Of the ApplicationSet, or of Flux's Kustomizations.
+    /// The ApplicationSet, or Flux's Kustomizations, are in this namespace.
     pub namespace: Text,
-    /// Left out for the default.
+    /// The layout is left out when it is the default.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub layout: Option<Layout>,
-    /// What the hub takes to be the cluster: the server of its `connection`, or its `kubeConfig`.
+    /// The hub knows the cluster by this: the server of its `connection`, or its `kubeConfig`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub connection: Option<Text>,
-    /// The class of Secrets that would serve the cluster if it had no file.
+    /// The cluster would fall into this cluster class if its file were deleted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub class: Option<Text>,
 }
 
+/// An `Installed` records where one addon's releases and resources are installed. Comparing two of them
+/// shows whether a change would delete or reinstall something.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Installed {
@@ -54,14 +60,17 @@ pub struct Installed {
     pub releases: Vec<InstalledRelease>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub resources: Vec<InstalledObject>,
-    /// In a hub's output, the classes of clusters without a file that get it so. An addon may have several lines.
+    /// In a hub's output, these cluster classes install the addon in this way. An addon has one line for
+    /// each way.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub classes: Vec<Text>,
 }
 
+/// An `InstalledRelease` identifies one Helm release of an addon.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct InstalledRelease {
+    /// This names the extra chart, and is `None` for the addon's own chart.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub extra: Option<Text>,
     pub name: Text,
@@ -70,16 +79,17 @@ pub struct InstalledRelease {
     pub flux: Option<FluxRelease>,
 }
 
-/// What else makes Flux uninstall a release when it changes.
+/// A `FluxRelease` holds the further fields whose change makes Flux uninstall a release.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct FluxRelease {
-    /// `namespace/name`.
+    /// This identifies the HelmRelease, as `namespace/name`.
     pub helm_release: Text,
     pub chart: Text,
     pub storage_namespace: Text,
 }
 
+/// An `InstalledObject` identifies one object of an addon's `resources`, and the phase that applies it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct InstalledObject {
     #[serde(flatten)]
@@ -87,6 +97,7 @@ pub struct InstalledObject {
     pub phase: Phase,
 }
 
+/// A `Line` is one line of a marker. It is generic so that writing can borrow what reading owns.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 enum Line<H, A, F> {
@@ -97,12 +108,12 @@ enum Line<H, A, F> {
 
 impl Installed {
     pub(super) fn new(addon: &Addon, releases: Vec<InstalledRelease>) -> Self {
-        let resources = addon.resources.iter().flat_map(|resource| {
-            resource
-                .objects
-                .iter()
-                .map(|object| InstalledObject { id: object.id.clone(), phase: resource.phase })
-        });
+        let mut resources = Vec::new();
+        for resource in &addon.resources {
+            for object in &resource.objects {
+                resources.push(InstalledObject { id: object.id.clone(), phase: resource.phase });
+            }
+        }
         Self {
             name: addon.name.value.clone(),
             on_remove: addon.on_remove,
@@ -110,7 +121,7 @@ impl Installed {
             application: None,
             destination: None,
             releases,
-            resources: resources.collect(),
+            resources,
             classes: Vec::new(),
         }
     }
@@ -122,9 +133,9 @@ impl Marker {
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let addons = self.addons.iter().map(Line::Addon);
-        let lines =
-            [Line::Output(&self.header)].into_iter().chain(addons).chain(self.files.iter().map(Line::File));
+        let mut lines = vec![Line::Output(&self.header)];
+        lines.extend(self.addons.iter().map(Line::Addon));
+        lines.extend(self.files.iter().map(Line::File));
         let mut bytes = Vec::new();
         for line in lines {
             serde_json::to_writer(&mut bytes, &line)
@@ -134,44 +145,51 @@ impl Marker {
         bytes
     }
 
+    /// Reads a marker. A line that cannot be read is an error, and so is a path outside the directory.
     pub fn parse(path: &RelPath, bytes: &[u8]) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: u32,
-        }
-        let damaged = |number: usize| {
-            Diagnostic::new(Code::ForeignFile, format!("line {number} of {path} is damaged, so stackgen cannot tell what it generated there"))
-                .in_file(path)
-                .help("restore it from git (after a merge conflict, take the side that is deployed), and render again")
-        };
         let mut lines = bytes.trim_ascii_end().split(|byte| *byte == b'\n').zip(1..);
         let first = lines.next().map_or(&[][..], |(line, _)| line);
-        if let Ok(Line::<Version, (), ()>::Output(Version { format })) = serde_json::from_slice(first)
-            && format > FORMAT
-        {
-            return Err(Diagnostic::new(
-                Code::FormatVersion,
-                format!("{path} was written by a newer stackgen"),
-            )
-            .in_file(path)
-            .help("upgrade stackgen"));
-        }
+        reject_newer_format(path, first)?;
         let read = |line| serde_json::from_slice::<Line<Header, Installed, Text>>(line);
-        let Ok(Line::Output(header)) = read(first) else { return Err(damaged(1)) };
+        let Ok(Line::Output(header)) = read(first) else { return Err(damaged(path, 1)) };
         let mut marker = Self { header, addons: Vec::new(), files: Vec::new() };
         for (line, number) in lines {
             match read(line) {
                 Ok(Line::Addon(addon)) => marker.addons.push(addon),
                 Ok(Line::File(file)) => {
-                    let is_inside =
-                        |file: &RelPath| !file.is_root() && !file.leaves_root() && !file.enters_git();
-                    marker
-                        .files
-                        .push(RelPath::portable(&file).filter(is_inside).ok_or_else(|| damaged(number))?);
+                    let file = RelPath::portable(&file).filter(is_inside_output);
+                    marker.files.push(file.ok_or_else(|| damaged(path, number))?);
                 }
-                _ => return Err(damaged(number)),
+                _ => return Err(damaged(path, number)),
             }
         }
         Ok(marker)
     }
+}
+
+/// Reads only `format` from the header, since a newer version may have changed its other fields.
+fn reject_newer_format(path: &RelPath, first_line: &[u8]) -> Result<()> {
+    #[derive(Deserialize)]
+    struct FormatOnly {
+        format: u32,
+    }
+    if let Ok(Line::<FormatOnly, (), ()>::Output(header)) = serde_json::from_slice(first_line)
+        && header.format > FORMAT
+    {
+        let message = format!("{path} was written by a newer stackgen");
+        return Err(Diagnostic::new(Code::FormatVersion, message).in_file(path).help("upgrade stackgen"));
+    }
+    Ok(())
+}
+
+fn is_inside_output(file: &RelPath) -> bool {
+    !file.is_root() && !file.leaves_root() && !file.enters_git()
+}
+
+fn damaged(path: &RelPath, line: usize) -> Diagnostic {
+    let message =
+        format!("line {line} of {path} is damaged, so stackgen cannot tell what it generated there");
+    let help =
+        "restore it from git (after a merge conflict, take the side that is deployed), and render again";
+    Diagnostic::new(Code::ForeignFile, message).in_file(path).help(help)
 }

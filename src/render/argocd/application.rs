@@ -1,4 +1,4 @@
-//! The Application that one addon becomes.
+//! This module builds the Argo CD Application that installs one addon.
 
 use super::resources;
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Spanned};
@@ -12,37 +12,44 @@ use crate::yaml::{Node, Text, emit, map};
 
 const KIND: &str = "Application";
 const FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
-/// Below etcd's 1.5 MiB, with room for the status of the addon's objects.
+/// This limit stays below etcd's 1.5 MiB, with room for the status of the addon's objects.
 const MAX_APPLICATION_BYTES: usize = 1200 << 10;
-/// Besides once for each history entry, values stand in the spec, the sync status and twice in the last operation.
-const STANDING_COPIES: usize = 4;
+/// Argo CD keeps a copy of the values in the spec, one in the sync status and two in the last operation.
+/// Each history entry adds another.
+const COPIES_OUTSIDE_HISTORY: usize = 4;
 const DEFAULT_HISTORY: usize = 10;
 
+/// An `Application` is one addon's Argo CD Application, with every patch applied.
 pub struct Application<'a> {
     pub addon: &'a Addon,
     pub name: Spanned<Text>,
-    /// `metadata` and `spec`.
+    /// The object has only `metadata` and `spec`.
     pub object: Node,
     pub values_bytes: usize,
     pub installed: Installed,
 }
 
+/// An `ApplicationBuilder` builds the Applications of one cluster.
 pub struct ApplicationBuilder<'a> {
     pub fleet: &'a Fleet<'a>,
     pub resolved: &'a Resolved<'a>,
     pub target: &'a ArgocdTarget,
-    /// Whether the tree is a package for idpbuilder, and not published to git.
+    /// This is true if the output is a package for idpbuilder, which is not published to git.
     pub is_cnoe: bool,
 }
 
 impl<'a> ApplicationBuilder<'a> {
-    /// The part of `spec` with which every Application starts.
+    /// Returns the part of `spec` with which every Application starts.
     pub fn common_spec(&self) -> Node {
         thread_local! {
             static SYNC_POLICY: Node = map! {
                 "automated" => map! { "prune" => true, "selfHeal" => true },
-                // Bounded: endless retries keep applying a broken commit after its fix has landed.
-                "retry" => map! { "limit" => 10, "backoff" => map! { "duration" => "5s", "factor" => 2, "maxDuration" => "5m" } },
+                // There is a limit, since endless retries keep applying a broken commit after its fix
+                // has landed.
+                "retry" => map! {
+                    "limit" => 10,
+                    "backoff" => map! { "duration" => "5s", "factor" => 2, "maxDuration" => "5m" },
+                },
                 // Large CRDs do not fit client-side apply.
                 "syncOptions" => Node::from_iter(["CreateNamespace=true", "ServerSideApply=true"]),
             };
@@ -54,7 +61,8 @@ impl<'a> ApplicationBuilder<'a> {
         map! { "destination" => destination, "syncPolicy" => SYNC_POLICY.with(Node::clone) }
     }
 
-    /// `None` for an addon with nothing to install, since an Application needs a source.
+    /// Builds an addon's Application. Returns `None` after an error, and for an addon with nothing to
+    /// install, since an Application needs a source.
     pub fn build(
         &self,
         addon: &'a Addon,
@@ -72,18 +80,21 @@ impl<'a> ApplicationBuilder<'a> {
         if sources.is_empty() {
             return None;
         }
-        let mut object = map! { "metadata" => map! { "name" => &settings.name.value }, "spec" => self.spec(addon, settings, sources) };
+        let mut object = map! {
+            "metadata" => map! { "name" => &settings.name.value },
+            "spec" => self.spec(addon, settings, sources),
+        };
         if addon.on_remove == OnRemove::Delete {
             object.set_path(&["metadata", "finalizers"], Node::from_iter([FINALIZER]));
         }
-        patch(&mut object, addon, report);
+        apply_patches(&mut object, addon, report);
         check_patched_names(&object, report);
-        let name = object.get_path(&["metadata", "name"]).map_or_else(
-            || settings.name.clone(),
-            |name| {
+        let name = match object.get_path(&["metadata", "name"]) {
+            Some(name) => {
                 Spanned::new(name.as_written().unwrap_or_default().into(), name.span.or(settings.name.span))
-            },
-        );
+            }
+            None => settings.name.clone(),
+        };
         // A cluster's own bad name is reported once, not in each name that is made of it.
         names::check_cluster_name(self.resolved.cluster.own).ok()?;
         report.check(names::check(names::Rule::Object(KIND), &name))?;
@@ -102,12 +113,15 @@ impl<'a> ApplicationBuilder<'a> {
         spec.set_path(&["destination", "namespace"], &addon.namespace.value);
         spec.set_path(&["sources"], sources);
         if !addon.create_namespace || !addon.drift_rules.is_empty() {
-            let options = [
-                addon.create_namespace.then_some("CreateNamespace=true"),
-                Some("ServerSideApply=true"),
-                (!addon.drift_rules.is_empty()).then_some("RespectIgnoreDifferences=true"),
-            ];
-            spec.set_path(&["syncPolicy", "syncOptions"], options.into_iter().flatten().collect::<Node>());
+            let mut options = Vec::new();
+            if addon.create_namespace {
+                options.push("CreateNamespace=true");
+            }
+            options.push("ServerSideApply=true");
+            if !addon.drift_rules.is_empty() {
+                options.push("RespectIgnoreDifferences=true");
+            }
+            spec.set_path(&["syncPolicy", "syncOptions"], Node::from_iter(options));
         }
         if !addon.drift_rules.is_empty() {
             spec.set_path(
@@ -115,9 +129,9 @@ impl<'a> ApplicationBuilder<'a> {
                 addon.drift_rules.iter().map(DriftRule::to_node).collect::<Node>(),
             );
         }
-        // All that share the namespace give the same metadata, or each sync would undo another's.
-        if let Some(metadata) =
-            self.resolved.namespace_metadata.get(&addon.namespace.value).filter(|_| addon.create_namespace)
+        // All addons in a namespace give it the same metadata, or each sync would undo another's.
+        if addon.create_namespace
+            && let Some(metadata) = self.resolved.namespace_metadata.get(&addon.namespace.value)
         {
             spec.set_path(&["syncPolicy", "managedNamespaceMetadata"], metadata.clone());
         }
@@ -145,33 +159,37 @@ impl<'a> ApplicationBuilder<'a> {
             }
         };
         source.set_path(&["helm", "releaseName"], &release.name.value);
-        // As a string: `valuesObject` loses `null` on its way through an ApplicationSet.
+        // The values are a string, since `valuesObject` loses `null` on its way through an ApplicationSet.
         if release.values.as_map().is_none_or(|values| !values.entries.is_empty()) {
             source.set_path(&["helm", "values"], emit(&release.values));
         }
-        fields::apply(
-            &mut source,
-            KIND,
-            &["spec", "source"],
-            &fields::source_patches(&release.source_patches, false),
-            report,
-        );
+        let patches = fields::source_patches(&release.source_patches, false);
+        fields::apply(&mut source, KIND, &["spec", "source"], &patches, report);
         report.check(reject_patched_values(&source));
         Some(source)
     }
 
+    /// Returns a source that reads the folder at `path` from the repository that holds the output.
     fn published_source(&self, addon: &Addon, path: &RelPath) -> Result<Node> {
         if self.is_cnoe {
             // idpbuilder makes a repository of the folder, and names it by the Application and the last part.
             let inner = path.below(&RelPath::new(&addon.name)).unwrap_or_default();
-            return Ok(
-                map! { "repoURL" => format!("cnoe://{}", addon.name), "path" => inner, "targetRevision" => "HEAD" },
-            );
+            return Ok(map! {
+                "repoURL" => format!("cnoe://{}", addon.name),
+                "path" => inner,
+                "targetRevision" => "HEAD",
+            });
         }
         let gitops = self.fleet.settings.gitops.as_ref().ok_or_else(|| {
-            Diagnostic::new(Code::MissingKey, format!("Argo CD reads the resources and local charts of `{}` from git, but stackgen.yaml has no `gitops`", addon.name))
-                .at(addon.resources.first().map_or(addon.name.span, |resource| resource.name.span))
-                .help("add `gitops: {git: {repositoryUrl: URL}}` to stackgen.yaml, with the repository that will hold the output")
+            let message = format!(
+                "Argo CD reads the resources and local charts of `{}` from git, \
+                 but stackgen.yaml has no `gitops`",
+                addon.name
+            );
+            let help = "add `gitops: {git: {repositoryUrl: URL}}` to stackgen.yaml, \
+                        with the repository that will hold the output";
+            let span = addon.resources.first().map_or(addon.name.span, |resource| resource.name.span);
+            Diagnostic::new(Code::MissingKey, message).at(span).help(help)
         })?;
         Ok(map! { "repoURL" => gitops.url()?, "path" => path.as_str(), "targetRevision" => gitops.branch() })
     }
@@ -181,39 +199,38 @@ fn sources_of(object: &Node) -> &[Node] {
     object.get_path(&["spec", "sources"]).and_then(Node::as_list).unwrap_or(&[])
 }
 
-/// The values that stackgen renders have no place; those of a patch do.
+/// Refuses Helm values that come from a patch. Those have a place in a file, unlike the rendered ones.
 fn reject_patched_values(source: &Node) -> Result<()> {
-    let fields = ["values", "valuesObject"]
-        .into_iter()
-        .filter_map(|key| Some((key, source.get_path(&["helm", key])?)));
-    fields.into_iter().find(|(_, values)| values.span.is_written()).map_or(Ok(()), |(key, values)| {
-        Err(Diagnostic::new(
-            Code::InvalidPatch,
-            format!("Argo CD would use `helm.{key}` in place of all the addon's values"),
-        )
-        .at(values.span)
-        .help("move these to the addon's `values`"))
-    })
-}
-
-/// A patch can replace names that were checked before it.
-fn check_patched_names(object: &Node, report: &mut Report) {
-    let releases = sources_of(object)
-        .iter()
-        .map(|source| (names::Rule::Release, source.get_path(&["helm", "releaseName"])));
-    for (rule, name) in
-        releases.chain([(names::Rule::Namespace, object.get_path(&["spec", "destination", "namespace"]))])
-    {
-        if let Some(name) = name.filter(|name| name.span.is_written()) {
-            report.check(names::check(
-                rule,
-                &Spanned::new(name.as_written().unwrap_or_default().into(), name.span),
-            ));
+    for key in ["values", "valuesObject"] {
+        if let Some(values) = source.get_path(&["helm", key])
+            && values.span.is_written()
+        {
+            let message = format!("Argo CD would use `helm.{key}` in place of all the addon's values");
+            return Err(Diagnostic::new(Code::InvalidPatch, message)
+                .at(values.span)
+                .help("move these to the addon's `values`"));
         }
     }
+    Ok(())
 }
 
-fn patch(object: &mut Node, addon: &Addon, report: &mut Report) {
+/// Checks the release names and the namespace again where a patch has replaced them.
+fn check_patched_names(object: &Node, report: &mut Report) {
+    let mut check = |rule, name: Option<&Node>| {
+        if let Some(name) = name
+            && name.span.is_written()
+        {
+            let name = Spanned::new(name.as_written().unwrap_or_default().into(), name.span);
+            report.check(names::check(rule, &name));
+        }
+    };
+    for source in sources_of(object) {
+        check(names::Rule::Release, source.get_path(&["helm", "releaseName"]));
+    }
+    check(names::Rule::Namespace, object.get_path(&["spec", "destination", "namespace"]));
+}
+
+fn apply_patches(object: &mut Node, addon: &Addon, report: &mut Report) {
     for written in &addon.application_patches {
         let mut patch = written.clone();
         // Beside `sources`, Argo CD ignores `source`. Whoever writes it means the addon's own chart.
@@ -225,8 +242,9 @@ fn patch(object: &mut Node, addon: &Addon, report: &mut Report) {
             }
             object.set_path(&["spec", "sources"], sources);
         }
-        for (given, other) in [("server", "name"), ("name", "server")] {
-            if patch.written_at(&["spec", "destination", given]).is_some() {
+        // A destination has a server or a name, so setting one removes the other.
+        for (patched_key, other) in [("server", "name"), ("name", "server")] {
+            if patch.written_at(&["spec", "destination", patched_key]).is_some() {
                 object.remove_path(&["spec", "destination", other]);
             }
         }
@@ -238,7 +256,7 @@ fn patch(object: &mut Node, addon: &Addon, report: &mut Report) {
 fn fit_history(object: &mut Node, addon: &Addon, values_bytes: usize) -> Result<()> {
     const LIMIT: [&str; 2] = ["spec", "revisionHistoryLimit"];
     let wanted: Option<usize> = object.written_at(&LIMIT).and_then(|limit| limit.parse().ok());
-    let fitting = (MAX_APPLICATION_BYTES / values_bytes.max(1)).checked_sub(STANDING_COPIES);
+    let fitting = (MAX_APPLICATION_BYTES / values_bytes.max(1)).checked_sub(COPIES_OUTSIDE_HISTORY);
     match (fitting, wanted) {
         (Some(fitting), None) if fitting < DEFAULT_HISTORY => object.set_path(&LIMIT, fitting as i64),
         (Some(fitting), _) if fitting >= wanted.unwrap_or(0) => {}
@@ -248,15 +266,16 @@ fn fit_history(object: &mut Node, addon: &Addon, values_bytes: usize) -> Result<
                 addon.name,
                 values_bytes >> 10
             );
-            return Err(Diagnostic::new(Code::Oversized, message).at(addon.name.span).help(
-                "Argo CD keeps several copies of them: move large data into `resources` or a local chart, or lower `revisionHistoryLimit`",
-            ));
+            let help = "Argo CD keeps several copies of them: move large data into `resources` or \
+                 a local chart, or lower `revisionHistoryLimit`";
+            return Err(Diagnostic::new(Code::Oversized, message).at(addon.name.span).help(help));
         }
     }
     Ok(())
 }
 
-/// Read from the finished object, since a patch can change any of it.
+/// Returns the marker's record of an addon. It is read from the finished Application, since a patch can
+/// change any of it.
 fn installed(addon: &Addon, name: &Text, object: &Node) -> Installed {
     let destination = |key: &str| object.written_at(&["spec", "destination", key]).map(Text::from);
     let namespace = destination("namespace").unwrap_or_default();

@@ -1,5 +1,5 @@
-//! A package for CNOE's idpbuilder. It reads one object from each file, and replaces `cnoe://` only
-//! in an Application's own sources, so each addon is a plain Application.
+//! This module renders a cluster as a package for CNOE's idpbuilder. idpbuilder reads one object from each
+//! file, and replaces `cnoe://` only in an Application's own sources, so each addon is a plain Application.
 
 use super::application::ApplicationBuilder;
 use super::{ADDON_LABEL, CLUSTER_LABEL};
@@ -9,7 +9,7 @@ use crate::render::{Documents, OutputFile, Tree};
 use crate::resolve::{ArgocdTarget, Destination, IN_CLUSTER, Resolved};
 use crate::yaml::map;
 
-/// Where idpbuilder installs Argo CD, whose only project is `default`.
+/// idpbuilder installs Argo CD in this namespace, with `default` as its only project.
 const NAMESPACE: &str = "argocd";
 
 pub fn package(
@@ -20,7 +20,7 @@ pub fn package(
 ) -> Vec<OutputFile> {
     let target = ArgocdTarget { destination: Destination::Server(IN_CLUSTER.into()), ..target.clone() };
     let builder = ApplicationBuilder { fleet, resolved, target: &target, is_cnoe: true };
-    let mut tree = Tree { published_at: RelPath::default(), files: Vec::new() };
+    let mut tree = Tree::new(RelPath::default());
     for (addon, settings) in resolved.addons.iter().zip(&target.applications) {
         let Some(application) = builder.build(addon, settings, &mut tree, report) else { continue };
         let mut object = map! { "apiVersion" => "argoproj.io/v1alpha1", "kind" => "Application" };

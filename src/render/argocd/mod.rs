@@ -1,4 +1,5 @@
-//! Argo CD's output. By default one ApplicationSet per cluster, with one list element for each addon.
+//! This module renders the output for Argo CD. By default each cluster gets one ApplicationSet, with one
+//! list element for each addon. `per_addon` holds the other layout.
 
 mod application;
 pub mod cluster_secret;
@@ -13,7 +14,7 @@ use application::{Application, ApplicationBuilder};
 use per_addon::HubContribution;
 
 use super::marker::Installed;
-use super::{Documents, Tree, bootstrap};
+use super::{Documents, Tree};
 use crate::diagnostic::{Code, Diagnostic, Report};
 use crate::fleet::{Fleet, Layout, Ordering, RelPath};
 use crate::resolve::{ArgocdTarget, Claims, Resolved};
@@ -27,11 +28,24 @@ const MAX_CLIENT_SIDE_BYTES: usize = 256 << 10;
 
 pub const APPLICATION_SET_FILE: &str = "applicationset.yaml";
 
-/// By this file, a hub's git generator finds its clusters without reading their ApplicationSets.
+/// Returns the name of the file by which a hub's git generator finds its clusters, without reading their
+/// ApplicationSets.
 pub fn hub_file(hub: &str) -> String {
     format!(".stackgen-hub-{hub}")
 }
 
+/// Returns the fleet's name, reduced to the characters that a label and an object's name allow.
+pub fn fleet_label(fleet: &Fleet<'_>) -> String {
+    let name = fleet.settings.fleet_name().to_lowercase();
+    let words: Vec<&str> =
+        name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let label: String =
+        if words.is_empty() { "fleet".to_owned() } else { words.join("-").chars().take(63).collect() };
+    label.trim_end_matches('-').to_owned()
+}
+
+/// Renders a cluster's Applications and returns what they install. Under the per-addon layout they are
+/// returned as the cluster's contribution to its hub's ApplicationSets.
 pub(super) fn render(
     fleet: &Fleet<'_>,
     resolved: &Resolved<'_>,
@@ -40,9 +54,12 @@ pub(super) fn render(
     report: &mut Report,
 ) -> (Vec<Installed>, Option<HubContribution>) {
     let builder = ApplicationBuilder { fleet, resolved, target, is_cnoe: false };
-    let addons = resolved.addons.iter().zip(&target.applications);
-    let applications: Vec<Application<'_>> =
-        addons.filter_map(|(addon, settings)| builder.build(addon, settings, tree, report)).collect();
+    let mut applications = Vec::new();
+    for (addon, settings) in resolved.addons.iter().zip(&target.applications) {
+        if let Some(application) = builder.build(addon, settings, tree, report) {
+            applications.push(application);
+        }
+    }
     let mut names = Claims::default();
     for Application { addon, name, .. } in &applications {
         names.claim(&name.value, &addon.name, name.span, report, || {
@@ -53,7 +70,7 @@ pub(super) fn render(
     let secret = cluster_secret::render(resolved, target, report);
     let contribution = match target.layout {
         Layout::PerCluster => {
-            add_own_set(&builder, secret, &applications, tree, report);
+            add_per_cluster_set(&builder, secret, &applications, tree, report);
             None
         }
         Layout::PerAddon => {
@@ -69,14 +86,15 @@ pub(super) fn render(
     (applications.into_iter().map(|application| application.installed).collect(), contribution)
 }
 
-fn add_own_set(
+fn add_per_cluster_set(
     builder: &ApplicationBuilder<'_>,
     secret: Option<Node>,
     applications: &[Application<'_>],
     tree: &mut Tree,
     report: &mut Report,
 ) {
-    let (cluster, target) = (&builder.resolved.cluster, builder.target);
+    let cluster = &builder.resolved.cluster;
+    let target = builder.target;
     let set = application_set(cluster.name, target, builder.common_spec(), applications);
     let largest = applications.iter().max_by_key(|application| application.values_bytes);
     let origin = largest.map_or(cluster.own.spec.written.span, |application| application.addon.name.span);
@@ -95,16 +113,18 @@ fn add_own_set(
         );
     }
     tree.add(RelPath::new(APPLICATION_SET_FILE), documents.0, true);
+    // The ApplicationSet is listed first, before the charts and resources that it refers to.
     tree.files.rotate_right(1);
     add_hub_file(builder.fleet, &target.hub, cluster.name, tree);
 }
 
-/// The root Application is named after `root`.
+/// Adds the file that the hub's git generator looks for. The root Application is named after `root`.
 fn add_hub_file(fleet: &Fleet<'_>, hub: &str, root: &str, tree: &mut Tree) {
-    let membership = map! { "fleet" => bootstrap::fleet_label(fleet), "cluster" => root };
+    let membership = map! { "fleet" => fleet_label(fleet), "cluster" => root };
     tree.add(RelPath::new(&hub_file(hub)), emit(&membership), false);
 }
 
+/// Returns an ApplicationSet with the settings that both layouts share.
 fn set_object(mut metadata: Node, generators: Vec<Node>, template: Node, patch: &str) -> Node {
     metadata.set_path(&["annotations", SYNC_OPTIONS], "ServerSideApply=true");
     let spec = map! {
@@ -116,11 +136,18 @@ fn set_object(mut metadata: Node, generators: Vec<Node>, template: Node, patch: 
         "template" => template,
         "templatePatch" => patch,
     };
-    map! { "apiVersion" => "argoproj.io/v1alpha1", "kind" => "ApplicationSet", "metadata" => metadata, "spec" => spec }
+    map! {
+        "apiVersion" => "argoproj.io/v1alpha1",
+        "kind" => "ApplicationSet",
+        "metadata" => metadata,
+        "spec" => spec,
+    }
 }
 
-/// What is particular to an addon travels in its list element: Argo CD evaluates every string of
-/// the template as a Go template, and leaves elements alone.
+/// Returns the ApplicationSet of one cluster.
+///
+/// What is particular to an addon travels in its list element: Argo CD evaluates every string of the
+/// template as a Go template, and leaves elements alone.
 fn application_set(
     cluster: &str,
     target: &ArgocdTarget,
@@ -130,26 +157,7 @@ fn application_set(
     for application in applications {
         keep_shared(&mut common, application.object.get("spec"));
     }
-    let elements = applications.iter().map(|application| {
-        let mut patch =
-            difference(&application.object, &map! { "spec" => common.clone() }).unwrap_or_default();
-        patch.remove_path(&["spec", "project"]);
-        patch.remove_path(&["spec", "destination", "namespace"]);
-        patch.remove_path(&["metadata", "name"]);
-        for path in [&["spec", "destination"][..], &["metadata"]] {
-            if patch.get_path(path).is_some_and(|rest| rest.entries().is_empty()) {
-                patch.remove_path(path);
-            }
-        }
-        map! {
-            "name" => &application.name.value,
-            "addon" => &application.addon.name.value,
-            "namespace" => &application.installed.namespace,
-            "project" => application.object.written_at(&["spec", "project"]).unwrap_or_default(),
-            "patch" => patch,
-        }
-    });
-    let elements: Node = elements.collect();
+    let elements: Node = applications.iter().map(|application| list_element(application, &common)).collect();
     common.make_map().entries.insert(
         0,
         Entry { key: "project".into(), key_span: Default::default(), value: "{{ .project }}".into() },
@@ -175,8 +183,31 @@ fn application_set(
     set
 }
 
-/// A patch could remove a field of the template only with a null, and `kubectl apply` drops those.
-/// So the template keeps just the fields that every Application has.
+/// Returns an Application's list element, whose patch holds what the template does not.
+fn list_element(application: &Application<'_>, common_spec: &Node) -> Node {
+    let template = map! { "spec" => common_spec.clone() };
+    let mut patch = difference(&application.object, &template).unwrap_or_default();
+    patch.remove_path(&["spec", "project"]);
+    patch.remove_path(&["spec", "destination", "namespace"]);
+    patch.remove_path(&["metadata", "name"]);
+    for path in [&["spec", "destination"][..], &["metadata"]] {
+        if patch.get_path(path).is_some_and(|rest| rest.entries().is_empty()) {
+            patch.remove_path(path);
+        }
+    }
+    map! {
+        "name" => &application.name.value,
+        "addon" => &application.addon.name.value,
+        "namespace" => &application.installed.namespace,
+        "project" => application.object.written_at(&["spec", "project"]).unwrap_or_default(),
+        "patch" => patch,
+    }
+}
+
+/// Removes from `common` the fields that `spec` lacks, and text that would be taken for a Go template.
+///
+/// A patch could remove a field of the template only with a null, and `kubectl apply` drops those. So the
+/// template keeps just the fields that every Application has.
 fn keep_shared(common: &mut Node, spec: Option<&Node>) {
     if common.as_map().is_none() {
         return;
@@ -188,29 +219,34 @@ fn keep_shared(common: &mut Node, spec: Option<&Node>) {
     });
 }
 
-/// What must be merged over `base` to get `node`, which has all of `base`'s keys.
+/// Returns what must be merged over `base` to get `node`, which has all of `base`'s keys.
 fn difference(node: &Node, base: &Node) -> Option<Node> {
     if node.as_map().is_none() || base.as_map().is_none() {
         return (node != base).then(|| node.clone());
     }
-    let entries = node.entries().iter().filter_map(|entry| match base.get(&entry.key) {
-        Some(inherited) => Some(Entry {
-            key: entry.key.clone(),
-            key_span: entry.key_span,
-            value: difference(&entry.value, inherited)?,
-        }),
-        None => Some(entry.clone()),
-    });
-    Some(Map { entries: entries.collect() }).filter(|map| !map.entries.is_empty()).map(Node::from)
+    let mut entries = Vec::new();
+    for entry in node.entries() {
+        let Some(inherited) = base.get(&entry.key) else {
+            entries.push(entry.clone());
+            continue;
+        };
+        if let Some(value) = difference(&entry.value, inherited) {
+            entries.push(Entry { key: entry.key.clone(), key_span: entry.key_span, value });
+        }
+    }
+    if entries.is_empty() { None } else { Some(Map { entries }.into()) }
 }
 
+/// Returns a strategy with one step for each depth of `dependsOn`, so that dependencies sync first.
 fn rolling_sync(applications: &[Application<'_>]) -> Node {
     let mut by_depth: BTreeMap<usize, Vec<Node>> = BTreeMap::new();
     for Application { addon, .. } in applications {
         by_depth.entry(addon.depth).or_default().push(addon.name.as_str().into());
     }
     let steps = by_depth.into_values().map(|addons| {
-        map! { "matchExpressions" => vec![map! { "key" => ADDON_LABEL, "operator" => "In", "values" => addons }] }
+        map! {
+            "matchExpressions" => vec![map! { "key" => ADDON_LABEL, "operator" => "In", "values" => addons }],
+        }
     });
     map! { "type" => "RollingSync", "rollingSync" => map! { "steps" => steps.collect::<Node>() } }
 }

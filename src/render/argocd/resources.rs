@@ -1,4 +1,4 @@
-//! An addon's resources, as a folder that is one more source of its Application.
+//! This module renders an addon's resources as a folder, which is one more source of its Application.
 
 use super::SYNC_OPTIONS;
 use crate::diagnostic::Report;
@@ -10,11 +10,16 @@ use crate::yaml::Node;
 const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
 const COMPARE_OPTIONS: &str = "argocd.argoproj.io/compare-options";
 
-/// Returns the folder's published path, if there are any.
+/// Writes the folder and returns its published path, or `None` if the addon has no objects.
 pub fn render(addon: &Addon, tree: &mut Tree, report: &mut Report) -> Option<RelPath> {
-    addon.resources.iter().find(|resource| !resource.objects.is_empty())?;
+    if addon.resources.iter().all(|resource| resource.objects.is_empty()) {
+        return None;
+    }
     let folder = RelPath::new(&addon.name).join("resources");
-    for (phase, objects) in by_phase(addon, report).into_iter().filter(|(_, objects)| !objects.is_empty()) {
+    for (phase, objects) in by_phase(addon, report) {
+        if objects.is_empty() {
+            continue;
+        }
         let mut documents = Documents::default();
         for object in &objects {
             documents.push(object, object.span, report);
@@ -24,7 +29,7 @@ pub fn render(addon: &Addon, tree: &mut Tree, report: &mut Report) -> Option<Rel
     Some(tree.published_at.join(folder))
 }
 
-/// The manifests, annotated with their order and what becomes of them on removal.
+/// Returns the manifests of each phase, annotated with their order and what becomes of them on removal.
 pub fn by_phase(addon: &Addon, report: &mut Report) -> [(Phase, Vec<Node>); 2] {
     for resource in addon.resources.iter().filter(|resource| resource.encrypted.is_some()) {
         report.push(sops_error(
@@ -33,17 +38,12 @@ pub fn by_phase(addon: &Addon, report: &mut Report) -> [(Phase, Vec<Node>); 2] {
         ));
     }
     [(Phase::Pre, -1), (Phase::Post, 1)].map(|(phase, direction)| {
-        let objects = || {
-            addon
-                .resources
-                .iter()
-                .filter(|resource| resource.phase == phase)
-                .flat_map(|resource| &resource.objects)
-        };
-        // Far from the chart's own waves, unless the user's waves say how these objects follow each other.
-        let distance =
-            if objects().any(|object| annotation(&object.manifest, SYNC_WAVE).is_some()) { 1 } else { 100 };
-        (phase, objects().map(|object| annotated(addon, object, direction * distance)).collect())
+        let resources = addon.resources.iter().filter(|resource| resource.phase == phase);
+        let objects: Vec<&Object> = resources.flat_map(|resource| &resource.objects).collect();
+        // The wave is far from the chart's own, unless the user's waves put these objects in order.
+        let has_own_waves = objects.iter().any(|object| annotation(&object.manifest, SYNC_WAVE).is_some());
+        let wave = direction * if has_own_waves { 1 } else { 100 };
+        (phase, objects.iter().map(|object| annotated(addon, object, wave)).collect())
     })
 }
 
@@ -56,7 +56,7 @@ fn annotated(addon: &Addon, object: &Object, wave: i32) -> Node {
     add_option(&mut manifest, SYNC_OPTIONS, "SkipDryRunOnMissingResource=true");
     if is_kept(addon, object) {
         add_option(&mut manifest, SYNC_OPTIONS, "Prune=false");
-        // Or else the Application would stay out of sync once the object has left the output.
+        // Without this, the Application would stay out of sync once the object has left the output.
         add_option(&mut manifest, COMPARE_OPTIONS, "IgnoreExtraneous");
     }
     if object.id.is_namespace() {

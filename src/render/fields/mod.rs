@@ -1,24 +1,26 @@
-//! Applies engine patches, and checks them against the fields that the engines' CRDs have.
-//! Argo CD drops a misspelt field silently, and one wrong type blocks a whole ApplicationSet.
+//! This module applies engine patches, and checks them against the fields that the engines' CRDs have. Argo
+//! CD drops a misspelt field silently, and one wrong type blocks a whole ApplicationSet.
 
 use std::sync::LazyLock;
 
 use include_dir::{Dir, include_dir};
 
-use crate::diagnostic::{Code, Diagnostic, Report, Source, Span};
+use crate::diagnostic::{Code, Diagnostic, Report, Span};
 use crate::fleet::AddonSpec;
 use crate::resolve::names;
 use crate::text::did_you_mean;
 use crate::yaml::{self, Entry, Kind, Map, Node, Nulls, Value, map, merge};
 
-/// In a table, a map's required key ends in `!`, `*` stands for any key, and a list holds its item's shape.
+/// These tables give the shape of each Kubernetes kind that a patch can change.
+///
+/// A required key ends in `!`, `*` stands for any key, and a list holds the shape of its items.
 static TABLES: LazyLock<Map> = LazyLock::new(|| {
     static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/render/fields/tables");
     let mut tables = Map::default();
     for file in FILES.files() {
         let kind = file.path().file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
-        let spec =
-            yaml::parse(Source::keep("", file.contents_utf8().unwrap_or_default())).unwrap_or_default();
+        let spec = yaml::parse(yaml::Input::transient("", file.contents_utf8().unwrap_or_default()))
+            .unwrap_or_default();
         let texts = || map! { "*" => "text" };
         let mut metadata = map! { "labels" => texts(), "annotations" => texts() };
         // Other objects are referred to by their names, which therefore stay as they are.
@@ -33,27 +35,32 @@ static TABLES: LazyLock<Map> = LazyLock::new(|| {
     tables
 });
 
+fn shape_at(kind: &str, path: &[&str]) -> Option<&'static Node> {
+    TABLES.get(kind)?.get_path(path)
+}
+
 /// Merges `patches` into the part of an object of this `kind` that lies at `path`.
 pub fn apply(target: &mut Node, kind: &str, path: &[&str], patches: &[Node], report: &mut Report) {
     let Some(last) = patches.last() else { return };
-    let Some(shape) = TABLES.get(kind).and_then(|table| table.get_path(path)) else { return };
-    let errors = report.error_count();
-    let mut check = Check::new(kind, report);
+    let Some(shape) = shape_at(kind, path) else { return };
+    let errors_before = report.error_count();
+    let mut check = PatchChecker::new(kind, report);
     for patch in patches {
         let patch = check.conform(patch, shape, &path.join("."));
         merge(target, &patch, Nulls::Delete, check.report);
     }
-    if check.report.error_count() == errors {
+    if check.report.error_count() == errors_before {
         check.require(target, shape, last.span);
-        let valid = target.get("metadata").into_iter().try_for_each(names::check_metadata);
-        report.check(valid);
+        if let Some(metadata) = target.get("metadata") {
+            report.check(names::check_metadata(metadata));
+        }
     }
 }
 
 /// Returns the places of the keys in `object` for which its `kind` has no field.
 pub fn unknown_keys(kind: &str, object: &Node) -> Vec<Span> {
     let other_problems = &mut Report::default();
-    let mut check = Check::new(kind, other_problems);
+    let mut check = PatchChecker::new(kind, other_problems);
     if let Some(shape) = TABLES.get(kind) {
         check.conform(object, shape, "");
     }
@@ -63,8 +70,8 @@ pub fn unknown_keys(kind: &str, object: &Node) -> Vec<Span> {
 /// Checks the patches of one entry on their own, whichever engine they are for.
 pub fn check_patches(spec: &AddonSpec, report: &mut Report) {
     let mut check = |kind: &str, path: &[&str], patch: &Node| {
-        if let Some(shape) = TABLES.get(kind).and_then(|table| table.get_path(path)) {
-            Check::new(kind, report).conform(&without_expressions(patch), shape, &path.join("."));
+        if let Some(shape) = shape_at(kind, path) {
+            PatchChecker::new(kind, report).conform(&without_expressions(patch), shape, &path.join("."));
         }
     };
     let patches = [
@@ -73,42 +80,51 @@ pub fn check_patches(spec: &AddonSpec, report: &mut Report) {
         ("Kustomization", &spec.kustomization),
     ];
     for (kind, patch) in patches {
-        patch.iter().for_each(|patch| check(kind, &[], &patch.0));
+        if let Some(patch) = patch {
+            check(kind, &[], &patch.0);
+        }
     }
-    for patch in spec.source.iter().flat_map(|patch| source_patches(std::slice::from_ref(&patch.0), false)) {
-        check("Application", &["spec", "source"], &patch);
+    if let Some(source) = &spec.source {
+        for patch in source_patches(std::slice::from_ref(&source.0), false) {
+            check("Application", &["spec", "source"], &patch);
+        }
     }
-    spec.extra_charts().for_each(|(_, chart)| check_patches(chart, report));
+    for (_, chart) in spec.extra_charts() {
+        check_patches(chart, report);
+    }
 }
 
-/// Their types are known only for a cluster.
+/// Returns a patch without its expressions, whose types are known only once there is a cluster.
 fn without_expressions(node: &Node) -> Node {
     let is_known = |node: &Node| !node.as_written().is_some_and(|text| text.contains("{{"));
     let known: Node = match &node.value {
         Value::Scalar(_) => node.clone(),
         Value::List(items) => items.iter().filter(|item| is_known(item)).map(without_expressions).collect(),
         Value::Map(map) => {
-            let value = |entry: &Entry| {
-                if is_known(&entry.value) { without_expressions(&entry.value) } else { Node::null() }
-            };
-            let entries = map.entries.iter().filter(|entry| !entry.key.contains("{{"));
-            Map { entries: entries.map(|entry| Entry { value: value(entry), ..entry.clone() }).collect() }
-                .into()
+            let mut entries = Vec::new();
+            for entry in map.entries.iter().filter(|entry| !entry.key.contains("{{")) {
+                let value =
+                    if is_known(&entry.value) { without_expressions(&entry.value) } else { Node::null() };
+                entries.push(Entry { value, ..entry.clone() });
+            }
+            Map { entries }.into()
         }
     };
     known.at(node.span)
 }
 
-struct Check<'a> {
+/// A `PatchChecker` compares patches with the shape of one Kubernetes kind.
+struct PatchChecker<'a> {
     kind: &'a str,
     report: &'a mut Report,
-    /// The keys that the kind has no field for.
+    /// These are the places of the keys that the kind has no field for.
     unknown_keys: Vec<Span>,
 }
 
+/// Returns the shape of the field `key`, if the map that `shape` describes has one.
 fn field<'a>(shape: &'a Node, key: &str) -> Option<&'a Node> {
-    let is_it = |entry: &&Entry| entry.key.trim_end_matches('!') == key || entry.key == "*";
-    shape.entries().iter().find(is_it).map(|entry| &entry.value)
+    let describes_key = |entry: &&Entry| entry.key.trim_end_matches('!') == key || entry.key == "*";
+    shape.entries().iter().find(describes_key).map(|entry| &entry.value)
 }
 
 const FLUX_SOURCES: [&str; 3] = ["HelmRepository", "OCIRepository", "GitRepository"];
@@ -117,12 +133,13 @@ fn has_spec_field(kind: &str, key: &str) -> bool {
     TABLES.get(kind).and_then(|table| field(table.get("spec")?, key)).is_some()
 }
 
-impl<'a> Check<'a> {
+impl<'a> PatchChecker<'a> {
     fn new(kind: &'a str, report: &'a mut Report) -> Self {
         Self { kind, report, unknown_keys: Vec::new() }
     }
 
-    /// Where a field takes text, `1.30` or `true` becomes text as it is written.
+    /// Returns `node` converted to `shape`, and reports what does not fit. Where a field takes text, `1.30`
+    /// or `true` becomes text as it is written.
     fn conform(&mut self, node: &Node, shape: &Node, path: &str) -> Node {
         let conformed: Option<Node> = match (&shape.value, &node.value) {
             _ if node.is_null() || shape.as_written() == Some("anything") => Some(node.clone()),
@@ -139,18 +156,15 @@ impl<'a> Check<'a> {
             },
             _ => None,
         };
-        conformed.map(|conformed| conformed.at(node.span)).unwrap_or_else(|| {
-            let expected = describe(shape);
-            self.report.push(
-                Diagnostic::new(
-                    Code::InvalidPatch,
-                    format!("`{path}` of the {} must be {expected}", self.kind),
-                )
-                .at(node.span)
-                .help(format!("write {expected} here")),
-            );
-            Node::null()
-        })
+        if let Some(conformed) = conformed {
+            return conformed.at(node.span);
+        }
+        let expected = describe(shape);
+        let message = format!("`{path}` of the {} must be {expected}", self.kind);
+        self.report.push(
+            Diagnostic::new(Code::InvalidPatch, message).at(node.span).help(format!("write {expected} here")),
+        );
+        Node::null()
     }
 
     fn conform_entry(&mut self, entry: &Entry, shape: &Node, path: &str) -> Option<Entry> {
@@ -158,48 +172,51 @@ impl<'a> Check<'a> {
         let inner_path = if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
         if let Some(inner) = field(shape, key) {
             // As elsewhere, a key with nothing under it changes nothing.
-            return (!entry.value.is_blank())
-                .then(|| Entry { value: self.conform(&entry.value, inner, &inner_path), ..entry.clone() });
-        }
-        let help = match shape.get("spec").and_then(|spec| field(spec, key)) {
-            Some(_) => format!("`{key}` goes under `spec:`"),
-            None if path == "spec.source" && FLUX_SOURCES.iter().any(|kind| has_spec_field(kind, key)) => {
-                format!("for Flux's source, `{key}` goes under `spec:`")
+            if entry.value.is_blank() {
+                return None;
             }
-            None => did_you_mean(
-                key,
-                shape.entries().iter().map(|known| known.key.trim_end_matches('!')),
-                "remove it",
-            ),
-        };
+            return Some(Entry { value: self.conform(&entry.value, inner, &inner_path), ..entry.clone() });
+        }
         self.unknown_keys.push(entry.key_span);
         let message = format!("the {} has no field `{inner_path}` that a patch can set", self.kind);
-        self.report.check(Err(Diagnostic::new(Code::InvalidPatch, message).at(entry.key_span).help(help)))
+        let help = help_for_unknown_key(key, shape, path);
+        self.report.push(Diagnostic::new(Code::InvalidPatch, message).at(entry.key_span).help(help));
+        None
     }
 
+    /// Reports the required fields that `node` lacks. A generated node is blamed on `outer`.
     fn require(&mut self, node: &Node, shape: &Node, outer: Span) {
         let span = node.span.or(outer);
-        for (item, shape) in
-            node.as_list().unwrap_or(&[]).iter().zip(shape.as_list().unwrap_or(&[]).iter().cycle())
-        {
-            self.require(item, shape, span);
+        if let (Some(items), Some([item_shape, ..])) = (node.as_list(), shape.as_list()) {
+            for item in items {
+                self.require(item, item_shape, span);
+            }
         }
-        for known in shape.entries().iter().filter(|_| node.as_map().is_some()) {
+        if node.as_map().is_none() {
+            return;
+        }
+        for known in shape.entries() {
             let key = known.key.trim_end_matches('!');
-            match node.get(key) {
-                Some(inner) => self.require(inner, &known.value, span),
-                None if key.len() == known.key.len() => {}
-                None => self.report.push(
-                    Diagnostic::new(
-                        Code::InvalidPatch,
-                        format!("with this patch, the {} lacks the required field `{key}`", self.kind),
-                    )
-                    .at(span)
-                    .help(format!("set `{key}`")),
-                ),
+            if let Some(inner) = node.get(key) {
+                self.require(inner, &known.value, span);
+            } else if known.key.ends_with('!') {
+                let message = format!("with this patch, the {} lacks the required field `{key}`", self.kind);
+                self.report
+                    .push(Diagnostic::new(Code::InvalidPatch, message).at(span).help(format!("set `{key}`")));
             }
         }
     }
+}
+
+fn help_for_unknown_key(key: &str, shape: &Node, path: &str) -> String {
+    if shape.get("spec").is_some_and(|spec| field(spec, key).is_some()) {
+        return format!("`{key}` goes under `spec:`");
+    }
+    if path == "spec.source" && FLUX_SOURCES.iter().any(|kind| has_spec_field(kind, key)) {
+        return format!("for Flux's source, `{key}` goes under `spec:`");
+    }
+    let known_keys = shape.entries().iter().map(|known| known.key.trim_end_matches('!'));
+    did_you_mean(key, known_keys, "remove it")
 }
 
 fn accepts_text(expected: &str, text: &str) -> bool {
@@ -216,7 +233,10 @@ fn is_duration(mut text: &str, units: &[&str]) -> bool {
         let (number, rest) =
             text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
         let is_number = number.split('.').count() <= 2 && number.split('.').all(|digits| !digits.is_empty());
-        match units.iter().find_map(|unit| rest.strip_prefix(unit)).filter(|_| is_number) {
+        if !is_number {
+            return false;
+        }
+        match units.iter().find_map(|unit| rest.strip_prefix(unit)) {
             Some("") => return true,
             Some(rest) => text = rest,
             None => return false,
@@ -236,7 +256,8 @@ fn describe(shape: &Node) -> String {
     }
 }
 
-/// `source` serves both engines: `metadata` and `spec` are for Flux, and its other keys for Argo CD.
+/// Returns the part of each `source` patch that is meant for one engine. `metadata` and `spec` are for
+/// Flux, and the other keys are for Argo CD.
 pub fn source_patches(patches: &[Node], for_flux: bool) -> Vec<Node> {
     let mut patches = patches.to_vec();
     for patch in &mut patches {

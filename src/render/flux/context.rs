@@ -1,19 +1,19 @@
-//! The names and metadata of one cluster's Flux objects.
+//! This module gives one cluster's Flux objects their names and metadata, and keeps the names unique.
 
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::render::Tree;
 use crate::resolve::{Addon, Claims, FluxTarget, Object, Resolved, names};
 use crate::yaml::{Node, Text, map};
 
-/// What the parts of one cluster's Flux output share.
+/// A `Context` holds what the parts of one cluster's Flux output share.
 pub struct Context<'a> {
     pub cluster: &'a str,
-    /// The cluster's file.
+    /// A problem that belongs to no addon is reported here, in the cluster's file.
     pub origin: Span,
     pub target: &'a FluxTarget,
     pub tree: &'a mut Tree,
     pub report: &'a mut Report,
-    /// By kind, namespace and name.
+    /// Each object claims its Kubernetes kind, namespace and name here.
     names: Claims<'a, (Text, Text, Text)>,
 }
 
@@ -24,19 +24,23 @@ impl<'a> Context<'a> {
         tree: &'a mut Tree,
         report: &'a mut Report,
     ) -> Self {
-        let (cluster, origin) = (resolved.cluster.name, resolved.cluster.own.spec.written.span);
+        let cluster = resolved.cluster.name;
+        let origin = resolved.cluster.own.spec.written.span;
         let mut context = Self { cluster, origin, target, tree, report, names: Claims::default() };
-        resolved.addons.iter().for_each(|addon| context.reserve_resources(addon));
+        for addon in &resolved.addons {
+            context.reserve_resources(addon);
+        }
         context
     }
 
-    /// On a hub, the objects of many clusters may share a namespace.
+    /// Returns an object's name. On a hub it starts with the cluster's, since many clusters may share a
+    /// namespace.
     pub fn name(&self, own: &str) -> String {
-        self.target.remote.as_ref().map_or_else(|| own.to_owned(), |_| format!("{}-{own}", self.cluster))
+        if self.target.remote.is_some() { format!("{}-{own}", self.cluster) } else { own.to_owned() }
     }
 
-    /// Sends what a HelmRelease or Kustomization applies to the cluster, where Flux runs on a hub.
-    pub fn aim(&self, object: &mut Node) {
+    /// Points a HelmRelease or Kustomization at the cluster, if Flux runs on a hub.
+    pub fn set_kube_config(&self, object: &mut Node) {
         if let Some(remote) = &self.target.remote {
             object.set_path(&["spec", "kubeConfig"], remote.kube_config.clone());
         }
@@ -60,18 +64,20 @@ impl<'a> Context<'a> {
         );
     }
 
-    /// A resource must not be one of the objects that are generated.
+    /// Claims the names of an addon's resources, so that no generated object can have one of them.
     fn reserve_resources(&mut self, addon: &'a Addon) {
-        let objects = addon.resources.iter().flat_map(|resource| &resource.objects);
-        for Object { id, manifest } in objects
-            .filter(|object| object.id.group.is_empty() || object.id.group.ends_with("toolkit.fluxcd.io"))
-        {
+        for Object { id, manifest } in addon.resources.iter().flat_map(|resource| &resource.objects) {
+            let could_be_generated = id.group.is_empty() || id.group.ends_with("toolkit.fluxcd.io");
+            if !could_be_generated {
+                continue;
+            }
             let key = (id.kind.clone(), id.namespace.clone().unwrap_or_default(), id.name.clone());
             // Two resources of one name are already reported.
             self.names.claim(key, &addon.name, manifest.span, &mut Report::default(), || (id, ""));
         }
     }
 
+    /// Returns an object that has only its type and its metadata.
     pub fn object(
         &self,
         api_version: &str,
@@ -81,7 +87,9 @@ impl<'a> Context<'a> {
         addon: Option<&Addon>,
     ) -> Node {
         let mut labels = map! { "stackgen/cluster" => self.cluster };
-        addon.iter().for_each(|addon| labels.set_path(&["stackgen/addon"], &addon.name.value));
+        if let Some(addon) = addon {
+            labels.set_path(&["stackgen/addon"], &addon.name.value);
+        }
         map! {
             "apiVersion" => api_version,
             "kind" => kind,

@@ -1,11 +1,13 @@
-//! Argo CD's `ignoreDifferences`, as Flux's drift rules.
+//! This module translates Argo CD's `ignoreDifferences` into Flux's drift rules.
 
 use crate::diagnostic::{Code, Diagnostic, Report, Span};
 use crate::fleet::DriftRule;
 use crate::yaml::{Node, map};
 
-/// On, as Argo CD's self-healing is. Where Flux cannot single out a field, it ignores what holds the
-/// field: correcting one that the user wanted left alone would be the worse mistake.
+/// Returns a HelmRelease's `driftDetection`, which is enabled as Argo CD's self-healing is.
+///
+/// Where Flux cannot single out a field, it ignores what holds the field: correcting one that the user
+/// wanted left alone would be the worse mistake.
 pub fn detection(rules: &[DriftRule], report: &mut Report) -> Node {
     let mut detection = map! { "mode" => "enabled" };
     if !rules.is_empty() {
@@ -39,20 +41,24 @@ fn ignore(rule: &DriftRule, report: &mut Report) -> Node {
     map! { "paths" => Node::from_iter(paths), "target" => target }
 }
 
-/// Flux's targets are anchored regular expressions.
+/// Translates a glob into a regular expression, which Flux anchors at both ends.
 fn pattern(glob: &str) -> String {
-    let parts = glob.chars().map(|character| match character {
-        '*' => ".*".to_owned(),
-        '?' => ".".to_owned(),
-        _ if r"\.+()|[]{}^$".contains(character) => format!("\\{character}"),
-        _ => character.to_string(),
-    });
-    parts.collect()
+    let mut pattern = String::new();
+    for character in glob.chars() {
+        match character {
+            '*' => pattern.push_str(".*"),
+            '?' => pattern.push('.'),
+            _ if r"\.+()|[]{}^$".contains(character) => pattern.extend(['\\', character]),
+            _ => pattern.push(character),
+        }
+    }
+    pattern
 }
 
-/// The JSON pointer for the plain start of a jq path, and whether that is all of it.
+/// Returns the JSON pointer for the plain start of a jq path, and whether that is all of the path.
 fn pointer_of(expression: &str) -> (String, bool) {
-    let (mut pointer, mut rest) = (String::new(), expression.trim());
+    let mut pointer = String::new();
+    let mut rest = expression.trim();
     // `.a, .b` names two places, which share no start.
     if rest.split('(').next().is_some_and(|outside| outside.contains(',')) {
         return (pointer, false);
@@ -64,21 +70,21 @@ fn pointer_of(expression: &str) -> (String, bool) {
     (pointer, rest.is_empty())
 }
 
-/// `.key`, `."key"`, `["key"]` or `[0]`, and what follows it.
+/// Splits a jq path after its first `.key`, `."key"`, `["key"]` or `[0]`.
 fn next_key(path: &str) -> Option<(&str, &str)> {
     if let Some(inner) = path.trim_start_matches('.').strip_prefix('[') {
         let (key, rest) = inner.split_once(']')?;
-        let quoted = key.strip_prefix('"').and_then(|key| key.strip_suffix('"'));
-        return Some((quoted.or(key.parse::<usize>().is_ok().then_some(key))?, rest));
+        if let Some(quoted) = key.strip_prefix('"').and_then(|key| key.strip_suffix('"')) {
+            return Some((quoted, rest));
+        }
+        return key.parse::<usize>().is_ok().then_some((key, rest));
     }
     let path = path.strip_prefix('.')?;
-    match path.strip_prefix('"') {
-        Some(quoted) => quoted.split_once('"'),
-        None => {
-            Some(path.split_at(path.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(path.len())))
-        }
-    }
-    .filter(|(key, _)| !key.is_empty())
+    let (key, rest) = match path.strip_prefix('"') {
+        Some(quoted) => quoted.split_once('"')?,
+        None => path.split_at(path.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(path.len())),
+    };
+    if key.is_empty() { None } else { Some((key, rest)) }
 }
 
 fn warn_of_wider_rule(span: Span, pointer: &str, report: &mut Report) {

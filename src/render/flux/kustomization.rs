@@ -1,4 +1,5 @@
-//! The Kustomizations, which chain an addon's stages to each other and to those of its dependencies.
+//! This module renders the Kustomizations, which chain an addon's stages to each other and to those of its
+//! dependencies.
 
 use super::{Context, INTERVAL, keep_dependencies, stage};
 use crate::diagnostic::{Code, Diagnostic, Spanned};
@@ -21,16 +22,13 @@ pub fn add_stages<'a>(
 ) {
     let mut chart = Some(chart);
     for phase in stages(addon) {
-        let (name, folder) = (
-            context.name(&stage_name(addon, phase)),
-            RelPath::new(&addon.name).join(phase.map_or("chart", Phase::word)),
-        );
+        let name = context.name(&stage_name(addon, phase));
+        let folder = RelPath::new(&addon.name).join(phase.map_or("chart", Phase::word));
         let mut kustomization = base(context, &name, &folder, &needs, Some(addon));
         // The chart's stage applies the HelmRelease, which stays on the hub.
-        phase.iter().for_each(|_| context.aim(&mut kustomization));
-        if let Some(decryption) = context.target.decryption.as_ref().filter(|_| phase.is_some()) {
-            let patch = map! { "spec" => map! { "decryption" => decryption.clone() } };
-            fields::apply(&mut kustomization, KIND, &[], &[patch.at(decryption.span)], context.report);
+        if phase.is_some() {
+            context.set_kube_config(&mut kustomization);
+            add_decryption(context, &mut kustomization);
         }
         fields::apply(&mut kustomization, KIND, &[], &addon.kustomization_patches, context.report);
         keep_dependencies(&mut kustomization, &needs);
@@ -51,13 +49,21 @@ pub fn add_stages<'a>(
     }
 }
 
-/// One that belongs to no addon.
-pub fn own(context: &mut Context<'_>, name: &str, folder: &RelPath, needs: &[String]) -> Node {
+fn add_decryption(context: &mut Context<'_>, kustomization: &mut Node) {
+    if let Some(decryption) = &context.target.decryption {
+        let patch = map! { "spec" => map! { "decryption" => decryption.clone() } };
+        fields::apply(kustomization, KIND, &[], &[patch.at(decryption.span)], context.report);
+    }
+}
+
+/// Returns a Kustomization that belongs to the cluster as a whole.
+pub fn without_addon(context: &mut Context<'_>, name: &str, folder: &RelPath, needs: &[String]) -> Node {
     let name = Spanned::new(context.name(name).into(), context.origin);
     context.report.check(names::check(names::Rule::Object(KIND), &name));
     base(context, &name, folder, needs, None)
 }
 
+/// Returns a Kustomization as it is before any patch.
 fn base(
     context: &Context<'_>,
     name: &str,
@@ -68,7 +74,7 @@ fn base(
     let mut spec = map! {
         "interval" => INTERVAL,
         "retryInterval" => "1m",
-        // Above a HelmRelease's five minutes, with room for extra charts that follow it.
+        // This is above a HelmRelease's five minutes, with room for extra charts that follow it.
         "timeout" => "15m",
         "sourceRef" => map! { "kind" => "GitRepository", "name" => &context.target.source_name },
         "path" => format!("./{}", context.tree.published_at.join(folder)),
@@ -98,7 +104,8 @@ fn base(
     object
 }
 
-/// `None` is the chart's stage. Every addon has it, so that a HelmRelease never changes its owner.
+/// Returns an addon's stages in order, with `None` for the chart's. Every addon has that one, so that a
+/// HelmRelease never changes its owner.
 fn stages(addon: &Addon) -> impl Iterator<Item = Option<Phase>> {
     let has = |phase: &Phase| {
         addon.resources.iter().any(|resource| resource.phase == *phase && !resource.objects.is_empty())
@@ -108,18 +115,19 @@ fn stages(addon: &Addon) -> impl Iterator<Item = Option<Phase>> {
         .filter(move |phase| phase.as_ref().is_none_or(has))
 }
 
-/// The fields that send an addon's objects elsewhere, or give them other names.
+/// Describes the patched fields that send an addon's objects elsewhere, or give them other names.
 pub fn placement(addon: &Addon) -> Option<Text> {
-    let of_kustomization = ["kubeConfig", "targetNamespace", "namePrefix", "nameSuffix", "path"]
-        .map(|key| (key, &addon.kustomization_patches));
-    let fields = of_kustomization.into_iter().chain([("kubeConfig", &addon.helm_release_patches)]).flat_map(
-        |(key, patches)| {
-            patches
-                .iter()
-                .filter_map(move |patch| Some(format!("{key} {}", inline(patch.get_path(&["spec", key])?))))
-        },
-    );
-    Some(Text::from(fields.collect::<Vec<_>>().join(", "))).filter(|fields| !fields.is_empty())
+    let mut fields = Vec::new();
+    let mut collect = |key: &str, patches: &[Node]| {
+        for value in patches.iter().filter_map(|patch| patch.get_path(&["spec", key])) {
+            fields.push(format!("{key} {}", inline(value)));
+        }
+    };
+    for key in ["kubeConfig", "targetNamespace", "namePrefix", "nameSuffix", "path"] {
+        collect(key, &addon.kustomization_patches);
+    }
+    collect("kubeConfig", &addon.helm_release_patches);
+    if fields.is_empty() { None } else { Some(fields.join(", ").into()) }
 }
 
 fn stage_name(addon: &Addon, phase: Option<Phase>) -> String {
@@ -131,14 +139,13 @@ pub fn last_stage(addon: &Addon) -> String {
 }
 
 fn reject_reserved_name(context: &mut Context<'_>, name: &str, addon: &Addon) {
-    if [
+    let reserved = [
         &context.name(READY),
         &context.name(NAMESPACES),
         context.target.system_namespace.as_str(),
         &context.target.source_name,
-    ]
-    .contains(&name)
-    {
+    ];
+    if reserved.contains(&name) {
         context.report.push(
             Diagnostic::new(
                 Code::NameCollision,

@@ -1,4 +1,5 @@
-//! For each addon up to three stages (pre, chart, post), each a folder with a Kustomization of its own.
+//! This module renders the output for Flux. Each addon has up to three stages (pre, chart and post). A
+//! stage is a folder with a Kustomization of its own.
 
 mod context;
 mod drift;
@@ -29,51 +30,62 @@ pub(super) fn render(
     report: &mut Report,
 ) -> Vec<Installed> {
     let mut context = Context::new(resolved, target, tree, report);
-    let (mut sync, mut installed) = (Documents::default(), Vec::new());
+    let mut sync = Documents::default();
     let mut namespaces = namespaces::render(resolved, target, context.report);
-    let first = target
-        .remote
-        .as_ref()
-        .map(|_| namespaces::add_stage(&mut context, std::mem::take(&mut namespaces), &mut sync));
+    let mut needed_by_all = Vec::new();
+    if target.remote.is_some() {
+        needed_by_all.push(namespaces::add_stage(&mut context, std::mem::take(&mut namespaces), &mut sync));
+    }
+    let mut installed = Vec::new();
     for (addon, namespace) in resolved.addons.iter().zip(&target.helm_release_namespaces) {
         let (documents, releases) = release::render(&mut context, addon, namespace);
-        let dependencies = resolved
-            .addons
-            .iter()
-            .filter(|other| addon.depends_on.iter().any(|name| name.value == other.name.value));
-        let needs: Vec<String> =
-            first.iter().cloned().chain(dependencies.map(|other| context.name(&last_stage(other)))).collect();
+        let mut needs = needed_by_all.clone();
+        for other in &resolved.addons {
+            if addon.depends_on.iter().any(|name| name.value == other.name.value) {
+                needs.push(context.name(&last_stage(other)));
+            }
+        }
         kustomization::add_stages(&mut context, addon, documents, needs, &mut sync);
         installed.push(Installed { destination: placement(addon), ..Installed::new(addon, releases) });
     }
-    let everything: Vec<String> =
-        resolved.addons.iter().map(|addon| context.name(&last_stage(addon))).collect();
-    // The underscore keeps it apart from any addon's folder.
-    let ready = RelPath::new("_ready");
-    sync.push(&kustomization::own(&mut context, READY, &ready, &everything), Span::GENERATED, context.report);
-    stage::write(context.tree, &ready, "", Documents::default(), Vec::new());
-
-    let stages = std::mem::take(&mut context.tree.files);
-    let mut listed = Vec::new();
-    for (file, documents) in [("namespaces.yaml", namespaces), ("sync.yaml", sync)]
-        .into_iter()
-        .filter(|(_, documents)| !documents.0.is_empty())
-    {
-        context.tree.add(RelPath::new(file), documents.0, true);
-        listed.push(file.to_owned());
-    }
-    // With this file, Flux's root takes what it lists and does not descend into the stages.
-    stage::write(context.tree, &RelPath::default(), "", Documents::default(), listed);
-    context.tree.files.extend(stages);
+    add_ready_stage(&mut context, resolved, &mut sync);
+    add_root_files(context.tree, namespaces, sync);
     installed
 }
 
-/// Flux reads this from the live object, so it must be there before the commit that removes the object.
+/// Adds an empty stage that waits for every addon, so that other Kustomizations can depend on it.
+fn add_ready_stage(context: &mut Context<'_>, resolved: &Resolved<'_>, sync: &mut Documents) {
+    let needs: Vec<String> = resolved.addons.iter().map(|addon| context.name(&last_stage(addon))).collect();
+    // The underscore keeps it apart from any addon's folder.
+    let folder = RelPath::new("_ready");
+    let kustomization = kustomization::without_addon(context, READY, &folder, &needs);
+    sync.push(&kustomization, Span::GENERATED, context.report);
+    stage::write(context.tree, &folder, "", Documents::default(), Vec::new());
+}
+
+/// Adds the files that Flux's root Kustomization applies, and lists them before those of the stages.
+fn add_root_files(tree: &mut Tree, namespaces: Documents, sync: Documents) {
+    let stages = std::mem::take(&mut tree.files);
+    let mut listed = Vec::new();
+    for (file, documents) in [("namespaces.yaml", namespaces), ("sync.yaml", sync)] {
+        if !documents.is_empty() {
+            tree.add(RelPath::new(file), documents.0, true);
+            listed.push(file.to_owned());
+        }
+    }
+    // With a kustomization.yaml, Flux's root takes what it lists and does not descend into the stages.
+    stage::write(tree, &RelPath::default(), "", Documents::default(), listed);
+    tree.files.extend(stages);
+}
+
+/// Tells Flux not to prune an object. Flux reads this from the live object, so it must be there before the
+/// commit that removes the object.
 fn keep(object: &mut Node) {
     annotate(object, PRUNE, "disabled");
 }
 
-/// A patch that lists `dependsOn` adds to the chain of stages; it must not cut it.
+/// Restores the entries of `dependsOn` that a patch replaced. A patch may add to the chain of stages, but
+/// must not cut it.
 fn keep_dependencies(object: &mut Node, needs: &[String]) {
     const PATH: [&str; 2] = ["spec", "dependsOn"];
     let Some(own) = object.get_path(&PATH).and_then(Node::as_list) else { return };

@@ -1,4 +1,4 @@
-//! The Namespaces that a cluster's addons need.
+//! This module renders the Namespaces that a cluster's addons need.
 
 use std::collections::BTreeSet;
 
@@ -8,36 +8,22 @@ use crate::diagnostic::{Code, Diagnostic, Report, Span};
 use crate::fleet::RelPath;
 use crate::render::Documents;
 use crate::resolve::{FluxTarget, Resolved};
-use crate::yaml::{Node, map};
+use crate::yaml::{Node, Text, map};
 
 const BUILT_IN_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
 
-/// Flux's own namespace is left out: its bootstrap defines that, and a second definition breaks the root.
+/// Returns the Namespaces that nothing else defines.
 pub fn render(resolved: &Resolved<'_>, target: &FluxTarget, report: &mut Report) -> Documents {
-    let of_addons =
-        resolved.addons.iter().filter(|addon| addon.create_namespace).map(|addon| &addon.namespace.value);
-    let of_releases = resolved.addons.iter().zip(&target.helm_release_namespaces);
-    let of_releases = of_releases
-        .filter(|(addon, namespace)| addon.namespace.value != *namespace && target.remote.is_none())
-        .map(|(_, namespace)| namespace);
-    let objects =
-        || resolved.addons.iter().flat_map(|addon| &addon.resources).flat_map(|resource| &resource.objects);
     let mut documents = Documents::default();
-    for name in of_addons.chain(of_releases).collect::<BTreeSet<_>>() {
+    for name in needed_namespaces(resolved, target) {
         let metadata = resolved.namespace_metadata.get(name);
-        let has_other_owner = *name == target.system_namespace && target.remote.is_none()
-            || objects().any(|object| object.id.is_namespace() && object.id.name == name);
-        if let Some(first) = metadata
-            .filter(|_| has_other_owner)
-            .and_then(|metadata| metadata.entries().first()?.value.entries().first())
-        {
-            report.push(
-                Diagnostic::new(Code::Unsupported, format!("the namespace {name} is defined by Flux's bootstrap or by a resource, so `namespaceMetadata` cannot reach it"))
-                    .at(first.value.span)
-                    .help("set the labels and annotations where the namespace is defined"),
-            );
+        if is_defined_elsewhere(name, resolved, target) {
+            if let Some(metadata) = metadata {
+                reject_unreachable_metadata(name, metadata, report);
+            }
+            continue;
         }
-        if has_other_owner || metadata.is_none() && BUILT_IN_NAMESPACES.contains(&name.as_str()) {
+        if metadata.is_none() && BUILT_IN_NAMESPACES.contains(&name.as_str()) {
             continue;
         }
         let mut namespace =
@@ -51,12 +37,54 @@ pub fn render(resolved: &Resolved<'_>, target: &FluxTarget, report: &mut Report)
     documents
 }
 
-/// The root applies to the hub, so the cluster's namespaces need a stage. Returns its name.
+/// Returns the namespaces that addons ask for, and those of HelmReleases that are on the cluster itself.
+fn needed_namespaces<'a>(resolved: &'a Resolved<'_>, target: &'a FluxTarget) -> BTreeSet<&'a Text> {
+    let mut names = BTreeSet::new();
+    for addon in resolved.addons.iter().filter(|addon| addon.create_namespace) {
+        names.insert(&addon.namespace.value);
+    }
+    if target.remote.is_none() {
+        for (addon, namespace) in resolved.addons.iter().zip(&target.helm_release_namespaces) {
+            if addon.namespace.value != *namespace {
+                names.insert(namespace);
+            }
+        }
+    }
+    names
+}
+
+/// Returns whether Flux's bootstrap or a resource defines a namespace. A second definition of Flux's
+/// own would break the root.
+fn is_defined_elsewhere(name: &Text, resolved: &Resolved<'_>, target: &FluxTarget) -> bool {
+    if *name == target.system_namespace && target.remote.is_none() {
+        return true;
+    }
+    let resources = resolved.addons.iter().flat_map(|addon| &addon.resources);
+    resources
+        .flat_map(|resource| &resource.objects)
+        .any(|object| object.id.is_namespace() && object.id.name == name)
+}
+
+fn reject_unreachable_metadata(name: &Text, metadata: &Node, report: &mut Report) {
+    if let Some(section) = metadata.entries().first()
+        && let Some(first) = section.value.entries().first()
+    {
+        let message = format!(
+            "the namespace {name} is defined by Flux's bootstrap or by a resource, \
+             so `namespaceMetadata` cannot reach it"
+        );
+        let help = "set the labels and annotations where the namespace is defined";
+        report.push(Diagnostic::new(Code::Unsupported, message).at(first.value.span).help(help));
+    }
+}
+
+/// Adds a stage for the Namespaces and returns its name. A cluster under a hub needs one, since the root
+/// applies to the hub.
 pub fn add_stage(context: &mut Context<'_>, namespaces: Documents, sync: &mut Documents) -> String {
     let folder = RelPath::new("_namespaces");
-    let mut kustomization = kustomization::own(context, NAMESPACES, &folder, &[]);
+    let mut kustomization = kustomization::without_addon(context, NAMESPACES, &folder, &[]);
     kustomization.set_path(&["spec", "deletionPolicy"], "Orphan");
-    context.aim(&mut kustomization);
+    context.set_kube_config(&mut kustomization);
     sync.push(&kustomization, Span::GENERATED, context.report);
     stage::write_for_cluster(context, &folder, "namespaces.yaml", namespaces, Vec::new());
     context.name(NAMESPACES)

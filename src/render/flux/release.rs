@@ -1,4 +1,4 @@
-//! An addon's HelmReleases, with their sources and values.
+//! This module renders an addon's HelmReleases, with their sources and values.
 
 use super::stage::mangled_by_kustomize;
 use super::{Context, INTERVAL, drift, keep, keep_dependencies, source};
@@ -10,7 +10,7 @@ use crate::resolve::{Addon, Release, names};
 use crate::yaml::{Node, Text, emit, map};
 
 const KIND: &str = "HelmRelease";
-/// The fields of an addon's `helmRelease` patch that are about its own chart, and skip its extra ones.
+/// These fields of an addon's `helmRelease` patch are about its own chart, so its extra charts skip them.
 const OWN_CHART_ONLY: [[&str; 2]; 6] = [
     ["metadata", "name"],
     ["spec", "releaseName"],
@@ -20,23 +20,25 @@ const OWN_CHART_ONLY: [[&str; 2]; 6] = [
     ["spec", "valuesFrom"],
 ];
 
+/// Returns the objects of an addon's chart stage, and the marker's record of each release.
 pub fn render<'a>(
     context: &mut Context<'a>,
     addon: &'a Addon,
     namespace: &Text,
 ) -> (Documents, Vec<InstalledRelease>) {
-    let (mut documents, mut installed) = (Documents::default(), Vec::new());
+    let mut documents = Documents::default();
+    let mut installed = Vec::new();
+    // Extra charts wait for the addon's own HelmRelease.
     let mut follows = Vec::new();
     for release in &addon.releases {
-        let name = release
-            .extra
-            .as_ref()
-            .map_or_else(|| addon.name.to_string(), |extra| format!("{}-{extra}", addon.name));
-        let name = context.name(&name);
+        let name = match &release.extra {
+            Some(extra) => context.name(&format!("{}-{extra}", addon.name)),
+            None => context.name(&addon.name),
+        };
         let Some(chart) = source::render(context, addon, release, &name, namespace) else { continue };
         let mut object = context.object("helm.toolkit.fluxcd.io/v2", KIND, &name, namespace, Some(addon));
         object.set_path(&["spec"], spec(context, addon, release, chart.reference, &follows));
-        context.aim(&mut object);
+        context.set_kube_config(&mut object);
         let values_map = needs_config_map(&release.values)
             .then(|| values_config_map(context, addon, release, &name, namespace));
         if values_map.is_none() && !release.values.entries().is_empty() {
@@ -51,8 +53,10 @@ pub fn render<'a>(
             context.claim("ConfigMap", values_map, addon);
         }
         context.claim(KIND, &object, addon);
-        if release.extra.is_none() {
-            follows.extend(object.written_at(&["metadata", "name"]).map(str::to_owned));
+        if release.extra.is_none()
+            && let Some(name) = object.written_at(&["metadata", "name"])
+        {
+            follows.push(name.to_owned());
         }
         let record = installed_release(release, &object);
         context
@@ -77,7 +81,10 @@ fn spec(
     follows: &[String],
 ) -> Node {
     // Flux's other way to retry uninstalls between attempts. By default it never upgrades CRDs.
-    let upgrade = map! { "crds" => "CreateReplace", "strategy" => map! { "name" => "RetryOnFailure", "retryInterval" => "2m" } };
+    let upgrade = map! {
+        "crds" => "CreateReplace",
+        "strategy" => map! { "name" => "RetryOnFailure", "retryInterval" => "2m" },
+    };
     let mut install = upgrade.clone();
     if addon.create_namespace {
         install.set_path(&["createNamespace"], true);
@@ -101,28 +108,35 @@ fn spec(
     spec
 }
 
+/// Returns the addon's patches that apply to this release, followed by the release's own.
 fn patches(addon: &Addon, release: &Release) -> Vec<Node> {
-    let inherited = addon.helm_release_patches.iter().map(|patch| {
-        let mut patch = patch.clone();
-        for [section, key] in OWN_CHART_ONLY.iter().filter(|_| release.extra.is_some()) {
-            patch.remove_path(&[section, key]);
-            patch.remove_path(&[section, &format!("{key}+")]);
+    let mut patches = addon.helm_release_patches.clone();
+    if release.extra.is_some() {
+        for patch in &mut patches {
+            for [section, key] in OWN_CHART_ONLY {
+                patch.remove_path(&[section, key]);
+                patch.remove_path(&[section, &format!("{key}+")]);
+            }
         }
-        patch
-    });
-    inherited.chain(release.helm_release_patches.iter().cloned()).collect()
+    }
+    patches.extend_from_slice(&release.helm_release_patches);
+    patches
 }
 
 fn reject_patched_nulls(patches: &[Node]) -> Result<()> {
-    let mut patched = patches.iter().filter_map(|patch| patch.get_path(&["spec", "values"]));
-    patched.find(|values| !values.is_blank() && needs_config_map(values)).map_or(Ok(()), |values| {
-        Err(Diagnostic::new(Code::InvalidPatch, "a null in a patch's `spec.values` would not reach Helm")
-            .at(values.span)
-            .help("move these to the addon's `values`"))
-    })
+    for values in patches.iter().filter_map(|patch| patch.get_path(&["spec", "values"])) {
+        if !values.is_blank() && needs_config_map(values) {
+            let message = "a null in a patch's `spec.values` would not reach Helm";
+            return Err(Diagnostic::new(Code::InvalidPatch, message)
+                .at(values.span)
+                .help("move these to the addon's `values`"));
+        }
+    }
+    Ok(())
 }
 
-/// Inline, a null can be lost in server-side apply, and kustomize mangles some text.
+/// Returns whether values must go into a ConfigMap. Inline, a null can be lost in server-side apply, and
+/// kustomize mangles some text.
 fn needs_config_map(values: &Node) -> bool {
     let mut has_null = false;
     values.walk(&mut |_, node| has_null |= node.is_null());
@@ -143,8 +157,10 @@ fn values_config_map(
     object
 }
 
-/// Added after the patches, so that a user's own `valuesFrom` cannot displace it. It takes the rank
-/// of inline values: above whole documents, and below single values with a `targetPath`.
+/// Adds the ConfigMap to `valuesFrom`, with the rank of inline values: above whole documents, and below
+/// single values with a `targetPath`.
+///
+/// This comes after the patches, so that a user's own `valuesFrom` cannot displace it.
 fn read_values_from(object: &mut Node, values_map: &Node) {
     const PATH: [&str; 2] = ["spec", "valuesFrom"];
     let mut references = object.get_path(&PATH).and_then(Node::as_list).unwrap_or(&[]).to_vec();
@@ -152,17 +168,17 @@ fn read_values_from(object: &mut Node, values_map: &Node) {
         .iter()
         .position(|reference| reference.get("targetPath").is_some())
         .unwrap_or(references.len());
-    references.insert(at, map! { "kind" => "ConfigMap", "name" => values_map.written_at(&["metadata", "name"]).unwrap_or_default() });
+    let name = values_map.written_at(&["metadata", "name"]).unwrap_or_default();
+    references.insert(at, map! { "kind" => "ConfigMap", "name" => name });
     object.set_path(&PATH, references);
 }
 
-/// Read from the finished object, since a patch can change any of it.
+/// Returns the marker's record of a release. It is read from the finished HelmRelease, since a patch can
+/// change any of it.
 fn installed_release(release: &Release, object: &Node) -> InstalledRelease {
     let text = |path: &[&str]| object.written_at(path);
-    let (name, namespace) = (
-        text(&["metadata", "name"]).unwrap_or_default(),
-        text(&["metadata", "namespace"]).unwrap_or_default(),
-    );
+    let name = text(&["metadata", "name"]).unwrap_or_default();
+    let namespace = text(&["metadata", "namespace"]).unwrap_or_default();
     let target = text(&["spec", "targetNamespace"]);
     let default_name = || target.map_or_else(|| name.into(), |target| format!("{target}-{name}").into());
     let patched_chart =

@@ -1,4 +1,4 @@
-//! The Flux source of a chart, and how its HelmRelease refers to it.
+//! This module renders the Flux source of a chart, and the reference to it that a HelmRelease holds.
 
 use super::{Context, INTERVAL};
 use crate::diagnostic::{Code, Diagnostic, Result, Spanned};
@@ -10,10 +10,11 @@ use crate::yaml::{Node, Text, map};
 
 const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
 
-pub struct Chart {
-    /// `None` for a local chart, which comes with the output.
+/// A `FluxChart` holds what Flux needs in order to find one chart.
+pub struct FluxChart {
+    /// A local chart has no source object, since it comes with the output.
     pub source: Option<Node>,
-    /// The key and value for the HelmRelease's `spec`.
+    /// This key and value go into the HelmRelease's `spec`.
     pub reference: (&'static str, Node),
 }
 
@@ -23,12 +24,16 @@ pub fn render<'a>(
     release: &Release,
     name: &str,
     namespace: &str,
-) -> Option<Chart> {
+) -> Option<FluxChart> {
     let patches = fields::source_patches(&release.source_patches, true);
     let refer = |kind: &str| map! { "kind" => kind, "name" => name };
     let (kind, spec, reference) = match &release.source {
         ChartSource::Http { url, chart, version } => {
-            let template = map! { "chart" => &chart.value, "version" => &version.value, "sourceRef" => refer("HelmRepository") };
+            let template = map! {
+                "chart" => &chart.value,
+                "version" => &version.value,
+                "sourceRef" => refer("HelmRepository"),
+            };
             (
                 "HelmRepository",
                 map! { "interval" => "1h", "url" => url },
@@ -49,8 +54,8 @@ pub fn render<'a>(
             ("OCIRepository", spec, ("chartRef", refer("OCIRepository")))
         }
         ChartSource::Git { url, path, reference } => {
-            let (url, reference) =
-                (context.report.check(git_url(url))?, context.report.check(git_reference(reference))?);
+            let url = context.report.check(git_url(url))?;
+            let reference = context.report.check(git_reference(reference))?;
             (
                 "GitRepository",
                 map! { "interval" => INTERVAL, "url" => url, "ref" => reference },
@@ -60,27 +65,36 @@ pub fn render<'a>(
         ChartSource::Local(chart) => {
             let path = context.tree.add_chart(addon, release, chart);
             let target = context.target;
-            let root = map! { "kind" => "GitRepository", "name" => &target.source_name, "namespace" => &target.system_namespace };
+            let root = map! {
+                "kind" => "GitRepository",
+                "name" => &target.source_name,
+                "namespace" => &target.system_namespace,
+            };
             if let Some(patch) = patches.first() {
-                context.report.push(
-                    Diagnostic::new(Code::InvalidPatch, format!("the local chart of `{}` has no source of its own to patch", addon.name))
-                        .at(patch.span)
-                        .help("it is read from the repository that holds the output: remove `source` for this addon"),
-                );
+                let message =
+                    format!("the local chart of `{}` has no source of its own to patch", addon.name);
+                let help =
+                    "it is read from the repository that holds the output: remove `source` for this addon";
+                context.report.push(Diagnostic::new(Code::InvalidPatch, message).at(patch.span).help(help));
             }
-            return Some(Chart { source: None, reference: chart_in_git(&path, root) });
+            return Some(FluxChart { source: None, reference: chart_in_git(&path, root) });
         }
     };
     let mut source = context.object("source.toolkit.fluxcd.io/v1", kind, name, namespace, Some(addon));
     source.set_path(&["spec"], spec);
     fields::apply(&mut source, kind, &[], &patches, context.report);
     context.claim(kind, &source, addon);
-    Some(Chart { source: Some(source), reference })
+    Some(FluxChart { source: Some(source), reference })
 }
 
-/// Without `Revision`, only a change to the chart's version would be deployed.
+/// Returns the reference to a chart in git. Without `Revision`, only a change to the chart's version would
+/// be deployed.
 fn chart_in_git(path: &RelPath, source: Node) -> (&'static str, Node) {
-    let template = map! { "chart" => format!("./{}", path.as_str()), "reconcileStrategy" => "Revision", "sourceRef" => source };
+    let template = map! {
+        "chart" => format!("./{}", path.as_str()),
+        "reconcileStrategy" => "Revision",
+        "sourceRef" => source,
+    };
     ("chart", map! { "spec" => template })
 }
 

@@ -1,4 +1,4 @@
-//! The folder that one Kustomization applies.
+//! This module writes the folder of a stage, which one Kustomization applies.
 
 use super::{Context, keep};
 use crate::diagnostic::{Code, Diagnostic, Span};
@@ -9,22 +9,27 @@ use crate::yaml::{Node, emit_documents, map};
 
 /// Writes `documents` as `file`, if there are any, and a kustomization.yaml that lists it and `others`.
 pub fn write(tree: &mut Tree, folder: &RelPath, file: &str, documents: Documents, mut others: Vec<String>) {
-    if !documents.0.is_empty() {
+    if !documents.is_empty() {
         tree.add(folder.join(file), documents.0, true);
         others.insert(0, file.to_owned());
     }
     add_index(tree, folder, &index(others));
 }
 
-/// `resources` must be there even when it is empty.
+/// Returns the content of a kustomization.yaml. It must have `resources` even when that is empty.
 fn index(resources: Vec<String>) -> Node {
-    map! { "apiVersion" => "kustomize.config.k8s.io/v1beta1", "kind" => "Kustomization", "resources" => Node::from_iter(resources) }
+    map! {
+        "apiVersion" => "kustomize.config.k8s.io/v1beta1",
+        "kind" => "Kustomization",
+        "resources" => Node::from_iter(resources),
+    }
 }
 
 fn add_index(tree: &mut Tree, folder: &RelPath, index: &Node) {
     tree.add(folder.join("kustomization.yaml"), emit_documents(HEADER, [index]), false);
 }
 
+/// Writes the folder of an addon's resources of one phase.
 pub fn resources(
     context: &mut Context<'_>,
     addon: &Addon,
@@ -32,27 +37,26 @@ pub fn resources(
     folder: &RelPath,
     kustomization: &Node,
 ) {
-    let (mut documents, mut sealed_folders) = (Documents::default(), Vec::new());
+    let mut documents = Documents::default();
+    let mut encrypted_folders = Vec::new();
     for resource in addon.resources.iter().filter(|resource| resource.phase == phase) {
         if let Some(encrypted) = &resource.encrypted {
             if kustomization.get_path(&["spec", "decryption"]).is_none() {
-                let help = "set `flux: {decryption: {provider: sops, secretRef: {name: NAME}}}` in one of the cluster's layers";
+                let help = "set `flux: {decryption: {provider: sops, secretRef: {name: \
+                     NAME}}}` in one of the cluster's layers";
                 context.report.push(sops_error(&resource.name, help));
             }
-            let name = format!("sops-{}", sealed_folders.len() + 1);
-            sealed_folder(context, addon, resource, encrypted, &folder.join(&name));
-            sealed_folders.push(name);
+            let name = format!("sops-{}", encrypted_folders.len() + 1);
+            write_encrypted_folder(context, addon, resource, encrypted, &folder.join(&name));
+            encrypted_folders.push(name);
             continue;
         }
         for object in &resource.objects {
-            context.report.extend(mangled_by_kustomize(&object.manifest).map(|span| {
-                Diagnostic::new(
-                    Code::Unsupported,
-                    "Flux's kustomize cannot carry this control character or `<<` key",
-                )
-                .at(span)
-                .help("remove it, or encode the text in base64, as in a ConfigMap's `binaryData`")
-            }));
+            if let Some(span) = mangled_by_kustomize(&object.manifest) {
+                let message = "Flux's kustomize cannot carry this control character or `<<` key";
+                let help = "remove it, or encode the text in base64, as in a ConfigMap's `binaryData`";
+                context.report.push(Diagnostic::new(Code::Unsupported, message).at(span).help(help));
+            }
             let mut manifest = object.manifest.clone();
             if is_kept(addon, object) {
                 keep(&mut manifest);
@@ -60,10 +64,11 @@ pub fn resources(
             documents.push(&manifest, object.manifest.span, context.report);
         }
     }
-    write_for_cluster(context, folder, "resources.yaml", documents, sealed_folders);
+    write_for_cluster(context, folder, "resources.yaml", documents, encrypted_folders);
 }
 
-/// Under a hub, these objects are not for the cluster that runs Flux, so `render` does not print them.
+/// Writes a folder whose objects go to the cluster itself. Under a hub that is not the cluster that runs
+/// Flux, so `render` does not print them.
 pub fn write_for_cluster(
     context: &mut Context<'_>,
     folder: &RelPath,
@@ -73,13 +78,16 @@ pub fn write_for_cluster(
 ) {
     let start = context.tree.files.len();
     write(context.tree, folder, file, documents, others);
-    context.tree.files[start..]
-        .iter_mut()
-        .for_each(|file| file.is_applied &= context.target.remote.is_none());
+    if context.target.remote.is_some() {
+        for file in &mut context.tree.files[start..] {
+            file.is_applied = false;
+        }
+    }
 }
 
-/// The encrypted file stays as it is. Kustomize adds what stackgen writes into other manifests.
-fn sealed_folder(
+/// Writes a SOPS resource to a folder of its own. The encrypted file stays as it is, and kustomize adds
+/// what stackgen writes into other manifests.
+fn write_encrypted_folder(
     context: &mut Context<'_>,
     addon: &Addon,
     resource: &Resource,
@@ -119,7 +127,8 @@ fn sealed_folder(
     add_index(context.tree, folder, &index);
 }
 
-/// Kustomize drops a `<<` key, and on its way through JSON fails on or changes some control characters.
+/// Returns the place of data that kustomize would damage. It drops a `<<` key, and on its way through JSON
+/// fails on or changes some control characters.
 pub fn mangled_by_kustomize(data: &Node) -> Option<Span> {
     let has_control = |text: &str| {
         text.bytes().any(|byte| byte >= 0x7f)

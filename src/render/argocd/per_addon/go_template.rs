@@ -1,5 +1,5 @@
-//! Go templates that Argo CD evaluates against a cluster's Secret. None of them can fail, since one
-//! failure would stop the ApplicationSet for every cluster.
+//! This module writes the Go templates that Argo CD evaluates against a cluster's Secret. None of them can
+//! fail, since one failure would stop the ApplicationSet for every cluster.
 
 use std::collections::BTreeSet;
 
@@ -10,14 +10,15 @@ use crate::resolve::symbolic::{
 };
 use crate::yaml::{Node, Value, emit, inline};
 
-/// Noncharacters, which the emitter quotes and leaves as they are.
+/// A slot's number stands between these two noncharacters, which the emitter quotes and leaves as they are.
 const SLOT: [char; 2] = ['\u{fdd0}', '\u{fdd1}'];
 
+/// Returns a template that yields `text` as it is.
 pub fn literal(text: &str) -> String {
     text.replace("{{", "{{ \"{{\" }}")
 }
 
-/// JSON's strings are also Go's.
+/// Returns `text` as a Go string. JSON's strings are also Go's.
 fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
@@ -26,23 +27,25 @@ fn variable(section: Section) -> String {
     format!("${}s", section.noun())
 }
 
-/// Declares the variables that `template` uses. Through JSON, since `hasKey` and `dig` refuse a map of strings.
-pub fn complete(template: &str) -> String {
-    let used = [Section::Labels, Section::Annotations]
-        .into_iter()
-        .filter(|section| template.contains(&variable(*section)));
-    let declarations = used.map(|section| {
-        format!(
-            "{{{{ {} := get .metadata \"{}s\" | default dict | toJson | fromJson -}}}}\n",
-            variable(section),
-            section.noun()
-        )
-    });
-    declarations.chain([template.to_owned()]).collect()
+/// Returns `template` after declarations of the variables that it uses. They go through JSON, since
+/// `hasKey` and `dig` refuse a map of strings.
+pub fn with_variables(template: &str) -> String {
+    let mut declarations = String::new();
+    for section in [Section::Labels, Section::Annotations] {
+        let variable = variable(section);
+        if template.contains(&variable) {
+            let noun = section.noun();
+            declarations += &format!(
+                "{{{{ {variable} := get .metadata \"{noun}s\" | default dict | toJson | fromJson -}}}}\n"
+            );
+        }
+    }
+    declarations + template
 }
 
 fn test(Question { field, equals }: &Question) -> String {
-    let (map, key) = (variable(field.section), quoted(&field.key));
+    let map = variable(field.section);
+    let key = quoted(&field.key);
     match equals.as_deref() {
         None => format!("(hasKey {map} {key})"),
         Some("") => format!("(and (hasKey {map} {key}) (empty (get {map} {key})))"),
@@ -50,12 +53,14 @@ fn test(Question { field, equals }: &Question) -> String {
     }
 }
 
+/// Returns a Go condition that holds if the Secret has any of these fields.
 pub fn has_any(fields: &[SecretField]) -> String {
     let tests: Vec<String> =
         fields.iter().map(|field| test(&Question { field: field.clone(), equals: None })).collect();
     if let [only] = tests.as_slice() { only.clone() } else { format!("(or {})", tests.join(" ")) }
 }
 
+/// Returns a template that yields `yes` if the Go condition `test` holds, and `no` otherwise.
 pub fn choice(test: &str, yes: &str, no: &str) -> String {
     if yes == no {
         yes.to_owned()
@@ -64,34 +69,40 @@ pub fn choice(test: &str, yes: &str, no: &str) -> String {
     }
 }
 
-/// Yields the template whose assumptions hold. They come from one exploration, so they form a tree.
+/// Returns a template that yields the branch whose assumptions hold. The branches come from one
+/// exploration, so their assumptions form a tree.
 pub fn decision(branches: &[(&[Assumption], &str)], otherwise: &str) -> String {
     let Some((assumed, template)) = branches.first() else { return otherwise.to_owned() };
     let Some(Assumption { question, .. }) = assumed.first() else { return (*template).to_owned() };
     let side = |holds: bool| {
-        let rest = branches.iter().filter_map(|(assumed, template)| {
-            assumed.split_first().filter(|(first, _)| first.holds == holds).map(|(_, rest)| (rest, *template))
-        });
-        decision(&rest.collect::<Vec<_>>(), otherwise)
+        let mut remaining = Vec::new();
+        for (assumed, template) in branches {
+            if let Some((first, rest)) = assumed.split_first()
+                && first.holds == holds
+            {
+                remaining.push((rest, *template));
+            }
+        }
+        decision(&remaining, otherwise)
     };
     choice(&test(question), &side(true), &side(false))
 }
 
-/// Turns data with placeholders into a template that yields it as YAML.
-pub struct Writer<'a> {
+/// A `TemplateWriter` turns data with placeholders into a template that yields it as YAML.
+pub struct TemplateWriter<'a> {
     symbolic: &'a SymbolicCluster,
-    /// Each yields one line.
+    /// A slot stands for a part of the data that depends on the Secret. Its template yields one line.
     slots: Vec<String>,
-    /// Of each of these lists, the Secret must have one.
-    pub needed: BTreeSet<Vec<SecretField>>,
+    /// The Secret must have at least one field of each of these lists.
+    pub required: BTreeSet<Vec<SecretField>>,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> TemplateWriter<'a> {
     pub fn new(symbolic: &'a SymbolicCluster) -> Self {
-        Self { symbolic, slots: Vec::new(), needed: BTreeSet::new() }
+        Self { symbolic, slots: Vec::new(), required: BTreeSet::new() }
     }
 
-    /// A Go expression for the text.
+    /// Returns a Go expression that yields `text`, with its placeholders read from the Secret.
     pub fn expression(&mut self, text: &str) -> String {
         let pieces = self.symbolic.pieces(text).into_iter().map(|piece| match piece {
             TextPiece::Literal(literal) => quoted(literal),
@@ -106,7 +117,7 @@ impl<'a> Writer<'a> {
 
     fn read(&mut self, Reading { fields, otherwise }: &Reading) -> String {
         if matches!(otherwise, Otherwise::Fail) {
-            self.needed.insert(fields.clone());
+            self.required.insert(fields.clone());
         }
         let last = match otherwise {
             Otherwise::ClusterName => ".name".to_owned(),
@@ -118,7 +129,7 @@ impl<'a> Writer<'a> {
         })
     }
 
-    /// What must hold for a key or item with this text to be there.
+    /// Returns the Go conditions that must hold for a key or item with this text to be there.
     fn conditions(&self, text: Option<&str>) -> Vec<String> {
         let pieces = self.symbolic.pieces(text.unwrap_or_default()).into_iter();
         let optional = pieces.filter_map(|piece| match piece {
@@ -128,7 +139,8 @@ impl<'a> Writer<'a> {
         optional.collect()
     }
 
-    /// Go's quoting is also YAML's, and unlike JSON's it escapes all that YAML would fold or refuse.
+    /// Returns a template of a YAML string. Go's quoting is also YAML's, and unlike JSON's it escapes all
+    /// that YAML would fold or refuse.
     fn string(&mut self, text: &str) -> String {
         if has_placeholder(text) {
             format!("{{{{ quote {} }}}}", self.expression(text))
@@ -147,9 +159,10 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// In flow style, a collection stays one when all its members are left out. In block style it would be null.
+    /// Returns a template of `node` in flow style, where a collection stays one when all its children are
+    /// left out. In block style it would become null.
     fn flow(&mut self, node: &Node) -> Result<String> {
-        let (members, brackets): (Vec<(Option<&str>, &Node)>, _) = match &node.value {
+        let (children, brackets): (Vec<(Option<&str>, &Node)>, _) = match &node.value {
             Value::Scalar(scalar) if scalar.text.contains(SLOT[0]) => {
                 return Err(Diagnostic::new(
                     Code::Layout,
@@ -166,25 +179,23 @@ impl<'a> Writer<'a> {
             ),
         };
         let mut text = format!("{} ", brackets[0]);
-        for (key, value) in members {
-            let member = format!(
-                "{}{}, ",
-                key.map(|key| self.string(key) + ": ").unwrap_or_default(),
-                self.flow(value)?
-            );
-            text += &match [self.conditions(key), self.conditions(value.as_string())].concat().as_slice() {
-                [] => member,
-                [only] => format!("{{{{ if {only} }}}}{member}{{{{ end }}}}"),
-                all => format!("{{{{ if and {} }}}}{member}{{{{ end }}}}", all.join(" ")),
+        for (key, value) in children {
+            let key_text = key.map(|key| self.string(key) + ": ").unwrap_or_default();
+            let child = format!("{key_text}{}, ", self.flow(value)?);
+            let conditions = [self.conditions(key), self.conditions(value.as_string())].concat();
+            text += &match conditions.as_slice() {
+                [] => child,
+                [only] => format!("{{{{ if {only} }}}}{child}{{{{ end }}}}"),
+                all => format!("{{{{ if and {} }}}}{child}{{{{ end }}}}", all.join(" ")),
             };
         }
         Ok(text + brackets[1])
     }
 
-    /// The same data, with a slot for each part that depends on the Secret. It can be emitted, and
+    /// Returns the same data, with a slot for each part that depends on the Secret. It can be emitted, and
     /// that text put in the data that `finish` gets.
     pub fn with_slots(&mut self, node: &Node) -> Result<Node> {
-        let is_optional = |member: &Node| !self.conditions(member.as_string()).is_empty();
+        let is_optional = |child: &Node| !self.conditions(child.as_string()).is_empty();
         let is_slot = node.as_string().is_some_and(has_placeholder)
             || node.as_list().is_some_and(|items| items.iter().any(is_optional))
             || node.entries().iter().any(|entry| has_placeholder(&entry.key) || is_optional(&entry.value));
@@ -203,6 +214,7 @@ impl<'a> Writer<'a> {
         Ok(filled)
     }
 
+    /// Returns the template of `node`, with every slot filled in.
     pub fn finish(&mut self, node: &Node) -> Result<String> {
         let mut text = literal(&emit(&self.with_slots(node)?));
         for (at, slot) in self.slots.iter().enumerate() {
@@ -220,7 +232,7 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// Always quoted, since a plain `a:b` means something else in flow style to some readers.
+/// Returns `text` as a quoted YAML string, since some readers take a plain `a:b` in flow style for a map.
 fn quoted_for_yaml(text: &str) -> String {
     let written = inline(&text.into());
     if written.starts_with('"') { written } else { format!("\"{written}\"") }

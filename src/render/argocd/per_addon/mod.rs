@@ -1,14 +1,15 @@
-//! One ApplicationSet for each addon of a hub. A cluster with a file is a list element that holds its
-//! finished Application. Cluster generators serve all others.
+//! The per-addon layout gives a hub one ApplicationSet for each addon. A declared cluster, which has a
+//! file, is a list element that holds its finished Application. Cluster generators serve the discovered
+//! clusters, which Argo CD knows only by their Secrets.
 
+mod application_template;
 mod generators;
 pub mod go_template;
-mod outcome;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use generators::{DeclaredClusters, DiscoveredClusters};
-pub use outcome::ApplicationTemplate;
+pub use application_template::ApplicationTemplate;
+use generators::{ClassTemplates, DeclaredClusters, DiscoveredClusters, templates_of};
 
 use super::application::Application;
 use super::{ADDON_LABEL, APPLICATION_SET_FILE, CLUSTER_LABEL, add_hub_file, set_object};
@@ -21,34 +22,41 @@ use crate::resolve::per_addon::ClusterClass;
 use crate::resolve::{Destination, names};
 use crate::yaml::{Node, Text, emit, map};
 
-/// What a hub's ApplicationSets need to know of a cluster that has a file.
+/// A `HubCluster` is what a hub's ApplicationSets need to know of one declared cluster.
 pub struct HubCluster {
     pub cluster: Text,
-    /// `None` under Flux.
+    /// These are the cluster's hub and its destination there. A Flux cluster has neither.
     pub place: Option<(Text, Destination)>,
-    /// `None` under any other layout.
+    /// Only a cluster with the per-addon layout contributes to the hub's output.
     pub contribution: Option<HubContribution>,
 }
 
+impl HubCluster {
+    /// Returns the cluster's destination, if `hub` is the one that serves it.
+    fn destination_on(&self, hub: &Text) -> Option<&Destination> {
+        let (own_hub, destination) = self.place.as_ref()?;
+        (own_hub == hub).then_some(destination)
+    }
+}
+
+/// A `HubContribution` holds what one declared cluster adds to its hub's output.
 pub struct HubContribution {
     pub namespace: Text,
     pub secret: Option<Node>,
-    /// By addon.
+    /// Each addon's name is paired with the cluster's list element in that addon's ApplicationSet.
     pub elements: Vec<(Text, Node)>,
 }
 
-pub(super) fn element(
-    cluster: &str,
-    Application { addon, name, object, .. }: &Application<'_>,
-) -> (Text, Node) {
+/// Returns the addon's name and the list element that carries a declared cluster's Application.
+pub(super) fn element(cluster: &str, application: &Application<'_>) -> (Text, Node) {
+    let Application { addon, name, object, .. } = application;
     let mut patch = labelled(object.clone(), cluster, &addon.name);
     let project = patch.remove_path(&["spec", "project"]).unwrap_or_default();
-    (
-        addon.name.value.clone(),
-        map! { "values" => map! { "name" => &name.value, "project" => project, "patch" => patch } },
-    )
+    let values = map! { "name" => &name.value, "project" => project, "patch" => patch };
+    (addon.name.value.clone(), map! { "values" => values })
 }
 
+/// Returns the Application with stackgen's labels and without its name, which the template sets.
 fn labelled(mut application: Node, cluster: &str, addon: &str) -> Node {
     application.remove_path(&["metadata", "name"]);
     for (label, value) in [(CLUSTER_LABEL, cluster), (ADDON_LABEL, addon)] {
@@ -74,110 +82,67 @@ fn hub_directory(hub: &str) -> RelPath {
     RelPath::new("rendered").join(output_name(hub)).join(OUTPUT_FOLDER)
 }
 
+/// `Hubs` renders the output of every hub that has the per-addon layout.
 pub struct Hubs<'a> {
     pub fleet: &'a Fleet<'a>,
-    /// All clusters that have a file.
+    /// These are all the declared clusters, whatever their hub or layout.
     pub members: &'a [HubCluster],
     pub classes: &'a [ClusterClass],
-    /// For each class.
+    /// Each cluster class has its Application templates here, in the order of `classes`.
     pub outcomes: &'a [Vec<ApplicationTemplate>],
-    /// The place that chooses the layout.
+    /// Problems are reported at this place, where the layout is chosen.
     pub origin: Span,
 }
 
 impl Hubs<'_> {
+    /// Returns one output for each hub, in the order of their names.
     pub fn render(&self, report: &mut Report) -> Vec<Rendered> {
-        let of_members = self
-            .members
-            .iter()
-            .filter_map(|member| Some((&member.place.as_ref()?.0, &member.contribution.as_ref()?.namespace)));
-        let of_classes = self
-            .outcomes
-            .iter()
-            .flatten()
-            .flat_map(|outcome| &outcome.hub)
-            .map(|(hub, namespace)| (hub, namespace));
-        let mut hubs = BTreeMap::new();
-        for (hub, namespace) in of_members.chain(of_classes).collect::<BTreeSet<_>>() {
-            if let Some(other) = hubs.insert(hub, namespace) {
+        let namespaces = self.namespaces_by_hub(report);
+        namespaces.into_iter().map(|(hub, namespace)| self.render_hub(hub, namespace, report)).collect()
+    }
+
+    /// Returns the namespace of each hub's Argo CD, and reports a hub whose clusters disagree on it.
+    fn namespaces_by_hub(&self, report: &mut Report) -> BTreeMap<&Text, &Text> {
+        let mut pairs = BTreeSet::new();
+        for cluster in self.members {
+            if let (Some((hub, _)), Some(contribution)) = (&cluster.place, &cluster.contribution) {
+                pairs.insert((hub, &contribution.namespace));
+            }
+        }
+        for template in self.outcomes.iter().flatten() {
+            if let Some((hub, namespace)) = &template.hub {
+                pairs.insert((hub, namespace));
+            }
+        }
+        let mut namespaces = BTreeMap::new();
+        for (hub, namespace) in pairs {
+            if let Some(other) = namespaces.insert(hub, namespace) {
+                let message = format!(
+                    "the clusters of the hub `{hub}` share ApplicationSets, but \
+                     `argocd.namespace` is both {other} and {namespace}"
+                );
                 report.push(
-                    Diagnostic::new(Code::Layout, format!("the clusters of the hub `{hub}` share ApplicationSets, but `argocd.namespace` is both {other} and {namespace}"))
+                    Diagnostic::new(Code::Layout, message)
                         .at(self.origin)
                         .help("give each Argo CD a hub name of its own"),
                 );
             }
         }
-        hubs.into_iter().map(|(hub, namespace)| self.hub(hub, namespace, report)).collect()
+        namespaces
     }
 
-    fn hub(&self, hub: &Text, namespace: &Text, report: &mut Report) -> Rendered {
+    fn render_hub(&self, hub: &Text, namespace: &Text, report: &mut Report) -> Rendered {
         let directory = hub_directory(hub);
-        let mut tree =
-            Tree { published_at: self.fleet.published_folder().join(&directory), files: Vec::new() };
-        let is_here = |member: &&HubCluster| member.place.as_ref().is_some_and(|(own, _)| own == hub);
-        let contributions = || self.members.iter().filter(is_here).flat_map(|member| &member.contribution);
-        let classes = self.classes.iter().zip(self.outcomes).filter(|(_, outcomes)| {
-            outcomes.iter().any(|outcome| outcome.hub.as_ref().is_some_and(|(own, _)| own == hub))
-        });
-        let classes: Vec<(&ClusterClass, Vec<&ApplicationTemplate>)> = classes
-            .map(|(class, outcomes)| {
-                (
-                    class,
-                    outcomes
-                        .iter()
-                        .filter(|outcome| outcome.hub.as_ref().is_none_or(|(own, _)| own == hub))
-                        .collect(),
-                )
-            })
-            .collect();
-        let outcomes = || classes.iter().flat_map(|(_, outcomes)| outcomes);
+        let classes = self.classes_on(hub);
+        let documents = self.secrets_and_sets(hub, namespace, &classes, report);
 
-        // Those of other hubs too: a Secret may be left over from before a move.
-        let mut declared = DeclaredClusters {
-            names: self.members.iter().map(|member| member.cluster.clone()).collect(),
-            ..DeclaredClusters::default()
-        };
-        for (_, destination) in self.members.iter().filter(is_here).flat_map(|member| &member.place) {
-            match destination {
-                Destination::Name(name) => declared.names.insert(name.clone()),
-                Destination::Server(server) => declared.servers.insert(server.clone()),
-            };
-        }
-        let mut elements: BTreeMap<&Text, Vec<Node>> =
-            outcomes().map(|outcome| (&outcome.addon, Vec::new())).collect();
-        for (addon, element) in contributions().flat_map(|contribution| &contribution.elements) {
-            elements.entry(addon).or_default().push(element.clone());
-        }
-        let mut documents = Documents::default();
-        for secret in contributions().flat_map(|contribution| &contribution.secret) {
-            documents.push(secret, self.origin, report);
-        }
-        for (addon, elements) in elements {
-            let of_addon = classes.iter().map(|(class, outcomes)| {
-                (*class, outcomes.iter().copied().filter(|outcome| outcome.addon == addon).collect())
-            });
-            let name = application_name(outcomes().copied().filter(|outcome| outcome.addon == addon), report);
-            let discovered = name.map(|name| {
-                DiscoveredClusters {
-                    addon,
-                    name,
-                    classes: of_addon.collect(),
-                    all_classes: self.classes,
-                    declared: &declared,
-                }
-                .generator()
-            });
-            let listed = (!elements.is_empty()).then(|| map! { "list" => map! { "elements" => elements } });
-            let generators: Vec<Node> = listed.into_iter().chain(discovered).collect();
-            if !generators.is_empty() {
-                self.add_set(addon, namespace, generators, &mut documents, report);
-            }
-        }
+        let mut tree = Tree::new(self.fleet.published_folder().join(&directory));
         tree.add(RelPath::new(APPLICATION_SET_FILE), documents.0, true);
         add_hub_file(self.fleet, hub, &format!("addons.{hub}"), &mut tree);
-        let charts: BTreeMap<_, _> =
-            outcomes().flat_map(|outcome| &outcome.files).map(|file| (&file.path, file)).collect();
-        tree.files.extend(charts.into_values().cloned());
+        let chart_files = templates_of(&classes).flat_map(|template| &template.files);
+        let by_path: BTreeMap<_, _> = chart_files.map(|file| (&file.path, file)).collect();
+        tree.files.extend(by_path.into_values().cloned());
+
         let header = Header {
             format: marker::FORMAT,
             fleet: self.fleet.settings.fleet_name().into(),
@@ -190,9 +155,83 @@ impl Hubs<'_> {
             connection: None,
             class: None,
         };
-        let addons = placements(classes.iter().map(|(class, outcomes)| (class.name(), outcomes.clone())));
-        let files = tree.files.iter().map(|file| file.path.clone()).collect();
-        Rendered { files: tree.files, marker: Marker { header, addons, files }, member: None }
+        let addons = placements(classes.into_iter().map(|(class, templates)| (class.name(), templates)));
+        let marker = Marker { header, addons, files: tree.paths() };
+        Rendered { files: tree.files, marker, member: None }
+    }
+
+    /// Returns the cluster classes that a hub serves. Each keeps its templates for that hub, and those
+    /// whose hub is not known.
+    fn classes_on(&self, hub: &Text) -> Vec<ClassTemplates<'_>> {
+        let is_on_hub =
+            |template: &ApplicationTemplate| template.hub.as_ref().is_some_and(|(own, _)| own == hub);
+        let mut classes = Vec::new();
+        for (class, templates) in self.classes.iter().zip(self.outcomes) {
+            if templates.iter().any(is_on_hub) {
+                let kept = templates.iter().filter(|template| template.hub.is_none() || is_on_hub(template));
+                classes.push((class, kept.collect()));
+            }
+        }
+        classes
+    }
+
+    /// Returns the clusters that a hub's cluster generators must leave out.
+    fn declared_clusters(&self, hub: &Text) -> DeclaredClusters {
+        let mut declared = DeclaredClusters::default();
+        for cluster in self.members {
+            // The names of other hubs' clusters count too: a Secret may be left over from before a move.
+            declared.names.insert(cluster.cluster.clone());
+            match cluster.destination_on(hub) {
+                Some(Destination::Name(name)) => declared.names.insert(name.clone()),
+                Some(Destination::Server(server)) => declared.servers.insert(server.clone()),
+                None => continue,
+            };
+        }
+        declared
+    }
+
+    /// Returns the Secrets of a hub's declared clusters, followed by one ApplicationSet for each addon.
+    fn secrets_and_sets(
+        &self,
+        hub: &Text,
+        namespace: &Text,
+        classes: &[ClassTemplates<'_>],
+        report: &mut Report,
+    ) -> Documents {
+        let mut documents = Documents::default();
+        let mut elements_by_addon: BTreeMap<&Text, Vec<Node>> =
+            templates_of(classes).map(|template| (&template.addon, Vec::new())).collect();
+        for cluster in self.members.iter().filter(|cluster| cluster.destination_on(hub).is_some()) {
+            let Some(contribution) = &cluster.contribution else { continue };
+            if let Some(secret) = &contribution.secret {
+                documents.push(secret, self.origin, report);
+            }
+            for (addon, element) in &contribution.elements {
+                elements_by_addon.entry(addon).or_default().push(element.clone());
+            }
+        }
+        let declared = self.declared_clusters(hub);
+        for (addon, elements) in elements_by_addon {
+            let mut generators = Vec::new();
+            if !elements.is_empty() {
+                generators.push(map! { "list" => map! { "elements" => elements } });
+            }
+            let classes = narrowed_to_addon(classes, addon);
+            if let Some(name) = application_name(&classes, report) {
+                let discovered = DiscoveredClusters {
+                    addon,
+                    name,
+                    classes: &classes,
+                    all_classes: self.classes,
+                    declared: &declared,
+                };
+                generators.push(discovered.generator());
+            }
+            if !generators.is_empty() {
+                self.add_set(addon, namespace, generators, &mut documents, report);
+            }
+        }
+        documents
     }
 
     fn add_set(
@@ -205,56 +244,83 @@ impl Hubs<'_> {
     ) {
         let template = map! {
             "metadata" => map! { "name" => "{{ .values.name }}" },
-            "spec" => map! { "project" => "{{ or (index .values \"fault\") .values.project }}", "destination" => Node::default() },
+            "spec" => map! {
+                "project" => "{{ or (index .values \"fault\") .values.project }}",
+                "destination" => Node::default(),
+            },
         };
-        let patch = "{{ if kindIs \"string\" .values.patch }}{{ .values.patch }}{{ else }}{{ toJson .values.patch }}{{ end }}";
+        let patch = "{{ if kindIs \"string\" .values.patch }}{{ .values.patch }}{{ else \
+             }}{{ toJson .values.patch }}{{ end }}";
         let name = Spanned::new(Text::from(format!("addon-{addon}")), self.origin);
         report.check(names::check(names::Rule::Object("ApplicationSet"), &name));
         let set = set_object(
-            map! { "name" => &name.value, "namespace" => namespace, "labels" => map! { ADDON_LABEL => addon } },
+            map! {
+                "name" => &name.value,
+                "namespace" => namespace,
+                "labels" => map! { ADDON_LABEL => addon },
+            },
             generators,
             template,
             patch,
         );
         let size = emit(&set).len();
         if size > MAX_OBJECT_BYTES {
-            return report.push(
-                Diagnostic::new(Code::Oversized, format!("the ApplicationSet {name} takes {} KiB, and the limit is {}", size >> 10, MAX_OBJECT_BYTES >> 10))
-                    .at(self.origin)
-                    .help("it holds the addon's values once for each cluster that has a file: give such clusters `argocd: {layout: perCluster}`"),
+            let message = format!(
+                "the ApplicationSet {name} takes {} KiB, and the limit is {}",
+                size >> 10,
+                MAX_OBJECT_BYTES >> 10
             );
+            let help = "it holds the addon's values once for each cluster that has a file: give \
+                 such clusters `argocd: {layout: perCluster}`";
+            report.push(Diagnostic::new(Code::Oversized, message).at(self.origin).help(help));
+            return;
         }
         documents.push(&set, self.origin, report);
     }
 }
 
-/// A held Application is found by its name, so that must follow from the Secret's name alone.
-fn application_name<'a>(
-    outcomes: impl Iterator<Item = &'a ApplicationTemplate>,
-    report: &mut Report,
-) -> Option<&'a str> {
-    let names: Vec<_> = outcomes.flat_map(|outcome| &outcome.name).collect();
-    let first = names.first()?;
-    let is_unfit = |name: &str| {
-        name != first.value || name.contains("(dig ") || !name.split([' ', ')']).any(|word| word == ".name")
-    };
-    match names.iter().find(|name| is_unfit(name)) {
-        None => Some(first),
-        Some(unfit) => report.check(Err(Diagnostic::new(Code::Layout, "under `perAddon`, an Application's name must be made of the cluster's name, and not vary with its labels or facts")
-            .at(unfit.span)
-            .help("set one `argocd.applicationName` for the hub, such as ${{ cluster.name }}-${{ addon.name }}"))),
+/// Returns every class, with only its templates for one addon.
+fn narrowed_to_addon<'a>(classes: &[ClassTemplates<'a>], addon: &Text) -> Vec<ClassTemplates<'a>> {
+    let mut narrowed = classes.to_vec();
+    for (_, templates) in &mut narrowed {
+        templates.retain(|template| template.addon == *addon);
     }
+    narrowed
 }
 
-/// Each addon's placements, with the classes that have them.
+/// Returns the Go expression that names an addon's Application on every discovered cluster.
+///
+/// An Application that is held as it is must be found by its name, so the name has to follow from
+/// the Secret's name alone.
+fn application_name<'a>(classes: &[ClassTemplates<'a>], report: &mut Report) -> Option<&'a str> {
+    let names: Vec<_> = templates_of(classes).filter_map(|template| template.name.as_ref()).collect();
+    let first = *names.first()?;
+    for name in names {
+        let reads_metadata = name.contains("(dig ");
+        let reads_cluster_name = name.split([' ', ')']).any(|word| word == ".name");
+        if name.value != first.value || reads_metadata || !reads_cluster_name {
+            let message = "under `perAddon`, an Application's name must be made of the cluster's \
+                 name, and not vary with its labels or facts";
+            let help =
+                "set one `argocd.applicationName` for the hub, such as ${{ cluster.name }}-${{ addon.name }}";
+            report.push(Diagnostic::new(Code::Layout, message).at(name.span).help(help));
+            return None;
+        }
+    }
+    Some(first)
+}
+
+/// Returns each distinct way in which an addon is installed, with the cluster classes that have it.
 pub fn placements<'a>(
     classes: impl IntoIterator<Item = (Text, Vec<&'a ApplicationTemplate>)>,
 ) -> Vec<Installed> {
     let mut placements: Vec<(&Installed, BTreeSet<Text>)> = Vec::new();
-    for (class, outcomes) in classes {
-        for installed in outcomes.iter().flat_map(|outcome| &outcome.installed) {
+    for (class, templates) in classes {
+        for installed in templates.iter().filter_map(|template| template.installed.as_ref()) {
             match placements.iter_mut().find(|(known, _)| *known == installed) {
-                Some((_, names)) => names.extend([class.clone()]),
+                Some((_, names)) => {
+                    names.insert(class.clone());
+                }
                 None => placements.push((installed, [class.clone()].into())),
             }
         }

@@ -1,10 +1,11 @@
-//! What one addon comes to on some clusters without a file, as templates.
+//! This module turns one scenario of an addon into Go templates, from which Argo CD makes the Application
+//! of a discovered cluster.
 
 use std::sync::{Arc, LazyLock};
 
 use sha2::{Digest, Sha256};
 
-use super::go_template::{self, Writer};
+use super::go_template::{self, TemplateWriter};
 use super::hub_directory;
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span, Spanned};
 use crate::fleet::{Fleet, LocalChart, OnRemove, RelPath};
@@ -18,35 +19,40 @@ use crate::resolve::{Addon, ChartSource, EnabledState, Release, Resolved, Target
 use crate::text::hex;
 use crate::yaml::{Node, Text, map};
 
-/// No addon's own extra chart can have this name.
+/// An addon's resources become an extra chart of this name, which none of its own extra charts can have.
 const RESOURCES: &str = "_resources";
-const NAMESPACE: &str = "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$";
-const RELEASE_NAME: &str = "^[a-z0-9]([-a-z0-9.]{0,51}[a-z0-9])?$";
+const NAMESPACE_PATTERN: &str = "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$";
+const RELEASE_NAME_PATTERN: &str = "^[a-z0-9]([-a-z0-9.]{0,51}[a-z0-9])?$";
 
+/// An `ApplicationTemplate` says what one addon becomes on the discovered clusters of a class whose Secrets
+/// meet the assumptions in `assumed`.
 pub struct ApplicationTemplate {
     pub addon: Text,
     pub aliases: Vec<Text>,
     pub assumed: Vec<Assumption>,
     pub state: EnabledState,
-    /// The hub and its namespace. `None` where an obstacle hides them.
+    /// These are the hub and its namespace, unless an obstacle kept them from being resolved.
     pub hub: Option<(Text, Text)>,
-    /// A Go expression.
+    /// This Go expression yields the Application's name.
     pub name: Option<Spanned<String>>,
-    /// A template. Where it yields a project that does not exist, Argo CD leaves the Application as it is.
+    /// This template yields the project. If no such project exists, Argo CD leaves the Application as it
+    /// is.
     pub project: String,
-    /// A template of the Application, as YAML.
+    /// This template yields the Application, as YAML.
     pub patch: Option<String>,
     pub installed: Option<Installed>,
-    /// Copies of local charts, from the hub's directory.
+    /// These are the copies of local charts, with paths relative to the hub's directory.
     pub files: Vec<OutputFile>,
 }
 
 impl ApplicationTemplate {
     pub fn of(fleet: &Fleet<'_>, scenario: AddonScenario<'_>, report: &mut Report) -> Self {
         let AddonScenario { addon, aliases, assumed, state, resolved, obstacle } = scenario;
-        let project =
-            obstacle.map_or("nothing-to-install".to_owned(), |code| format!("stopped-by-{}", code.name()));
-        let mut outcome = Self {
+        let project = match obstacle {
+            Some(obstacle) => format!("stopped-by-{}", obstacle.name()),
+            None => "nothing-to-install".to_owned(),
+        };
+        let mut template = Self {
             addon,
             aliases,
             assumed,
@@ -59,11 +65,12 @@ impl ApplicationTemplate {
             files: Vec::new(),
         };
         if let Some(resolved) = resolved {
-            outcome.build(fleet, resolved, obstacle.is_none(), report);
+            template.build(fleet, resolved, obstacle.is_none(), report);
         }
-        outcome
+        template
     }
 
+    /// Fills in as much as can be built. A scenario that is not usable gets only its hub and its name.
     fn build(
         &mut self,
         fleet: &Fleet<'_>,
@@ -76,19 +83,19 @@ impl ApplicationTemplate {
         };
         self.hub = Some((target.hub.clone(), target.namespace.clone()));
         let (addon, settings) = resolved.addons.first().zip(target.applications.first())?;
-        let (mut writer, mut problems) = (Writer::new(symbolic), Report::default());
+        let mut writer = TemplateWriter::new(symbolic);
+        let mut problems = Report::default();
         let addon = problems.check(with_slots(addon, &mut writer, report));
         let folder = addon.as_ref().map(charts_folder).unwrap_or_default();
-        let mut tree = Tree {
-            published_at: fleet.published_folder().join(hub_directory(&target.hub)).join(&folder),
-            files: Vec::new(),
-        };
+        let mut tree = Tree::new(fleet.published_folder().join(hub_directory(&target.hub)).join(&folder));
         let builder = ApplicationBuilder { fleet, resolved: &resolved, target, is_cnoe: false };
         let application =
             addon.as_ref().and_then(|addon| builder.build(addon, settings, &mut tree, &mut problems));
-        report.extend(problems.errors().filter(|_| is_usable).cloned());
+        if is_usable {
+            report.extend(problems.errors().cloned());
+        }
         let Application { name, mut object, mut installed, .. } = application?;
-        self.name = Some(Spanned::new(Writer::new(symbolic).expression(&name), name.span));
+        self.name = Some(Spanned::new(TemplateWriter::new(symbolic).expression(&name), name.span));
         if !is_usable {
             return None;
         }
@@ -102,45 +109,15 @@ impl ApplicationTemplate {
                 .help("write the namespace of the hub's Argo CD"),
             );
         }
-        if installed.on_remove == OnRemove::Delete
-            && let Some(finalizers) = object.get_path(&["metadata", "finalizers"]).and_then(Node::as_list)
-            && let Some(patched) = finalizers.iter().find(|finalizer| finalizer.span.is_written())
-        {
-            report.push(
-                Diagnostic::new(Code::Layout, "Argo CD's finalizer is not allowed under `perAddon`, where a changed label could uninstall an addon unreviewed")
-                    .at(patched.span)
-                    .help("remove it, or set it only for clusters that have a file"),
-            );
+        if installed.on_remove == OnRemove::Delete {
+            report.check(reject_patched_finalizer(&object));
         }
         let project = object.remove_path(&["spec", "project"])?;
-        let project = project.as_written()?;
-        // A `/` in a project's name would fail the lookup for every cluster.
-        let project = if has_placeholder(project) {
-            format!("{{{{ normalize {} }}}}", writer.expression(project))
-        } else {
-            go_template::literal(project)
-        };
-        // Terraform writes an empty annotation for an output that is not set, which must not move the addon.
-        let releases =
-            installed.releases.iter().map(|release| (&release.name, RELEASE_NAME, "invalid-release-name"));
-        let names = releases.chain([(&installed.namespace, NAMESPACE, "invalid-namespace")]);
-        let project =
-            names.filter(|(name, ..)| has_placeholder(name)).fold(project, |valid, (name, pattern, held)| {
-                go_template::choice(
-                    &format!("(regexMatch \"{pattern}\" {})", writer.expression(name)),
-                    &valid,
-                    held,
-                )
-            });
+        let project = project_template(project.as_written()?, &mut writer);
+        let project = guard_names(project, &installed, &mut writer);
         let patch = writer.finish(&super::labelled(object, resolved.cluster.name, &self.addon).at(name.span));
         self.patch = Some(report.check(patch)?);
-        self.project = writer.needed.iter().rfold(project, |present, fields| {
-            go_template::choice(
-                &go_template::has_any(fields),
-                &present,
-                &fields.first().map(missing).unwrap_or_default(),
-            )
-        });
+        self.project = guard_required_fields(project, &writer);
         installed.releases.retain(|release| release.extra.as_deref() != Some(RESOURCES));
         self.installed = Some(Installed { application: None, destination: None, ..installed });
         self.files =
@@ -149,17 +126,69 @@ impl ApplicationTemplate {
     }
 }
 
-/// The name of a project that does not exist, which Argo CD shows in the ApplicationSet's status.
-fn missing(field: &SecretField) -> String {
+fn reject_patched_finalizer(application: &Node) -> Result<()> {
+    let finalizers = application.get_path(&["metadata", "finalizers"]).and_then(Node::as_list).unwrap_or(&[]);
+    if let Some(patched) = finalizers.iter().find(|finalizer| finalizer.span.is_written()) {
+        let message = "Argo CD's finalizer is not allowed under `perAddon`, where a changed \
+             label could uninstall an addon unreviewed";
+        return Err(Diagnostic::new(Code::Layout, message)
+            .at(patched.span)
+            .help("remove it, or set it only for clusters that have a file"));
+    }
+    Ok(())
+}
+
+fn project_template(project: &str, writer: &mut TemplateWriter<'_>) -> String {
+    if has_placeholder(project) {
+        // A `/` in a project's name would fail the lookup for every cluster.
+        format!("{{{{ normalize {} }}}}", writer.expression(project))
+    } else {
+        go_template::literal(project)
+    }
+}
+
+/// Makes `project` hold the Application as it is where the Secret yields an invalid release name or
+/// namespace.
+///
+/// Terraform writes an empty annotation for an output that is not set, which must not move the addon.
+fn guard_names(mut project: String, installed: &Installed, writer: &mut TemplateWriter<'_>) -> String {
+    let mut guard = |name: &str, pattern: &str, project_if_invalid: &str| {
+        if has_placeholder(name) {
+            let is_valid = format!("(regexMatch \"{pattern}\" {})", writer.expression(name));
+            project = go_template::choice(&is_valid, &project, project_if_invalid);
+        }
+    };
+    for release in &installed.releases {
+        guard(&release.name, RELEASE_NAME_PATTERN, "invalid-release-name");
+    }
+    guard(&installed.namespace, NAMESPACE_PATTERN, "invalid-namespace");
+    project
+}
+
+/// Makes `project` hold the Application as it is where the Secret lacks a field that the addon reads.
+fn guard_required_fields(mut project: String, writer: &TemplateWriter<'_>) -> String {
+    for fields in writer.required.iter().rev() {
+        let otherwise = fields.first().map(project_for_missing).unwrap_or_default();
+        project = go_template::choice(&go_template::has_any(fields), &project, &otherwise);
+    }
+    project
+}
+
+/// Returns the name of a project that does not exist, which Argo CD shows in the ApplicationSet's status.
+fn project_for_missing(field: &SecretField) -> String {
     format!("missing-{field}").replace(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '.', "-")
 }
 
-/// Resources may read the Secret too, so they travel as the values of a chart that prints them.
-fn with_slots(addon: &Addon, writer: &mut Writer<'_>, report: &mut Report) -> Result<Addon> {
+/// Returns the addon with a slot for each value that depends on the Secret. Resources may read the Secret
+/// too, so they travel as the values of a chart that prints them.
+fn with_slots(addon: &Addon, writer: &mut TemplateWriter<'_>, report: &mut Report) -> Result<Addon> {
     let mut addon = addon.clone();
     let objects: Vec<Node> =
         resources::by_phase(&addon, report).into_iter().flat_map(|(_, objects)| objects).collect();
-    if let Some(first) = std::mem::take(&mut addon.resources).first().filter(|_| !objects.is_empty()) {
+    let resources = std::mem::take(&mut addon.resources);
+    if !objects.is_empty()
+        && let Some(first) = resources.first()
+    {
         addon.name.span = first.name.span;
         addon.releases.push(Release {
             extra: Some(RESOURCES.into()),
@@ -190,7 +219,8 @@ static RESOURCES_CHART: LazyLock<Arc<LocalChart>> = LazyLock::new(|| {
     })
 });
 
-/// Named by content, since the revisions of a stack may hold different copies of one chart.
+/// Returns the folder for an addon's local charts. It is named by their content, since the revisions of a
+/// stack may hold different copies of one chart.
 fn charts_folder(addon: &Addon) -> RelPath {
     let mut digest = Sha256::new();
     for release in &addon.releases {
@@ -198,7 +228,9 @@ fn charts_folder(addon: &Addon) -> RelPath {
         for (path, bytes) in &chart.files {
             digest.update(format!("{}\0{path}\0", release.extra.as_deref().unwrap_or_default()));
             // Git may check text out with CRLF.
-            bytes.split(|byte| *byte == b'\r').for_each(|part| digest.update(part));
+            for part in bytes.split(|byte| *byte == b'\r') {
+                digest.update(part);
+            }
         }
     }
     RelPath::new("charts").join(hex(&digest.finalize()[..6]))
