@@ -1,4 +1,4 @@
-//! Edits of editable stacks: `stack new` and `stack set`.
+//! This module works out the edits that `stack new` and `stack set` make to an editable stack.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -13,7 +13,8 @@ use crate::resolve::{AddonIndex, AddonPart, ChartSettings, MergeStep, Resolver, 
 
 const NEW_FILE: &str = "extends: builtin\n";
 
-/// `addon=version`, or `addon/extra-chart=version`.
+/// A `VersionAssignment` gives one chart a version. It is written `addon=version` or
+/// `addon/extra-chart=version`.
 #[derive(Clone, PartialEq)]
 pub struct VersionAssignment {
     pub addon: String,
@@ -21,22 +22,51 @@ pub struct VersionAssignment {
     pub version: String,
 }
 
-/// The addons of one minor's editable stack.
-struct Stack<'f> {
+/// An `EditableStack` holds the layers and the addons of one minor's editable stack.
+struct EditableStack<'f> {
     minor: Minor,
     layers: Vec<&'f Layer>,
     resolver: Resolver<'f>,
     index: AddonIndex<'f>,
 }
 
-impl<'f> Stack<'f> {
+impl<'f> EditableStack<'f> {
     fn read(fleet: &'f Fleet<'f>, minor: Minor, report: &mut Report) -> Option<Self> {
         let mut problems = Report::default();
         let resolver = Resolver::for_reports(fleet);
         let layers = stack_chain(fleet, StackId::editable(minor), Span::GENERATED, &mut problems);
         let index = layers.as_ref().map(|layers| AddonIndex::gather(&resolver, layers, &mut problems));
         report.extend(problems.errors().cloned());
-        Some(Self { minor, layers: layers.filter(|_| !problems.has_errors())?, resolver, index: index? })
+        if problems.has_errors() {
+            return None;
+        }
+        Some(Self { minor, layers: layers?, resolver, index: index? })
+    }
+
+    /// Finds an addon that the stack defines, by its name or an alias.
+    fn addon(&self, name: &str) -> Result<&UnmergedAddon<'f>> {
+        let name = self.index.canonical(name);
+        let found = self.index.candidates.iter().find(|addon| addon.name == name && !addon.is_absent);
+        found.ok_or_else(|| {
+            let help = format!("define it in {}", self.path());
+            self.index.unknown_addon(&self.resolver, &name, Span::GENERATED, &help)
+        })
+    }
+
+    /// Returns a note for each variant in the stack's own file that sets the addon's version.
+    fn variant_notes(&self, addon: &UnmergedAddon<'f>) -> Vec<String> {
+        let mut notes = Vec::new();
+        for part in parts(addon).filter(|part| part.spec.when.is_some()) {
+            let is_in_own_file = self.own_file().is_some_and(|own| own.path == part.layer.path);
+            if is_in_own_file && let Some(version) = &part.spec.version {
+                let name = &addon.name;
+                notes.push(format!(
+                    "a variant still sets {name} to {version} where it applies ({})",
+                    version.span
+                ));
+            }
+        }
+        notes
     }
 
     fn own_file(&self) -> Option<&'f Layer> {
@@ -50,7 +80,8 @@ impl<'f> Stack<'f> {
         )
     }
 
-    /// Writes under the name and the key that the file uses already, if it does.
+    /// Sets a chart's version, under the addon's name and the key that the file already uses, if it has
+    /// them.
     fn set_version(
         &self,
         editor: &mut Editor<'_>,
@@ -63,7 +94,9 @@ impl<'f> Stack<'f> {
             addons.entries().iter().find(|entry| self.index.canonical(&entry.key) == addon)
         });
         let mut path = vec!["addons", named.map_or(addon, |entry| &entry.key)];
-        path.extend(extra.into_iter().flat_map(|extra| ["extraCharts", extra]));
+        if let Some(extra) = extra {
+            path.extend(["extraCharts", extra]);
+        }
         let entry = addons.and_then(|addons| addons.get_path(&path[1..]));
         let key = entry.and_then(|entry| {
             entry.entries().iter().find(|key| AddonSpec::canonical(&key.key) == Some("version"))
@@ -77,30 +110,37 @@ fn parts<'f>(addon: &UnmergedAddon<'f>) -> impl Iterator<Item = AddonPart<'f>> {
     addon.steps.iter().filter_map(MergeStep::part)
 }
 
-/// The chart that holds where no variant applies.
+/// Returns the chart that holds where no variant applies.
 fn usual_chart<'f>(addon: &UnmergedAddon<'f>) -> ChartSettings<'f> {
     ChartSettings::merge(parts(addon).filter(|part| part.spec.when.is_none()))
 }
 
+/// A `StackEdit` holds the changes to a stack's file, and what to tell the user about them.
 pub struct StackEdit {
     pub changes: ChangeSet,
     pub notes: Vec<String>,
-    /// What the user still has to look at.
+    /// These are the things that the user still has to look at.
     pub not_carried: Vec<String>,
 }
 
-/// Where other minors have a file, the bare built-in stack would take all the fleet's addons away.
+/// Refuses a minor that has neither a file nor a revision while other minors have a file. The bare
+/// built-in stack would take all the fleet's addons away.
 pub fn require_own_stack(fleet: &Fleet<'_>, minor: Minor) -> Result<()> {
     let has_revisions =
         fleet.candidates(LayerKind::Revision).filter_map(StackId::parse).any(|id| id.minor == minor);
-    let other = fleet.candidates(LayerKind::Stack).filter_map(Minor::parse).max();
-    match other.filter(|_| !fleet.has_layer(LayerKind::Stack, &minor.to_string()) && !has_revisions) {
-        None => Ok(()),
-        Some(other) => Err(Diagnostic::new(Code::InvalidMove, format!("there is no stacks/{minor}.yaml, so nothing that stacks/{other}.yaml enables or sets would apply"))
-            .help(format!("run `stackgen stack new {minor}` first"))),
+    if has_revisions || fleet.has_layer(LayerKind::Stack, &minor.to_string()) {
+        return Ok(());
     }
+    let Some(other) = fleet.candidates(LayerKind::Stack).filter_map(Minor::parse).max() else {
+        return Ok(());
+    };
+    let message = format!(
+        "there is no stacks/{minor}.yaml, so nothing that stacks/{other}.yaml enables or sets would apply"
+    );
+    Err(Diagnostic::new(Code::InvalidMove, message).help(format!("run `stackgen stack new {minor}` first")))
 }
 
+/// Returns the edit that gives charts these versions in a minor's editable stack.
 pub fn set(
     fleet: &Fleet<'_>,
     minor: Minor,
@@ -108,45 +148,34 @@ pub fn set(
     report: &mut Report,
 ) -> Option<StackEdit> {
     report.check(require_own_stack(fleet, minor))?;
-    let stack = Stack::read(fleet, minor, report)?;
+    let stack = EditableStack::read(fleet, minor, report)?;
     let mut done = HashSet::new();
-    let (mut editor, mut notes) = (Editor::new(fleet.files), Vec::new());
+    let mut editor = Editor::new(fleet.files);
+    let mut notes = Vec::new();
     if stack.own_file().is_none() {
         editor.changes.create(stack.path(), NEW_FILE.to_owned());
     }
     for VersionAssignment { addon, extra, version } in assignments {
-        let name = stack.index.canonical(addon);
-        let found =
-            stack.index.candidates.iter().find(|candidate| candidate.name == name && !candidate.is_absent);
-        let unknown = || {
-            stack.index.unknown_addon(
-                &stack.resolver,
-                &name,
-                Span::GENERATED,
-                &format!("define it in {}", stack.path()),
-            )
-        };
-        let Some(found) = report.check(found.ok_or_else(unknown)) else { continue };
+        let Some(found) = report.check(stack.addon(addon)) else { continue };
         let Some(extra) = report.check(versioned_chart(found, extra.as_deref())) else { continue };
-        if !done.insert((name.clone(), extra)) {
+        if !done.insert((&found.name, extra)) {
             report.push(
                 Diagnostic::new(Code::ConflictingKeys, format!("`{addon}` is given twice"))
                     .help("give each chart one version"),
             );
         }
-        report.check(stack.set_version(&mut editor, &name, extra, version));
-        let own_variants = parts(found).filter(|part| {
-            part.spec.when.is_some() && stack.own_file().is_some_and(|own| own.path == part.layer.path)
-        });
-        let others = own_variants.filter_map(|part| part.spec.version.as_ref()).filter(|_| extra.is_none());
-        notes.extend(others.map(|other| {
-            format!("a variant still sets {name} to {other} where it applies ({})", other.span)
-        }));
+        report.check(stack.set_version(&mut editor, &found.name, extra, version));
+        if extra.is_none() {
+            notes.extend(stack.variant_notes(found));
+        }
     }
-    (!report.has_errors()).then(|| StackEdit { changes: editor.changes, notes, not_carried: Vec::new() })
+    if report.has_errors() {
+        return None;
+    }
+    Some(StackEdit { changes: editor.changes, notes, not_carried: Vec::new() })
 }
 
-/// The extra chart's key as the stack spells it, after checking that the chart has a version to set.
+/// Checks that the chart has a version to set. For an extra chart, returns its key as the stack spells it.
 fn versioned_chart<'f>(addon: &UnmergedAddon<'f>, extra: Option<&str>) -> Result<Option<&'f str>> {
     let refuse =
         |why: String| Diagnostic::new(Code::InvalidValue, format!("`{}` {why}", addon.name)).at(addon.span);
@@ -158,95 +187,125 @@ fn versioned_chart<'f>(addon: &UnmergedAddon<'f>, extra: Option<&str>) -> Result
             refuse(format!("has no extra chart `{extra}`")).help("define it under `extraCharts`")
         });
     }
-    match usual_chart(addon) {
-        chart if chart.local_path().is_some() => {
-            Err(refuse("is a local chart".to_owned()).help("change the version in its Chart.yaml"))
-        }
-        chart if !chart.names_a_chart() => {
-            Err(refuse("has no chart".to_owned()).help("name an extra chart as ADDON/CHART=VERSION"))
-        }
-        _ => Ok(None),
+    let chart = usual_chart(addon);
+    if chart.local_path().is_some() {
+        return Err(refuse("is a local chart".to_owned()).help("change the version in its Chart.yaml"));
     }
+    if !chart.names_a_chart() {
+        return Err(refuse("has no chart".to_owned()).help("name an extra chart as ADDON/CHART=VERSION"));
+    }
+    Ok(None)
 }
 
-/// Starts from a copy of the nearest earlier minor's file, so that its comments and layout carry over too.
+/// Returns the edit that creates a minor's stack. It starts from a copy of the nearest earlier minor's
+/// file, so that comments and layout carry over too.
 pub fn new(fleet: &Fleet<'_>, minor: Minor, report: &mut Report) -> Option<StackEdit> {
     let file = RelPath::new(&format!("stacks/{minor}.yaml"));
     if fleet.has_layer(LayerKind::Stack, &minor.to_string()) {
-        let exists =
-            Diagnostic::new(Code::ForeignFile, format!("the stack of {minor} exists already")).in_file(&file);
-        return report
-            .check(Err(exists.help(format!("change it with `stackgen stack set {minor} ADDON=VERSION`"))));
+        let message = format!("the stack of {minor} exists already");
+        let help = format!("change it with `stackgen stack set {minor} ADDON=VERSION`");
+        report.push(Diagnostic::new(Code::ForeignFile, message).in_file(&file).help(help));
+        return None;
     }
     let mut edit = StackEdit { changes: ChangeSet::default(), notes: Vec::new(), not_carried: Vec::new() };
     let earlier =
         fleet.candidates(LayerKind::Stack).filter_map(Minor::parse).filter(|earlier| *earlier < minor).max();
     let Some(earlier) = earlier else {
-        Stack::read(fleet, minor, report)?;
+        EditableStack::read(fleet, minor, report)?;
         edit.changes.create(file.clone(), NEW_FILE.to_owned());
         return Some(edit);
     };
-    let earlier = Stack::read(fleet, earlier, report)?;
+    let earlier = EditableStack::read(fleet, earlier, report)?;
     let mut editor = Editor::new(fleet.files);
     if builtin::minors().contains(&minor) {
-        editor.changes.0.insert(
-            file.clone(),
-            Change::Create(Arc::new(report.check(fleet.files.read(&earlier.path()))??)),
-        );
+        let bytes = report.check(fleet.files.read(&earlier.path()))??;
+        editor.changes.0.insert(file.clone(), Change::Create(Arc::new(bytes)));
     } else {
         editor.changes.create(file.clone(), format!("extends: \"{}\"\n", earlier.minor));
-        edit.not_carried.push(format!("this stackgen has no built-in stack for {minor}, so the new one extends {} and keeps its versions", earlier.minor));
+        edit.not_carried.push(format!(
+            "this stackgen has no built-in stack for {minor}, so the new one \
+             extends {} and keeps its versions",
+            earlier.minor
+        ));
     }
     let draft = editor.changes.clone();
     let draft = Overlay { base: fleet.files, changes: &draft };
     let draft = Fleet::open(&draft, report)?;
-    let stack = Stack::read(&draft, minor, report)?;
-    let extended = stack
-        .layers
-        .iter()
-        .filter(|layer| layer.kind == LayerKind::Builtin)
-        .filter_map(|layer| Minor::parse(&layer.name))
-        .max();
-    if let Some(extended) =
-        extended.filter(|extended| *extended != minor && builtin::minors().contains(&minor))
+    let stack = EditableStack::read(&draft, minor, report)?;
+    if let Some(extended) = newest_builtin_minor(&stack)
+        && extended != minor
+        && builtin::minors().contains(&minor)
     {
-        edit.not_carried.push(format!("it extends the built-in stack of {extended}, whose settings and `requires` still apply: let it extend `builtin`"));
+        edit.not_carried.push(format!(
+            "it extends the built-in stack of {extended}, whose settings and \
+             `requires` still apply: let it extend `builtin`"
+        ));
     }
     for addon in stack.index.candidates.iter().filter(|addon| !addon.is_absent) {
-        report.check(carry_over(&stack, earlier.minor, addon, &mut editor, &mut edit));
+        edit.not_carried.extend(left_to_the_user(addon, minor));
+        report.check(move_to_builtin_version(&stack, earlier.minor, addon, &mut editor, &mut edit));
     }
-    Some(StackEdit { changes: editor.changes, ..edit }).filter(|_| !report.has_errors())
+    if report.has_errors() {
+        return None;
+    }
+    Some(StackEdit { changes: editor.changes, ..edit })
 }
 
-fn carry_over(
-    stack: &Stack<'_>,
+/// Returns the newest minor whose built-in stack is among the stack's layers.
+fn newest_builtin_minor(stack: &EditableStack<'_>) -> Option<Minor> {
+    let builtin_layers = stack.layers.iter().filter(|layer| layer.kind == LayerKind::Builtin);
+    builtin_layers.filter_map(|layer| Minor::parse(&layer.name)).max()
+}
+
+/// Returns the addon's entries in the fleet's own files, leaving out the built-in ones.
+fn own_parts<'f>(addon: &UnmergedAddon<'f>) -> impl Iterator<Item = AddonPart<'f>> {
+    parts(addon).filter(|part| part.layer.kind != LayerKind::Builtin)
+}
+
+fn is_named_by_fleet(addon: &UnmergedAddon<'_>) -> bool {
+    own_parts(addon).any(|part| part.is_named)
+}
+
+/// Describes what a new stack copied but cannot update: a `requires` that leaves out its minor, and the
+/// versions of variants.
+fn left_to_the_user(addon: &UnmergedAddon<'_>, minor: Minor) -> Vec<String> {
+    let name = &addon.name;
+    let mut requires = None;
+    for part in parts(addon).filter(|part| part.spec.when.is_none()) {
+        requires = part.spec.requires.over(requires);
+    }
+    let mut notes = Vec::new();
+    if let Some(range) = requires.and_then(|requires| requires.kubernetes.as_ref())
+        && is_named_by_fleet(addon)
+        && !range.matches(&semver::Version::new(1, minor.0.into(), 0))
+    {
+        notes.push(format!("{name} requires Kubernetes {range} ({}), which leaves out {minor}", range.span));
+    }
+    for variant in own_parts(addon).filter(|part| part.spec.when.is_some()) {
+        if let Some(version) = &variant.spec.version {
+            notes.push(format!("a variant still sets {name} to {version} ({})", version.span));
+        }
+    }
+    notes
+}
+
+/// Raises a built-in chart to the version that the new minor's built-in stack has, or notes why it stays.
+fn move_to_builtin_version(
+    stack: &EditableStack<'_>,
     earlier: Minor,
     addon: &UnmergedAddon<'_>,
     editor: &mut Editor<'_>,
     edit: &mut StackEdit,
 ) -> Result<()> {
-    let (name, minor, chart) = (&addon.name, stack.minor, usual_chart(addon));
-    let own_parts = || parts(addon).filter(|part| part.layer.kind != LayerKind::Builtin);
-    let requires = parts(addon)
-        .filter(|part| part.spec.when.is_none())
-        .fold(None, |inherited, part| part.spec.requires.over(inherited));
-    let range = requires
-        .and_then(|requires| requires.kubernetes.as_ref())
-        .filter(|_| own_parts().any(|part| part.is_named));
-    if let Some(range) = range.filter(|range| !range.matches(&semver::Version::new(1, minor.0.into(), 0))) {
-        edit.not_carried
-            .push(format!("{name} requires Kubernetes {range} ({}), which leaves out {minor}", range.span));
-    }
-    for version in
-        own_parts().filter(|part| part.spec.when.is_some()).filter_map(|part| part.spec.version.as_ref())
-    {
-        edit.not_carried.push(format!("a variant still sets {name} to {version} ({})", version.span));
-    }
+    let name = &addon.name;
+    let minor = stack.minor;
+    let chart = usual_chart(addon);
     let Some((current, _)) = chart.written_version() else { return Ok(()) };
     let is_builtin_chart =
         chart.url().is_some_and(|url| builtin_url(stack.resolver.fleet, name) == Some(url.as_str()));
-    let Some(target) = builtin::versions(minor).remove(name).filter(|_| is_builtin_chart) else {
-        if own_parts().any(|part| part.is_named) {
+    let target = if is_builtin_chart { builtin::versions(minor).remove(name) } else { None };
+    let Some(target) = target else {
+        if is_named_by_fleet(addon) {
             edit.notes.push(format!("{name} stays at {current}: check that it supports Kubernetes {minor}"));
         }
         return Ok(());
@@ -258,12 +317,13 @@ fn carry_over(
         edit.notes.push(format!("{name} stays at {current}, which is newer than the built-in {target}"));
         return Ok(());
     }
-    let list = if builtin::versions(earlier).get(name) == Some(current) {
-        &mut edit.notes
+    let note = format!("{name} {current} -> {target}, the built-in version");
+    if builtin::versions(earlier).get(name) == Some(current) {
+        edit.notes.push(note);
     } else {
-        &mut edit.not_carried
-    };
-    list.push(format!("{name} {current} -> {target}, the built-in version"));
+        // The user chose the version that is replaced, so this needs a second look.
+        edit.not_carried.push(note);
+    }
     stack.set_version(editor, name, None, &target)
 }
 

@@ -1,37 +1,28 @@
-//! Who runs what: a fleet's clusters, summed up by Kubernetes minor and environment.
+//! This module sums up what a fleet's clusters run, by Kubernetes minor and environment.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+pub use super::deviation::{Deviation, overridden_versions};
 use super::promote::Waiting;
-use crate::fleet::{Fleet, LayerKind, Minor, StackId};
+use crate::fleet::{Fleet, Minor, StackId};
 use crate::resolve::{Cluster, Resolved, pins};
 use crate::yaml::Text;
 
+/// A `ClusterStatus` says which stack and which addon versions one cluster runs.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ClusterStatus {
     pub name: Text,
     pub kubernetes_minor: Minor,
-    /// Under promotion, the listed environment that it is in.
+    /// If the cluster takes part in promotion, this is its environment as `promotion` lists it.
     pub environment: Option<Text>,
-    /// `None` where its pin is missing.
+    /// A cluster whose pin is missing has no stack.
     pub stack: Option<StackId>,
-    /// `None` for an addon without a chart.
+    /// Each addon is listed with its version, which is `None` if it has no chart.
     pub addons: BTreeMap<Text, Option<Text>>,
     pub pinned_away: Vec<Deviation>,
-}
-
-/// A stack other than its environment's, or a version other than its stack's.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Deviation {
-    /// `None` for the whole stack.
-    pub addon: Option<Text>,
-    pub runs: Text,
-    pub expected: Option<Text>,
-    /// `file:line`.
-    pub origin: String,
 }
 
 impl ClusterStatus {
@@ -39,48 +30,38 @@ impl ClusterStatus {
         let environment =
             cluster.stage.map(|stage| &fleet.settings.promotion[stage].environment).or(cluster.environment);
         let minor = cluster.kubernetes.minor;
-        let usual =
+        let environment_stack =
             pins::of_environment(fleet, environment.map(|name| name.as_str()), minor).map(|id| id.value);
-        let own_stack = cluster.stack.filter(|stack| Some(stack.value) != usual).map(|stack| Deviation {
-            addon: None,
-            runs: stack.to_string().into(),
-            expected: usual.map(|id| id.to_string().into()),
-            origin: stack.span.to_string(),
-        });
-        let addons = resolved.iter().flat_map(|resolved| &resolved.addons);
+        let mut pinned_away = Vec::new();
+        if let Some(stack) = cluster.stack
+            && Some(stack.value) != environment_stack
+        {
+            pinned_away.push(Deviation {
+                addon: None,
+                runs: stack.to_string().into(),
+                expected: environment_stack.map(|id| id.to_string().into()),
+                origin: stack.span.to_string(),
+            });
+        }
+        let mut addons = BTreeMap::new();
+        if let Some(resolved) = resolved {
+            pinned_away.extend(overridden_versions(resolved));
+            for addon in &resolved.addons {
+                addons.insert(addon.name.value.clone(), addon.version().map(|version| version.value.clone()));
+            }
+        }
         Self {
             name: cluster.name.into(),
             kubernetes_minor: minor,
             environment: environment.map(|name| name.value.clone()),
             stack: cluster.stack.map(|stack| stack.value),
-            addons: addons
-                .map(|addon| (addon.name.value.clone(), addon.version().map(|version| version.value.clone())))
-                .collect(),
-            pinned_away: own_stack
-                .into_iter()
-                .chain(resolved.into_iter().flat_map(overridden_versions))
-                .collect(),
+            addons,
+            pinned_away,
         }
     }
 }
 
-pub fn overridden_versions(resolved: &Resolved<'_>) -> Vec<Deviation> {
-    let deviations = resolved.addons.iter().filter_map(|addon| {
-        let state = resolved.states.iter().find(|state| state.name == addon.name.value)?;
-        let of_stack = state.parts.iter().rev().filter(|part| part.layer.kind < LayerKind::Defaults);
-        let (runs, expected) =
-            (addon.version()?, of_stack.into_iter().find_map(|part| part.spec.version.as_ref())?);
-        (runs.span != expected.span && runs.value != expected.value).then(|| Deviation {
-            addon: Some(addon.name.value.clone()),
-            runs: runs.value.clone(),
-            expected: Some(expected.value.clone()),
-            origin: runs.span.to_string(),
-        })
-    });
-    deviations.collect()
-}
-
-/// The clusters of one environment that are on one Kubernetes minor.
+/// An `EnvironmentStatus` sums up the clusters of one environment that are on one Kubernetes minor.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct EnvironmentStatus {
@@ -88,25 +69,28 @@ pub struct EnvironmentStatus {
     pub kubernetes_minor: Minor,
     pub stack: Option<StackId>,
     pub clusters: usize,
-    /// For each addon, how many clusters run each version; the commonest first.
+    /// Each addon is listed with the versions that these clusters run, the commonest first.
     pub addons: BTreeMap<Text, Vec<VersionCount>>,
 }
 
+/// A `VersionCount` says how many clusters run one version of an addon.
 #[derive(Serialize)]
 pub struct VersionCount {
     pub version: Option<Text>,
     pub clusters: usize,
 }
 
+/// `Status` holds everything that `stackgen status` reports.
 #[derive(Serialize)]
 pub struct Status {
-    /// By minor, and within one in the order of promotion.
+    /// The environments are sorted by minor, and within one minor in the order of promotion.
     pub environments: Vec<EnvironmentStatus>,
     pub waiting: Vec<Waiting>,
     pub clusters: Vec<ClusterStatus>,
 }
 
 impl Status {
+    /// Groups the clusters. With `shows_empty`, an environment of `promotion` appears even if it has none.
     pub fn new(fleet: &Fleet<'_>, clusters: Vec<ClusterStatus>, shows_empty: bool) -> Self {
         let mut groups: BTreeMap<(Minor, usize, Option<&Text>), Vec<&ClusterStatus>> = BTreeMap::new();
         let rank =
@@ -114,16 +98,18 @@ impl Status {
         for cluster in &clusters {
             let (minor, environment) = (cluster.kubernetes_minor, cluster.environment.as_ref());
             groups.entry((minor, rank(environment), environment)).or_default().push(cluster);
-            for (at, stage) in fleet.settings.promotion.iter().enumerate().filter(|_| shows_empty) {
-                groups.entry((minor, at, Some(&stage.environment.value))).or_default();
+            if shows_empty {
+                for (at, stage) in fleet.settings.promotion.iter().enumerate() {
+                    groups.entry((minor, at, Some(&stage.environment.value))).or_default();
+                }
             }
         }
-        let environments = groups.into_iter().map(|((minor, _, environment), members)| EnvironmentStatus {
+        let environments = groups.into_iter().map(|((minor, _, environment), group)| EnvironmentStatus {
             environment: environment.cloned(),
             kubernetes_minor: minor,
             stack: pins::of_environment(fleet, environment.map(Text::as_str), minor).map(|id| id.value),
-            clusters: members.len(),
-            addons: count_versions(&members),
+            clusters: group.len(),
+            addons: count_versions(&group),
         });
         Self { environments: environments.collect(), waiting: Vec::new(), clusters }
     }
@@ -138,6 +124,8 @@ fn count_versions(clusters: &[&ClusterStatus]) -> BTreeMap<Text, Vec<VersionCoun
             None => counts.push(VersionCount { version: version.clone(), clusters: 1 }),
         }
     }
-    addons.values_mut().for_each(|counts| counts.sort_by_key(|count| std::cmp::Reverse(count.clusters)));
+    for counts in addons.values_mut() {
+        counts.sort_by_key(|count| std::cmp::Reverse(count.clusters));
+    }
     addons
 }

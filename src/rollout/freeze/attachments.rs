@@ -1,4 +1,4 @@
-//! Copies the files that a stack names into its revision, and points the names at the copies.
+//! This module copies the files that a stack names into its revision, and points the names at the copies.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -9,20 +9,58 @@ use crate::fleet::{AddonSpec, Fleet, Record, RelPath, is_sops_document};
 use crate::resolve::{AddonPart, ChartSettings};
 use crate::yaml::{Entry, Map, Node, Text, emit_as_written};
 
+/// `Attachments` collects what a revision needs besides its stack: values files, manifests, local charts
+/// and the versions that the lock resolves.
 pub struct Attachments<'a> {
     pub fleet: &'a Fleet<'a>,
-    /// By their paths in the revision.
+    /// The copies are listed by their paths in the revision.
     pub files: BTreeMap<RelPath, Arc<Vec<u8>>>,
     lock: Lock,
-    /// What the lock resolves the floating version at each place to.
+    /// This maps the place of each floating version to what the lock resolves it to.
     held: HashMap<Span, Text>,
 }
 
-/// Its place in the fleet is kept, so that two files of one name stay apart.
+/// Returns the path of a file's copy. It keeps the file's folders, so that two files of one name stay
+/// apart.
 fn copy_path(original: &RelPath) -> RelPath {
     original
         .parts()
         .fold(RelPath::new("files"), |path, part| path.join(if part == ".." { "__" } else { part }))
+}
+
+/// Returns the parts that always apply, together with the variant at the position `variant`.
+pub fn applying_parts<'f>(parts: &[AddonPart<'f>], variant: Option<usize>) -> Vec<AddonPart<'f>> {
+    let mut applying = Vec::new();
+    for (at, part) in parts.iter().enumerate() {
+        if part.spec.when.is_none() || Some(at) == variant {
+            applying.push(*part);
+        }
+    }
+    applying
+}
+
+/// Returns what each of an addon's parts says about one of its extra charts.
+pub fn extra_chart_parts<'f>(parts: &[AddonPart<'f>], name: &str) -> Vec<AddonPart<'f>> {
+    let mut chart_parts = Vec::new();
+    for part in parts {
+        if let Some((_, spec)) = part.spec.extra_charts().find(|(other, _)| other.as_str() == name) {
+            chart_parts.push(AddonPart { spec, ..*part });
+        }
+    }
+    chart_parts
+}
+
+/// Returns an entry's keys in their main spellings, without those that only say when and where it applies.
+fn canonical_keys(spec: &AddonSpec) -> Map {
+    let mut entries = Vec::new();
+    for entry in spec.written.entries().iter().filter(|entry| !entry.value.is_blank()) {
+        if let Some(key) = AddonSpec::canonical(&entry.key)
+            && !matches!(key, "when" | "variants" | "aliases")
+        {
+            entries.push(Entry { key: key.into(), ..entry.clone() });
+        }
+    }
+    Map { entries }
 }
 
 impl<'a> Attachments<'a> {
@@ -30,54 +68,45 @@ impl<'a> Attachments<'a> {
         Self { fleet, files: BTreeMap::new(), lock, held: HashMap::new() }
     }
 
-    /// False if the lock lacks it, or if variants make it stand for two different versions.
+    /// Records the locked version for the floating one at `version_at`. Returns false if the lock lacks it,
+    /// or if variants make it stand for two different versions.
     pub fn hold_at_lock(&mut self, version_at: Span, key: &ChartKey) -> bool {
         let Some(locked) = self.lock.0.get(key) else { return false };
         *self.held.entry(version_at).or_insert_with(|| locked.resolved.clone()) == locked.resolved
     }
 
-    /// The keys of the last of `parts`, in their main spellings. The earlier parts tell whether its
-    /// `path` is in the fleet or in another repository.
-    pub fn entry<'f>(&mut self, parts: &[AddonPart<'f>], report: &mut Report) -> Map {
+    /// Returns the keys of the last of `parts` as the revision holds them, and copies the files that they
+    /// name. The earlier parts tell whether its `path` is in the fleet or in another repository.
+    pub fn entry(&mut self, parts: &[AddonPart<'_>], report: &mut Report) -> Map {
         let Some(AddonPart { spec, .. }) = parts.last() else { return Map::default() };
-        let keys =
-            spec.written.entries().iter().filter(|entry| !entry.value.is_blank()).filter_map(|entry| {
-                let key = AddonSpec::canonical(&entry.key)
-                    .filter(|key| !matches!(*key, "when" | "variants" | "aliases"))?;
-                Some(Entry { key: key.into(), ..entry.clone() })
-            });
-        let mut entry = Node::from(Map { entries: keys.collect() });
-        spec.version
-            .iter()
-            .filter_map(|version| self.held.get(&version.span))
-            .for_each(|held| entry.set_path(&["version"], held));
+        let mut entry = Node::from(canonical_keys(spec));
+        if let Some(version) = &spec.version
+            && let Some(held) = self.held.get(&version.span)
+        {
+            entry.set_path(&["version"], held);
+        }
         if !spec.values_files.is_empty() {
             let copies: Node =
                 spec.values_files.iter().filter_map(|file| self.values_file(file, report)).collect();
             entry.set_path(&["valuesFiles"], copies);
         }
         let changes_chart = spec.path.is_some() || entry.get("repoUrl").is_some();
-        let holding =
-            parts.iter().enumerate().filter(|(at, part)| part.spec.when.is_none() || at + 1 == parts.len());
-        if let Some(path) =
-            ChartSettings::merge(holding.map(|(_, part)| *part)).local_path().filter(|_| changes_chart)
+        let chart = ChartSettings::merge(applying_parts(parts, Some(parts.len() - 1)).into_iter());
+        if changes_chart
+            && let Some(path) = chart.local_path()
+            && let Some(copy) = self.local_chart(path, report)
         {
-            self.local_chart(path, report).into_iter().for_each(|copy| entry.set_path(&["path"], copy));
+            entry.set_path(&["path"], copy);
         }
         for (name, resource) in spec.resources.get().into_iter().flatten() {
-            let copy =
-                resource.get().and_then(|resource| self.manifest_file(resource.file.as_ref()?, report));
-            copy.into_iter().for_each(|copy| entry.set_path(&["resources", name, "file"], copy));
+            if let Some(file) = resource.get().and_then(|resource| resource.file.as_ref())
+                && let Some(copy) = self.manifest_file(file, report)
+            {
+                entry.set_path(&["resources", name, "file"], copy);
+            }
         }
         for (name, _) in spec.extra_charts() {
-            let of_chart = |part: &AddonPart<'f>| {
-                part.spec
-                    .extra_charts()
-                    .find(|(other, _)| *other == name)
-                    .map(|(_, spec)| AddonPart { spec, ..*part })
-            };
-            let parts: Vec<AddonPart<'_>> = parts.iter().filter_map(of_chart).collect();
-            entry.set_path(&["extraCharts", name], self.entry(&parts, report));
+            entry.set_path(&["extraCharts", name], self.entry(&extra_chart_parts(parts, name), report));
         }
         entry.as_map().cloned().unwrap_or_default()
     }
@@ -86,7 +115,11 @@ impl<'a> Attachments<'a> {
     pub fn keep_named_in(&mut self, stack: &Node) {
         let mut named = Vec::new();
         stack.walk(&mut |_, node| {
-            named.extend(node.as_string().filter(|text| text.starts_with("files")).map(RelPath::new))
+            if let Some(text) = node.as_string()
+                && text.starts_with("files")
+            {
+                named.push(RelPath::new(text));
+            }
         });
         self.files.retain(|path, _| named.iter().any(|name| path.below(name).is_some()));
     }
@@ -97,7 +130,8 @@ impl<'a> Attachments<'a> {
         Some(path.to_string())
     }
 
-    /// Written anew, so that a change to a comment does not make a new revision.
+    /// Copies a values file and returns the copy's path. It is written anew, so that a change to a comment
+    /// does not make a new revision.
     fn values_file(&mut self, written: &Spanned<Text>, report: &mut Report) -> Option<String> {
         let values = self.fleet.values_file(written, report)?;
         self.add(written, emit_as_written("", [&values]))

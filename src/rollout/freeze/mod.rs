@@ -1,4 +1,5 @@
-//! Freezes an editable stack: one file that means what its layers meant, and copies of all they name.
+//! This module freezes an editable stack into a revision: one file that means what the stack's layers
+//! meant, and copies of all the files that they name.
 
 mod attachments;
 mod flatten;
@@ -16,18 +17,24 @@ use crate::fleet::{API_VERSION, Fleet, Layer, LayerKind, Minor, RelPath, StackId
 use crate::resolve::{AddonIndex, Resolver, stack_chain};
 use crate::yaml::{Map, Node, Nulls, emit_as_written, map, merge};
 
+/// A `Frozen` is the revision that an editable stack becomes.
 pub struct Frozen {
-    /// An identical revision's, or the next free one.
+    /// This is the id of an identical revision if there is one, and otherwise the next free id.
     pub id: StackId,
     pub digest: RevisionDigest,
-    /// Empty if the revision exists already.
+    /// These changes create the revision. There are none if it exists already.
     pub changes: ChangeSet,
 }
 
+/// Freezes the editable stack of a minor. Nothing is written.
 pub fn freeze(fleet: &Fleet<'_>, minor: Minor, report: &mut Report) -> Option<Frozen> {
     let mut problems = Report::default();
-    let files = contents(fleet, minor, &mut problems).filter(|_| !problems.has_errors());
+    let files = contents(fleet, minor, &mut problems);
+    let has_failed = problems.has_errors();
     report.append(problems);
+    if has_failed {
+        return None;
+    }
     let files = files?;
     let digest = RevisionDigest::of(files.iter().map(|(path, bytes)| (path, bytes.as_slice())));
     let of_minor = |name: &str| StackId::parse(name).filter(|id| id.minor == minor);
@@ -40,34 +47,32 @@ pub fn freeze(fleet: &Fleet<'_>, minor: Minor, report: &mut Report) -> Option<Fr
         return Some(Frozen { id: *id, digest, changes: ChangeSet::default() });
     }
     let id = StackId { minor, revision: Some(next_number(fleet, minor, &existing)) };
-    let mut changes = ChangeSet(
-        files
-            .into_iter()
-            .map(|(path, bytes)| (revision::folder(id).join(path), Change::Create(bytes)))
-            .collect(),
-    );
-    changes.create(revision::folder(id).join(revision::DIGEST_FILE), digest.to_text());
+    let folder = revision::folder(id);
+    let mut changes = ChangeSet::default();
+    for (path, bytes) in files {
+        changes.0.insert(folder.join(path), Change::Create(bytes));
+    }
+    changes.create(folder.join(revision::DIGEST_FILE), digest.to_text());
     Some(Frozen { id, digest, changes })
 }
 
-/// The number of a revision that was deleted is not used again, since a pin or the log may still name it.
+/// Returns the next free revision number. That of a deleted revision is not used again, since a pin or
+/// the log may still name it.
 fn next_number(fleet: &Fleet<'_>, minor: Minor, existing: &[StackId]) -> u16 {
-    let logged = Log::read(fleet.files).map(|log| log.stacks().collect::<Vec<_>>()).unwrap_or_default();
-    let layers = [LayerKind::Environment, LayerKind::Profile, LayerKind::Cluster]
-        .into_iter()
-        .flat_map(|kind| fleet.layers(kind));
-    let pinned: Vec<StackId> =
-        layers.flat_map(|layer| layer.spec.stacks.values().map(|pin| pin.value.value)).collect();
-    let highest = existing
-        .iter()
-        .chain(&logged)
-        .chain(&pinned)
-        .filter(|id| id.minor == minor)
-        .filter_map(|id| id.revision)
-        .max();
+    let mut used = existing.to_vec();
+    if let Ok(log) = Log::read(fleet.files) {
+        used.extend(log.stacks());
+    }
+    for kind in [LayerKind::Environment, LayerKind::Profile, LayerKind::Cluster] {
+        for layer in fleet.layers(kind) {
+            used.extend(layer.spec.stacks.values().map(|pin| pin.value.value));
+        }
+    }
+    let highest = used.iter().filter(|id| id.minor == minor).filter_map(|id| id.revision).max();
     highest.unwrap_or(0).saturating_add(1)
 }
 
+/// Returns the revision's files, by their paths inside its folder.
 fn contents(fleet: &Fleet<'_>, minor: Minor, report: &mut Report) -> Option<Vec<(RelPath, Arc<Vec<u8>>)>> {
     let layers = stack_chain(fleet, StackId::editable(minor), Span::GENERATED, report)?;
     let resolver = Resolver::for_reports(fleet);
@@ -76,8 +81,8 @@ fn contents(fleet: &Fleet<'_>, minor: Minor, report: &mut Report) -> Option<Vec<
     let mut stack = map! { "apiVersion" => API_VERSION };
     add_settings(&mut stack, &layers, report);
     let mut addons = Map::default();
-    for candidate in &index.candidates {
-        addons.push(&candidate.name, flatten::addon(candidate, &mut attachments, report));
+    for addon in &index.candidates {
+        addons.push(&addon.name, flatten::addon(addon, &mut attachments, report));
     }
     stack.set_path(&["addons"], addons);
     if let Some(later) = flatten::later_addons(&layers, &mut attachments, report) {
@@ -90,15 +95,14 @@ fn contents(fleet: &Fleet<'_>, minor: Minor, report: &mut Report) -> Option<Vec<
     Some(files.into_iter().collect())
 }
 
-/// Everything but `addons`. Nulls stay where they take back a setting of stackgen.yaml.
+/// Merges everything but `addons` into `stack`. Nulls stay where they take back a setting of stackgen.yaml.
 fn add_settings(stack: &mut Node, layers: &[&Layer], report: &mut Report) {
     for spec in layers.iter().map(|layer| &layer.spec) {
-        let data = [
-            ("labels", spec.labels.as_ref().map(|labels| &labels.0)),
-            ("facts", spec.facts.as_ref().map(|facts| &facts.0)),
-        ];
-        for (key, data) in data.into_iter().filter_map(|(key, data)| Some((key, data?))) {
-            merge(stack.make_map().slot(key), data, Nulls::Delete, report);
+        if let Some(labels) = &spec.labels {
+            merge(stack.make_map().slot("labels"), &labels.0, Nulls::Delete, report);
+        }
+        if let Some(facts) = &spec.facts {
+            merge(stack.make_map().slot("facts"), &facts.0, Nulls::Delete, report);
         }
         for entry in spec.written.entries().iter().filter(|entry| !entry.value.is_blank()) {
             match entry.key.as_str() {
@@ -107,9 +111,9 @@ fn add_settings(stack: &mut Node, layers: &[&Layer], report: &mut Report) {
                     stack.set_path(&[&entry.key], entry.value.clone())
                 }
                 "argocd" | "flux" | "mirrors" | "repositories" => {
-                    let options = entry.value.entries().iter().filter(|option| !option.value.is_blank());
-                    options
-                        .for_each(|option| stack.set_path(&[&entry.key, &option.key], option.value.clone()));
+                    for option in entry.value.entries().iter().filter(|option| !option.value.is_blank()) {
+                        stack.set_path(&[&entry.key, &option.key], option.value.clone());
+                    }
                 }
                 _ => {}
             }

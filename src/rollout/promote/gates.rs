@@ -1,4 +1,4 @@
-//! The gates that `--force` can pass. Each refusal starts with its gate's name.
+//! This module holds the gates that can refuse a promotion, and that `--force` passes.
 
 use std::time::SystemTime;
 
@@ -8,6 +8,7 @@ use crate::fleet::history::{History, Holder, Log};
 use crate::resolve::Cluster;
 use crate::text::{format_duration, some_of};
 
+/// `Gates` judges whether one step of a promotion may happen now.
 pub struct Gates<'a, 'f> {
     pub pipeline: &'a Pipeline<'f>,
     pub request: &'a Request<'a>,
@@ -18,6 +19,7 @@ pub struct Gates<'a, 'f> {
     pub now: SystemTime,
 }
 
+/// Returns a gate's refusal, which starts with the gate's name.
 pub fn refusal(code: Code, reason: String, remedy: &str) -> Diagnostic {
     let name = code.name().trim_start_matches("gate-");
     Diagnostic::new(code, format!("the {name} gate: {reason}"))
@@ -25,6 +27,7 @@ pub fn refusal(code: Code, reason: String, remedy: &str) -> Diagnostic {
 }
 
 impl Gates<'_, '_> {
+    /// Returns the refusal of the rolled-back gate, and the first among the gates on order and soak time.
     pub fn refusals(&self) -> Vec<Diagnostic> {
         let order = match self.request.mode {
             Mode::All => self.not_a_first_revision(),
@@ -37,40 +40,36 @@ impl Gates<'_, '_> {
         [self.rolled_back(), order].into_iter().flatten().collect()
     }
 
-    /// The stage that the revision comes from. Nothing is asked of it if the revision is proven here
-    /// already: a pin that no cluster has run yet, as `--all` leaves, proves nothing.
+    /// Returns the stage that the revision comes from, or `None` if the revision is proven in the target
+    /// already. A pin that no cluster has run yet, as `--all` leaves, proves nothing.
     fn source(&self) -> Option<usize> {
-        let (stage, stack) = (*self.step.stages.first()?, self.step.stack);
+        let stage = *self.step.stages.first()?;
+        let stack = self.step.stack;
         let is_proven = self.pipeline.pin(stage) == Some(stack)
-            && self.members(stage).any(|cluster| cluster.stack.is_some_and(|own| *own == stack));
-        self.pipeline.source_of(stage).filter(|_| !is_proven)
+            && self.clusters_in(stage).any(|cluster| cluster.stack.is_some_and(|own| *own == stack));
+        if is_proven { None } else { self.pipeline.source_of(stage) }
     }
 
-    fn members(&self, stage: usize) -> impl Iterator<Item = &Cluster<'_>> {
+    fn clusters_in(&self, stage: usize) -> impl Iterator<Item = &Cluster<'_>> {
         self.clusters.iter().filter(move |cluster| stage_of(self.pipeline.fleet, cluster) == Some(stage))
     }
 
-    /// Once all earlier environments have moved ahead, none of them tries this minor's changes.
+    /// Refuses if all earlier environments have moved ahead, since none of them then tries this minor's
+    /// changes.
     fn nothing_comes_before(&self) -> Option<Diagnostic> {
-        let stage = *self
-            .step
-            .stages
-            .first()
-            .filter(|stage| **stage > 0 && self.pipeline.source_of(**stage).is_none())?;
+        let stage = *self.step.stages.first()?;
+        if stage == 0 || self.pipeline.source_of(stage).is_some() {
+            return None;
+        }
+        let minor = self.request.minor;
         let reason = format!(
-            "no environment before {} runs a stack of {}, so {} is untried",
+            "no environment before {} runs a stack of {minor}, so {} is untried",
             self.name(stage),
-            self.request.minor,
             self.step.stack
         );
-        Some(refusal(
-            Code::GateSkip,
-            reason,
-            &format!(
-                "make the change in the stack of {}, and promote that with --ahead",
-                self.request.minor.next()
-            ),
-        ))
+        let remedy =
+            format!("make the change in the stack of {}, and promote that with --ahead", minor.next());
+        Some(refusal(Code::GateSkip, reason, &remedy))
     }
 
     fn name(&self, stage: usize) -> &str {
@@ -84,6 +83,7 @@ impl Gates<'_, '_> {
         Some(refusal(Code::GateRolledBack, format!("{stack} was rolled back in {holder}"), &remedy).at(line))
     }
 
+    /// Refuses `--all` if one of the environments has a pin for the minor already.
     fn not_a_first_revision(&self) -> Option<Diagnostic> {
         let (stage, pin) =
             self.step.stages.iter().find_map(|stage| Some((*stage, self.pipeline.pin(*stage)?)))?;
@@ -91,82 +91,92 @@ impl Gates<'_, '_> {
         Some(refusal(Code::GateSkip, reason, "promote one environment at a time"))
     }
 
+    /// Refuses to move clusters to a new minor before any cluster of an earlier environment has moved.
     fn minor_skips_a_stage(&self) -> Option<Diagnostic> {
-        let (minor, earlier_minor) =
-            (self.request.minor, self.request.cluster_minor().filter(|minor| *minor != self.request.minor)?);
-        let is_untried = |stage: &usize| {
-            let members = || self.members(*stage);
-            let has_moved = |cluster: &Cluster<'_>| match self.request.mode {
-                Mode::Upgrade => cluster.kubernetes.minor >= minor,
-                _ => cluster.stack.is_some_and(|stack| stack.minor >= minor),
-            };
-            members().any(|cluster| cluster.kubernetes.minor == earlier_minor) && !members().any(has_moved)
+        let minor = self.request.minor;
+        let earlier_minor = self.request.cluster_minor()?;
+        if earlier_minor == minor {
+            return None;
+        }
+        let has_moved = |cluster: &Cluster<'_>| match self.request.mode {
+            Mode::Upgrade => cluster.kubernetes.minor >= minor,
+            _ => cluster.stack.is_some_and(|stack| stack.minor >= minor),
         };
-        let name = self.name((0..*self.step.stages.first()?).find(is_untried)?);
-        Some(refusal(
-            Code::GateSkip,
-            format!("no cluster of {name} has moved to {minor} yet"),
-            &format!("move {name} first"),
-        ))
+        for stage in 0..*self.step.stages.first()? {
+            let could_move = self.clusters_in(stage).any(|cluster| cluster.kubernetes.minor == earlier_minor);
+            if could_move && !self.clusters_in(stage).any(has_moved) {
+                let name = self.name(stage);
+                let reason = format!("no cluster of {name} has moved to {minor} yet");
+                return Some(refusal(Code::GateSkip, reason, &format!("move {name} first")));
+            }
+        }
+        None
     }
 
+    /// Refuses a revision that has never run in the environment before the target.
     fn revision_skips_a_stage(&self) -> Option<Diagnostic> {
-        let (source, stack) = (self.source()?, self.step.stack);
-        let (name, runs) = (self.name(source), self.pipeline.pin(source));
+        let source = self.source()?;
+        let stack = self.step.stack;
+        let name = self.name(source);
+        let pin = self.pipeline.pin(source);
+        let runs_editable = pin.is_some_and(|pin| pin.revision.is_none());
         // Every revision was once the editable stack, which the first environment ran.
-        let has_run = runs == Some(stack)
-            || runs.is_some_and(|runs| runs.revision.is_none())
-                && (source == 0 || self.pipeline.frozen_as(stack).is_some())
+        let has_run = pin == Some(stack)
+            || (runs_editable && (source == 0 || self.pipeline.frozen_as(stack).is_some()))
             || self.log.has_run(stack, &Holder::Environment(name.into()));
+        if has_run {
+            return None;
+        }
+        let reason = format!("{stack} has not run in {name}, which would be skipped");
         let remedy = format!("run `stackgen promote {}` until it has reached {name}", stack.minor);
-        (!has_run).then(|| {
-            refusal(Code::GateSkip, format!("{stack} has not run in {name}, which would be skipped"), &remedy)
-        })
+        Some(refusal(Code::GateSkip, reason, &remedy))
     }
 
+    /// Refuses a revision that has not run for its source's soak time, or whose time cannot be measured.
     fn unsoaked(&self) -> Option<Diagnostic> {
         let source = &self.pipeline.fleet.settings.promotion[self.source()?];
-        let (soak, name, stack) =
-            (source.soak.filter(|soak| !soak.is_zero())?, &source.environment, self.step.stack);
+        let soak = source.soak.filter(|soak| !soak.is_zero())?;
+        let name = &source.environment;
+        let stack = self.step.stack;
         let refuse =
             |reason: String, remedy: &str| Some(refusal(Code::GateSoak, reason, remedy).at(name.span));
-        let untimed = |why: &str| format!("the soak in {name} is timed from git history, and {why}");
-        let ran = match self.history {
-            None => return refuse(untimed("the fleet is not in a git repository"), "commit it"),
-            Some(history) if history.is_shallow() => {
-                return refuse(
-                    untimed("this clone is shallow"),
-                    "run `git fetch --unshallow`, or in CI check out with `fetch-depth: 0`",
+        let cannot_time = |why: &str, remedy: &str| {
+            refuse(format!("the soak in {name} is timed from git history, and {why}"), remedy)
+        };
+
+        let Some(history) = self.history else {
+            return cannot_time("the fleet is not in a git repository", "commit it");
+        };
+        if history.is_shallow() {
+            let remedy = "run `git fetch --unshallow`, or in CI check out with `fetch-depth: 0`";
+            return cannot_time("this clone is shallow", remedy);
+        }
+        let ran = match soak::time_run(self.pipeline, history, name, stack, Some(soak), self.now) {
+            Ok(ran) => ran,
+            Err(error) => {
+                return cannot_time(
+                    &format!("that cannot be read ({})", error.message),
+                    "mend the repository",
                 );
             }
-            Some(history) => {
-                match soak::time_run(self.pipeline, history, name, stack, Some(soak), self.now) {
-                    Ok(ran) => ran,
-                    Err(error) => {
-                        return refuse(
-                            untimed(&format!("that cannot be read ({})", error.message)),
-                            "mend the repository",
-                        );
-                    }
-                }
-            }
         };
-        let remedy = match ran.is_zero() {
-            true => format!("the time starts with the commit in which a cluster of {name} runs it"),
-            false => format!("wait {}", format_duration(soak.checked_sub(ran)?)),
+        if ran >= soak {
+            return None;
+        }
+        let remedy = if ran.is_zero() {
+            format!("the time starts with the commit in which a cluster of {name} runs it")
+        } else {
+            format!("wait {}", format_duration(soak - ran))
         };
-        refuse(
-            format!(
-                "{stack} has run in {name} for {}, and needs {}",
-                format_duration(ran),
-                format_duration(soak)
-            ),
-            &remedy,
-        )
-        .filter(|_| ran < soak)
+        let reason = format!(
+            "{stack} has run in {name} for {}, and needs {}",
+            format_duration(ran),
+            format_duration(soak)
+        );
+        refuse(reason, &remedy)
     }
 
-    /// Clusters outside the step that its edits would move too, through `extends`.
+    /// Refuses if the step's edits would also move clusters outside it, through `extends`.
     pub fn bystanders(&self, moved: &[&Cluster<'_>]) -> Option<Diagnostic> {
         let is_meant = |cluster: &Cluster<'_>| {
             self.request.selects(cluster)
@@ -175,14 +185,13 @@ impl Gates<'_, '_> {
         };
         let names: Vec<&str> =
             moved.iter().filter(|cluster| !is_meant(cluster)).map(|cluster| cluster.name).collect();
+        if names.is_empty() {
+            return None;
+        }
         let reason =
             format!("{} would inherit the change through `extends`, out of turn", some_of(&names, 3));
-        (!names.is_empty()).then(|| {
-            refusal(
-                Code::GateSkip,
-                reason,
-                "give them a pin and a `kubernetesVersion` of their own, or start a minor off with --all",
-            )
-        })
+        let remedy =
+            "give them a pin and a `kubernetesVersion` of their own, or start a minor off with --all";
+        Some(refusal(Code::GateSkip, reason, remedy))
     }
 }

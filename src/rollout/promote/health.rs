@@ -1,30 +1,31 @@
-//! The health gate: compares what `kubectl get -o json` reports with what the source environment should run.
+//! The health gate compares what `kubectl get -o json` reports with what the source environment should run.
 
 use serde::Deserialize;
 
 use super::gates::refusal;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::{Constraint, exact_version};
-use crate::render::marker::Marker;
+use crate::render::marker::{Installed, Marker};
 use crate::resolve::reference::GitReference;
 use crate::resolve::{Addon, ChartSource, Release, Resolved};
 use crate::text::{lossy, some_of};
 use crate::yaml::{self, Input, Node};
 
-/// An Argo CD Application, a Flux HelmRelease, or a list of them: the fields that matter here.
+/// A `LiveObject` holds the fields that matter here of an Argo CD Application, a Flux HelmRelease, or a
+/// list of them.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Object {
+struct LiveObject {
     kind: String,
-    items: Option<Vec<Object>>,
-    metadata: Metadata,
-    spec: Spec,
-    status: Status,
+    items: Option<Vec<LiveObject>>,
+    metadata: LiveMetadata,
+    spec: LiveSpec,
+    status: LiveStatus,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Metadata {
+struct LiveMetadata {
     name: String,
     namespace: Option<String>,
     generation: Option<i64>,
@@ -33,42 +34,43 @@ struct Metadata {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Spec {
-    source: Option<Source>,
-    sources: Vec<Source>,
+struct LiveSpec {
+    source: Option<LiveSource>,
+    sources: Vec<LiveSource>,
     suspend: bool,
     values: Option<serde_json::Value>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Source {
+struct LiveSource {
     target_revision: String,
-    helm: Option<Helm>,
+    helm: Option<LiveHelm>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Helm {
+struct LiveHelm {
     values: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Status {
+struct LiveStatus {
     sync: Verdict,
     health: Verdict,
     operation_state: Operation,
     observed_generation: Option<i64>,
-    conditions: Vec<Condition>,
+    conditions: Vec<LiveCondition>,
     history: Vec<Installation>,
 }
 
+/// A `Verdict` is an Application's `status.sync` or `status.health`.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Verdict {
     status: Option<String>,
-    compared_to: Option<Spec>,
+    compared_to: Option<LiveSpec>,
     revision: Option<String>,
     revisions: Vec<String>,
 }
@@ -81,29 +83,34 @@ struct Operation {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Condition {
+struct LiveCondition {
     r#type: String,
     status: String,
     reason: String,
 }
 
+/// An `Installation` is one entry of a HelmRelease's `status.history`.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Installation {
     chart_version: String,
 }
 
+/// `Health` holds the Applications and HelmReleases that the user's reports list.
 #[derive(Default)]
-pub struct Health(Vec<Object>);
+pub struct Health(Vec<LiveObject>);
 
 impl Health {
-    /// Takes several JSON documents in a row too, as from one `kubectl` call for each cluster.
+    /// Adds a report. It may be several JSON documents in a row, as from one `kubectl` call for each
+    /// cluster.
     pub fn add(&mut self, name: &str, bytes: &[u8]) -> Result<()> {
-        for object in serde_json::Deserializer::from_str(&lossy(bytes)).into_iter::<Object>() {
+        for object in serde_json::Deserializer::from_str(&lossy(bytes)).into_iter::<LiveObject>() {
             let mut object = object.map_err(|error| {
-                Diagnostic::new(Code::InvalidValue, format!("{name} is not kubectl's JSON: see line {}, column {}", error.line(), error.column()))
-                    .in_file(name)
-                    .help("give it the output of `kubectl get applications -A -o json` or `kubectl get helmreleases -A -o json`")
+                let (line, column) = (error.line(), error.column());
+                let message = format!("{name} is not kubectl's JSON: see line {line}, column {column}");
+                let help = "give it the output of `kubectl get applications -A -o json` or \
+     `kubectl get helmreleases -A -o json`";
+                Diagnostic::new(Code::InvalidValue, message).in_file(name).help(help)
             })?;
             match object.items.take() {
                 Some(items) => self.0.extend(items),
@@ -113,59 +120,79 @@ impl Health {
         Ok(())
     }
 
-    /// What is wrong with each addon of one cluster.
+    /// Describes what is wrong with each addon of one cluster.
     pub fn faults(&self, resolved: &Resolved<'_>, marker: &Marker, is_only_cluster: bool) -> Vec<String> {
         let cluster = resolved.cluster.name;
-        let find = |kind: &str, namespace: &str, name: &str| {
-            let found = self.0.iter().find(|Object { kind: its_kind, metadata, .. }| {
-                // HelmReleases have the same names on every cluster, so only the label tells them apart.
-                let is_here = metadata
-                    .labels
-                    .get("stackgen/cluster")
-                    .map_or(is_only_cluster || kind == "Application", |label| label == cluster);
-                (its_kind == kind || its_kind.is_empty())
-                    && metadata.name == name
-                    && metadata.namespace.as_ref().is_none_or(|own| own == namespace)
-                    && is_here
-            });
-            found.ok_or_else(|| format!("has no {kind} {name} in the report"))
-        };
-        let faults = marker.addons.iter().filter_map(|installed| {
-            let addon = resolved.addon(&installed.name)?;
-            let verdict = match &installed.application {
-                Some(name) => find("Application", &marker.header.namespace, name)
-                    .and_then(|found| check_application(found, addon)),
-                None => {
-                    addon.releases.iter().zip(&installed.releases).try_for_each(|(release, installed)| {
-                        let (namespace, name) = installed
-                            .flux
-                            .as_ref()
-                            .and_then(|flux| flux.helm_release.split_once('/'))
-                            .unwrap_or_default();
-                        check_helm_release(find("HelmRelease", namespace, name)?, addon, release)
-                    })
-                }
-            };
-            verdict.err().map(|fault| format!("{} on {cluster} {fault}", addon.name))
-        });
-        faults.collect()
+        let objects = ClusterObjects { all: &self.0, cluster, is_only_cluster };
+        let mut faults = Vec::new();
+        for installed in &marker.addons {
+            let Some(addon) = resolved.addon(&installed.name) else { continue };
+            if let Err(fault) = objects.check_addon(addon, installed, &marker.header.namespace) {
+                faults.push(format!("{} on {cluster} {fault}", addon.name));
+            }
+        }
+        faults
     }
 }
 
+/// `ClusterObjects` looks up the objects of one cluster in reports that may cover many.
+struct ClusterObjects<'a> {
+    all: &'a [LiveObject],
+    cluster: &'a str,
+    is_only_cluster: bool,
+}
+
+impl ClusterObjects<'_> {
+    fn find(&self, kind: &str, namespace: &str, name: &str) -> Result<&LiveObject, String> {
+        let found = self.all.iter().find(|object| {
+            // HelmReleases have the same names on every cluster, so only the label tells them apart.
+            let is_on_cluster = match object.metadata.labels.get("stackgen/cluster") {
+                Some(label) => label == self.cluster,
+                None => self.is_only_cluster || kind == "Application",
+            };
+            (object.kind == kind || object.kind.is_empty())
+                && object.metadata.name == name
+                && object.metadata.namespace.as_ref().is_none_or(|own| own == namespace)
+                && is_on_cluster
+        });
+        found.ok_or_else(|| format!("has no {kind} {name} in the report"))
+    }
+
+    /// Checks the addon's Application or each of its HelmReleases, and returns the first fault.
+    fn check_addon(
+        &self,
+        addon: &Addon,
+        installed: &Installed,
+        argocd_namespace: &str,
+    ) -> Result<(), String> {
+        if let Some(name) = &installed.application {
+            return check_application(self.find("Application", argocd_namespace, name)?, addon);
+        }
+        for (release, installed) in addon.releases.iter().zip(&installed.releases) {
+            let (namespace, name) = installed
+                .flux
+                .as_ref()
+                .and_then(|flux| flux.helm_release.split_once('/'))
+                .unwrap_or_default();
+            check_helm_release(self.find("HelmRelease", namespace, name)?, addon, release)?;
+        }
+        Ok(())
+    }
+}
+
+/// Returns the health gate's refusal, if there are any faults.
 pub fn refuse(faults: &[String]) -> Option<Diagnostic> {
-    (!faults.is_empty()).then(|| {
-        refusal(
-            Code::GateHealth,
-            some_of(faults, 10),
-            "wait for the sync or mend the addon, and take a new report",
-        )
-    })
+    if faults.is_empty() {
+        return None;
+    }
+    let remedy = "wait for the sync or mend the addon, and take a new report";
+    Some(refusal(Code::GateHealth, some_of(faults, 10), remedy))
 }
 
 fn check_version(reported: &str, release: &Release) -> Result<(), String> {
     let wanted = release.source.version();
     // Flux adds an OCI chart's digest as build metadata.
-    let is_it = reported == wanted.as_str()
+    let is_wanted = reported == wanted.as_str()
         || match exact_version(wanted) {
             Some(wanted) => {
                 exact_version(reported).is_some_and(|reported| reported.cmp_precedence(&wanted).is_eq())
@@ -174,14 +201,14 @@ fn check_version(reported: &str, release: &Release) -> Result<(), String> {
                 .zip(exact_version(reported))
                 .is_some_and(|(range, reported)| range.matches(&reported)),
         };
-    if is_it {
+    if is_wanted {
         Ok(())
     } else {
         Err(format!("is at {}, not {wanted}", if reported.is_empty() { "no version" } else { reported }))
     }
 }
 
-/// A revision may change values and no version.
+/// Compares the values, since a revision may change them and no version.
 fn check_values(reported: Option<&Node>, release: &Release) -> Result<(), String> {
     if reported == Some(&release.values) {
         Ok(())
@@ -190,7 +217,7 @@ fn check_values(reported: Option<&Node>, release: &Release) -> Result<(), String
     }
 }
 
-fn check_application(Object { spec, status, .. }: &Object, addon: &Addon) -> Result<(), String> {
+fn check_application(LiveObject { spec, status, .. }: &LiveObject, addon: &Addon) -> Result<(), String> {
     // A verdict is about the sources that it was reached for, which lag behind the spec for a moment.
     let judged = status.sync.compared_to.as_ref().unwrap_or(spec);
     let sources = if judged.sources.is_empty() { judged.source.as_slice() } else { &judged.sources };
@@ -221,16 +248,14 @@ fn check_application(Object { spec, status, .. }: &Object, addon: &Addon) -> Res
             ));
         }
     }
-    status
-        .operation_state
-        .phase
-        .as_ref()
-        .filter(|phase| *phase != "Succeeded")
-        .map_or(Ok(()), |phase| Err(format!("has a sync in the phase {phase}")))
+    match &status.operation_state.phase {
+        Some(phase) if phase != "Succeeded" => Err(format!("has a sync in the phase {phase}")),
+        _ => Ok(()),
+    }
 }
 
 fn check_helm_release(
-    Object { metadata, spec, status, .. }: &Object,
+    LiveObject { metadata, spec, status, .. }: &LiveObject,
     addon: &Addon,
     release: &Release,
 ) -> Result<(), String> {
@@ -249,18 +274,17 @@ fn check_helm_release(
         .iter()
         .chain(&release.helm_release_patches)
         .any(|patch| patch.get_path(&["spec", "values"]).is_some());
-    if let Some(values) = spec.values.as_ref().filter(|_| !is_patched) {
+    if !is_patched && let Some(values) = &spec.values {
         check_values(yaml::parse(Input::transient("", &values.to_string())).ok().as_ref(), release)?;
     }
     let installed = status.history.first().map_or("", |latest| &latest.chart_version);
     match &release.source {
         // Flux reports such a chart's own version, with the commit's first digits as build metadata.
         ChartSource::Git { reference, .. } if GitReference::of(reference) == GitReference::Commit => {
-            let commit = installed
-                .split_once('+')
-                .map(|(_, commit)| commit)
-                .filter(|commit| reference.starts_with(commit));
-            commit.map(drop).ok_or_else(|| format!("is at {installed}, not {reference}"))
+            match installed.split_once('+') {
+                Some((_, commit)) if reference.starts_with(commit) => Ok(()),
+                _ => Err(format!("is at {installed}, not {reference}")),
+            }
         }
         ChartSource::Git { .. } => Ok(()),
         _ => check_version(installed, release),

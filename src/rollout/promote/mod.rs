@@ -1,4 +1,5 @@
-//! Moves stacks through environments, as edits of pins.
+//! This module moves stacks through environments, by editing pins. A stage is an environment's position in
+//! `promotion`.
 
 mod choose;
 pub mod gates;
@@ -8,20 +9,24 @@ mod pin_editor;
 mod pipeline;
 pub mod rollback;
 mod soak;
+mod waiting;
 
 pub use choose::choose;
 pub use pin_editor::Edits;
-pub use pipeline::{Pipeline, Waiting, waiting};
+pub use pipeline::Pipeline;
+pub use waiting::{Waiting, waiting};
 
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::{Fleet, LayerKind, Minor, StackId};
 use crate::resolve::Cluster;
 use crate::text::did_you_mean;
 
+/// A `Mode` says what sort of promotion the user asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
+    /// The next environment, or the chosen clusters, get the stack of the environment before.
     Plain,
-    /// Every environment that has no pin yet.
+    /// Every environment that has no pin yet gets the revision at once.
     All,
     /// Clusters of the minor before move to this one.
     Upgrade,
@@ -29,25 +34,27 @@ pub enum Mode {
     Ahead,
 }
 
+/// A `Request` holds the arguments of `stackgen promote`.
 pub struct Request<'a> {
     pub minor: Minor,
     pub mode: Mode,
     pub to: Option<&'a str>,
     pub revision: Option<StackId>,
-    /// Canaries, by name. With none, whole environments move.
+    /// These are the names of the canaries. Without them, whole environments move.
     pub clusters: Option<&'a [&'a str]>,
-    /// Whether the user named each of them, so that one that does not fit is a mistake.
+    /// This is true if the user named each canary, so that one that does not fit is a mistake.
     pub names_each: bool,
 }
 
 impl Request<'_> {
-    /// The minor of the clusters that it moves.
+    /// Returns whether the clusters that move are on the minor before the requested one.
+    fn crosses_minors(&self) -> bool {
+        matches!(self.mode, Mode::Upgrade | Mode::Ahead)
+    }
+
+    /// Returns the minor of the clusters that move.
     fn cluster_minor(&self) -> Option<Minor> {
-        if matches!(self.mode, Mode::Upgrade | Mode::Ahead) {
-            self.minor.previous()
-        } else {
-            Some(self.minor)
-        }
+        if self.crosses_minors() { self.minor.previous() } else { Some(self.minor) }
     }
 
     fn selects(&self, cluster: &Cluster<'_>) -> bool {
@@ -55,16 +62,16 @@ impl Request<'_> {
     }
 }
 
-/// What one run of `promote` does.
+/// A `Step` is what one run of `promote` does.
 pub struct Step<'a, 'f> {
-    /// Positions in `promotion`. More than one only for `Mode::All`.
+    /// These stages move. Only `Mode::All` moves more than one.
     pub stages: Vec<usize>,
     pub stack: StackId,
-    /// The canaries, or the clusters that change their minor or move ahead.
+    /// These are the canaries, or the clusters that change their minor or move ahead.
     pub clusters: Vec<&'a Cluster<'f>>,
 }
 
-/// Without `promotion`, the whole fleet is the first and only stage.
+/// Returns a cluster's stage. Without `promotion`, the whole fleet is the first and only stage.
 pub fn stage_of(fleet: &Fleet<'_>, cluster: &Cluster<'_>) -> Option<usize> {
     if fleet.settings.promotion.is_empty() { Some(0) } else { cluster.stage }
 }

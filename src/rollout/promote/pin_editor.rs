@@ -1,4 +1,4 @@
-//! Writes pins into the files of environments and clusters, and logs each move.
+//! This module writes pins into the files of environments and clusters, and logs each move.
 
 use super::{Mode, Pipeline, Request, Step, stage_name, stage_of};
 use crate::change::{ChangeSet, Editor};
@@ -7,14 +7,16 @@ use crate::fleet::history::{Action, Holder, Move};
 use crate::fleet::{Fleet, LayerKind, Lookup, Minor, RelPath, StackId};
 use crate::resolve::{Cluster, pins};
 
+/// `Edits` holds the file changes of a promotion or a rollback, and the moves that they make.
 #[derive(Default)]
 pub struct Edits {
     pub changes: ChangeSet,
     pub moves: Vec<Move>,
-    /// The canaries whose own pins went.
+    /// These canaries lost their own pins, since their environment has caught up.
     pub cleared: Vec<String>,
 }
 
+/// A `PinEditor` changes pins and remembers each move for the log.
 pub struct PinEditor<'a, 'f> {
     fleet: &'f Fleet<'f>,
     clusters: &'a [Cluster<'f>],
@@ -24,6 +26,7 @@ pub struct PinEditor<'a, 'f> {
 }
 
 impl Edits {
+    /// Returns the edits that carry out a step, including the revision's files if it is new.
     pub fn of_promotion<'f>(
         pipeline: &Pipeline<'f>,
         request: &Request<'_>,
@@ -31,35 +34,32 @@ impl Edits {
         clusters: &[Cluster<'f>],
     ) -> Result<Self> {
         let mut pins = PinEditor::new(pipeline.fleet, clusters, Action::Promote);
-        let pinned_minor =
-            request.cluster_minor().filter(|_| request.mode == Mode::Ahead).unwrap_or(request.minor);
+        let pinned_minor = match request.mode {
+            Mode::Ahead => request.cluster_minor().unwrap_or(request.minor),
+            _ => request.minor,
+        };
         if request.clusters.is_some() {
-            step.clusters
-                .iter()
-                .try_for_each(|cluster| pins.pin_cluster(cluster, pinned_minor, step.stack))?;
+            for cluster in &step.clusters {
+                pins.pin_cluster(cluster, pinned_minor, step.stack)?;
+            }
         } else {
             // Moving ahead pins the new minor too: that is what the next environment is offered.
-            for minor in
-                [request.minor].into_iter().chain((pinned_minor != request.minor).then_some(pinned_minor))
-            {
-                pins.pin_environments(&step.stages, minor, step.stack)?;
+            pins.pin_environments(&step.stages, request.minor, step.stack)?;
+            if pinned_minor != request.minor {
+                pins.pin_environments(&step.stages, pinned_minor, step.stack)?;
             }
         }
-        for cluster in step.clusters.iter().filter(|_| request.mode == Mode::Upgrade) {
-            let prefix = if cluster.kubernetes.written.starts_with('v') { "v" } else { "" };
-            pins.editor.set(
-                &RelPath::new(cluster.own.path),
-                &["kubernetesVersion"],
-                &format!("{prefix}{}", request.minor),
-            )?;
+        if request.mode == Mode::Upgrade {
+            for cluster in &step.clusters {
+                pins.set_kubernetes_version(cluster, request.minor)?;
+            }
         }
         let mut edits = pins.finish()?;
         if step.stack.revision.is_some()
             && !pipeline.fleet.has_layer(LayerKind::Revision, &step.stack.to_string())
+            && let Some(frozen) = pipeline.frozen_as(step.stack)
         {
-            edits.changes.append(
-                pipeline.frozen_as(step.stack).map(|frozen| frozen.changes.clone()).unwrap_or_default(),
-            );
+            edits.changes.append(frozen.changes.clone());
         }
         Ok(edits)
     }
@@ -70,11 +70,17 @@ impl<'a, 'f> PinEditor<'a, 'f> {
         Self { fleet, clusters, action, editor: Editor::new(fleet.files), edits: Edits::default() }
     }
 
+    /// Appends the moves to the log, and returns all the edits.
     pub fn finish(mut self) -> Result<Edits> {
         for entry in &self.edits.moves {
             self.editor.append_line(&entry.log_file(), &entry.to_line())?;
         }
         Ok(Edits { changes: self.editor.changes, ..self.edits })
+    }
+
+    fn set_kubernetes_version(&mut self, cluster: &Cluster<'_>, minor: Minor) -> Result<()> {
+        let prefix = if cluster.kubernetes.written.starts_with('v') { "v" } else { "" };
+        self.editor.set(&RelPath::new(cluster.own.path), &["kubernetesVersion"], &format!("{prefix}{minor}"))
     }
 
     fn write_pin(&mut self, file: &RelPath, minor: Minor, stack: StackId) -> Result<()> {
@@ -88,40 +94,43 @@ impl<'a, 'f> PinEditor<'a, 'f> {
         }
     }
 
+    /// Pins the environments of `stages` to `stack`, and leaves every other listed one as it is.
     pub fn pin_environments(&mut self, stages: &[usize], minor: Minor, stack: StackId) -> Result<()> {
-        let fleet = self.fleet;
-        let pin_of =
-            |fleet: &Fleet<'_>, name: &str| pins::of_environment(fleet, Some(name), minor).map(|pin| *pin);
-        for (stage, name) in stages.iter().filter_map(|stage| Some((*stage, stage_name(fleet, *stage)?))) {
-            let from = pin_of(fleet, name);
-            if from != Some(stack) {
-                self.write_pin(&self.environment_file(name), minor, stack)?;
-                self.edits.moves.push(Move {
-                    action: self.action,
-                    holder: Holder::Environment(name.into()),
-                    minor,
-                    from,
-                    to: stack,
-                });
-                self.clear_canaries(stage, minor, from, stack)?;
+        for &stage in stages {
+            let Some(name) = stage_name(self.fleet, stage) else { continue };
+            let from = environment_pin(self.fleet, name, minor);
+            if from == Some(stack) {
+                continue;
             }
+            self.write_pin(&self.environment_file(name), minor, stack)?;
+            let holder = Holder::Environment(name.into());
+            self.edits.moves.push(Move { action: self.action, holder, minor, from, to: stack });
+            self.clear_canaries(stage, minor, from, stack)?;
         }
-        // A listed environment that extends one of these would inherit the pin, and skip its turn.
-        let others = fleet.settings.promotion.iter().enumerate().filter(|(stage, _)| !stages.contains(stage));
-        for (name, held) in
-            others.filter_map(|(_, stage)| Some((&stage.environment, pin_of(fleet, &stage.environment)?)))
-        {
-            let result = self.editor.result();
-            if Fleet::open(&result, &mut Report::default())
-                .is_some_and(|after| pin_of(&after, name) != Some(held))
-            {
-                self.write_pin(&self.environment_file(name), minor, held)?;
+        self.hold_other_environments(stages, minor)
+    }
+
+    /// Writes down the present pin of each listed environment that extends one of `moved`. It would
+    /// otherwise inherit the new pin, and skip its turn.
+    fn hold_other_environments(&mut self, moved: &[usize], minor: Minor) -> Result<()> {
+        for (stage, listed) in self.fleet.settings.promotion.iter().enumerate() {
+            if moved.contains(&stage) {
+                continue;
+            }
+            let name = &listed.environment;
+            let Some(before) = environment_pin(self.fleet, name, minor) else { continue };
+            let edited = self.editor.result();
+            let would_move = Fleet::open(&edited, &mut Report::default())
+                .is_some_and(|after| environment_pin(&after, name, minor) != Some(before));
+            if would_move {
+                self.write_pin(&self.environment_file(name), minor, before)?;
             }
         }
         Ok(())
     }
 
-    /// A pin that is ahead of the environment's goes once that has caught up. One that holds a cluster back stays.
+    /// Removes the pins that were ahead of their environment's, now that it has caught up. A pin that holds
+    /// a cluster back stays.
     fn clear_canaries(
         &mut self,
         stage: usize,
@@ -131,11 +140,8 @@ impl<'a, 'f> PinEditor<'a, 'f> {
     ) -> Result<()> {
         for cluster in self.clusters.iter().filter(|cluster| stage_of(self.fleet, cluster) == Some(stage)) {
             let is_caught_up = |own: StackId| {
-                own == to
-                    || self.action == Action::Promote
-                        && own.revision.is_some()
-                        && from < Some(own)
-                        && own < to
+                let is_overtaken = own.revision.is_some() && from < Some(own) && own < to;
+                own == to || (self.action == Action::Promote && is_overtaken)
             };
             let follows_environment = inherited_pin(self.fleet, cluster, minor).map(|pin| pin.span)
                 == pins::of_environment(self.fleet, stage_name(self.fleet, stage), minor).map(|pin| pin.span);
@@ -147,10 +153,11 @@ impl<'a, 'f> PinEditor<'a, 'f> {
         Ok(())
     }
 
-    /// Leaves the cluster without a pin of its own where it would inherit this very stack.
+    /// Makes one cluster run `stack`. It is left without a pin of its own if it would inherit this very
+    /// stack.
     pub fn pin_cluster(&mut self, cluster: &Cluster<'_>, minor: Minor, stack: StackId) -> Result<()> {
-        let (file, inherited) =
-            (RelPath::new(cluster.own.path), inherited_pin(self.fleet, cluster, minor).map(|pin| *pin));
+        let file = RelPath::new(cluster.own.path);
+        let inherited = inherited_pin(self.fleet, cluster, minor).map(|pin| *pin);
         let from = cluster.own.pin(minor).map(|pin| *pin).or(inherited);
         if from == Some(stack) {
             return Ok(());
@@ -170,7 +177,11 @@ impl<'a, 'f> PinEditor<'a, 'f> {
     }
 }
 
-/// What the cluster would run on this minor without its own file's pin.
+fn environment_pin(fleet: &Fleet<'_>, name: &str, minor: Minor) -> Option<StackId> {
+    pins::of_environment(fleet, Some(name), minor).map(|pin| *pin)
+}
+
+/// Returns what the cluster would run on this minor without its own file's pin.
 fn inherited_pin(fleet: &Fleet<'_>, cluster: &Cluster<'_>, minor: Minor) -> Option<Spanned<StackId>> {
     let mut shared = cluster.layers.iter().rev().filter(|layer| !std::ptr::eq(**layer, cluster.own));
     shared

@@ -1,4 +1,4 @@
-//! Times, from git history, how long a revision has run in an environment.
+//! This module times, from git history, how long a revision has run in an environment.
 
 use std::cell::LazyCell;
 use std::ops::ControlFlow;
@@ -12,8 +12,8 @@ use crate::fleet::{Fleet, LayerKind, StackId};
 use crate::resolve::Cluster;
 use crate::rollout::freeze::freeze;
 
-/// Adds up the spans between commits in which some cluster of `environment` ran `id`, or an editable
-/// stack that freezes to it. Stops once that is `enough`.
+/// Adds up the time between commits in which some cluster of `environment` ran `id`, or an editable stack
+/// that freezes to it. Stops once the total is `enough`.
 pub fn time_run(
     pipeline: &Pipeline<'_>,
     history: &dyn History,
@@ -24,39 +24,33 @@ pub fn time_run(
 ) -> Result<Duration> {
     let stored = RevisionDigest::read(pipeline.fleet.files, id)?;
     let digest = stored.as_ref().or_else(|| Some(&pipeline.frozen_as(id)?.digest));
-    let (mut total, mut end, mut witness) = (Duration::ZERO, now, String::new());
+    let mut total = Duration::ZERO;
+    let mut end = now;
+    let mut last_cluster = String::new();
     history.walk(&mut |time, files| {
         let Some(fleet) = Fleet::open(files, &mut Report::default()) else { return ControlFlow::Break(()) };
-        let is_editable = LazyCell::new(|| {
+        let editable_matches = LazyCell::new(|| {
             freeze(&fleet, id.minor, &mut Report::default())
                 .is_some_and(|frozen| Some(&frozen.digest) == digest)
         });
         // A number may have stood for other contents before.
-        let is_frozen = fleet.has_layer(LayerKind::Revision, &id.to_string())
+        let revision_matches = fleet.has_layer(LayerKind::Revision, &id.to_string())
             && RevisionDigest::read(files, id).is_ok_and(|then| then.as_ref() == digest);
-        if !is_frozen && !*is_editable {
+        if !revision_matches && !*editable_matches {
             return ControlFlow::Break(());
         }
         let runs_it = |name: &&str| {
-            let cluster = fleet
-                .has_layer(LayerKind::Cluster, name)
-                .then(|| Cluster::load(&fleet, name, &mut Report::default()))
-                .flatten();
-            let cluster = cluster.filter(|cluster| {
-                cluster.stage.is_some() && cluster.stage == fleet.settings.stage_of(environment)
-            });
-            cluster.and_then(|cluster| cluster.stack).is_some_and(|stack| {
-                *stack == id && is_frozen || *stack == StackId::editable(id.minor) && *is_editable
-            })
+            let Some(stack) = stack_in_environment(&fleet, name, environment) else { return false };
+            (stack == id && revision_matches) || (stack == StackId::editable(id.minor) && *editable_matches)
         };
         // The cluster that ran it one commit later most likely ran it here too.
-        let found = [witness.as_str()]
+        let found = [last_cluster.as_str()]
             .into_iter()
             .chain(fleet.candidates(LayerKind::Cluster))
             .find(runs_it)
             .map(str::to_owned);
         if let Some(name) = found {
-            witness = name;
+            last_cluster = name;
             total += end.duration_since(time).unwrap_or_default();
         }
         end = end.min(time);
@@ -67,4 +61,16 @@ pub fn time_run(
         }
     })?;
     Ok(total)
+}
+
+/// Returns the stack that a cluster runs, if it exists and is in `environment`.
+fn stack_in_environment(fleet: &Fleet<'_>, cluster: &str, environment: &str) -> Option<StackId> {
+    if !fleet.has_layer(LayerKind::Cluster, cluster) {
+        return None;
+    }
+    let cluster = Cluster::load(fleet, cluster, &mut Report::default())?;
+    if cluster.stage? != fleet.settings.stage_of(environment)? {
+        return None;
+    }
+    Some(cluster.stack?.value)
 }
