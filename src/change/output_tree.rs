@@ -1,4 +1,4 @@
-//! Compares rendered clusters with the output tree that they replace.
+//! This module compares rendered clusters with the output tree that they replace.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
@@ -7,125 +7,138 @@ use rayon::prelude::*;
 
 use super::destructive::{self, Destructive};
 use super::{Change, ChangeSet};
+use crate::check::overlap;
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span};
+use crate::evaluate::Evaluated;
 use crate::fleet::files::MARKER_FILE;
 use crate::fleet::{Engine, Files, OnRemove, RelPath};
-use crate::render::Rendered;
-use crate::render::marker::{Installed, Marker};
+use crate::render::OutputFile;
+use crate::render::marker::Marker;
 use crate::render::per_addon::output_name;
 use crate::text::line_ends::is_same_text;
 use crate::yaml::{self, Text};
 
-/// The generated directories of a tree.
+/// An `OutputTree` is the generated directories of a work tree or a commit.
 pub struct OutputTree<'a> {
     files: &'a dyn Files,
     fleet: &'a str,
     markers: BTreeMap<RelPath, Result<Marker>>,
 }
 
-/// One cluster's new marker, and what must change in its directory.
-pub struct ClusterUpdate {
-    pub marker: Marker,
-    /// Where its directory is set.
-    pub origin: Span,
-    pub changes: ChangeSet,
-}
+/// An update is one cluster's new marker, with what must change in its directory.
+pub type ClusterUpdate = Evaluated<ChangeSet>;
 
+/// A plan holds the changes that bring an output tree up to date, and what they mean for the clusters.
 #[derive(Default)]
 pub struct OutputPlan {
     pub changes: ChangeSet,
-    /// The clusters whose output changes or goes, sorted.
+    /// These are the clusters whose output changes or goes, sorted.
     pub clusters: Vec<Text>,
-    /// Those of them that had none.
+    /// These clusters had no output before.
     pub new_clusters: BTreeSet<Text>,
-    /// Those of them, and the ones that were found up to date.
+    /// These clusters have no output afterwards.
+    pub removed_clusters: BTreeSet<Text>,
+    /// These are all clusters that were rendered or removed, whether or not their output changes.
     pub considered: Vec<Text>,
-    /// Each with the clusters that it reaches.
+    /// Each destructive change comes with the clusters that it reaches.
     pub destructive: BTreeMap<Destructive, Vec<Text>>,
-    /// The addons that leave the output and stay installed, each with its clusters.
+    /// Each addon that leaves the output and stays installed comes with its clusters.
     pub left_installed: BTreeMap<Text, Vec<Text>>,
 }
 
-fn read_marker(files: &dyn Files, directory: &RelPath) -> Option<Result<Marker>> {
-    let path = directory.join(MARKER_FILE);
-    files.read(&path).transpose().map(|bytes| Marker::parse(&path, &bytes?))
+/// This finds markers by their cluster's name.
+type ByCluster<'m> = HashMap<&'m str, &'m Marker>;
+
+fn by_cluster<'m>(markers: impl Iterator<Item = &'m Marker>) -> ByCluster<'m> {
+    markers.map(|marker| (marker.header.cluster.as_str(), marker)).collect()
 }
 
-/// The shared output of the cluster's hub, among `markers` by name.
-fn hub_of<'m>(cluster: &Marker, markers: &HashMap<&str, &'m Marker>) -> Option<&'m Marker> {
+/// Returns the marker of the output that a cluster's hub shares, if there is one.
+fn hub_of<'m>(cluster: &Marker, markers: &ByCluster<'m>) -> Option<&'m Marker> {
     markers.get(output_name(cluster.header.hub.as_ref()?).as_str()).copied()
 }
 
 impl<'a> OutputTree<'a> {
     pub fn scan(files: &'a dyn Files, fleet: &'a str) -> Self {
-        let found = files
-            .outputs()
-            .into_par_iter()
-            .filter_map(|directory| read_marker(files, &directory).map(|marker| (directory, marker)));
-        Self { files, fleet, markers: found.collect() }
+        let read = |directory: RelPath| {
+            let path = directory.join(MARKER_FILE);
+            let bytes = files.read(&path).transpose()?;
+            Some((directory, bytes.and_then(|bytes| Marker::parse(&path, &bytes))))
+        };
+        Self { files, fleet, markers: files.outputs().into_par_iter().filter_map(read).collect() }
     }
 
-    /// This fleet's output, each where it was written. A copy elsewhere is someone's backup.
+    fn readable(&self) -> impl Iterator<Item = (&RelPath, &Marker)> {
+        self.markers.iter().filter_map(|(directory, marker)| Some((directory, marker.as_ref().ok()?)))
+    }
+
+    /// Returns this fleet's output, where it was written. A copy elsewhere is someone's backup.
     pub fn owned(&self) -> impl Iterator<Item = (&RelPath, &Marker)> {
-        let readable =
-            self.markers.iter().filter_map(|(directory, marker)| Some((directory, marker.as_ref().ok()?)));
-        readable.filter(|(directory, marker)| {
+        self.readable().filter(|(directory, marker)| {
             marker.header.fleet == self.fleet && marker.header.directory == directory.as_str()
         })
     }
 
-    /// Keeps only the bytes that differ from what is there.
-    pub fn compare(&self, rendered: Rendered, origin: Span, report: &mut Report) -> ClusterUpdate {
-        let Rendered { files, marker, .. } = rendered;
+    /// Returns the changes that make one directory hold `files` and their marker.
+    pub fn compare(&self, files: Vec<OutputFile>, marker: &Marker, report: &mut Report) -> ChangeSet {
         let directory = RelPath::new(&marker.header.directory);
         let mut changes = ChangeSet::default();
-        let Some(previous) = report.check(self.previous(&directory)) else {
-            return ClusterUpdate { marker, origin, changes };
-        };
+        let Some(previous) = report.check(self.previous(&directory)) else { return changes };
         let marker_path = RelPath::new(MARKER_FILE);
         let mut generated: HashSet<&RelPath> =
             previous.iter().flat_map(|previous| previous.files.iter().chain([&marker_path])).collect();
-        let contents = files
-            .into_iter()
-            .map(|file| (file.path, file.bytes))
-            .chain([(marker_path.clone(), Arc::new(marker.to_bytes()))]);
-        for (inner, bytes) in contents {
-            let (path, is_generated) = (directory.join(&inner), generated.remove(&inner));
-            if self.files.surely_holds(&path, &bytes) {
-                continue;
-            }
-            match report.check(self.files.read(&path)) {
-                Some(None) => drop(changes.0.insert(path, Change::Create(bytes))),
-                Some(Some(present)) if is_same_text(&present, &bytes) => {}
-                Some(Some(_)) if is_generated => drop(changes.0.insert(path, Change::Update(bytes))),
-                Some(Some(_)) => report.push(
-                    Diagnostic::new(Code::ForeignFile, format!("{path} was not generated by stackgen, and would be replaced"))
-                        .in_file(&path)
-                        .help(format!("move it away, restore the directory's {MARKER_FILE}, or choose another `clusterConfigPath`")),
-                ),
-                None => {}
+        let contents = files.into_iter().map(|file| (file.path, file.bytes));
+        for (inner, bytes) in contents.chain([(marker_path.clone(), Arc::new(marker.to_bytes()))]) {
+            let path = directory.join(&inner);
+            let was_generated = generated.remove(&inner);
+            if let Some(Some(change)) = report.check(self.change_for(&path, bytes, was_generated)) {
+                changes.0.insert(path, change);
             }
         }
         self.delete(&directory, generated, &mut changes);
         if marker.header.engine == Engine::Flux {
             warn_if_unlisted(self.files, &directory, report);
         }
-        ClusterUpdate { marker, origin, changes }
+        changes
     }
 
+    fn change_for(&self, path: &RelPath, bytes: Arc<Vec<u8>>, was_generated: bool) -> Result<Option<Change>> {
+        if self.files.surely_holds(path, &bytes) {
+            return Ok(None);
+        }
+        match self.files.read(path)? {
+            None => Ok(Some(Change::Create(bytes))),
+            Some(present) if is_same_text(&present, &bytes) => Ok(None),
+            Some(_) if was_generated => Ok(Some(Change::Update(bytes))),
+            Some(_) => {
+                let message = format!("{path} was not generated by stackgen, and would be replaced");
+                Err(Diagnostic::new(Code::ForeignFile, message).in_file(path).help(format!(
+                    "move it away, restore the directory's {MARKER_FILE}, or choose another `clusterConfigPath`"
+                )))
+            }
+        }
+    }
+
+    /// Returns the marker that a directory has now, and fails if this fleet may not write there.
     fn previous(&self, directory: &RelPath) -> Result<Option<&Marker>> {
+        let foreign = |message: String| Diagnostic::new(Code::ForeignFile, message).in_file(directory);
         let help = "choose another `clusterConfigPath`";
         match self.markers.get(directory) {
             // The scan passes over links and other fleets' folders.
             None if self.files.is_output(directory) => {
-                Err(Diagnostic::new(Code::ForeignFile, format!("{directory} is behind a link, or in another fleet's folder")).in_file(directory).help(help))
+                Err(foreign(format!("{directory} is behind a link, or in another fleet's folder")).help(help))
             }
             None => Ok(None),
             Some(Err(damaged)) => Err(damaged.clone()),
             Some(Ok(marker)) if marker.header.fleet == self.fleet => Ok(Some(marker)),
-            Some(Ok(marker)) => Err(Diagnostic::new(Code::ForeignFile, format!("{directory} belongs to the fleet `{}`, not to `{}`", marker.header.fleet, self.fleet))
-                .in_file(directory)
-                .help(format!("{help}; if this fleet was renamed, restore `name` in stackgen.yaml, or change `fleet` in each {MARKER_FILE}"))),
+            Some(Ok(marker)) => {
+                let owner = &marker.header.fleet;
+                let message = format!("{directory} belongs to the fleet `{owner}`, not to `{}`", self.fleet);
+                Err(foreign(message).help(format!(
+                    "{help}; if this fleet was renamed, restore `name` in stackgen.yaml, \
+                     or change `fleet` in each {MARKER_FILE}"
+                )))
+            }
         }
     }
 
@@ -135,101 +148,109 @@ impl<'a> OutputTree<'a> {
         files: impl IntoIterator<Item = &'p RelPath>,
         changes: &mut ChangeSet,
     ) {
-        let present =
-            files.into_iter().map(|file| directory.join(file)).filter(|path| self.files.is_file(path));
-        changes.0.extend(present.map(|path| (path, Change::Delete)));
+        for path in files.into_iter().map(|file| directory.join(file)) {
+            if self.files.is_file(&path) {
+                changes.0.insert(path, Change::Delete);
+            }
+        }
     }
 
-    /// `is_gone` tells the clusters whose output goes although they were not rendered.
+    /// Joins the updates into a plan. `is_gone` tells the clusters whose output goes although they were not rendered.
     pub fn plan(
         &self,
         updates: Vec<ClusterUpdate>,
         is_gone: &dyn Fn(&str) -> bool,
         report: &mut Report,
     ) -> OutputPlan {
-        let by_cluster: HashMap<&str, &Marker> =
-            updates.iter().map(|update| (update.marker.header.cluster.as_str(), &update.marker)).collect();
-        let targets: HashMap<&str, &Marker> =
-            updates.iter().map(|update| (update.marker.header.directory.as_str(), &update.marker)).collect();
-        let moved_by_hand = self.markers.iter().filter_map(|(directory, marker)| {
-            Some((
-                directory,
-                marker.as_ref().ok().filter(|marker| {
-                    marker.header.directory != directory.as_str() && targets.contains_key(directory.as_str())
-                })?,
-            ))
-        });
-        let (mut plan, mut staying) = (OutputPlan::default(), Vec::new());
-        for (directory, old) in self.owned().chain(moved_by_hand) {
-            let cluster = &old.header.cluster;
-            let new = by_cluster.get(cluster.as_str()).copied();
-            if new.is_none() && !is_gone(cluster) {
-                staying.push((old, Span::GENERATED));
-                continue;
-            }
-            // An engine follows the directory, whichever cluster's output comes to be there.
-            let heir = targets.get(directory.as_str()).copied().filter(|heir| heir.header.cluster != cluster);
-            let of_heir = heir.map(|heir| destructive::between(old, Some(heir))).unwrap_or_default();
-            let hub = hub_of(old, &by_cluster).filter(|_| new.is_none());
-            let of_secret =
-                hub.map(|hub| destructive::per_addon::file_removed(old, &hub.addons)).unwrap_or_default();
-            for change in destructive::between(old, new)
-                .into_iter()
-                .chain(of_heir)
-                .chain(of_secret)
-                .collect::<BTreeSet<_>>()
-            {
-                plan.destructive.entry(change).or_default().push(cluster.clone());
-            }
-            let has_left = |addon: &&Installed| new.is_some_and(|new| new.addon(&addon.name).is_none());
-            let kept = old.addons.iter().filter(has_left).filter(|addon| addon.on_remove == OnRemove::Keep);
-            for addon in kept.map(|addon| &addon.name).collect::<BTreeSet<_>>() {
-                plan.left_installed.entry(addon.clone()).or_default().push(cluster.clone());
-            }
-            if !targets.contains_key(directory.as_str()) {
-                self.delete(
-                    directory,
-                    old.files.iter().chain([&RelPath::new(MARKER_FILE)]),
-                    &mut plan.changes,
-                );
-                plan.clusters.push(cluster.clone());
-            }
+        let mut plan = OutputPlan::default();
+        let mut untouched = self.replace_old_outputs(&updates, is_gone, &mut plan);
+        // The evaluation has compared the updates with each other, but not with the output that stays.
+        if !untouched.is_empty() {
+            untouched.extend(updates.iter().map(|update| (&update.marker, update.origin)));
+            overlap::check(&untouched, report);
         }
-        staying.extend(updates.iter().map(|update| (&update.marker, update.origin)));
-        crate::check::overlap::check(&staying, report);
-        let earlier: HashMap<&str, &Marker> =
-            self.owned().map(|(_, marker)| (marker.header.cluster.as_str(), marker)).collect();
-        for new in updates
-            .iter()
-            .map(|update| &update.marker)
-            .filter(|new| !earlier.contains_key(new.header.cluster.as_str()))
-        {
-            plan.new_clusters.insert(new.header.cluster.clone());
-            for change in hub_of(new, &earlier)
-                .into_iter()
-                .flat_map(|hub| destructive::per_addon::file_added(&hub.addons, new))
-            {
-                plan.destructive.entry(change).or_default().push(new.header.cluster.clone());
-            }
-        }
-        let considered: BTreeSet<Text> =
-            by_cluster.keys().map(|name| Text::from(*name)).chain(plan.clusters.iter().cloned()).collect();
-        plan.considered = considered.into_iter().collect();
-        for update in updates.into_iter().filter(|update| !update.changes.is_empty()) {
+        self.add_new_outputs(&updates, &mut plan);
+
+        let rendered = updates.iter().map(|update| &update.marker.header.cluster);
+        let considered: BTreeSet<&Text> = rendered.chain(&plan.clusters).collect();
+        plan.considered = considered.into_iter().cloned().collect();
+        for update in updates.into_iter().filter(|update| !update.product.is_empty()) {
             plan.clusters.push(update.marker.header.cluster);
-            plan.changes.append(update.changes);
+            plan.changes.append(update.product);
         }
         plan.clusters.sort();
         plan.clusters.dedup();
         plan
     }
 
-    /// A marker that cannot be read might be that of a deleted cluster.
+    /// Notes what becomes of each output that is there now, and returns those that the plan leaves alone.
+    fn replace_old_outputs(
+        &self,
+        updates: &[ClusterUpdate],
+        is_gone: &dyn Fn(&str) -> bool,
+        plan: &mut OutputPlan,
+    ) -> Vec<(&Marker, Span)> {
+        let rendered = by_cluster(updates.iter().map(|update| &update.marker));
+        let by_directory: HashMap<&str, &Marker> =
+            updates.iter().map(|update| (update.marker.header.directory.as_str(), &update.marker)).collect();
+        let moved_by_hand = self.readable().filter(|(directory, marker)| {
+            marker.header.directory != directory.as_str() && by_directory.contains_key(directory.as_str())
+        });
+        let mut untouched = Vec::new();
+        for (directory, old) in self.owned().chain(moved_by_hand) {
+            let cluster = &old.header.cluster;
+            let new = rendered.get(cluster.as_str()).copied();
+            if new.is_none() && !is_gone(cluster) {
+                untouched.push((old, Span::GENERATED));
+                continue;
+            }
+            let mut found = BTreeSet::from_iter(destructive::between(old, new));
+            match by_directory.get(directory.as_str()) {
+                // An engine follows the directory, whichever cluster's output comes to be there.
+                Some(heir) if heir.header.cluster != cluster => {
+                    found.extend(destructive::between(old, Some(heir)))
+                }
+                Some(_) => {}
+                None => {
+                    self.delete(
+                        directory,
+                        old.files.iter().chain([&RelPath::new(MARKER_FILE)]),
+                        &mut plan.changes,
+                    );
+                    plan.clusters.push(cluster.clone());
+                }
+            }
+            match new {
+                Some(new) => plan.note_left_installed(old, new),
+                None => {
+                    plan.removed_clusters.insert(cluster.clone());
+                    if let Some(hub) = hub_of(old, &rendered) {
+                        found.extend(destructive::per_addon::file_removed(old, &hub.addons));
+                    }
+                }
+            }
+            plan.note_destructive(cluster, found);
+        }
+        untouched
+    }
+
+    fn add_new_outputs(&self, updates: &[ClusterUpdate], plan: &mut OutputPlan) {
+        let earlier = by_cluster(self.owned().map(|(_, marker)| marker));
+        for new in updates.iter().map(|update| &update.marker) {
+            let cluster = &new.header.cluster;
+            if earlier.contains_key(cluster.as_str()) {
+                continue;
+            }
+            plan.new_clusters.insert(cluster.clone());
+            if let Some(hub) = hub_of(new, &earlier) {
+                plan.note_destructive(cluster, destructive::per_addon::file_added(&hub.addons, new));
+            }
+        }
+    }
+
+    /// Reports the markers that cannot be read, since one might be that of a deleted cluster.
     pub fn report_damaged(&self, report: &mut Report) {
-        self.markers
-            .values()
-            .filter_map(|marker| marker.as_ref().err())
-            .for_each(|damaged| report.push(damaged.clone()));
+        report.extend(self.markers.values().filter_map(|marker| marker.as_ref().err()).cloned());
     }
 }
 
@@ -256,6 +277,21 @@ fn warn_if_unlisted(files: &dyn Files, directory: &RelPath, report: &mut Report)
 }
 
 impl OutputPlan {
+    fn note_destructive(&mut self, cluster: &Text, changes: impl IntoIterator<Item = Destructive>) {
+        for change in changes {
+            self.destructive.entry(change).or_default().push(cluster.clone());
+        }
+    }
+
+    fn note_left_installed(&mut self, old: &Marker, new: &Marker) {
+        let kept = old.addons.iter().filter(|addon| addon.on_remove == OnRemove::Keep);
+        // In a hub's marker, an addon may have several lines.
+        let names: BTreeSet<&Text> = kept.map(|addon| &addon.name).collect();
+        for name in names.into_iter().filter(|name| new.addon(name).is_none()) {
+            self.left_installed.entry(name.clone()).or_default().push(old.header.cluster.clone());
+        }
+    }
+
     pub fn refuse_destructive(&self, report: &mut Report) {
         for (Destructive { addon, reason }, clusters) in &self.destructive {
             let subject = addon.as_ref().map(|addon| format!("{addon}: ")).unwrap_or_default();

@@ -1,94 +1,106 @@
-//! This module works out the changes that bring an output tree up to date.
+//! This module evaluates a selection, and works out the changes that bring an output tree up to date.
+
+use std::collections::{BTreeSet, HashSet};
 
 use super::ChangeSet;
-use super::output_tree::{OutputPlan, OutputTree};
-use crate::diagnostic::Report;
-use crate::evaluate::hubs;
-use crate::evaluate::selection::{Selection, each_rendered};
+use super::output_tree::{ClusterUpdate, OutputPlan, OutputTree};
+use crate::diagnostic::{Code, Diagnostic, Report};
+use crate::evaluate::Evaluator;
+use crate::evaluate::selection::{Selection, has_clusters};
 use crate::fleet::{Files, Fleet, LayerKind};
-use crate::resolve::Resolver;
 use crate::yaml::Text;
 
-/// What it takes to bring the output beside the sources up to date.
+/// Plans the output that is kept beside the sources.
 pub fn plan(fleet: &Fleet<'_>, selection: &Selection, report: &mut Report) -> Option<OutputPlan> {
-    plan_for(&Resolver::new(fleet, None, &|| None), fleet.files, selection, report)
+    plan_for(&Evaluator::beside_sources(fleet), fleet.files, selection, report)
 }
 
-/// The same for the output that `tree` holds.
+/// Plans the output that `tree` holds.
 pub fn plan_for(
-    resolver: &Resolver<'_>,
+    evaluator: &Evaluator<'_>,
     tree: &dyn Files,
     selection: &Selection,
     report: &mut Report,
 ) -> Option<OutputPlan> {
-    plan_streaming(resolver, tree, selection, report, &|_, _| ())
+    plan_streaming(evaluator, tree, selection, report, &|_, _| ())
 }
 
-/// Each cluster's changes go to `early` as soon as they are known.
+/// Plans the output that `tree` holds, and shows `early` each output's changes as soon as they are known.
 pub fn plan_streaming(
-    resolver: &Resolver<'_>,
+    evaluator: &Evaluator<'_>,
     tree: &dyn Files,
     selection: &Selection,
     report: &mut Report,
     early: &(dyn Fn(&mut ChangeSet, &mut Report) + Sync),
 ) -> Option<OutputPlan> {
-    let fleet = resolver.fleet;
+    let fleet = evaluator.fleet;
     let output = OutputTree::scan(tree, fleet.settings.fleet_name());
-    let is_deleted = |name: &str| !fleet.has_layer(LayerKind::Cluster, name);
+    let with_output: HashSet<&str> =
+        output.owned().map(|(_, marker)| marker.header.cluster.as_str()).collect();
+
     // A deleted cluster can still be named, to remove its output alone.
-    let has_output = |name: &str| output.owned().any(|(_, marker)| marker.header.cluster == name);
-    let has_clusters = || fleet.candidates(LayerKind::Cluster).any(|name| !is_deleted(name));
-    let (deleted, clusters): (Vec<String>, Vec<String>) = selection
+    let is_deleted = |name: &str| !fleet.has_layer(LayerKind::Cluster, name);
+    let (deleted, existing): (Vec<String>, Vec<String>) = selection
         .clusters
         .iter()
         .cloned()
-        .partition(|name| is_deleted(name) && has_output(name) && has_clusters());
-    let remaining = Selection { clusters, ..selection.clone() };
+        .partition(|name| is_deleted(name) && with_output.contains(name.as_str()) && has_clusters(fleet));
 
-    let (mut updates, members): (Vec<_>, Vec<_>) = match remaining.clusters.is_empty() && !deleted.is_empty()
-    {
-        true => Default::default(),
-        false => each_rendered(resolver, &remaining, report, |resolved, mut rendered, report| {
-            let member = rendered.member.take();
-            let mut update = output.compare(rendered, resolved.directory.span, report);
-            early(&mut update.changes, report);
-            (update, member)
-        })
-        .into_iter()
-        .unzip(),
-    };
-    let members: Vec<_> = members.into_iter().flatten().collect();
-    if !selection.is_everything() {
-        let shared = output
-            .owned()
-            .map(|(_, marker)| &marker.header)
-            .filter(|header| header.layout.is_some() || header.class.is_some() && is_deleted(&header.cluster))
-            .map(|header| &header.cluster);
-        let is_selected = |name: &&Text| {
-            deleted.iter().any(|own| own == name.as_str())
-                || members.iter().any(|member| member.cluster == *name)
-        };
-        let sharing =
-            members.iter().filter(|member| member.contribution.is_some()).map(|member| &member.cluster);
-        // The shared sets leave out each cluster that has a file, so they change when one comes or goes.
-        let headers = updates.iter().map(|update| &update.marker.header);
-        let declared = headers
-            .filter(|header| header.class.is_some() && !has_output(&header.cluster))
-            .map(|header| &header.cluster);
-        report.extend(hubs::refuse_part(sharing.chain(declared).chain(shared.filter(is_selected)).collect()));
-    } else if !report.has_errors() {
-        let hubs = hubs::render(resolver, &members, report);
-        updates.extend(hubs.into_iter().map(|(hub, origin)| output.compare(hub, origin, report)));
+    let mut updates = Vec::new();
+    if deleted.is_empty() || !existing.is_empty() {
+        let remaining = Selection { clusters: existing, ..selection.clone() };
+        let evaluation = evaluator.evaluate(&remaining, report, |rendered, report| {
+            let mut changes = output.compare(rendered.files, rendered.marker, report);
+            early(&mut changes, report);
+            changes
+        });
+        updates = evaluation?.outputs;
+    }
+
+    if selection.is_everything() {
+        output.report_damaged(report);
+    } else {
+        report.extend(refuse_part_of_a_hub(&output, &with_output, &updates, &deleted));
     }
     if report.has_errors() {
         return None;
     }
-    if selection.is_everything() {
-        output.report_damaged(report);
-    }
     let is_gone = |name: &str| {
-        selection.is_everything() && is_deleted(name) || deleted.iter().any(|named| named == name)
+        if selection.is_everything() { is_deleted(name) } else { deleted.iter().any(|named| named == name) }
     };
     let plan = output.plan(updates, &is_gone, report);
     (!report.has_errors()).then_some(plan)
+}
+
+/// Refuses a selection that would change a hub's shared ApplicationSets, since writing those would also
+/// ship the changes of clusters that were not selected.
+fn refuse_part_of_a_hub(
+    output: &OutputTree<'_>,
+    with_output: &HashSet<&str>,
+    updates: &[ClusterUpdate],
+    deleted: &[String],
+) -> Option<Diagnostic> {
+    let mut sharing: BTreeSet<&Text> = BTreeSet::new();
+    // The shared sets leave out each declared cluster, so they also change when one comes or goes.
+    for header in updates.iter().map(|update| &update.marker.header) {
+        let is_new = !with_output.contains(header.cluster.as_str());
+        if header.layout.is_some() || header.class.is_some() && is_new {
+            sharing.insert(&header.cluster);
+        }
+    }
+    let updated: HashSet<&Text> = updates.iter().map(|update| &update.marker.header.cluster).collect();
+    for header in output.owned().map(|(_, marker)| &marker.header) {
+        let is_deleted = deleted.iter().any(|name| name == header.cluster.as_str());
+        let was_shared = header.layout.is_some() && (is_deleted || updated.contains(&header.cluster));
+        if was_shared || header.class.is_some() && is_deleted {
+            sharing.insert(&header.cluster);
+        }
+    }
+    if sharing.is_empty() {
+        return None;
+    }
+    let message = "under `perAddon`, a hub's clusters share their ApplicationSets, \
+                   so some cannot be written without the others";
+    let refusal = Diagnostic::new(Code::Layout, message).help("leave out `--cluster`, `--env` and `-l`");
+    Some(refusal.on_clusters(&Vec::from_iter(sharing)))
 }

@@ -1,56 +1,125 @@
-//! Checks of one layer that need no cluster, and so also reach what no cluster uses yet.
+//! These checks look at one layer without a cluster, so they also cover addons and variants that are off.
 
-use crate::diagnostic::{Code, Diagnostic, Report, Span};
+use std::collections::BTreeSet;
+
+use super::Checker;
+use crate::diagnostic::{Code, Diagnostic, Report};
 use crate::fleet::{
-    AddonSpec, Fleet, Layer, LayerKind, Minor, StackId, addon_name, is_sops_document, reject_credentials,
+    AddonSpec, Fleet, Layer, LayerKind, Minor, ResourceSpec, addon_name, is_sops_document, reject_credentials,
 };
-use crate::resolve::values_of;
-use crate::resolve::{expression, known, names, pins, resources};
+use crate::render::fields;
+use crate::resolve::{condition, expression, names, pins, resources, stack_chain, values_of};
 use crate::text::did_you_mean;
+use crate::yaml::Text;
 
-pub fn check_layer(fleet: &Fleet<'_>, layer: &Layer, report: &mut Report) {
-    crate::resolve::condition::check_names(fleet, layer, report);
-    for (minor, pin) in
-        layer.spec.stacks.iter().filter_map(|(minor, pin)| Some((Minor::parse(minor)?, pin.value)))
-    {
-        if report.check(pins::check_fit(minor, pin)).is_some() {
-            check_stack_exists(fleet, *pin, pin.span, report);
+pub fn check_pins(checker: &Checker<'_>, layer: &Layer, report: &mut Report) {
+    for (minor, pin) in &layer.spec.stacks {
+        let Some(minor) = Minor::parse(minor) else { continue };
+        let pin = pin.value;
+        if report.check(pins::check_fit(minor, pin)).is_none() {
+            continue;
         }
+        let is_frozen = pin.revision.is_some();
+        if is_frozen && checker.fleet.has_layer(LayerKind::Revision, &pin.to_string()) {
+            continue;
+        }
+        // Only the pin's own fault is reported here. The stack's faults are reported with the stack.
+        let mut problems = Report::default();
+        stack_chain(checker.fleet, *pin, pin.span, &mut problems);
+        problems.retain(|problem| problem.span() == Some(pin.span));
+        report.append(problems);
     }
+}
+
+pub fn check_conditions(checker: &Checker<'_>, layer: &Layer, report: &mut Report) {
+    condition::check_names(checker.fleet, layer, report);
+}
+
+pub fn check_settings(_: &Checker<'_>, layer: &Layer, report: &mut Report) {
     for key in ["argocd", "flux", "clusterConfigPath", "mirrors"] {
-        layer.spec.written.get(key).into_iter().for_each(|setting| expression::check_syntax(setting, report));
-    }
-    for entry in layer.spec.addons.entries().filter(|entry| !entry.is_faulty) {
-        for spec in entry.spec.with_variants() {
-            check_addon(fleet, spec, report);
+        if let Some(setting) = layer.spec.written.get(key) {
+            expression::check_syntax(setting, report);
         }
     }
 }
 
-/// Finds a misspelt `dependsOn` in addons that are off, too.
-pub fn check_dependencies(fleet: &Fleet<'_>, report: &mut Report) {
-    let layers = || LayerKind::IN_FILES.into_iter().flat_map(|kind| fleet.layers(kind));
-    let mut known = known::KnownAddons::collect(fleet).anywhere;
-    for layer in layers() {
-        known.extend(layer.spec.addons.named.keys().cloned());
-        let aliases = layer.addon_specs().flat_map(|spec| &spec.aliases);
-        known.extend(
-            layer.spec.provides.get().into_iter().flatten().chain(aliases).map(|name| addon_name(name)),
-        );
+pub fn check_addons(checker: &Checker<'_>, layer: &Layer, report: &mut Report) {
+    for entry in layer.spec.addons.entries() {
+        for spec in entry.spec.with_variants() {
+            fields::check_patches(spec, report);
+            if !entry.is_faulty {
+                check_addon(checker.fleet, spec, report);
+            }
+        }
     }
-    for written in layers()
-        .filter(|layer| layer.kind != LayerKind::Revision)
-        .flat_map(Layer::addon_specs)
-        .filter_map(|spec| spec.depends_on.get())
-        .flatten()
+}
+
+fn check_addon(fleet: &Fleet<'_>, spec: &AddonSpec, report: &mut Report) {
+    for entry in spec.written.entries() {
+        let is_checked_apart = matches!(
+            entry.key.as_str(),
+            "variants" | "extraCharts" | "resources" | "values" | "when" | "requires" | "warning"
+        );
+        if !is_checked_apart {
+            expression::check_syntax(&entry.value, report);
+        }
+    }
+    for values in values_of(fleet, spec, report) {
+        expression::check_syntax(&values, report);
+    }
+    for resource in spec.resources() {
+        check_resource(fleet, resource, report);
+    }
+    for (rule, name) in
+        [(names::Rule::Namespace, &spec.namespace), (names::Rule::Release, &spec.release_name)]
     {
+        if let Some(name) = name
+            && !name.contains("{{")
+        {
+            report.check(names::check(rule, name));
+        }
+    }
+    if let Some(url) = spec.repo_url.get() {
+        report.check(reject_credentials(url, url.span));
+    }
+    for (_, chart) in spec.extra_charts() {
+        check_addon(fleet, chart, report);
+    }
+}
+
+fn check_resource(fleet: &Fleet<'_>, resource: &ResourceSpec, report: &mut Report) {
+    if let Some(patch) = resource.patch.get() {
+        expression::check_syntax(&patch.0, report);
+    }
+    let file = resource.file.as_ref().and_then(|file| fleet.manifest_file(file, report));
+    let inline = resource.manifest.iter().map(|manifest| &manifest.0);
+    for manifest in inline.chain(file.iter().flat_map(|file| &file.documents)) {
+        if !is_sops_document(manifest) {
+            expression::check_syntax(manifest, report);
+        }
+        // The name is not asked for, since a patch may give it.
+        let missing = ["apiVersion", "kind"]
+            .into_iter()
+            .find_map(|key| resources::required_field(manifest, &[key]).err());
+        report.extend(missing);
+    }
+}
+
+/// Finds a misspelt `dependsOn`. A revision is left out, since it must outlive the addons that it names.
+pub fn check_dependencies(checker: &Checker<'_>, layer: &Layer, report: &mut Report) {
+    if layer.kind == LayerKind::Revision {
+        return;
+    }
+    for written in layer.addon_specs().filter_map(|spec| spec.depends_on.get()).flatten() {
         let name = addon_name(written);
+        // The quick answers come first, so that rendering one cluster need not read all the others.
+        if layer.spec.addons.named.contains_key(&name) || checker.resolver.known().anywhere.contains(&name) {
+            continue;
+        }
+        let known = checker.addon_names.get_or_init(|| all_addon_names(checker));
         if !known.contains(&name) {
-            let help = did_you_mean(
-                &name,
-                known.iter().map(|known| known.as_str()),
-                "define it, or list it under `provides`",
-            );
+            let help =
+                did_you_mean(&name, known.iter().map(Text::as_str), "define it, or list it under `provides`");
             report.push(
                 Diagnostic::new(Code::UnknownAddon, format!("unknown addon `{name}`"))
                     .at(written.span)
@@ -60,58 +129,13 @@ pub fn check_dependencies(fleet: &Fleet<'_>, report: &mut Report) {
     }
 }
 
-/// Only the pin's own fault: those of the stack are reported with the stack.
-fn check_stack_exists(fleet: &Fleet<'_>, id: StackId, span: Span, report: &mut Report) {
-    let mut problems = Report::default();
-    crate::resolve::chain::stack_chain(fleet, id, span, &mut problems);
-    problems.retain(|problem| problem.span() == Some(span));
-    report.append(problems);
-}
-
-fn check_addon(fleet: &Fleet<'_>, spec: &AddonSpec, report: &mut Report) {
-    let is_checked_apart = |key: &str| {
-        matches!(key, "variants" | "extraCharts" | "resources" | "values" | "when" | "requires" | "warning")
-    };
-    for entry in spec.written.entries().iter().filter(|entry| !is_checked_apart(&entry.key)) {
-        expression::check_syntax(&entry.value, report);
+fn all_addon_names(checker: &Checker<'_>) -> BTreeSet<Text> {
+    let mut names = checker.resolver.known().anywhere.clone();
+    for layer in LayerKind::IN_FILES.into_iter().flat_map(|kind| checker.fleet.layers(kind)) {
+        names.extend(layer.spec.addons.named.keys().cloned());
+        let aliases = layer.addon_specs().flat_map(|spec| &spec.aliases);
+        let provided = layer.spec.provides.get().into_iter().flatten();
+        names.extend(provided.chain(aliases).map(|name| addon_name(name)));
     }
-    for values in values_of(fleet, spec, report) {
-        expression::check_syntax(&values, report);
-    }
-    for resource in spec.resources() {
-        let file = resource.file.as_ref().and_then(|file| fleet.manifest_file(file, report));
-        let inline = resource.manifest.iter().chain(resource.patch.get()).map(|manifest| &manifest.0);
-        let manifests = inline.chain(file.iter().flat_map(|file| &file.documents));
-        manifests
-            .filter(|manifest| !is_sops_document(manifest))
-            .for_each(|manifest| expression::check_syntax(manifest, report));
-        // Its name may come from a patch, which the clusters that use it will show.
-        let whole = resource
-            .manifest
-            .iter()
-            .map(|manifest| &manifest.0)
-            .chain(file.iter().flat_map(|file| &file.documents));
-        for manifest in whole {
-            report.extend(
-                ["apiVersion", "kind"]
-                    .into_iter()
-                    .find_map(|key| resources::required_field(manifest, &[key]).err()),
-            );
-        }
-    }
-    check_chart(spec, report);
-    spec.extra_charts().for_each(|(_, chart)| check_addon(fleet, chart, report));
-}
-
-fn check_chart(spec: &AddonSpec, report: &mut Report) {
-    for (rule, name) in
-        [(names::Rule::Namespace, &spec.namespace), (names::Rule::Release, &spec.release_name)]
-    {
-        if let Some(name) = name.as_ref().filter(|name| !name.contains("{{")) {
-            report.check(names::check(rule, name));
-        }
-    }
-    if let Some(url) = spec.repo_url.get() {
-        report.check(reject_credentials(url, url.span));
-    }
+    names
 }

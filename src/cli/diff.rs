@@ -63,7 +63,9 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
     match arguments.format {
         Format::Json => console.json_report(&DiffJson::new(&diff)),
         Format::Markdown => console.bytes(report::diff::markdown(&diff, subject).as_bytes()),
-        Format::Text if diff.is_empty() => console.note(report::diff::summary(&diff, subject)),
+        Format::Text if diff.is_empty() && diff.ineffective.is_empty() => {
+            console.note(report::diff::summary(&diff, subject))
+        }
         Format::Text => console.bytes(report::diff::text(&diff, subject).as_bytes()),
     }
     (diff.is_empty() || !arguments.exit_code).then_some(())

@@ -7,8 +7,7 @@ use crate::change::ChangeSet;
 use crate::change::output_tree::OutputPlan;
 use crate::evaluate::selection::Selection;
 use crate::fleet::Engine;
-use crate::ops::render::{self, WriteOptions};
-use crate::render::Rendered;
+use crate::ops::render::{self, Preview, WriteOptions};
 use crate::report::json::{DestructiveChange, destructive_changes};
 use crate::text::{count, lossy, some_of};
 use crate::yaml::{self, Node, Text, map};
@@ -112,9 +111,9 @@ fn print_plan(plan: &OutputPlan, is_written: bool, console: &mut Console) {
 }
 
 /// By default only what can be piped to `kubectl apply` on the cluster that runs the engine.
-fn print_files(clusters: &[Rendered], all_files: bool, console: &mut Console) -> Option<()> {
+fn print_files(clusters: &[Preview], all_files: bool, console: &mut Console) -> Option<()> {
     let mut hidden = 0;
-    for Rendered { files, marker, .. } in clusters {
+    for Preview { product: files, marker, .. } in clusters {
         for file in files {
             if !file.is_applied && (!all_files || file.path.as_str().starts_with('.')) {
                 hidden += usize::from(
@@ -138,9 +137,9 @@ fn print_files(clusters: &[Rendered], all_files: bool, console: &mut Console) ->
     Some(())
 }
 
-fn print_list(clusters: &[Rendered], console: &mut Console) -> Option<()> {
+fn print_list(clusters: &[Preview], console: &mut Console) -> Option<()> {
     let mut items: Vec<Node> = Vec::new();
-    for file in clusters.iter().flat_map(|cluster| &cluster.files).filter(|file| file.is_applied) {
+    for file in clusters.iter().flat_map(|cluster| &cluster.product).filter(|file| file.is_applied) {
         let text = lossy(&file.bytes);
         items.extend(
             console.report.check(yaml::parse_documents(yaml::Input::transient(file.path.as_str(), &text)))?,

@@ -126,6 +126,7 @@ codes! {
     Warning PlainCredential "plain-credential" "A value looks like a password, token or key."
     Warning Unreached "unreached" "An override, variant or profile reaches no cluster."
     Warning BrokenBefore "broken-before" "A cluster had errors on the earlier side of a diff, so it cannot be compared."
+    Warning Refused "refused" "The new side of a diff fails a check, so it cannot be written or published."
     Warning ExpressionInFact "expression-in-fact" "A fact or label holds an expression, which stays text."
     Warning BuiltinFallback "builtin-fallback" "A cluster runs the bare built-in stack, though other minors have a file."
     Warning NothingDropped "nothing-dropped" "`null` drops no resource or extra chart, but one has a similar name."

@@ -2,6 +2,7 @@
 
 mod cause;
 mod code;
+mod combine;
 mod pretty;
 mod report;
 pub mod secrets;

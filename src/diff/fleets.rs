@@ -4,147 +4,223 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-use super::{ChangeKind, ClusterDiff, FleetDiff, Side, per_addon};
+use super::same_output::{SameFiles, is_same_output};
+use super::{ChangeKind, ClusterDiff, FleetDiff, Side, ineffective, per_addon};
 use crate::change::destructive;
-use crate::check::charts::Charts;
-use crate::diagnostic::{Code, Diagnostic, Report};
-use crate::evaluate::selection::{Selection, map_clusters};
+use crate::diagnostic::{Cause, Code, Diagnostic, Report};
+use crate::evaluate::Evaluator;
+use crate::evaluate::selection::{Selection, has_clusters, map_clusters};
 use crate::fleet::{Fleet, LayerKind};
 use crate::progress::Task;
-use crate::render;
-use crate::resolve::{Cluster, Resolved, Resolver};
+use crate::resolve::{Cluster, Resolved, Unpinned};
 
-/// Errors on the new side go to `report`. Those on the old side only warn: this may be their fix.
+/// Compares two versions of a fleet.
+///
+/// Errors on the new side go to `report`. Those on the old side only warn, since this change may be their fix.
 pub fn fleets(
     old: Option<&Fleet<'_>>,
     new: &Fleet<'_>,
     selection: &Selection,
     report: &mut Report,
 ) -> FleetDiff {
-    let exists = |fleet: &Fleet<'_>, name: &str| fleet.has_layer(LayerKind::Cluster, name);
-    let all = old.into_iter().chain([new]).flat_map(|fleet| fleet.candidates(LayerKind::Cluster));
-    let names: BTreeSet<&str> = all
-        .filter(|name| selection.clusters.is_empty() || selection.clusters.iter().any(|own| own == name))
-        .collect();
-    let (before, after) = (old.map(Resolver::for_reports), Resolver::for_reports(new));
-    let charts = [old.and_then(|old| Charts::open(old, &mut Report::default())), Charts::open(new, report)];
+    let before = old.map(Evaluator::for_reports);
+    let after = Evaluator::for_reports(new);
+    report.check(after.charts().lock());
+    let comparison =
+        Comparison { before: before.as_ref(), after: &after, selection, files: SameFiles::default() };
+
+    let mut names: BTreeSet<&str> =
+        old.into_iter().chain([new]).flat_map(|fleet| fleet.candidates(LayerKind::Cluster)).collect();
+    if !selection.clusters.is_empty() {
+        names = selection.clusters.iter().filter_map(|name| names.get(name.as_str()).copied()).collect();
+    }
     let task = Task::counting("Comparing clusters", names.len());
-    let compared = names.par_iter().filter_map(|name| {
+    let compare = |name: &&'_ str| {
         task.advance();
         let mut problems = Report::default();
-        let (had_file, has_file) = (old.is_some_and(|old| exists(old, name)), exists(new, name));
-        let mut diff = cluster(
-            before.as_ref().filter(|_| had_file),
-            has_file.then_some(&after),
-            name,
-            selection,
-            &charts,
-            &mut problems,
-        )?;
-        if let Some(before) = before.as_ref().filter(|_| had_file != has_file) {
-            per_addon::add_hand_over(before, &after, name, &mut diff);
-        }
-        Some((*name, diff, problems.on_clusters(&[name])))
-    });
-    let compared: Vec<_> = compared.collect();
-    let is_missing = |name: &String| !names.contains(name.as_str());
-    if compared.is_empty()
-        || selection.clusters.iter().any(is_missing)
-        || !new.candidates(LayerKind::Cluster).any(|name| exists(new, name))
-    {
-        // Says what is wrong with the selection, or that the fleet is empty.
+        let diff = comparison.cluster(name, &mut problems)?;
+        Some((name.to_string(), diff, problems.on_clusters(&[name])))
+    };
+    let compared: Vec<_> = names.par_iter().filter_map(compare).collect();
+
+    let names_a_stranger = selection.clusters.iter().any(|name| !names.contains(name.as_str()));
+    if compared.is_empty() || names_a_stranger || !has_clusters(new) {
+        // This reports what is wrong with the selection, or that the fleet is empty.
         map_clusters(new, selection, report, |_, _| Some(()));
     }
     let mut diff = FleetDiff::default();
     for (name, cluster, problems) in compared {
         report.append(problems);
-        diff.add(name, cluster);
+        diff.add(&name, cluster);
     }
     if selection.clusters.is_empty() && selection.selectors.is_empty() {
         per_addon::add(before.as_ref(), &after, &selection.environments, &mut diff, report);
     }
+    // Beside real changes, an edit that some clusters override is the usual thing.
+    if !diff.is_empty() {
+        diff.ineffective.clear();
+    }
     diff
 }
 
-/// `None` if the selection leaves it out on both sides.
-fn cluster(
-    before: Option<&Resolver<'_>>,
-    after: Option<&Resolver<'_>>,
-    name: &str,
-    selection: &Selection,
-    [old_charts, new_charts]: &[Option<Charts<'_>>; 2],
-    report: &mut Report,
-) -> Option<ClusterDiff> {
-    let (mut earlier, mut later) = (Report::default(), Report::default());
-    let old = before.map(|before| Cluster::load(before.fleet, name, &mut earlier));
-    let new = after.map(|after| Cluster::load(after.fleet, name, &mut later));
-    [&old, &new]
-        .into_iter()
-        .flatten()
-        .find(|placed| placed.as_ref().is_none_or(|cluster| selection.admits(cluster)))?;
-    let old = before.zip(old.flatten()).and_then(|(before, cluster)| side(before, cluster, &mut earlier));
-    let new = after.zip(new.flatten()).and_then(|(after, cluster)| side(after, cluster, &mut later));
-    let (old, new) = (old.as_ref().map(as_side), new.as_ref().map(as_side));
-    let lacked_only_a_pin =
-        earlier.has_errors() && earlier.errors().all(|error| error.code == Code::MissingPin);
-    let mut diff = match (old, new) {
-        (Some(old), Some(new)) => ClusterDiff::between(old, new, true),
-        (_, None) if after.is_none() => ClusterDiff::whole(ChangeKind::ClusterRemoved),
-        (_, None) => ClusterDiff::default(),
-        (None, Some(new)) if lacked_only_a_pin => ClusterDiff::first_output(new),
-        (None, _) if before.is_some() => ClusterDiff::whole(ChangeKind::ClusterMended),
-        (None, _) => ClusterDiff::whole(ChangeKind::ClusterAdded),
-    };
-    if !diff.differences.is_empty() {
-        if let (Some(old), Some(new), Some(new_charts)) = (old, new, new_charts) {
-            diff.add_forgotten_keys(old, new, old_charts.as_ref(), new_charts, report);
-        }
-        if diff.differences.iter().any(|(difference, _)| may_be_destructive(&difference.kind)) {
-            let new = new.map(|new| render::render(new.fleet, new.resolved, &mut later).marker);
-            let old = old.map(|old| render::render(old.fleet, old.resolved, &mut Report::default()).marker);
-            diff.destructive = old.map(|old| destructive::between(&old, new.as_ref())).unwrap_or_default();
-        }
-        report.extend(
-            earlier
-                .errors()
-                .find(|error| !matches!(error.code, Code::MissingPin | Code::Requires))
-                .map(broken_before),
-        );
-    }
-    later.retain(Diagnostic::is_error);
-    report.append(later);
-    Some(diff)
-}
-
-/// The commonest changes are not, which spares rendering both sides.
-fn may_be_destructive(kind: &ChangeKind) -> bool {
-    match kind {
-        ChangeKind::Setting { path, .. } => !path.starts_with("values."),
-        _ => !matches!(
-            kind,
-            ChangeKind::Version { .. } | ChangeKind::Stack { .. } | ChangeKind::Forgotten { .. }
-        ),
-    }
-}
-
-fn side<'f>(
-    resolver: &Resolver<'f>,
-    cluster: Cluster<'f>,
-    report: &mut Report,
-) -> Option<(&'f Fleet<'f>, Resolved<'f>)> {
-    let resolved = resolver.resolve(cluster, report)?;
-    // An unmet `requires` leaves every value in place, and is what an upgrade check wants to see beside them.
-    report.errors().all(|error| error.code == Code::Requires).then_some((resolver.fleet, resolved))
-}
-
-fn as_side<'a>((fleet, resolved): &'a (&'a Fleet<'a>, Resolved<'a>)) -> Side<'a> {
-    Side { fleet, resolved }
-}
-
+/// Returns the warning for an error on the earlier side of a comparison.
 pub fn broken_before(problem: &Diagnostic) -> Diagnostic {
     Diagnostic::new(
         Code::BrokenBefore,
         format!("the earlier side cannot be compared: {}", problem.headline()),
     )
     .help("compare with a commit that has no errors; `render --write` still checks for destructive changes")
+}
+
+struct Comparison<'a> {
+    /// This is `None` if there was no fleet before.
+    before: Option<&'a Evaluator<'a>>,
+    after: &'a Evaluator<'a>,
+    selection: &'a Selection,
+    files: SameFiles,
+}
+
+/// This is what one version of the fleet makes of a cluster.
+enum Version<'a> {
+    Absent,
+    /// No stack has been promoted to its environment yet.
+    AwaitsPin,
+    Broken,
+    Resolved(&'a Evaluator<'a>, Box<Resolved<'a>>),
+}
+
+impl<'a> Comparison<'a> {
+    /// Returns `None` if the selection leaves the cluster out on both sides.
+    fn cluster(&self, name: &str, report: &mut Report) -> Option<ClusterDiff> {
+        let mut earlier = Report::default();
+        let mut later = Report::default();
+        let old = self.before.and_then(|before| Loaded::of(before, name, &mut earlier));
+        let new = Loaded::of(self.after, name, &mut later);
+        if ![&old, &new].into_iter().flatten().any(|loaded| loaded.may_be_selected(name, self.selection)) {
+            return None;
+        }
+        let comes_or_goes = old.is_some() != new.is_some();
+        let old = old.map_or(Version::Absent, |old| old.resolve(&mut earlier));
+        let new = new.map_or(Version::Absent, |new| new.resolve(&mut later));
+
+        let mut diff = match (&old, &new) {
+            (Version::Resolved(before, old), Version::Resolved(after, new)) => {
+                let mut diff = self.between((before, old), (after, new), &mut later);
+                if !diff.differences.is_empty() {
+                    diff.add_forgotten_keys(old, new, before.charts(), after.charts(), report);
+                }
+                diff
+            }
+            (Version::Resolved(before, old), Version::Absent) => {
+                let marker = before.sketch(old, &mut Report::default()).marker;
+                let destructive = destructive::between(&marker, None);
+                ClusterDiff { destructive, ..ClusterDiff::whole(ChangeKind::ClusterRemoved) }
+            }
+            (_, Version::Absent) => ClusterDiff::whole(ChangeKind::ClusterRemoved),
+            (_, Version::AwaitsPin | Version::Broken) => ClusterDiff::default(),
+            (old, Version::Resolved(after, new)) => {
+                // Rendering finds the errors that resolving does not.
+                after.sketch(new, &mut later);
+                match old {
+                    Version::AwaitsPin => ClusterDiff::first_output(new),
+                    Version::Absent => ClusterDiff::whole(ChangeKind::ClusterAdded),
+                    _ => ClusterDiff::whole(ChangeKind::ClusterMended),
+                }
+            }
+        };
+        if matches!(old, Version::Broken) && !diff.differences.is_empty() {
+            report.extend(earlier.errors().find(|error| stops_comparison(error)).map(broken_before));
+        }
+        if let Some(before) = self.before
+            && comes_or_goes
+        {
+            per_addon::add_hand_over(before, self.after, name, &mut diff);
+        }
+        later.retain(Diagnostic::is_error);
+        report.append(later);
+        Some(diff)
+    }
+
+    /// Compares a cluster that resolves on both sides. The rendered bytes have the last word on whether it changes.
+    fn between(
+        &self,
+        (before, old): (&Evaluator<'_>, &Resolved<'_>),
+        (after, new): (&Evaluator<'_>, &Resolved<'_>),
+        report: &mut Report,
+    ) -> ClusterDiff {
+        let old_side = Side { fleet: before.fleet, resolved: old };
+        let new_side = Side { fleet: after.fleet, resolved: new };
+        let mut diff = ClusterDiff::between(old_side, new_side, true);
+        let needs_rendering = if diff.differences.is_empty() {
+            !self.files.are_same(old_side, new_side)
+        } else {
+            diff.differences.iter().any(|(difference, _)| !is_routine(&difference.kind))
+        };
+        if !needs_rendering {
+            return diff;
+        }
+        let old_output = before.sketch(old, &mut Report::default());
+        let new_output = after.sketch(new, report);
+        if is_same_output(&old_output, &new_output) {
+            return ClusterDiff {
+                ineffective: ineffective::edits(old_side, new_side),
+                ..ClusterDiff::default()
+            };
+        }
+        if diff.differences.is_empty() {
+            diff = ClusterDiff::whole(ChangeKind::OutputRewritten);
+        }
+        diff.destructive = destructive::between(&old_output.marker, Some(&new_output.marker));
+        diff
+    }
+}
+
+/// Returns whether this change surely alters the output, and cannot make an engine delete or reinstall anything.
+///
+/// Knowing either for certain means rendering both sides, so the common changes of values and versions
+/// are settled here.
+fn is_routine(kind: &ChangeKind) -> bool {
+    match kind {
+        ChangeKind::Setting { path, .. } => path.starts_with("values."),
+        _ => matches!(kind, ChangeKind::Version { .. } | ChangeKind::Stack { .. }),
+    }
+}
+
+/// An unmet `requires` leaves every value in place, and is what an upgrade check wants to see beside them.
+fn stops_comparison(error: &Diagnostic) -> bool {
+    error.cause != Some(Cause::UnmetRequirement)
+}
+
+/// This is a cluster that has a file in one version of the fleet. It is `None` if that file does not load.
+struct Loaded<'a> {
+    evaluator: &'a Evaluator<'a>,
+    cluster: Option<Cluster<'a>>,
+}
+
+impl<'a> Loaded<'a> {
+    fn of(evaluator: &'a Evaluator<'a>, name: &str, report: &mut Report) -> Option<Self> {
+        if !evaluator.fleet.has_layer(LayerKind::Cluster, name) {
+            return None;
+        }
+        Some(Self { evaluator, cluster: Cluster::load(evaluator.fleet, name, report) })
+    }
+
+    fn may_be_selected(&self, name: &str, selection: &Selection) -> bool {
+        match &self.cluster {
+            Some(cluster) => selection.admits(cluster),
+            None => selection.may_admit_broken(self.evaluator.fleet, name),
+        }
+    }
+
+    fn resolve(self, report: &mut Report) -> Version<'a> {
+        let Some(cluster) = self.cluster else { return Version::Broken };
+        let lacks_only_a_pin = cluster.unpinned == Some(Unpinned::MissingPin) && !report.has_errors();
+        match self.evaluator.resolver().resolve(cluster, report) {
+            Some(resolved) if !report.errors().any(stops_comparison) => {
+                Version::Resolved(self.evaluator, Box::new(resolved))
+            }
+            None if lacks_only_a_pin => Version::AwaitsPin,
+            _ => Version::Broken,
+        }
+    }
 }

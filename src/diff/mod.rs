@@ -1,19 +1,23 @@
 //! What differs between two resolved clusters, and how alike differences add up over a fleet.
 
 mod fleets;
+mod ineffective;
 mod per_addon;
+mod same_output;
 mod tree;
 mod view;
 
 use std::collections::BTreeMap;
 
 pub use fleets::{broken_before, fleets};
+pub use ineffective::IneffectiveEdit;
 use serde::Serialize;
 
 use crate::change::destructive::Destructive;
 use crate::check::charts::Charts;
 use crate::diagnostic::{Report, Span};
 use crate::fleet::{Fleet, OnRemove, StackId};
+use crate::resolve::ineffective::Reason;
 use crate::resolve::reference::version_in;
 use crate::resolve::{Addon, Resolved};
 use crate::yaml::{Node, Text, inline};
@@ -33,6 +37,8 @@ pub enum ChangeKind {
     ClusterMended,
     /// The sources of its earlier output are not at hand.
     OutputChanged,
+    /// No setting changes, but the output is written differently, as when keys change their order.
+    OutputRewritten,
     Stack {
         from: StackId,
         to: StackId,
@@ -129,6 +135,8 @@ impl ChangeKind {
 pub struct ClusterDiff {
     pub differences: Vec<(Difference, Span)>,
     pub destructive: Vec<Destructive>,
+    /// If the output stays as it is, these edits may be the reason.
+    pub ineffective: Vec<(IneffectiveEdit, Reason)>,
 }
 
 /// A resolved cluster, and the fleet that it is of.
@@ -140,16 +148,13 @@ pub struct Side<'a> {
 
 impl ClusterDiff {
     pub fn whole(kind: ChangeKind) -> Self {
-        Self {
-            differences: vec![(Difference { addon: None, kind }, Span::GENERATED)],
-            destructive: Vec::new(),
-        }
+        Self { differences: vec![(Difference { addon: None, kind }, Span::GENERATED)], ..Self::default() }
     }
 
     /// For a cluster that had no stack before.
-    pub fn first_output(new: Side<'_>) -> Self {
+    pub fn first_output(new: &Resolved<'_>) -> Self {
         let mut diff = Self::whole(ChangeKind::ClusterAdded);
-        for addon in &new.resolved.addons {
+        for addon in &new.addons {
             diff.add(
                 Some(addon),
                 ChangeKind::AddonAdded { version: addon.version().map(|version| version.value.clone()) },
@@ -233,43 +238,43 @@ impl ClusterDiff {
         }
     }
 
+    /// Adds the keys that are still set but that a new chart version does not know.
+    ///
     /// This is how upgrades break: Helm ignores the key, and the setting is silently lost.
-    pub fn add_forgotten_keys(
+    fn add_forgotten_keys(
         &mut self,
-        old: Side<'_>,
-        new: Side<'_>,
-        before: Option<&Charts<'_>>,
+        old: &Resolved<'_>,
+        new: &Resolved<'_>,
+        before: &Charts<'_>,
         after: &Charts<'_>,
         report: &mut Report,
     ) {
-        for (addon, release) in new
-            .resolved
-            .addons
-            .iter()
-            .flat_map(|addon| addon.releases.iter().map(move |release| (addon, release)))
-        {
-            let earlier = old
-                .resolved
-                .addon(&addon.name)
-                .and_then(|addon| addon.releases.iter().find(|other| other.extra == release.extra));
-            let Some(earlier) =
-                earlier.filter(|earlier| earlier.upstream().key() != release.upstream().key())
-            else {
-                continue;
-            };
-            let unknown_before = before
-                .into_iter()
-                .chain([after])
-                .find_map(|charts| charts.unknown_keys(earlier, &release.values).ok());
-            for key in report.check(after.unknown_keys(release, &release.values)).into_iter().flatten() {
-                if !unknown_before.as_ref().is_some_and(|unknown| unknown.contains(&key)) {
-                    let (version, was_known) =
-                        (release.source.version().value.clone(), unknown_before.is_some());
-                    self.add(
-                        Some(addon),
-                        ChangeKind::Forgotten { path: key.0, version, place: key.1.to_string(), was_known },
-                        key.1,
-                    );
+        for addon in &new.addons {
+            let Some(old_addon) = old.addon(&addon.name) else { continue };
+            for release in &addon.releases {
+                let Some(earlier) = old_addon.releases.iter().find(|other| other.extra == release.extra)
+                else {
+                    continue;
+                };
+                if earlier.upstream().key() == release.upstream().key() {
+                    continue;
+                }
+                let unknown_before = [before, after]
+                    .into_iter()
+                    .find_map(|charts| charts.unknown_keys(earlier, &release.values).ok()?);
+                let unknown_now = report.check(after.unknown_keys(release, &release.values)).flatten();
+                for key in unknown_now.unwrap_or_default() {
+                    if unknown_before.as_ref().is_some_and(|unknown| unknown.contains(&key)) {
+                        continue;
+                    }
+                    let (path, place) = key;
+                    let forgotten = ChangeKind::Forgotten {
+                        path,
+                        version: release.source.version().value.clone(),
+                        place: place.to_string(),
+                        was_known: unknown_before.is_some(),
+                    };
+                    self.add(Some(addon), forgotten, place);
                 }
             }
         }
@@ -293,6 +298,8 @@ pub struct ChangeGroup {
 pub struct FleetDiff {
     pub groups: BTreeMap<Difference, ChangeGroup>,
     pub destructive: BTreeMap<Destructive, Vec<Text>>,
+    /// If no cluster changes, these are the edits without effect, each with the reason on its first cluster.
+    pub ineffective: BTreeMap<IneffectiveEdit, (Reason, Vec<Text>)>,
     /// Those that differ, in the order in which they were added.
     pub clusters: Vec<Text>,
 }
@@ -308,6 +315,10 @@ impl FleetDiff {
                 .or_insert(ChangeGroup { origin, clusters: Vec::new() })
                 .clusters
                 .push(cluster.into());
+        }
+        for (edit, reason) in diff.ineffective {
+            let (_, clusters) = self.ineffective.entry(edit).or_insert((reason, Vec::new()));
+            clusters.push(cluster.into());
         }
         for change in diff.destructive {
             self.destructive.entry(change).or_default().push(cluster.into());

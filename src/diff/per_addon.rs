@@ -1,57 +1,55 @@
-//! What a change does to the clusters that have no file.
+//! This module works out what a change does to the discovered clusters of the per-addon layout.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
-use super::{ChangeKind, ClusterDiff, Difference, FleetDiff, Side};
+use super::same_output::is_same_output;
+use super::{ChangeKind, ClusterDiff, Difference, FleetDiff, Side, ineffective};
 use crate::change::destructive::Destructive;
 use crate::change::destructive::per_addon::{between, file_added, file_removed};
 use crate::diagnostic::{Report, Span};
-use crate::fleet::{LayerKind, Minor};
+use crate::evaluate::Evaluator;
+use crate::fleet::{Fleet, LayerKind, Minor};
 use crate::render::marker::{Installed, Marker};
 use crate::render::per_addon::{ApplicationTemplate, placements};
-use crate::render::render;
 use crate::resolve::per_addon::{AddonScenario, ClusterClass, upgrade};
-use crate::resolve::{Cluster, EnabledState, Resolver};
+use crate::resolve::{Cluster, EnabledState};
 use crate::yaml::{Node, Text};
 
-/// By name, each class before and after.
-type Pairs<'a> = BTreeMap<Text, [Option<&'a ClusterClass>; 2]>;
+/// This is a cluster class in one version of the fleet.
+#[derive(Clone, Copy)]
+struct ClassVersion<'a> {
+    evaluator: &'a Evaluator<'a>,
+    class: &'a ClusterClass,
+}
+
+/// This is a cluster class before and after a change. It may exist on one side only.
+#[derive(Clone, Copy, Default)]
+struct ClassPair<'a> {
+    old: Option<ClassVersion<'a>>,
+    new: Option<ClassVersion<'a>>,
+}
 
 /// The classes of one minor and environment are listed as one cluster, whatever their tenants.
-pub fn add(
-    before: Option<&Resolver<'_>>,
-    after: &Resolver<'_>,
+type Groups<'a> = BTreeMap<(Minor, Option<&'a Text>), BTreeMap<Text, ClassPair<'a>>>;
+
+/// Adds what changes for the discovered clusters of these environments, or of all.
+pub fn add<'a>(
+    before: Option<&'a Evaluator<'a>>,
+    after: &'a Evaluator<'a>,
     environments: &[String],
     diff: &mut FleetDiff,
     report: &mut Report,
 ) {
-    let (old, new) = (
-        before.map(|before| ClusterClass::all(before.fleet)).unwrap_or_default(),
-        ClusterClass::all(after.fleet),
-    );
-    let mut groups: BTreeMap<(Minor, Option<&Text>), Pairs<'_>> = BTreeMap::new();
-    for (side, classes) in [&old, &new].into_iter().enumerate() {
-        let is_selected = |class: &&ClusterClass| {
-            environments.is_empty()
-                || environments.iter().any(|name| class.environment.as_deref() == Some(name))
-        };
-        for class in classes.iter().filter(is_selected) {
-            groups
-                .entry((class.minor, class.environment.as_ref()))
-                .or_default()
-                .entry(class.name())
-                .or_default()[side] = Some(class);
-        }
-    }
+    let groups = group_classes(before, after, environments);
     let compared = groups.par_iter().map(|((minor, environment), classes)| {
+        let name = match environment {
+            Some(environment) => format!("[Secrets of {environment} on {minor}]"),
+            None => format!("[Secrets on {minor}]"),
+        };
         let mut problems = Report::default();
-        let group = compare_group(before, &old, after, classes, &mut problems);
-        let name = environment.map_or_else(
-            || format!("[Secrets on {minor}]"),
-            |environment| format!("[Secrets of {environment} on {minor}]"),
-        );
+        let group = compare_group(before, classes.values().copied(), &mut problems);
         (name, group, problems)
     });
     let listed = diff.clusters.len();
@@ -59,132 +57,178 @@ pub fn add(
         diff.add(&name, group);
         report.append_new(problems);
     }
-    // An environment without a stack serves nobody, and still changes why its Secrets are held.
-    let is_on_one_side = |pair: &[Option<&ClusterClass>; 2]| pair.iter().any(Option::is_none);
-    if diff.clusters.len() == listed
-        && !old.is_empty()
-        && !new.is_empty()
-        && groups.values().flat_map(Pairs::values).any(is_on_one_side)
-    {
+
+    let Some(before) = before else { return };
+    if diff.clusters.len() > listed || before.classes().is_empty() || after.classes().is_empty() {
+        return;
+    }
+    if groups.values().flat_map(BTreeMap::values).any(|pair| pair.old.is_none() || pair.new.is_none()) {
+        // An environment without a stack serves nobody, and still changes why its Secrets are held.
         diff.add("[Secrets without a stack]", ClusterDiff::whole(ChangeKind::OutputChanged));
+    } else if environments.is_empty() && !have_same_hubs(before, after) {
+        diff.add("[Secrets]", ClusterDiff::whole(ChangeKind::OutputRewritten));
     }
 }
 
-fn compare_group(
-    before: Option<&Resolver<'_>>,
-    old: &[ClusterClass],
-    after: &Resolver<'_>,
-    classes: &Pairs<'_>,
+fn group_classes<'a>(
+    before: Option<&'a Evaluator<'a>>,
+    after: &'a Evaluator<'a>,
+    environments: &[String],
+) -> Groups<'a> {
+    let selected = |evaluator: &'a Evaluator<'a>| {
+        let is_selected = |class: &&ClusterClass| {
+            environments.is_empty()
+                || environments.iter().any(|name| class.environment.as_deref() == Some(name))
+        };
+        evaluator.classes().iter().filter(is_selected).map(move |class| ClassVersion { evaluator, class })
+    };
+    fn pair<'g, 'a>(groups: &'g mut Groups<'a>, class: &'a ClusterClass) -> &'g mut ClassPair<'a> {
+        groups.entry((class.minor, class.environment.as_ref())).or_default().entry(class.name()).or_default()
+    }
+    let mut groups = Groups::new();
+    for old in before.into_iter().flat_map(selected) {
+        pair(&mut groups, old.class).old = Some(old);
+    }
+    for new in selected(after) {
+        pair(&mut groups, new.class).new = Some(new);
+    }
+    groups
+}
+
+fn have_same_hubs(before: &Evaluator<'_>, after: &Evaluator<'_>) -> bool {
+    let old = before.sketch_hubs();
+    let new = after.sketch_hubs();
+    old.len() == new.len() && old.iter().zip(&new).all(|(old, new)| is_same_output(old, new))
+}
+
+fn compare_group<'a>(
+    before: Option<&'a Evaluator<'a>>,
+    classes: impl Iterator<Item = ClassPair<'a>>,
     report: &mut Report,
 ) -> ClusterDiff {
-    let (mut differences, mut found, mut is_whole) = (BTreeMap::new(), Vec::new(), false);
-    for [earlier, later] in classes.values() {
-        let mut class = compare(before.zip(*earlier), later.map(|later| (after, later)), report);
-        if let [(Difference { kind, .. }, _)] = class.differences.as_mut_slice()
+    let mut differences = BTreeMap::new();
+    let mut destructive = BTreeSet::new();
+    let mut ineffective = BTreeMap::new();
+    let mut is_whole_group = false;
+    for pair in classes {
+        let mut diff = compare_class(pair, report);
+        if let [(Difference { kind, .. }, _)] = diff.differences.as_mut_slice()
             && matches!(kind, ChangeKind::ClusterAdded | ChangeKind::ClusterRemoved)
-            && let Some(own) = later.or(*earlier)
+            && let Some(own) = pair.new.or(pair.old)
         {
             let is_added = *kind == ChangeKind::ClusterAdded;
-            if let Some(before) = before.filter(|_| is_added) {
-                class.destructive = of_upgrade(before, old, after, own);
+            if is_added && let Some(before) = before {
+                diff.destructive = of_upgrade(before, own);
             }
-            // The class without a tenant comes first. While it stays, so does the group.
-            is_whole |= own.tenant.is_none();
-            if let Some(tenant) = own.tenant.as_ref().filter(|_| !is_whole) {
-                let [from, to] = [!is_added, is_added].map(|is_served| is_served.then(|| tenant.into()));
-                *kind = ChangeKind::setting("tenant", from, to);
+            // The class without a tenant comes first. While it stays, so does the group, and only a tenant comes or goes.
+            is_whole_group |= own.class.tenant.is_none();
+            if !is_whole_group {
+                let tenant = own.class.tenant.as_ref().map(Node::from);
+                *kind = if is_added {
+                    ChangeKind::setting("tenant", None, tenant)
+                } else {
+                    ChangeKind::setting("tenant", tenant, None)
+                };
             }
         }
-        differences.extend(class.differences);
-        found.extend(class.destructive);
+        differences.extend(diff.differences);
+        destructive.extend(diff.destructive);
+        ineffective.extend(diff.ineffective);
     }
-    found.sort();
-    found.dedup();
-    ClusterDiff { differences: differences.into_iter().collect(), destructive: found }
+    ClusterDiff {
+        differences: differences.into_iter().collect(),
+        destructive: destructive.into_iter().collect(),
+        ineffective: ineffective.into_iter().collect(),
+    }
 }
 
-/// For a cluster that has a file on only one side. On the other, its Secret may take the file's place.
-pub fn add_hand_over(
-    before: &Resolver<'_>,
-    after: &Resolver<'_>,
-    name: &str,
-    diff: &mut ClusterDiff,
-) -> Option<()> {
-    let is_added = after.fleet.has_layer(LayerKind::Cluster, name);
-    let (marker, hub) =
-        if is_added { file_and_hub(after, before, name) } else { file_and_hub(before, after, name) }?;
-    if is_added {
-        diff.destructive.extend(file_added(&hub, &marker));
-    } else if marker.header.connection.is_none() {
+/// Adds what it means that a cluster has a file on one side only. On the other, its Secret may take the file's place.
+pub fn add_hand_over(before: &Evaluator<'_>, after: &Evaluator<'_>, name: &str, diff: &mut ClusterDiff) {
+    if after.fleet.has_layer(LayerKind::Cluster, name) {
+        if let Some((marker, hub)) = file_and_hub(after, before, name) {
+            diff.destructive.extend(file_added(&hub, &marker));
+        }
+    } else if let Some((marker, hub)) = file_and_hub(before, after, name)
+        && marker.header.connection.is_none()
+    {
         diff.destructive.extend(file_removed(&marker, &hub));
         let kind = ChangeKind::setting("describedBy", Some("its file".into()), Some("its Secret".into()));
         diff.differences.push((Difference { addon: None, kind }, Span::GENERATED));
     }
-    Some(())
 }
 
-/// The cluster's marker, and what its hub gives its class on the side where it has no file.
-fn file_and_hub(with: &Resolver<'_>, without: &Resolver<'_>, name: &str) -> Option<(Marker, Vec<Installed>)> {
+/// Returns the cluster's marker, and what its hub gives its class on the side where it has no file.
+fn file_and_hub(
+    with: &Evaluator<'_>,
+    without: &Evaluator<'_>,
+    name: &str,
+) -> Option<(Marker, Vec<Installed>)> {
     let ignored = &mut Report::default();
     let cluster = Cluster::load(with.fleet, name, ignored)?;
     let class = cluster.class()?;
-    let class = ClusterClass::all(without.fleet).into_iter().find(|other| other.name() == class)?;
-    let marker = render(with.fleet, &with.resolve(cluster, ignored)?, ignored).marker;
-    let mut templates = templates(without, &class);
+    let class = without.classes().iter().find(|other| other.name() == class)?;
+    let marker = with.sketch(&with.resolver().resolve(cluster, ignored)?, ignored).marker;
+    let mut templates = templates_of(without.fleet, class.scenarios(without.resolver(), ignored), ignored);
     templates.retain(|template| template.hub.as_ref().map(|(hub, _)| hub) == marker.header.hub.as_ref());
-    (!templates.is_empty()).then(|| (marker, placed(&class, &templates)))
+    (!templates.is_empty()).then(|| (marker, placements_of(class, &templates)))
 }
 
-fn of_upgrade(
-    before: &Resolver<'_>,
-    old: &[ClusterClass],
-    after: &Resolver<'_>,
-    new: &ClusterClass,
-) -> Vec<Destructive> {
-    let earlier = old.iter().filter(|class| upgrade(&class.name(), &new.name()).is_some());
-    let from =
-        earlier.rev().map(|class| placed(class, &templates(before, class))).find(|from| !from.is_empty());
-    from.map(|from| between(&from, &placed(new, &templates(after, new)))).unwrap_or_default()
+/// Compares a new class with that of the nearest earlier minor, from which its Secrets will come.
+fn of_upgrade<'a>(before: &'a Evaluator<'a>, new: ClassVersion<'a>) -> Vec<Destructive> {
+    let earlier = before.classes().iter().filter(|class| upgrade(&class.name(), &new.class.name()).is_some());
+    let mut nearest_first = earlier.rev().map(|class| ClassVersion { evaluator: before, class }.placements());
+    match nearest_first.find(|placements| !placements.is_empty()) {
+        Some(from) => between(&from, &new.placements()),
+        None => Vec::new(),
+    }
 }
 
-fn templates<'f>(resolver: &Resolver<'f>, class: &'f ClusterClass) -> Vec<ApplicationTemplate> {
-    let ignored = &mut Report::default();
-    class
-        .scenarios(resolver, ignored)
-        .into_iter()
-        .map(|scenario| ApplicationTemplate::of(resolver.fleet, scenario, ignored))
-        .collect()
+impl<'a> ClassVersion<'a> {
+    fn scenarios(self, report: &mut Report) -> Vec<AddonScenario<'a>> {
+        self.class.scenarios(self.evaluator.resolver(), report)
+    }
+
+    fn placements(self) -> Vec<Installed> {
+        let ignored = &mut Report::default();
+        placements_of(self.class, &templates_of(self.evaluator.fleet, self.scenarios(ignored), ignored))
+    }
 }
 
-fn placed(class: &ClusterClass, templates: &[ApplicationTemplate]) -> Vec<Installed> {
+fn templates_of(
+    fleet: &Fleet<'_>,
+    scenarios: Vec<AddonScenario<'_>>,
+    report: &mut Report,
+) -> Vec<ApplicationTemplate> {
+    scenarios.into_iter().map(|scenario| ApplicationTemplate::of(fleet, scenario, report)).collect()
+}
+
+fn placements_of(class: &ClusterClass, templates: &[ApplicationTemplate]) -> Vec<Installed> {
     placements([(class.name(), templates.iter().collect())])
 }
 
-/// What decides whether a Secret gets the addon, apart from its settings.
+/// Returns what decides whether a Secret gets the addon, apart from the addon's settings.
 fn switches(scenario: &AddonScenario<'_>) -> [(&'static str, Option<Node>); 4] {
     let aliases: BTreeSet<&Text> = scenario.aliases.iter().collect();
     [
         ("enabled", Some(scenario.state.is_on().into())),
         ("provided", Some(matches!(scenario.state, EnabledState::Provided(_)).into())),
-        ("held", scenario.obstacle.map(|code| code.name().into())),
+        ("held", scenario.obstacle.map(|obstacle| obstacle.name().into())),
         ("aliases", (!aliases.is_empty()).then(|| aliases.into_iter().map(Node::from).collect())),
     ]
 }
 
-fn compare<'a, 'b>(
-    old: Option<(&Resolver<'a>, &'a ClusterClass)>,
-    new: Option<(&Resolver<'b>, &'b ClusterClass)>,
-    report: &mut Report,
-) -> ClusterDiff {
-    let before =
-        old.map(|(resolver, class)| class.scenarios(resolver, &mut Report::default())).unwrap_or_default();
-    let after = new.map(|(resolver, class)| class.scenarios(resolver, report)).unwrap_or_default();
-    let (old, new, class) = match (old.filter(|_| !before.is_empty()), new.filter(|_| !after.is_empty())) {
-        (Some((old, _)), Some((new, class))) => (old.fleet, new.fleet, class),
-        (None, Some(_)) => return ClusterDiff::whole(ChangeKind::ClusterAdded),
-        (Some(_), None) => return ClusterDiff::whole(ChangeKind::ClusterRemoved),
-        (None, None) => return ClusterDiff::default(),
+fn compare_class(pair: ClassPair<'_>, report: &mut Report) -> ClusterDiff {
+    let before = pair.old.map(|old| old.scenarios(&mut Report::default())).unwrap_or_default();
+    let after = pair.new.map(|new| new.scenarios(report)).unwrap_or_default();
+    let (old_fleet, new_fleet, class) = match (pair.old, pair.new) {
+        _ if before.is_empty() && after.is_empty() => return ClusterDiff::default(),
+        (Some(old), Some(new)) if !before.is_empty() && !after.is_empty() => {
+            (old.evaluator.fleet, new.evaluator.fleet, new.class)
+        }
+        _ if before.is_empty() => return ClusterDiff::whole(ChangeKind::ClusterAdded),
+        _ => return ClusterDiff::whole(ChangeKind::ClusterRemoved),
     };
+
     let mut diff = ClusterDiff::default();
     for scenario in &after {
         let earlier: Vec<_> = before.iter().filter(|earlier| earlier.overlaps(scenario)).collect();
@@ -193,33 +237,39 @@ fn compare<'a, 'b>(
                 .push(difference(scenario, ChangeKind::AddonAdded { version: version(scenario) }));
         }
         for earlier in earlier {
-            for ((path, from), (_, to)) in switches(earlier).into_iter().zip(switches(scenario)) {
-                if from != to {
-                    diff.differences.push(difference(scenario, ChangeKind::setting(path, from, to)));
-                }
-            }
-            if let (Some(from), Some(to), None) = (&earlier.resolved, &scenario.resolved, scenario.obstacle) {
-                let (from, to) = (Side { fleet: old, resolved: from }, Side { fleet: new, resolved: to });
-                diff.differences.extend(ClusterDiff::between(from, to, true).differences);
-            }
+            compare_scenarios((old_fleet, earlier), (new_fleet, scenario), &mut diff);
         }
     }
     for scenario in before.iter().filter(|scenario| !after.iter().any(|later| later.overlaps(scenario))) {
-        diff.differences.push(difference(
-            scenario,
-            ChangeKind::AddonRemoved { version: version(scenario), on_remove: Default::default() },
-        ));
+        let removal = ChangeKind::AddonRemoved { version: version(scenario), on_remove: Default::default() };
+        diff.differences.push(difference(scenario, removal));
     }
     if !diff.differences.is_empty() {
-        let from: Vec<_> = before
-            .into_iter()
-            .map(|scenario| ApplicationTemplate::of(old, scenario, &mut Report::default()))
-            .collect();
-        let to: Vec<_> =
-            after.into_iter().map(|scenario| ApplicationTemplate::of(new, scenario, report)).collect();
-        diff.destructive = between(&placed(class, &from), &placed(class, &to));
+        let from = templates_of(old_fleet, before, &mut Report::default());
+        let to = templates_of(new_fleet, after, report);
+        diff.destructive = between(&placements_of(class, &from), &placements_of(class, &to));
     }
     diff
+}
+
+fn compare_scenarios(
+    (old_fleet, old): (&Fleet<'_>, &AddonScenario<'_>),
+    (new_fleet, new): (&Fleet<'_>, &AddonScenario<'_>),
+    diff: &mut ClusterDiff,
+) {
+    for ((path, from), (_, to)) in switches(old).into_iter().zip(switches(new)) {
+        if from != to {
+            diff.differences.push(difference(new, ChangeKind::setting(path, from, to)));
+        }
+    }
+    if let (Some(from), Some(to), None) = (&old.resolved, &new.resolved, new.obstacle) {
+        let from = Side { fleet: old_fleet, resolved: from };
+        let to = Side { fleet: new_fleet, resolved: to };
+        diff.differences.extend(ClusterDiff::between(from, to, true).differences);
+        if diff.differences.is_empty() {
+            diff.ineffective.extend(ineffective::edits(from, to));
+        }
+    }
 }
 
 fn version(scenario: &AddonScenario<'_>) -> Option<Text> {

@@ -1,16 +1,15 @@
-//! Runs over a fleet's clusters, in parallel.
+//! This module chooses clusters, and runs over the chosen ones in parallel.
 
 use rayon::prelude::*;
 
 use crate::diagnostic::{Code, Diagnostic, Report};
 use crate::fleet::{Fleet, LayerKind, builtin};
 use crate::progress::Task;
-use crate::render::{self, Rendered};
 use crate::resolve::per_addon::layout_span;
-use crate::resolve::{Cluster, Resolved, Resolver, Selector};
+use crate::resolve::{Cluster, Selector};
 use crate::text::did_you_mean;
 
-/// All of its parts must hold. An empty one selects the whole fleet.
+/// A selection chooses the clusters for which all of its parts hold. An empty one chooses the whole fleet.
 #[derive(Clone, Default)]
 pub struct Selection {
     pub clusters: Vec<String>,
@@ -19,18 +18,36 @@ pub struct Selection {
 }
 
 impl Selection {
+    pub fn everything() -> Self {
+        Self::default()
+    }
+
+    /// Selects clusters by name. With no name, that is the whole fleet.
+    pub fn of_clusters(names: impl IntoIterator<Item = impl ToString>) -> Self {
+        Self { clusters: names.into_iter().map(|name| name.to_string()).collect(), ..Self::default() }
+    }
+
     pub fn is_everything(&self) -> bool {
         self.clusters.is_empty() && self.environments.is_empty() && self.selectors.is_empty()
     }
 
+    /// Returns whether a cluster has the environment and the labels that are asked for.
     pub fn admits(&self, cluster: &Cluster<'_>) -> bool {
-        let is_in = |environment: &String| cluster.environments.contains(&environment.as_str());
-        (self.environments.is_empty() || self.environments.iter().any(is_in))
+        self.admits_environments(&cluster.environments)
             && self.selectors.iter().all(|selector| selector.matches(cluster))
     }
 
-    /// The names to try. Those given by name are all that is read of the clusters' files.
-    fn candidates<'f>(&'f self, fleet: &'f Fleet<'f>, report: &mut Report) -> Vec<&'f str> {
+    /// Returns whether a cluster that does not load might be selected, in which case its errors count.
+    pub fn may_admit_broken(&self, fleet: &Fleet<'_>, name: &str) -> bool {
+        Cluster::environments_of(fleet, name).is_none_or(|own| self.admits_environments(&own))
+    }
+
+    fn admits_environments(&self, own: &[&str]) -> bool {
+        self.environments.is_empty() || self.environments.iter().any(|name| own.contains(&name.as_str()))
+    }
+
+    /// Returns the names to try, sorted. If clusters are named, no other cluster's file is read.
+    fn names<'a>(&'a self, fleet: &'a Fleet<'a>, report: &mut Report) -> Vec<&'a str> {
         let known = fleet.environment_names();
         for name in self.environments.iter().filter(|name| !known.contains(&name.as_str())) {
             let help = did_you_mean(name, known.iter().copied(), "choose one of the fleet's");
@@ -47,39 +64,35 @@ impl Selection {
         names.dedup();
         for name in names.iter().filter(|name| !fleet.has_layer(LayerKind::Cluster, name)) {
             fleet.warn_of_ignored_files(report);
-            let others = fleet.candidates(LayerKind::Cluster).filter(|other| other != name);
-            let mut help = did_you_mean(name, others, "a cluster is named by its file in clusters/");
-            if layout_span(fleet).is_some() {
-                help += "\nunder `perAddon`, a cluster without a file is described by its Secret, which only Argo CD reads; \
-                    `stackgen import clusters` makes a file of that Secret";
-            }
-            report
-                .push(Diagnostic::new(Code::UnknownCluster, format!("unknown cluster `{name}`")).help(help));
+            report.push(unknown_cluster(fleet, name));
         }
         names
     }
 }
 
-/// The results of `work` for the selected clusters, by name.
+/// Loads each selected cluster, and returns what `work` makes of them, in the order of their names.
+///
+/// What is reported for a cluster gets that cluster's name. Selecting no cluster at all is an error.
 pub fn map_clusters<'f, T: Send>(
     fleet: &'f Fleet<'f>,
-    selection: &'f Selection,
+    selection: &Selection,
     report: &mut Report,
     work: impl Fn(Cluster<'f>, &mut Report) -> Option<T> + Sync,
 ) -> Vec<T> {
     let errors = report.error_count();
-    let names = selection.candidates(fleet, report);
+    let names = selection.names(fleet, report);
     let task = Task::counting("Clusters", names.len());
     let visit = |name: &&str| {
         task.advance();
-        let mut problems = Report::default();
-        let placed =
-            fleet.has_layer(LayerKind::Cluster, name).then(|| Cluster::load(fleet, name, &mut problems))?;
-        // One that cannot be placed might be selected, so its errors count.
-        if placed.as_ref().is_some_and(|cluster| !selection.admits(cluster)) {
+        if !fleet.has_layer(LayerKind::Cluster, name) {
             return None;
         }
-        let result = placed.and_then(|cluster| work(cluster, &mut problems));
+        let mut problems = Report::default();
+        let result = match Cluster::load(fleet, name, &mut problems) {
+            Some(cluster) if selection.admits(&cluster) => work(cluster, &mut problems),
+            None if selection.may_admit_broken(fleet, name) => None,
+            _ => return None,
+        };
         drop_idle_warnings(&mut problems);
         Some((result, problems.on_clusters(&[name])))
     };
@@ -92,33 +105,41 @@ pub fn map_clusters<'f, T: Send>(
     if visited.is_empty() && report.error_count() == errors {
         report.push(nothing_selected(selection));
     }
-    let results = visited.into_iter().filter_map(|(result, problems)| {
+    let mut results = Vec::new();
+    for (result, problems) in visited {
         report.append(problems);
-        result
-    });
-    results.collect()
+        results.extend(result);
+    }
+    results
 }
 
-pub fn each_rendered<'f, T: Send>(
-    resolver: &Resolver<'f>,
-    selection: &'f Selection,
-    report: &mut Report,
-    work: impl Fn(&Resolved<'f>, Rendered, &mut Report) -> T + Sync,
-) -> Vec<T> {
-    map_clusters(resolver.fleet, selection, report, |cluster, report| {
-        let resolved = resolver.resolve(cluster, report)?;
-        let rendered = render::render(resolver.fleet, &resolved, report);
-        (!report.has_errors()).then(|| work(&resolved, rendered, report))
-    })
-}
-
-/// Nobody can act on a warning about a file that cannot be edited. A revision's were shown for its stack.
-pub fn drop_idle_warnings(report: &mut Report) {
+/// Drops the warnings about files that nobody can edit. Those of a revision were shown for its stack.
+pub(super) fn drop_idle_warnings(report: &mut Report) {
     let is_fixed =
         |path: &str| path.starts_with(builtin::PATH_PREFIX) || path.starts_with(LayerKind::Revision.folder());
     report.retain(|found| {
         found.is_error() || found.has_remedy_elsewhere || !found.file().is_some_and(is_fixed)
     });
+}
+
+/// Returns whether any file in clusters/ is a cluster.
+pub fn has_clusters(fleet: &Fleet<'_>) -> bool {
+    cluster_names(fleet).next().is_some()
+}
+
+/// Returns the names of the declared clusters, whether or not they load.
+pub fn cluster_names<'a>(fleet: &'a Fleet<'_>) -> impl Iterator<Item = &'a str> {
+    fleet.candidates(LayerKind::Cluster).filter(|name| fleet.has_layer(LayerKind::Cluster, name))
+}
+
+fn unknown_cluster(fleet: &Fleet<'_>, name: &str) -> Diagnostic {
+    let others = fleet.candidates(LayerKind::Cluster).filter(|other| *other != name);
+    let mut help = did_you_mean(name, others, "a cluster is named by its file in clusters/");
+    if layout_span(fleet).is_some() {
+        help += "\nunder `perAddon`, a cluster without a file is described by its Secret, which only Argo CD reads; \
+                 `stackgen import clusters` makes a file of that Secret";
+    }
+    Diagnostic::new(Code::UnknownCluster, format!("unknown cluster `{name}`")).help(help)
 }
 
 fn nothing_selected(selection: &Selection) -> Diagnostic {

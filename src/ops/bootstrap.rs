@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
+use crate::evaluate::Evaluator;
 use crate::evaluate::selection::{Selection, map_clusters};
 use crate::fleet::Fleet;
 use crate::publish::target::gitops;
 use crate::render::bootstrap::Bootstrap;
-use crate::resolve::{Resolver, Target, names};
+use crate::resolve::{Target, names};
 use crate::text::did_you_mean;
 use crate::worktree::WorkTree;
 
@@ -28,7 +29,8 @@ pub fn bootstrap(
         &Spanned::new(project.into(), Span::GENERATED),
     ))?;
     let bootstrap = Bootstrap { fleet: &fleet, gitops: report.check(gitops(&fleet))?, project };
-    let resolver = Resolver::for_reports(&fleet);
+    let evaluator = Evaluator::for_reports(&fleet);
+    let resolver = evaluator.resolver();
     let text = match scope {
         BootstrapScope::Cluster(name) => {
             let selection = Selection { clusters: vec![name.clone()], ..Selection::default() };
@@ -46,8 +48,8 @@ pub fn bootstrap(
                     Target::Flux(_) => None,
                 }
             });
-            let discovered = crate::evaluate::hubs::render(&resolver, &[], &mut Report::default());
-            let discovered = discovered.into_iter().map(|(output, _)| output.marker.header);
+            let discovered = evaluator.sketch_hubs();
+            let discovered = discovered.into_iter().map(|output| output.marker.header);
             let discovered = discovered.filter_map(|header| Some((header.hub?, header.namespace)));
             let hubs: BTreeSet<_> = hubs.into_iter().chain(discovered).collect();
             let roots: Vec<_> = hubs

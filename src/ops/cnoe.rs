@@ -4,10 +4,11 @@ use std::path::Path;
 
 use crate::change::{Change, ChangeSet};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
-use crate::evaluate::selection::{Selection, map_clusters};
+use crate::evaluate::Evaluator;
+use crate::evaluate::selection::Selection;
 use crate::fleet::{Engine, Files, Fleet, RelPath};
-use crate::render::{OutputFile, cnoe};
-use crate::resolve::{Resolver, Target};
+use crate::render::{OutputFile, Rendered, cnoe, render};
+use crate::resolve::{Resolved, Target};
 use crate::text::lossy;
 use crate::worktree::{Transaction, WorkTree};
 
@@ -24,15 +25,10 @@ pub fn write_package(
 ) -> Option<ChangeSet> {
     let fleet = Fleet::open(tree, report)?;
     let commit = super::render::source_commit(tree, &fleet);
-    let resolver = Resolver::new(&fleet, Some(Engine::Argocd), &commit);
-    let selection = Selection { clusters: vec![cluster.to_owned()], ..Selection::default() };
-    let files = map_clusters(&fleet, &selection, report, |cluster, report| {
-        let resolved = resolver.resolve(cluster, report)?;
-        let Target::Argocd(target) = &resolved.target else { return None };
-        Some(cnoe::package(&fleet, &resolved, target, report))
-    })
-    .pop()
-    .filter(|_| !report.has_errors())?;
+    let evaluator = Evaluator::new(&fleet, Some(Engine::Argocd), &commit).with_renderer(render_package);
+    let mut evaluation =
+        evaluator.evaluate(&Selection::of_clusters([cluster]), report, |output, _| output.files)?;
+    let files = evaluation.outputs.pop()?.product;
     let package = report.check(WorkTree::create(folder, dry_run))?;
     let transaction = Transaction::begin_unless(dry_run, &package, report)?;
     let changes = report.check(changes(&package, files))?;
@@ -40,6 +36,15 @@ pub fn write_package(
         report.check(transaction.apply(&changes, || Ok(())))?;
     }
     Some(changes)
+}
+
+fn render_package(fleet: &Fleet<'_>, resolved: &Resolved<'_>, report: &mut Report) -> Rendered {
+    // Only the marker of the usual output is used. That output needs a git host, and the package does not.
+    let mut rendered = render(fleet, resolved, &mut Report::default());
+    if let Target::Argocd(target) = &resolved.target {
+        rendered.files = cnoe::package(fleet, resolved, target, report);
+    }
+    rendered
 }
 
 fn changes(package: &WorkTree, mut files: Vec<OutputFile>) -> Result<ChangeSet> {

@@ -1,9 +1,10 @@
 //! `stackgen diff`.
 
-use crate::diagnostic::{Diagnostic, Report, Result};
+use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::diff::{ClusterDiff, FleetDiff, Side, broken_before, fleets};
+use crate::evaluate::Evaluator;
 use crate::evaluate::selection::{Selection, map_clusters};
-use crate::fleet::{Files, Fleet};
+use crate::fleet::{Files, Fleet, LayerKind};
 use crate::git::{Repository, Snapshot};
 use crate::resolve::Resolver;
 use crate::worktree::{Transaction, WorkTree};
@@ -26,7 +27,31 @@ pub fn revisions(
     let old = old.has_fleet().then(|| Fleet::open(&old, &mut earlier)).flatten();
     report.extend(earlier.errors().next().map(broken_before));
     let diff = fleets(old.as_ref(), &new, selection, report);
-    (!report.has_errors()).then_some(diff)
+    if report.has_errors() {
+        return None;
+    }
+    warn_of_refusals(&new, &diff, report);
+    Some(diff)
+}
+
+/// Warns of what the checks have against the clusters that change. The diff is still shown, since it
+/// often tells how the error came about.
+fn warn_of_refusals(fleet: &Fleet<'_>, diff: &FleetDiff, report: &mut Report) {
+    let changed: Vec<_> =
+        diff.clusters.iter().filter(|name| fleet.has_layer(LayerKind::Cluster, name)).collect();
+    if changed.is_empty() {
+        return;
+    }
+    let mut problems = Report::default();
+    Evaluator::for_reports(fleet).evaluate(&Selection::of_clusters(changed), &mut problems, |_, _| ());
+    for error in problems.errors() {
+        let message = format!("this cannot be written or published: {}", error.message);
+        let mut warning = Diagnostic::new(Code::Refused, message).help("run `stackgen validate`");
+        if let Some(file) = error.file() {
+            warning = warning.in_file(file).at(error.span().unwrap_or_default());
+        }
+        report.push(warning.on_clusters(&error.clusters));
+    }
 }
 
 fn sides<'r>(

@@ -1,5 +1,6 @@
 //! What each command does, end to end. Problems go to a `Report`, and nothing here prints.
 
+mod all_clusters;
 pub mod bootstrap;
 pub mod charts;
 pub mod ci;
@@ -7,6 +8,7 @@ pub mod cnoe;
 mod commit_contents;
 pub mod diff;
 pub mod explain;
+mod gate;
 pub mod import;
 pub mod init;
 pub mod promote;

@@ -4,15 +4,17 @@ use std::sync::LazyLock;
 
 use crate::change::output_tree::OutputPlan;
 use crate::change::plan::plan_streaming;
-use crate::check::overlap;
-use crate::diagnostic::Report;
-use crate::evaluate::hubs;
-use crate::evaluate::selection::{Selection, each_rendered};
+use crate::diagnostic::{Code, Diagnostic, Report};
+use crate::evaluate::selection::Selection;
+use crate::evaluate::{Evaluated, Evaluator};
 use crate::fleet::{Engine, Files, Fleet};
 use crate::git::Repository;
-use crate::render::Rendered;
-use crate::resolve::Resolver;
+use crate::render::OutputFile;
+use crate::render::per_addon::output_name;
 use crate::worktree::{Transaction, WorkTree};
+
+/// A preview is one output directory with all its files.
+pub type Preview = Evaluated<Vec<OutputFile>>;
 
 /// Gives `git.sha`: the checked-out commit, for a fleet that publishes its output and keeps none here.
 pub fn source_commit<'a>(
@@ -31,25 +33,44 @@ pub fn preview(
     selection: &Selection,
     engine: Option<Engine>,
     report: &mut Report,
-) -> Option<Vec<Rendered>> {
+) -> Option<Vec<Preview>> {
     report.check(Transaction::ensure_settled(tree))?;
     let fleet = Fleet::open(tree, report)?;
     let commit = source_commit(tree, &fleet);
-    let resolver = Resolver::new(&fleet, engine, &commit);
-    let mut rendered = each_rendered(&resolver, selection, report, |resolved, rendered, _| {
-        (rendered, resolved.directory.span)
+    let mut evaluator = Evaluator::new(&fleet, engine, &commit);
+    // Looking at the output helps in the middle of a merge, when the lock may hold a conflict.
+    if let Err(damage) = evaluator.charts().lock() {
+        let warning =
+            Diagnostic::new(Code::Unchecked, "the chart lock cannot be read, so values are not checked");
+        report.push(warning.at(damage.span().unwrap_or_default()).help("run `stackgen validate`"));
+        evaluator = evaluator.ignoring_lock();
+    }
+    let mut previews = evaluator.evaluate(selection, report, |output, _| output.files)?.outputs;
+    if !selection.is_everything() {
+        previews.extend(shared_hubs(&evaluator, &previews, report)?);
+    }
+    Some(previews)
+}
+
+/// Renders the hubs whose output the selected clusters share.
+///
+/// They are rendered whole, since applying a part would drop their other clusters.
+fn shared_hubs(evaluator: &Evaluator<'_>, selected: &[Preview], report: &mut Report) -> Option<Vec<Preview>> {
+    let headers = selected.iter().map(|preview| &preview.marker.header);
+    let sharing = headers.filter(|header| header.layout.is_some());
+    let hubs: Vec<String> = sharing.filter_map(|header| header.hub.as_deref()).map(output_name).collect();
+    if hubs.is_empty() {
+        return Some(Vec::new());
+    }
+    let mut problems = Report::default();
+    let evaluation = evaluator.evaluate(&Selection::everything(), &mut problems, |output, _| {
+        if output.resolved.is_none() { output.files } else { Vec::new() }
     });
-    let members: Vec<_> = rendered.iter_mut().filter_map(|(rendered, _)| rendered.member.take()).collect();
-    rendered.extend(match selection.is_everything() {
-        _ if report.has_errors() => Vec::new(),
-        true => hubs::render(&resolver, &members, report),
-        false => hubs::render_shared_by(&resolver, &members, report),
-    });
-    overlap::check(
-        &rendered.iter().map(|(rendered, origin)| (&rendered.marker, *origin)).collect::<Vec<_>>(),
-        report,
-    );
-    (!report.has_errors()).then(|| rendered.into_iter().map(|(rendered, _)| rendered).collect())
+    problems.retain(Diagnostic::is_error);
+    report.append(problems);
+    let mut previews = evaluation?.outputs;
+    previews.retain(|preview| hubs.iter().any(|hub| preview.marker.header.cluster == hub));
+    Some(previews)
 }
 
 /// The clusters' files go to `transaction`, if there is one, and are then forgotten.
@@ -60,7 +81,7 @@ fn plan_without_contents(
     report: &mut Report,
 ) -> Option<OutputPlan> {
     let fleet = Fleet::open(tree, report)?;
-    plan_streaming(&Resolver::new(&fleet, None, &|| None), tree, selection, report, &|changes, report| {
+    plan_streaming(&Evaluator::beside_sources(&fleet), tree, selection, report, &|changes, report| {
         report.extend(transaction.and_then(|transaction| transaction.stage(changes).err()));
         changes.forget_contents();
     })

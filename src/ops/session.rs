@@ -3,22 +3,17 @@
 use serde::Serialize;
 
 use super::commit_contents::{Base, CommitContents};
+use super::gate::ValidateGate;
 use crate::change::ChangeSet;
-use crate::change::output_tree::OutputTree;
-use crate::change::plan;
-use crate::check::charts::Charts;
-use crate::diagnostic::{Code, Diagnostic, Report, Result};
+use crate::diagnostic::{Report, Result};
 use crate::diff;
 use crate::diff::FleetDiff;
-use crate::evaluate::hubs;
-use crate::evaluate::selection::{Selection, each_rendered, map_clusters};
-use crate::fleet::{Files, Fleet, LayerKind, StackId, revision};
+use crate::fleet::{Files, Fleet, StackId};
 use crate::git::{Commits, Person, Repository};
 use crate::publish::origin::source_target;
 use crate::publish::review::{self, Review, ReviewBranch};
 use crate::report::diff::Subject;
 use crate::report::{self, templates};
-use crate::resolve::{Cluster, Resolver, chain};
 use crate::rollout::freeze::Frozen;
 use crate::worktree::{Transaction, WorkTree};
 
@@ -108,16 +103,21 @@ impl<'a> Session<'a> {
     ) -> ChangeOutcome {
         let Proposal { title, topic, frozen, edits, after, reached, stacks, forced } = proposal;
         let mut outcome = ChangeOutcome { title, forced, changes: edits.clone(), ..ChangeOutcome::default() };
-        let reached = Selection { clusters: reached, ..Selection::default() };
-        // A hub's shared output is rendered whole, and also reaches clusters that have no file.
-        let (everything, is_shared) = (Selection::default(), hubs::is_used(after));
-        let output = self.validate(after, &reached, is_shared, &stacks, report);
-        let renewed = if is_shared { &everything } else { &reached };
-        if is_shared || !reached.is_everything() {
+        let gate = ValidateGate { before, after, edits, reached: &reached, stacks: &stacks };
+        let mut renewed = gate.renewed();
+        if let Some(renewed) = &renewed {
             outcome.diff = diff::fleets(Some(before), after, renewed, &mut Report::default());
         }
-        let renewed = Some(renewed).filter(|_| output.is_some());
-        outcome.changes.append(output.unwrap_or_default());
+        match gate.pass(report) {
+            Some(output) => {
+                if !self.options.allow_destructive {
+                    output.refuse_destructive(report);
+                }
+                outcome.changes.append(output.changes);
+            }
+            None => renewed = None,
+        }
+        let renewed = renewed.as_ref();
         if !report.has_errors() && !outcome.changes.is_empty() {
             let contents =
                 CommitContents { tree: self.tree, edits, all: &outcome.changes.clone(), renewed, frozen };
@@ -180,84 +180,4 @@ impl<'a> Session<'a> {
         outcome.review = Some(branch.request(&outcome.title, &body)?);
         Ok(())
     }
-
-    /// The gate that nothing passes. Returns the changes to the output, where that is kept beside the sources.
-    fn validate(
-        &self,
-        after: &Fleet<'_>,
-        reached: &Selection,
-        is_shared: bool,
-        stacks: &[StackId],
-        report: &mut Report,
-    ) -> Option<ChangeSet> {
-        let (mut problems, resolver) = (Report::default(), Resolver::for_reports(after));
-        let keeps_output =
-            OutputTree::scan(after.files, after.settings.fleet_name()).owned().next().is_some();
-        let mut plan = match (reached.is_everything(), keeps_output && !is_shared) {
-            (true, _) => None,
-            (false, true) => plan::plan(after, reached, &mut problems),
-            (false, false) => {
-                each_rendered(&resolver, reached, &mut problems, |_, _, _| None).pop().flatten()
-            }
-        };
-        if is_shared {
-            hubs::render(&resolver, &[], &mut problems);
-        }
-        if is_shared && keeps_output && !problems.has_errors() {
-            plan = plan::plan(after, &Selection::default(), &mut Report::default());
-            problems.extend(plan.is_none().then(|| {
-                Diagnostic::new(Code::Unchecked, "the output is left as it was, since other clusters have errors and a hub's is rendered whole")
-                    .help("mend what `stackgen validate` reports, and run `stackgen render --write`")
-            }));
-        }
-        if let Some(charts) =
-            Charts::open(after, &mut problems).filter(|_| !reached.is_everything() && !problems.has_errors())
-        {
-            map_clusters(after, reached, &mut problems, |cluster, report| {
-                resolver.resolve(cluster, report).map(|resolved| charts.check(&resolved, report))
-            });
-        }
-        let mut of_stacks = Report::default();
-        for id in stacks {
-            resolver.check_stack(*id, &mut of_stacks);
-            of_stacks.extend(id.revision.and_then(|_| revision::verify(after.files, *id).err()));
-        }
-        problems.append_new(of_stacks);
-        if problems.has_errors() {
-            let refusal = Diagnostic::new(
-                Code::GateValidate,
-                "the validate gate: the result would have errors, so nothing is changed",
-            );
-            problems.push(refusal.help("mend them; --force does not pass this gate"));
-        }
-        report.append(problems);
-        let plan = plan?;
-        if !self.options.allow_destructive {
-            plan.refuse_destructive(report);
-        }
-        Some(plan.changes)
-    }
-}
-
-/// Every cluster. One that cannot even be placed is an error, since a change might reach it; other
-/// errors, such as missing pins, count only for the clusters that are reached.
-pub fn all_clusters<'f>(fleet: &'f Fleet<'f>, report: &mut Report) -> Option<Vec<Cluster<'f>>> {
-    static EVERYTHING: Selection =
-        Selection { clusters: Vec::new(), environments: Vec::new(), selectors: Vec::new() };
-    let mut problems = Report::default();
-    let placed = map_clusters(fleet, &EVERYTHING, &mut problems, |cluster, own| {
-        *own = Report::default();
-        Some(cluster)
-    });
-    report.extend(problems.errors().cloned());
-    // An environment without clusters is read all the same, for its pins.
-    for name in fleet.environment_names() {
-        let mut problems = Report::default();
-        if fleet.settings.stage_of(name).is_some()
-            && chain(fleet, LayerKind::Environment, name, Default::default(), &mut problems).is_none()
-        {
-            report.append_new(problems);
-        }
-    }
-    (!report.has_errors()).then_some(placed)
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::session::{ChangeOptions, ChangeOutcome, Proposal, Session, all_clusters};
+use super::all_clusters::{Needed, all_clusters};
+use super::session::{ChangeOptions, ChangeOutcome, Proposal, Session};
 use crate::change::{ChangeSet, Overlay};
 use crate::diagnostic::Report;
 use crate::fleet::{Fleet, Minor, StackId};
@@ -94,7 +95,7 @@ fn edit(
     let is_reached = |cluster: &Cluster<'_>| {
         cluster.layers.iter().any(|layer| changes.0.keys().any(|file| file.as_str() == layer.path))
     };
-    let reached = all_clusters(&after, report)?
+    let reached = all_clusters(&after, Needed::All, report)?
         .into_iter()
         .filter(is_reached)
         .map(|cluster| cluster.name.to_owned())

@@ -1,26 +1,16 @@
 //! `stackgen validate`.
 
-use std::collections::HashSet;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
-
-use rayon::prelude::*;
 
 use super::render::source_commit;
-use crate::change::output_tree::{ClusterUpdate, OutputTree};
-use crate::check::charts::Charts;
-use crate::check::reach::Reach;
-use crate::check::{layers, overlap};
+use crate::change::ChangeSet;
+use crate::change::output_tree::OutputTree;
 use crate::diagnostic::{Cause, Code, Diagnostic, Report, Result};
-use crate::evaluate::hubs;
-use crate::evaluate::selection::{Selection, drop_idle_warnings, map_clusters};
+use crate::evaluate::Evaluator;
+use crate::evaluate::selection::cluster_names;
 use crate::fleet::files::MARKER_FILE;
-use crate::fleet::history::Log;
-use crate::fleet::{Files, Fleet, LayerKind, Lookup, RelPath, StackId, revision};
+use crate::fleet::{Files, Fleet, LayerKind, RelPath};
 use crate::git::Repository;
-use crate::render::{self, Rendered, fields};
-use crate::resolve::Resolver;
-use crate::resolve::per_addon::ClusterClass;
 use crate::worktree::{Transaction, WorkTree};
 
 /// Returns the number of clusters checked.
@@ -30,7 +20,8 @@ pub fn work_tree(tree: &WorkTree, report: &mut Report) -> Option<usize> {
     let commit = source_commit(tree, &fleet);
     // Before the first commit there is no `git.sha` yet, which is no fault of the files.
     let commit = || commit().or_else(|| placeholder_commit(&fleet));
-    Some(validate(&Resolver::new(&fleet, None, &commit), None, report))
+    Evaluator::new(&fleet, None, &commit).validate(report, |_, _| ());
+    Some(cluster_names(&fleet).count())
 }
 
 pub struct Staged {
@@ -45,7 +36,7 @@ pub fn staged(directory: &Path, report: &mut Report) -> Option<Staged> {
         std::path::absolute(directory).map_err(|error| Diagnostic::io("open", directory.display(), error)),
     )?;
     let (present, real) =
-        absolute.ancestors().find_map(|folder| Some((folder, folder.canonicalize().ok()?)))?;
+        absolute.ancestors().find_map(|folder| Some((folder, dunce::canonicalize(folder).ok()?)))?;
     let repository = report.check(Repository::around(&real))?;
     let start = repository.relative(&real).join(RelPath::between(present, &absolute));
     let mut index = report.check(repository.staged(start.clone()))?;
@@ -53,20 +44,38 @@ pub fn staged(directory: &Path, report: &mut Report) -> Option<Staged> {
         report.check(reject_half_staged_fleet(&repository, &real, start.clone()))?;
         return Some(Staged { prefix: start, clusters: None });
     }
-    let clusters = Fleet::open(&index, report).map(|fleet| {
-        let output = OutputTree::scan(&index, fleet.settings.fleet_name());
-        let commit = || placeholder_commit(&fleet);
-        validate(
-            &Resolver::new(&fleet, None, &commit),
-            Some(&output).filter(|_| !index.outputs().is_empty()),
-            report,
-        )
-    });
+    let clusters = Fleet::open(&index, report).map_or(0, |fleet| validate_with_output(&fleet, report));
     if let Some(tree) = WorkTree::find(&real).ok().filter(|tree| tree.prefix() == index.prefix()) {
         report.extend(unstaged_marker(&tree, &index));
     }
     report.add_help(Cause::MissingFile, "only what is staged counts: if the file is new, `git add` it");
-    Some(Staged { prefix: index.prefix().clone(), clusters: clusters.or(Some(0)) })
+    Some(Staged { prefix: index.prefix().clone(), clusters: Some(clusters) })
+}
+
+/// Validates a fleet, and refuses the output beside it if that is stale. Returns the number of clusters.
+fn validate_with_output(fleet: &Fleet<'_>, report: &mut Report) -> usize {
+    let commit = || placeholder_commit(fleet);
+    let has_output = !fleet.files.outputs().is_empty();
+    let tree = OutputTree::scan(fleet.files, fleet.settings.fleet_name());
+    let evaluation = Evaluator::new(fleet, None, &commit).validate(report, |output, report| {
+        if !has_output {
+            return ChangeSet::default();
+        }
+        let mut changes = tree.compare(output.files, output.marker, report);
+        changes.forget_contents();
+        changes
+    });
+    if let Some(evaluation) = evaluation
+        && has_output
+    {
+        tree.report_damaged(report);
+        let plan = tree.plan(evaluation.outputs, &|name| !fleet.has_layer(LayerKind::Cluster, name), report);
+        plan.refuse_stale(
+            "run `stackgen render --write`, and stage its output along with the sources",
+            report,
+        );
+    }
+    cluster_names(fleet).count()
 }
 
 /// Without its marker, staged output would not be checked at all. A `.*` in .gitignore does that.
@@ -103,106 +112,4 @@ fn reject_half_staged_fleet(repository: &Repository, folder: &Path, start: RelPa
 
 fn placeholder_commit(fleet: &Fleet<'_>) -> Option<String> {
     (fleet.settings.gitops.is_some() && fleet.files.outputs().is_empty()).then(|| "0".repeat(40))
-}
-
-/// With `output`, that must also be up to date.
-fn validate(resolver: &Resolver<'_>, output: Option<&OutputTree<'_>>, report: &mut Report) -> usize {
-    let (fleet, everything) = (resolver.fleet, Selection::default());
-    let classes = ClusterClass::all(fleet);
-    let (reach, charts) = (Mutex::new(Reach::default()), Charts::open(fleet, report));
-    let compare = |rendered: Rendered, origin, report: &mut Report| match output {
-        Some(output) => {
-            let mut update = output.compare(rendered, origin, report);
-            update.changes.forget_contents();
-            update
-        }
-        None => ClusterUpdate { marker: rendered.marker, origin, changes: Default::default() },
-    };
-    let placed = map_clusters(fleet, &everything, report, |cluster, report| {
-        let resolved = resolver.resolve(cluster.clone(), report);
-        reach.lock().unwrap_or_else(PoisonError::into_inner).add(&cluster, resolved.as_ref());
-        let has_unfinished_values = report.errors().any(|error| {
-            matches!(error.code, Code::MissingFact | Code::Expression | Code::MissingFile | Code::Syntax)
-        });
-        Some(resolved.map(|resolved| {
-            // With errors, the values are not final, and would draw further ones.
-            charts
-                .iter()
-                .filter(|_| !has_unfinished_values)
-                .for_each(|charts| charts.check(&resolved, report));
-            let mut rendered = render::render(fleet, &resolved, report);
-            (rendered.member.take(), compare(rendered, resolved.directory.span, report))
-        }))
-    });
-    let placed_count = placed.len();
-    let (members, mut updates): (Vec<_>, Vec<_>) = placed.into_iter().flatten().unzip();
-    let members: Vec<_> = members.into_iter().flatten().collect();
-    let shared = hubs::render_inspecting(resolver, &members, &classes, report, |scenario, _| {
-        scenario.resolved.iter().for_each(|resolved| {
-            reach.lock().unwrap_or_else(PoisonError::into_inner).add_discovered(resolved)
-        });
-    });
-    updates.extend(shared.into_iter().map(|(hub, origin)| compare(hub, origin, report)));
-    let reach = reach.into_inner().unwrap_or_else(PoisonError::into_inner);
-    let is_cluster = |name: &str| fleet.has_layer(LayerKind::Cluster, name);
-    let clusters = fleet.candidates(LayerKind::Cluster).filter(|name| is_cluster(name)).count();
-    // A cluster that cannot be placed might be the one that an override reaches.
-    if placed_count == clusters && clusters > 0 {
-        let mut unreached = Report::default();
-        reach.check(fleet, &mut unreached);
-        drop_idle_warnings(&mut unreached);
-        let faulty: HashSet<&str> = report
-            .errors()
-            .filter(|error| error.code == Code::UnknownLayer)
-            .filter_map(|error| error.file())
-            .collect();
-        unreached.retain(|warning| !warning.file().is_some_and(|file| faulty.contains(file)));
-        report.append(unreached);
-    }
-    check_layers(resolver, &reach, report);
-
-    match output.filter(|_| !report.has_errors()) {
-        Some(output) => {
-            output.report_damaged(report);
-            let plan = output.plan(updates, &|name| !is_cluster(name), report);
-            plan.refuse_stale(
-                "run `stackgen render --write`, and stage its output along with the sources",
-                report,
-            );
-        }
-        None => overlap::check(
-            &updates.iter().map(|update| (&update.marker, update.origin)).collect::<Vec<_>>(),
-            report,
-        ),
-    }
-    clusters
-}
-
-fn check_layers(resolver: &Resolver<'_>, reach: &Reach<'_>, report: &mut Report) {
-    let fleet = resolver.fleet;
-    layers::check_layer(fleet, &fleet.settings_layer, report);
-    report.check(Log::read(fleet.files));
-    let names: Vec<(LayerKind, &str)> = LayerKind::IN_FILES
-        .into_iter()
-        .flat_map(|kind| fleet.candidates(kind).map(move |name| (kind, name)))
-        .collect();
-    let reports = names.into_par_iter().map(|(kind, name)| {
-        let mut problems = Report::default();
-        let Lookup::Found(layer) = fleet.layer(kind, name, &mut problems) else { return problems };
-        layers::check_layer(fleet, layer, &mut problems);
-        crate::check::advice::check_layer(fleet, layer, &mut problems);
-        if let Some(id) = StackId::parse(name).filter(|_| kind == LayerKind::Revision) {
-            problems.check(revision::verify(fleet.files, id));
-        }
-        layer.addon_specs().for_each(|spec| fields::check_patches(spec, &mut problems));
-        if reach.clusters_of(layer).is_empty() {
-            resolver.check_unused(layer, &mut problems);
-        }
-        drop_idle_warnings(&mut problems);
-        problems.on_clusters(reach.clusters_of(layer))
-    });
-    let mut all = Report::default();
-    layers::check_dependencies(fleet, &mut all);
-    reports.collect::<Vec<_>>().into_iter().for_each(|problems| all.append(problems));
-    report.append_new(all);
 }

@@ -17,6 +17,7 @@ use crate::change::plan;
 use crate::diagnostic::{Report, Result, Source};
 use crate::diff;
 use crate::diff::{ChangeKind, ClusterDiff, FleetDiff};
+use crate::evaluate::Evaluator;
 use crate::evaluate::selection::Selection;
 use crate::fleet::{Files, Fleet, LayerKind, RelPath};
 use crate::git::{CommitInfo, Person, Repository};
@@ -24,7 +25,6 @@ use crate::render::per_addon::is_hub_output;
 use crate::report;
 use crate::report::diff::Subject;
 use crate::report::templates;
-use crate::resolve::Resolver;
 use crate::text::{count, printable, some_of};
 use crate::yaml::{self, Text};
 
@@ -85,7 +85,7 @@ impl Draft {
         let held = report.check(store.at_commit(tip, folder.clone()))?;
         let sha = sources.head.as_ref().filter(|_| copy.is_none()).map(|head| head.id.to_string());
         let plan =
-            plan::plan_for(&Resolver::new(fleet, None, &|| sha.clone()), &held, &options.selection, report);
+            plan::plan_for(&Evaluator::new(fleet, None, &|| sha.clone()), &held, &options.selection, report);
         let template = report.check(template(fleet));
         let inputs = files.inputs();
         report.check(sources.check_committed(&inputs))?;
@@ -119,7 +119,7 @@ impl Draft {
         }
         if !options.allow_destructive {
             plan.refuse_destructive(report);
-            report.extend(orphaned_output::check_foreign_fleet(sources, fleet, &earlier));
+            report.extend(orphaned_output::check_foreign_fleet(sources, &plan, &earlier));
         }
         report.extend(orphaned_output::left_behind(fleet, &held, &plan, options.allow_destructive));
 

@@ -12,11 +12,11 @@ use super::target::PublishTarget;
 use crate::change::output_tree::OutputPlan;
 use crate::change::plan;
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
+use crate::evaluate::Evaluator;
 use crate::evaluate::selection::Selection;
 use crate::fleet::{Files, Fleet};
 use crate::git::Repository;
 use crate::git::remote::{Ancestry, Remote};
-use crate::resolve::Resolver;
 use crate::text::printable;
 
 const REMEDY: &str =
@@ -138,7 +138,7 @@ impl Job<'_> {
         let plan = Fleet::open(later, report)
             .filter(|fleet| fleet.published_folder() == self.fleet.published_folder())
             .and_then(|fleet| {
-                plan::plan_for(&Resolver::new(&fleet, None, &sha), self.held, &selection, report)
+                plan::plan_for(&Evaluator::new(&fleet, None, &sha), self.held, &selection, report)
             });
         plan.is_some_and(|plan| {
             let [theirs, ours] = [&plan, self.plan]

@@ -16,7 +16,7 @@ use crate::yaml::Text;
 /// Two fleets of one name would each take the other's clusters for deleted ones.
 pub fn check_foreign_fleet(
     sources: &Sources<'_>,
-    fleet: &Fleet<'_>,
+    plan: &OutputPlan,
     earlier: &[Publication],
 ) -> Option<Diagnostic> {
     let repository = sources.repository.filter(|repository| !repository.is_shallow())?;
@@ -24,7 +24,7 @@ pub fn check_foreign_fleet(
         .iter()
         .filter(|last| last.record.source.is_some_and(|source| repository.commit_info(source).is_none()))
         .flat_map(|last| &last.clusters)
-        .filter(|cluster| !fleet.has_layer(LayerKind::Cluster, cluster))
+        .filter(|cluster| plan.removed_clusters.contains(*cluster))
         .collect();
     let message = format!(
         "the output of {} would be removed, but it was published from a commit that this repository lacks",

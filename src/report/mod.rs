@@ -2,6 +2,9 @@
 
 pub mod annotations;
 pub mod diff;
+pub mod explain;
+mod ineffective;
 pub mod json;
+pub mod status;
 pub mod table;
 pub mod templates;

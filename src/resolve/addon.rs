@@ -56,6 +56,18 @@ impl Addon {
     }
 }
 
+impl<'a> Scope<'a> {
+    /// Returns this scope with the fields of `addon` readable too.
+    pub fn for_addon(&self, addon: &'a Addon) -> Self {
+        Self {
+            addon_name: Some(&addon.name),
+            addon_version: addon.version().map(|version| version.as_str()),
+            addon_namespace: Some(&addon.namespace),
+            ..*self
+        }
+    }
+}
+
 pub struct AddonInputs<'a, 'f> {
     pub fleet: &'a Fleet<'f>,
     /// Knows the cluster and the addon's name.

@@ -4,7 +4,7 @@
 use super::Cluster;
 use super::addon_index::{AddonPart, MergeStep};
 use super::chain::contains;
-use super::profiles::Profile;
+use super::cluster::Profile;
 use crate::diagnostic::{Cause, Code, Diagnostic, Report};
 use crate::fleet::{AddonSpec, Fleet, Layer, LayerSpec, Record};
 use crate::yaml::{Node, appended_key, item_name};

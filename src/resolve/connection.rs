@@ -6,11 +6,13 @@ use base64::prelude::BASE64_STANDARD;
 use super::Cluster;
 use super::expression::Scope;
 use super::names::{self, Rule};
-use super::target::IN_CLUSTER;
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span, Spanned};
 use crate::fleet::connection::{self as written, KubeConfig};
 use crate::fleet::{Clearable, reject_credentials, with_text_fields_as_written};
 use crate::yaml::{Node, Nulls, Text, credentials, map, merge};
+
+/// By address: GitOps Bridge registers the hub under its own name, which hides the name `in-cluster`.
+pub const IN_CLUSTER: &str = "https://kubernetes.default.svc";
 
 /// The default comes first.
 const EXEC_VERSIONS: [&str; 2] = ["client.authentication.k8s.io/v1beta1", "client.authentication.k8s.io/v1"];

@@ -4,6 +4,8 @@ mod access;
 mod activation;
 mod addon;
 mod addon_index;
+mod bare_stack;
+mod budget;
 pub mod chain;
 mod chart;
 mod cluster;
@@ -14,8 +16,10 @@ mod connection;
 mod dependencies;
 pub mod explain;
 pub mod expression;
+pub mod ineffective;
 mod kinds;
 pub mod known;
+mod load;
 pub mod names;
 mod patches;
 pub mod per_addon;
@@ -28,7 +32,6 @@ mod selector;
 pub mod symbolic;
 mod symbolic_lookup;
 mod target;
-mod unused;
 pub mod url;
 
 use std::collections::BTreeMap;
@@ -37,18 +40,19 @@ use std::sync::OnceLock;
 pub use activation::EnabledState;
 pub use addon::Addon;
 pub use addon_index::{AddonIndex, AddonPart, ENABLE_LABEL, MergeStep, UnmergedAddon};
+use budget::Budget;
 pub use chain::{chain, stack_chain};
 pub use chart::{ChartSettings, ChartSource};
-pub use cluster::Cluster;
+pub use cluster::{Cluster, Unpinned};
 pub use collisions::Claims;
-pub use connection::ClusterConnection;
+pub use connection::{ClusterConnection, IN_CLUSTER};
 use expression::Scope;
 pub use expression::SourceCommit;
 use known::KnownAddons;
 pub use release::{Release, values_of};
 pub use resources::{Object, ObjectId, Resource, SopsEncrypted};
 pub use selector::Selector;
-pub use target::{ApplicationTarget, ArgocdTarget, Destination, FluxTarget, IN_CLUSTER, Target};
+pub use target::{ApplicationTarget, ArgocdTarget, Destination, FluxTarget, Target};
 
 use crate::diagnostic::{Report, Spanned};
 use crate::fleet::{Engine, Fleet, Layout, RelPath, addon_name};
@@ -72,6 +76,8 @@ pub struct Resolved<'f> {
     pub states: Vec<AddonState<'f>>,
     /// Labels and annotations, by namespace.
     pub namespace_metadata: BTreeMap<Text, Node>,
+    /// This says whether an addon's meaning rests on what the fleet's other shared layers define.
+    pub asked_other_layers: bool,
 }
 
 impl<'f> Resolved<'f> {
@@ -106,12 +112,15 @@ impl<'f> Resolver<'f> {
         Self::new(fleet, None, &|| Some("0".repeat(40)))
     }
 
-    fn known(&self) -> &KnownAddons {
+    pub fn known(&self) -> &KnownAddons {
         self.known.get_or_init(|| KnownAddons::collect(self.fleet))
     }
 
     /// Goes on past errors, to find more. The result is whole only if `report` gained none.
     pub fn resolve(&self, cluster: Cluster<'f>, report: &mut Report) -> Option<Resolved<'f>> {
+        if cluster.unpinned.is_some() {
+            report.push(pins::explain_unpinned(self.fleet, &cluster));
+        }
         cluster.stack?;
         let index = AddonIndex::gather(self, &cluster.layers, report);
         self.resolve_addons(cluster, &index, &index.candidates, report)
@@ -134,8 +143,8 @@ impl<'f> Resolver<'f> {
         report: &mut Report,
     ) -> Option<Resolved<'f>> {
         conflicts::check_layers(&cluster, report);
-        let spent = std::cell::Cell::new(0);
-        let scope = Scope::new(&cluster, self.commit, &spent);
+        let budget = Budget::default();
+        let scope = Scope::new(&cluster, self.commit, &budget);
         let mut mirrors = Node::default();
         for layer in cluster.layers.iter().filter_map(|layer| layer.spec.mirrors.as_ref()) {
             merge(&mut mirrors, &layer.0, Nulls::Delete, report);
@@ -144,6 +153,9 @@ impl<'f> Resolver<'f> {
 
         let (mut states, mut addons) = (Vec::new(), Vec::new());
         for candidate in candidates.iter().filter(|candidate| !candidate.is_faulty) {
+            if budget.is_exhausted() {
+                return None;
+            }
             let scope = Scope { addon_name: Some(&candidate.name), ..scope };
             let Some(active) = activation::activate(self.fleet, &scope, index, candidate, report) else {
                 continue;
@@ -175,6 +187,15 @@ impl<'f> Resolver<'f> {
         let engine = self.engine_of(&cluster);
         let (directory, target) =
             (target::directory(&scope, report), target::resolve(&scope, engine, &addons, report));
-        Some(Resolved { directory: directory?, target: target?, cluster, addons, states, namespace_metadata })
+        let asked_other_layers = index.asked_other_layers;
+        Some(Resolved {
+            asked_other_layers,
+            directory: directory?,
+            target: target?,
+            cluster,
+            addons,
+            states,
+            namespace_metadata,
+        })
     }
 }

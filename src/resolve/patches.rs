@@ -16,7 +16,14 @@ pub fn evaluate<'f>(
         sequence.iter_mut().for_each(|earlier| drop_replaced(earlier, patch));
         sequence.push(patch.clone());
     }
-    sequence.iter().map(|patch| scope.evaluate(patch, report)).collect()
+    let mut evaluated = Vec::new();
+    for patch in sequence {
+        let patch = scope.evaluate(&patch, report);
+        if scope.budget.charge_data(&patch, 1, patch.span, report).is_some() {
+            evaluated.push(patch);
+        }
+    }
+    evaluated
 }
 
 fn drop_replaced(earlier: &mut Node, later: &Node) {

@@ -5,14 +5,15 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::activation::{EnabledState, activate};
+use super::budget::Budget;
 use super::expression::Scope;
+pub use super::symbolic::VERSION_LABEL;
 use super::symbolic::{Assumption, CLUSTER_NAME, SymbolicCluster};
 use super::{AddonIndex, Cluster, MergeStep, Resolved, Resolver, UnmergedAddon};
-use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
+use crate::diagnostic::{Cause, Code, Diagnostic, Report, Span, Spanned};
 use crate::fleet::{Fleet, KubernetesVersion, Layer, LayerKind, LayerSpec, Layout, Minor, builtin};
 use crate::yaml::Text;
 
-pub const VERSION_LABEL: &str = "kubernetes_version";
 /// For the profiles of one class, and again for each of its addons.
 const MAX_SCENARIOS: usize = 256;
 
@@ -35,7 +36,38 @@ pub struct AddonScenario<'f> {
     /// With the addon enabled, and no other.
     pub resolved: Option<Resolved<'f>>,
     /// Why such a cluster cannot have the addon. With a file, this would be an error.
-    pub obstacle: Option<Code>,
+    pub obstacle: Option<Obstacle>,
+}
+
+/// An obstacle keeps an addon from some discovered clusters. For a declared cluster it would be an error.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Obstacle {
+    UnmetRequirement,
+    MissingFact,
+    ProfileConflict,
+    OutsideMirrors,
+}
+
+impl Obstacle {
+    fn of(cause: Cause) -> Option<Self> {
+        match cause {
+            Cause::UnmetRequirement => Some(Self::UnmetRequirement),
+            Cause::MissingFact => Some(Self::MissingFact),
+            Cause::ProfileConflict => Some(Self::ProfileConflict),
+            Cause::OutsideMirrors => Some(Self::OutsideMirrors),
+            Cause::MissingFile | Cause::AwaitsOverride | Cause::BeyondLayout => None,
+        }
+    }
+
+    /// Returns the name that the output gives it, which is the code that a declared cluster would get.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::UnmetRequirement => "requires",
+            Self::MissingFact => "missing-fact",
+            Self::ProfileConflict => "profile-conflict",
+            Self::OutsideMirrors => "airgap",
+        }
+    }
 }
 
 impl AddonScenario<'_> {
@@ -125,7 +157,12 @@ impl ClusterClass {
         let placements = symbolic.explore(&[], MAX_SCENARIOS, || {
             let mut problems = Report::default();
             (
-                Cluster::load_own(resolver.fleet, &[&self.layer], Some(symbolic.clone()), &mut problems),
+                Cluster::from_own_layers(
+                    resolver.fleet,
+                    &[&self.layer],
+                    Some(symbolic.clone()),
+                    &mut problems,
+                ),
                 problems,
             )
         });
@@ -135,11 +172,7 @@ impl ClusterClass {
             let Some(cluster) =
                 cluster.filter(|cluster| cluster.stack.is_some() && resolver.is_per_addon(cluster))
             else {
-                problems.retain(|problem| {
-                    problem.is_error()
-                        && !matches!(problem.code, Code::MissingPin | Code::UnlistedEnvironment)
-                        && problem.span() != self.span()
-                });
+                problems.retain(|problem| problem.is_error() && problem.span() != self.span());
                 report.append(problems);
                 continue;
             };
@@ -163,6 +196,15 @@ impl ClusterClass {
             report.append(problems);
         }
         scenarios
+    }
+
+    /// Returns the layers of the stack that the class runs, unless a profile pins another.
+    pub fn stack_layers<'f>(&'f self, fleet: &'f Fleet<'f>) -> Vec<&'f Layer> {
+        let symbolic = Some(Arc::default());
+        let cluster = Cluster::from_own_layers(fleet, &[&self.layer], symbolic, &mut Report::default());
+        let mut layers = cluster.map(|cluster| cluster.layers).unwrap_or_default();
+        layers.retain(|layer| layer.kind.is_stack());
+        layers
     }
 
     fn span(&self) -> Option<Span> {
@@ -198,8 +240,8 @@ fn scenario<'f>(
     candidate: &UnmergedAddon<'f>,
     report: &mut Report,
 ) -> Option<AddonScenario<'f>> {
-    let spent = std::cell::Cell::new(0);
-    let scope = Scope { addon_name: Some(&candidate.name), ..Scope::new(cluster, resolver.commit, &spent) };
+    let budget = Budget::default();
+    let scope = Scope { addon_name: Some(&candidate.name), ..Scope::new(cluster, resolver.commit, &budget) };
     let state = activate(resolver.fleet, &scope, index, candidate, &mut Report::default())?.state;
     let mut enabled = candidate.clone();
     if !state.is_on() {
@@ -208,12 +250,11 @@ fn scenario<'f>(
             .push(MergeStep::Label { layer: cluster.own, enabled: Spanned::new(true, candidate.span) });
     }
     let resolved = resolver.resolve_addons(cluster.clone(), index, std::slice::from_ref(&enabled), report);
-    let is_obstacle = |code: Code| {
-        matches!(code, Code::Requires | Code::MissingFact | Code::ProfileConflict | Code::Airgap)
-    };
-    let obstacle = report.errors().map(|error| error.code).find(|code| is_obstacle(*code));
-    // Other errors may only follow from an obstacle.
-    report.retain(|problem| obstacle.is_none() || problem.code == Code::Layout);
+    let obstacle = report.errors().find_map(|error| Obstacle::of(error.cause?));
+    if obstacle.is_some() {
+        // Other errors may only follow from the obstacle.
+        report.retain(|problem| problem.cause == Some(Cause::BeyondLayout));
+    }
     Some(AddonScenario {
         addon: candidate.name.clone(),
         aliases: index.aliases_of(&candidate.name),

@@ -1,30 +1,39 @@
 //! Decides which stack a cluster runs.
 
-use super::Cluster;
 use super::chain::chain;
+use super::cluster::{Cluster, Unpinned};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span, Spanned};
 use crate::fleet::{Fleet, Layer, LayerKind, Minor, StackId};
 
-pub fn choose(fleet: &Fleet<'_>, cluster: &Cluster<'_>, overrides: &[&Layer]) -> Result<Spanned<StackId>> {
+/// Returns the stack that the last of `overrides` pins, or else the editable one where no pin is needed.
+pub fn choose(
+    fleet: &Fleet<'_>,
+    cluster: &Cluster<'_>,
+    overrides: &[&Layer],
+) -> Result<Spanned<StackId>, Unpinned> {
     let minor = cluster.kubernetes.minor;
-    let promotion = &fleet.settings.promotion;
-    if !promotion.is_empty() && cluster.stage.is_none() {
-        return Err(unlisted(fleet, cluster));
+    if !fleet.settings.promotion.is_empty() && cluster.stage.is_none() {
+        return Err(Unpinned::UnlistedEnvironment);
     }
     if let Some(pin) = overrides.iter().rev().find_map(|layer| layer.pin(minor)) {
-        return check_fit(minor, pin).map(|()| pin);
+        return Ok(pin);
     }
-    match cluster.stage.filter(|stage| *stage > 0) {
-        None => Ok(Spanned::new(StackId::editable(minor), Span::GENERATED)),
-        Some(stage) => {
-            let environment = &promotion[stage].environment;
-            Err(Diagnostic::new(Code::MissingPin, format!("the environment `{environment}` has no pin for Kubernetes {minor}"))
-                .at(cluster.kubernetes.span)
-                .help(format!(
-                    "run `stackgen promote {minor}` until it reaches {environment}, or pin a stack under `stacks` in environments/{environment}.yaml"
-                )))
-        }
+    match cluster.stage {
+        None | Some(0) => Ok(Spanned::new(StackId::editable(minor), Span::GENERATED)),
+        Some(_) => Err(Unpinned::MissingPin),
     }
+}
+
+/// Returns the error of a cluster to which `promotion` gives no stack.
+pub fn explain_unpinned(fleet: &Fleet<'_>, cluster: &Cluster<'_>) -> Diagnostic {
+    let Some(stage) = cluster.stage else { return unlisted(fleet, cluster) };
+    let environment = &fleet.settings.promotion[stage].environment;
+    let minor = cluster.kubernetes.minor;
+    let message = format!("the environment `{environment}` has no pin for Kubernetes {minor}");
+    Diagnostic::new(Code::MissingPin, message).at(cluster.kubernetes.span).help(format!(
+        "run `stackgen promote {minor}` until it reaches {environment}, \
+         or pin a stack under `stacks` in environments/{environment}.yaml"
+    ))
 }
 
 /// What an environment's clusters run on this minor, unless they have a pin of their own.

@@ -1,24 +1,10 @@
 //! Profiles: layers that choose their clusters.
 
 use super::chain::{chain, contains};
-use super::{Cluster, condition};
+use super::cluster::{Cluster, Profile};
+use super::condition;
 use crate::diagnostic::{Code, Diagnostic, Report, Span};
-use crate::fleet::{Fleet, Layer, LayerKind, When};
-
-#[derive(Clone)]
-pub struct Profile<'f> {
-    pub name: &'f str,
-    pub priority: i64,
-    when: &'f When,
-    /// Those it extends, then itself.
-    pub layers: Vec<&'f Layer>,
-}
-
-impl PartialEq for Profile<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
-    }
-}
+use crate::fleet::{Fleet, Layer, LayerKind};
 
 impl Profile<'_> {
     pub fn applies_to(&self, cluster: &Cluster<'_>) -> bool {

@@ -17,6 +17,8 @@ pub struct Release {
     /// What `source` was before a mirror replaced it.
     pub unmirrored: Option<ChartSource>,
     pub values: Node,
+    /// This is false if an error, such as a missing file or fact, left `values` incomplete.
+    pub has_final_values: bool,
     /// An extra chart's own, which follow the addon's.
     pub helm_release_patches: Vec<Node>,
     pub source_patches: Vec<Node>,
@@ -61,13 +63,20 @@ pub fn release(
     parts: &[AddonPart<'_>],
     report: &mut Report,
 ) -> Option<Release> {
-    let (label, mut values) = (name, Node::null());
+    if scope.budget.is_exhausted() {
+        return None;
+    }
+    let errors = report.error_count();
+    let label = name;
+    let mut values = Node::null();
     for part in parts {
         for layer in values_of(fleet, part.spec, report) {
             merge(&mut values, &layer, Nulls::Keep, report);
         }
     }
     let values = if values.is_null() { Node::default() } else { scope.evaluate(&values, report) };
+    let has_final_values = report.error_count() == errors;
+    scope.budget.charge_data(&values, 1, label.span, report)?;
     let name = match parts.iter().rev().find_map(|part| part.spec.release_name.as_ref()) {
         Some(written) => scope.text(written, report)?,
         None => Spanned::new(crate::fleet::addon_name(*name), name.span),
@@ -91,6 +100,7 @@ pub fn release(
         name,
         source,
         values,
+        has_final_values,
         helm_release_patches: Vec::new(),
         source_patches: patches::evaluate(scope, parts.iter().map(|part| &part.spec.source), report),
     })

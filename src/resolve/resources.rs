@@ -105,7 +105,7 @@ pub fn resolve(
     report: &mut Report,
 ) -> Vec<Resource> {
     let merged = by_name(parts, |part| &part.spec.resources, report);
-    let resources = merged.iter().filter_map(|(name, specs)| {
+    let resources = merged.iter().take_while(|_| !scope.budget.is_exhausted()).filter_map(|(name, specs)| {
         let name = Spanned::new((*name).clone(), specs.span);
         let specs: Vec<&ResourceSpec> = specs.iter().map(|(_, spec)| *spec).collect();
         resource(fleet, scope, namespace, name, &specs, report)
@@ -138,9 +138,12 @@ fn resource(
     let namespaces =
         namespaces.map(|names| names.iter().filter_map(|name| scope.text(name, report)).collect::<Vec<_>>());
     let mut objects = Vec::new();
+    let copies = namespaces.as_ref().map_or(1, Vec::len);
     for mut manifest in documents {
         if !is_encrypted {
-            patches.iter().for_each(|patch| merge(&mut manifest, patch, Nulls::Delete, report));
+            for patch in &patches {
+                merge(&mut manifest, patch, Nulls::Delete, report);
+            }
             let errors = report.error_count();
             manifest = with_text_fields_as_written(&scope.evaluate(&manifest, report));
             find_sops_data(&manifest)
@@ -150,6 +153,7 @@ fn resource(
                 continue;
             }
         }
+        scope.budget.charge_data(&manifest, copies, name.span, report)?;
         let placed = place(manifest, is_encrypted, default_namespace, namespaces.as_deref());
         objects.extend(report.check(placed).unwrap_or_default());
     }

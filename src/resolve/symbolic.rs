@@ -6,6 +6,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::yaml::{Node, Text, inline};
 
+/// This label of a Secret gives the cluster's Kubernetes minor.
+pub const VERSION_LABEL: &str = "kubernetes_version";
 /// The invisible character keeps placeholders apart from what people write.
 const OPEN: &str = "⟦\u{2063}";
 const CLOSE: char = '⟧';

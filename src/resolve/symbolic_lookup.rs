@@ -1,7 +1,7 @@
 //! Labels and facts as a cluster without a file has them: its Secret's, or else those of its layers.
 
 use super::Cluster;
-use super::per_addon::VERSION_LABEL;
+use super::symbolic::VERSION_LABEL;
 use super::symbolic::{Otherwise, Reading, SecretField, Section, SymbolicCluster, TextPiece};
 use crate::fleet::ANY_VALUE;
 use crate::yaml::{Node, Text};

@@ -1,6 +1,6 @@
 //! Where a cluster's output goes, and what applies it.
 
-use super::connection::{self, ClusterConnection};
+use super::connection::{self, ClusterConnection, IN_CLUSTER};
 use super::expression::Scope;
 use super::names::{self, Rule};
 use super::symbolic::has_placeholder;
@@ -81,9 +81,6 @@ pub struct FluxRemote {
     /// On the hub, for all of the cluster's objects: Flux looks for the kubeconfig beside them.
     pub namespace: Text,
 }
-
-/// By address: GitOps Bridge registers the hub under its own name, which hides the name `in-cluster`.
-pub const IN_CLUSTER: &str = "https://kubernetes.default.svc";
 
 fn text_or(
     scope: &Scope<'_>,

@@ -3,8 +3,8 @@
 use serde_json::{Map, Value};
 
 use super::coalesce::all_defaults;
+use super::finding::{Finding, Problem};
 use super::schema::expanded;
-use super::{Finding, Problem};
 use crate::fleet::chart::{ChartInfo, Usage};
 use crate::text::closest;
 

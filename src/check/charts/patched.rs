@@ -1,6 +1,6 @@
 //! What an addon's engine patches change about the check of its schema.
 
-use super::{Finding, Problem};
+use super::finding::{Finding, Problem};
 use crate::fleet::Engine;
 use crate::resolve::{Addon, Release, Resolved};
 use crate::yaml::{Kind, Node};

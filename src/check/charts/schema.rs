@@ -6,7 +6,7 @@ use jsonschema::error::ValidationErrorKind;
 use jsonschema::{Draft, Validator};
 use serde_json::Value;
 
-use super::{Finding, Problem};
+use super::finding::{Finding, Problem};
 
 pub struct Schema {
     validator: Option<Validator>,

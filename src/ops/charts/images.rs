@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::downloads::{Downloads, Prefer};
 use super::required::RequiredChart;
 use crate::charts::images::{Installation, in_object, of_chart};
-use crate::diagnostic::{Code, Report};
+use crate::diagnostic::{Cause, Report};
 use crate::evaluate::selection::{Selection, map_clusters};
 use crate::fleet::chart::lock::Lock;
 use crate::fleet::{Fleet, Memo};
@@ -27,7 +27,7 @@ pub fn images(
     let clusters =
         map_clusters(&fleet, selection, report, |cluster, report| resolver.resolve(cluster, report));
     // Images are listed in order to fill an air gap, so perhaps before its mirrors are set.
-    report.retain(|problem| problem.is_error() && problem.code != Code::Airgap);
+    report.retain(|problem| problem.is_error() && problem.cause != Some(Cause::OutsideMirrors));
     let (mut images, mut installations) = (BTreeMap::<String, BTreeSet<Text>>::new(), BTreeMap::new());
     let mut add = |found: BTreeSet<String>, addon: &Text| {
         found.into_iter().for_each(|image| _ = images.entry(image).or_default().insert(addon.clone()))

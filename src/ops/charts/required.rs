@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::diagnostic::{Code, Report, Span};
+use crate::diagnostic::{Cause, Report, Span};
 use crate::evaluate::selection::{Selection, map_clusters};
 use crate::fleet::chart::lock::ChartKey;
 use crate::fleet::{AddonSpec, Fleet, Layer, LayerKind, Minor, StackId};
 use crate::resolve::reference::is_floating;
-use crate::resolve::{ChartSource, Release, Resolved, Resolver, pins};
+use crate::resolve::{ChartSource, Release, Resolved, Resolver, Unpinned, pins};
 
 /// A chart version that some cluster runs, or will be promoted to.
 #[derive(Clone)]
@@ -108,18 +108,16 @@ pub fn in_use(
         let (minor, own) = (cluster.kubernetes.minor, cluster.stack.map(|stack| *stack));
         let others: BTreeSet<StackId> =
             on_the_way(minor).chain(on_the_way(minor.next())).filter(|stack| Some(*stack) != own).collect();
+        // Locking comes before a cluster's first promotion.
+        let awaits_pin = cluster.unpinned == Some(Unpinned::MissingPin);
+        let current = if awaits_pin { None } else { resolver.resolve(cluster.clone(), report) };
         let ahead = others
             .into_iter()
             .filter_map(|stack| resolver.resolve(cluster.with_stack(fleet, stack)?, &mut Report::default()));
-        Some(
-            ahead
-                .chain(resolver.resolve(cluster.clone(), report))
-                .flat_map(|resolved| required_by(&resolved))
-                .collect::<Vec<_>>(),
-        )
+        Some(ahead.chain(current).flat_map(|resolved| required_by(&resolved)).collect::<Vec<_>>())
     });
-    // These are what locking and mirroring come before.
-    problems.retain(|problem| problem.is_error() && !matches!(problem.code, Code::MissingPin | Code::Airgap));
+    // Mirroring comes before the mirrors are set.
+    problems.retain(|problem| problem.is_error() && problem.cause != Some(Cause::OutsideMirrors));
     report.append(problems);
     let stacks = editable.iter().flat_map(|minor| on_the_way(*minor)).filter(|_| selection.is_everything());
     found.extend(

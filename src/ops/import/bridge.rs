@@ -6,14 +6,12 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span};
-use crate::evaluate::selection::{Selection, each_rendered};
+use crate::evaluate::{Evaluator, Output};
 use crate::fleet::files::SETTINGS_FILES;
 use crate::fleet::{Files, Fleet, LayerKind, RelPath, reject_credentials};
 use crate::import::bridge::verify::disagreements;
 use crate::import::bridge::{Conversion, Request, convert};
 use crate::import::clusters::{CliDefaults, describe};
-use crate::ops::validate;
-use crate::resolve::Resolver;
 use crate::text::lossy;
 use crate::worktree::{Transaction, WorkTree};
 use crate::yaml::{self, Text};
@@ -114,28 +112,33 @@ fn rehearse(conversion: &Conversion, report: &mut Report) -> Option<()> {
     let copy = Transaction::begin_unless(false, &tree, report)??;
     report.check(copy.apply(&conversion.files, || Ok(())))?;
     let mut problems = Report::default();
-    validate::work_tree(&tree, &mut problems);
-    problems.retain(|problem| problem.is_error() && problem.code != Code::EmptyFleet);
-    if problems.has_errors() {
-        problems.push(
-            Diagnostic::new(Code::Import, "the fleet would have these errors, so nothing is written")
-                .help("mend what they came from, or leave the addon out with --skip NAME"),
-        );
-    } else if !conversion.expectations.is_empty() {
-        let (fleet, everything) = (Fleet::open(&tree, &mut problems)?, Selection::default());
-        each_rendered(
-            &Resolver::for_reports(&fleet),
-            &everything,
-            &mut problems,
-            |resolved, rendered, report| {
-                let text = rendered.files.iter().find(|file| file.is_applied).map(|file| lossy(&file.bytes));
-                let set = report.check(yaml::parse(yaml::Input::transient("", &text.unwrap_or_default())));
-                if let Some((set, expected)) = set.zip(conversion.expectations.get(resolved.cluster.name)) {
-                    report.extend(disagreements(&set, expected));
-                }
-            },
-        );
+    let evaluation = Fleet::open(&tree, &mut problems).and_then(|fleet| {
+        let evaluator = Evaluator::for_reports(&fleet).allowing_no_clusters();
+        evaluator.validate(&mut problems, |output, _| compare_with_originals(conversion, &output))
+    });
+    let Some(evaluation) = evaluation else {
+        report.extend(problems.errors().cloned());
+        let refusal =
+            Diagnostic::new(Code::Import, "the fleet would have these errors, so nothing is written");
+        return report
+            .check(Err(refusal.help("mend what they came from, or leave the addon out with --skip NAME")));
+    };
+    for output in evaluation.outputs {
+        report.append(output.product.on_clusters(&[&output.marker.header.cluster]));
     }
-    report.extend(problems.errors().cloned());
     Some(())
+}
+
+fn compare_with_originals(conversion: &Conversion, output: &Output<'_>) -> Report {
+    let mut report = Report::default();
+    let Some(expected) = conversion.expectations.get(output.marker.header.cluster.as_str()) else {
+        return report;
+    };
+    let applied = output.files.iter().find(|file| file.is_applied);
+    let text = applied.map(|file| lossy(&file.bytes)).unwrap_or_default();
+    if let Some(set) = report.check(yaml::parse(yaml::Input::transient("", &text))) {
+        report.extend(disagreements(&set, expected));
+    }
+    report.retain(Diagnostic::is_error);
+    report
 }

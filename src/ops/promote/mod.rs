@@ -1,26 +1,26 @@
 //! `stackgen promote`.
 
+mod health_faults;
 mod pins;
 mod rollback;
 
-use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use pins::PinChange;
 pub use pins::{HeldOn, Moved};
 pub use rollback::rollback;
 
-use super::session::{ChangeOptions, Session, all_clusters};
+use super::all_clusters::{Needed, all_clusters};
+use super::session::{ChangeOptions, Session};
 use crate::diagnostic::Report;
-use crate::evaluate::selection::{Selection, each_rendered, map_clusters};
+use crate::evaluate::selection::{Selection, map_clusters};
 use crate::fleet::history::{History, Log};
 use crate::fleet::{Fleet, LayerKind, Minor, StackId};
-use crate::resolve::{Cluster, Resolver};
+use crate::resolve::Cluster;
 use crate::rollout::promote::gates::Gates;
 use crate::rollout::promote::health::{self, Health};
 use crate::rollout::promote::leftovers::Behind;
 use crate::rollout::promote::{Edits, Mode, Pipeline, Request, Step, choose, stage_name, stage_of};
-use crate::rollout::status::overridden_versions;
 use crate::text::{count, some_of};
 use crate::worktree::WorkTree;
 use crate::yaml::Text;
@@ -43,7 +43,7 @@ pub fn promote(
 ) -> Option<Moved> {
     let session = Session::begin(tree, options, report)?;
     let fleet = Fleet::open(tree, report)?;
-    let (clusters, log) = (all_clusters(&fleet, report)?, report.check(Log::read(tree))?);
+    let (clusters, log) = (all_clusters(&fleet, Needed::All, report)?, report.check(Log::read(tree))?);
     let canaries = (!promotion.canaries.is_everything()).then(|| names(&fleet, &promotion.canaries, report));
     let request = Request {
         minor: promotion.minor,
@@ -75,8 +75,9 @@ pub fn promote(
     let pass_gates = |reached: &[&Cluster<'_>], report: &mut Report| {
         let mut refusals = gates.refusals();
         refusals.extend(gates.bystanders(reached));
-        refusals
-            .extend(promotion.health.as_ref().and_then(|health| health::refuse(&unhealthy(&gates, health))));
+        refusals.extend(
+            promotion.health.as_ref().and_then(|health| health::refuse(&health_faults::find(&gates, health))),
+        );
         if promotion.force {
             return refusals.iter().map(|refusal| refusal.headline()).collect();
         }
@@ -103,6 +104,7 @@ pub fn promote(
         stages: &step.stages,
         stack: step.stack,
         edits,
+        needed: Needed::All,
     };
     let mut moved = change.carry_out(&session, &fleet, &clusters, pass_gates, report)?;
     let upgraded =
@@ -143,48 +145,4 @@ fn title(fleet: &Fleet<'_>, request: &Request<'_>, step: &Step<'_, '_>) -> Strin
             format!("Upgrade {who} to Kubernetes {}, with the stack {}", request.minor, step.stack)
         }
     }
-}
-
-/// What is wrong on the clusters that run the revision in the environment that it comes from.
-fn unhealthy(gates: &Gates<'_, '_>, health: &Health) -> Vec<String> {
-    let (fleet, stack) = (gates.pipeline.fleet, gates.step.stack);
-    let Some(source) = gates.step.stages.first().and_then(|stage| gates.pipeline.source_of(*stage)) else {
-        return vec!["no environment comes before this one, so the report says nothing of it".to_owned()];
-    };
-    let is_it = |own: StackId| {
-        own == stack || own == StackId::editable(stack.minor) && gates.pipeline.frozen_as(stack).is_some()
-    };
-    let witnesses = gates.clusters.iter().filter(|cluster| {
-        stage_of(fleet, cluster) == Some(source) && cluster.stack.is_some_and(|own| is_it(*own))
-    });
-    let witnesses = Selection {
-        clusters: witnesses.map(|cluster| cluster.name.to_owned()).collect(),
-        ..Selection::default()
-    };
-    let name = stage_name(fleet, source).unwrap_or_default();
-    if witnesses.clusters.is_empty() {
-        return vec![format!("no cluster of {name} runs {stack}")];
-    }
-    let mut problems = Report::default();
-    let seen =
-        each_rendered(&Resolver::for_reports(fleet), &witnesses, &mut problems, |resolved, rendered, _| {
-            let held = overridden_versions(resolved);
-            let is_tried = |addon: &Text| !held.iter().any(|held| held.addon.as_ref() == Some(addon));
-            let tried: Vec<(Text, bool)> = resolved
-                .addons
-                .iter()
-                .map(|addon| (addon.name.value.clone(), is_tried(&addon.name)))
-                .collect();
-            (health.faults(resolved, &rendered.marker, witnesses.clusters.len() == 1), tried)
-        });
-    let mut tried: BTreeMap<&Text, bool> = BTreeMap::new();
-    seen.iter()
-        .flat_map(|(_, addons)| addons)
-        .for_each(|(addon, is_tried)| *tried.entry(addon).or_default() |= is_tried);
-    let untried = tried
-        .iter()
-        .filter(|(_, is_tried)| !**is_tried)
-        .map(|(addon, _)| format!("every cluster of {name} overrides the version of {addon}"));
-    let broken = problems.errors().map(|error| error.headline());
-    seen.iter().flat_map(|(faults, _)| faults.clone()).chain(untried).chain(broken).collect()
 }

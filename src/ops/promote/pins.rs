@@ -8,7 +8,8 @@ use crate::change::Overlay;
 use crate::diagnostic::Report;
 use crate::fleet::history::Move;
 use crate::fleet::{Fleet, LayerKind, StackId};
-use crate::ops::session::{ChangeOutcome, Proposal, Session, all_clusters};
+use crate::ops::all_clusters::{Needed, all_clusters};
+use crate::ops::session::{ChangeOutcome, Proposal, Session};
 use crate::resolve::{Cluster, Resolver};
 use crate::rollout::freeze::Frozen;
 use crate::rollout::promote::leftovers::{self, Behind, Held};
@@ -46,6 +47,7 @@ pub struct PinChange<'a> {
     pub stages: &'a [usize],
     pub stack: StackId,
     pub edits: Edits,
+    pub needed: Needed<'a>,
 }
 
 impl PinChange<'_> {
@@ -58,17 +60,20 @@ impl PinChange<'_> {
         pass_gates: impl FnOnce(&[&Cluster<'_>], &mut Report) -> Vec<String>,
         report: &mut Report,
     ) -> Option<Moved> {
-        let Self { title, topic, frozen, stages, stack, edits } = self;
+        let Self { title, topic, frozen, stages, stack, edits, needed } = self;
         let files = Overlay { base: before.files, changes: &edits.changes };
         let after = Fleet::open(&files, report)?;
-        let later = all_clusters(&after, report)?;
+        let mut problems = Report::default();
+        let later = all_clusters(&after, needed, &mut problems);
+        report.append_new(problems);
+        let later = later?;
         let position = |cluster: &Cluster<'_>| (cluster.kubernetes.minor, cluster.stack.map(|stack| *stack));
         // A pin to a stack with errors leaves its cluster without one, and must not pass for no change.
-        let has_moved = |(old, new): &(&Cluster<'_>, &Cluster<'_>)| {
-            position(old) != position(new) || pin(old) != pin(new)
+        let has_moved = |new: &&Cluster<'_>| match earlier.binary_search_by_key(&new.name, |old| old.name) {
+            Ok(at) => position(&earlier[at]) != position(new) || pin(&earlier[at]) != pin(new),
+            Err(_) => true,
         };
-        let reached: Vec<&Cluster<'_>> =
-            earlier.iter().zip(&later).filter(has_moved).map(|(_, new)| new).collect();
+        let reached: Vec<&Cluster<'_>> = later.iter().filter(has_moved).collect();
         let forced = pass_gates(&reached, report);
         let names: Vec<String> = reached.iter().map(|cluster| cluster.name.to_owned()).collect();
         let held = held_addons(&after, &reached, report);

@@ -4,7 +4,8 @@ use super::pins::{Moved, PinChange};
 use crate::diagnostic::Report;
 use crate::fleet::history::{History, Holder, Log, Move};
 use crate::fleet::{Fleet, Minor, StackId};
-use crate::ops::session::{ChangeOptions, Session, all_clusters};
+use crate::ops::all_clusters::{Needed, all_clusters};
+use crate::ops::session::{ChangeOptions, Session};
 use crate::rollout::promote::rollback::Rollback;
 use crate::worktree::WorkTree;
 
@@ -18,8 +19,11 @@ pub fn rollback(
 ) -> Option<Moved> {
     let session = Session::begin(tree, options, report)?;
     let fleet = Fleet::open(tree, report)?;
-    let (clusters, log, history) =
-        (all_clusters(&fleet, report)?, report.check(Log::read(tree))?, session.history());
+    let (clusters, log, history) = (
+        all_clusters(&fleet, Needed::Only(holder), report)?,
+        report.check(Log::read(tree))?,
+        session.history(),
+    );
     let history = history.as_ref().map(|history| history as &dyn History);
     let (stage, edits) = report.check(
         Rollback { fleet: &fleet, clusters: &clusters, log: &log, history, holder, minor, revision }.edits(),
@@ -29,11 +33,14 @@ pub fn rollback(
     let mut topic = vec!["rollback".to_owned(), minor.to_string()];
     topic.extend(matches!(holder, Holder::Cluster(_)).then(|| "cluster".to_owned()));
     topic.push(holder.to_string());
-    PinChange { title, topic, frozen: None, stages: &[stage], stack: *to, edits }.carry_out(
-        &session,
-        &fleet,
-        &clusters,
-        |_, _| Vec::new(),
-        report,
-    )
+    PinChange {
+        title,
+        topic,
+        frozen: None,
+        stages: &[stage],
+        stack: *to,
+        edits,
+        needed: Needed::Only(holder),
+    }
+    .carry_out(&session, &fleet, &clusters, |_, _| Vec::new(), report)
 }

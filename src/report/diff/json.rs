@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::diff::{ChangeGroup, ChangeKind, Difference, FleetDiff, Mark};
+use crate::report::ineffective::ReasonJson;
 use crate::report::json::{DestructiveChange, Location, destructive_changes};
 use crate::yaml::{Node, Text};
 
@@ -11,6 +12,20 @@ pub struct DiffJson<'a> {
     clusters: &'a [Text],
     destructive: Vec<DestructiveChange<'a>>,
     changes: Vec<Change<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    ineffective: Vec<IneffectiveEditJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct IneffectiveEditJson<'a> {
+    addon: &'a str,
+    path: &'a str,
+    file: &'a str,
+    line: usize,
+    removed: bool,
+    #[serde(flatten)]
+    reason: ReasonJson,
+    clusters: &'a [Text],
 }
 
 /// A side that is not set has no `from` or `to`, which tells it from one that is null.
@@ -32,10 +47,20 @@ struct Change<'a> {
 
 impl<'a> DiffJson<'a> {
     pub fn new(diff: &'a FleetDiff) -> Self {
+        let ineffective = diff.ineffective.iter().map(|(edit, (reason, clusters))| IneffectiveEditJson {
+            addon: &edit.addon,
+            path: &edit.path,
+            file: edit.file,
+            line: edit.line,
+            removed: edit.is_removed,
+            reason: ReasonJson::new(*reason),
+            clusters,
+        });
         Self {
             clusters: &diff.clusters,
             destructive: destructive_changes(&diff.destructive),
             changes: diff.groups.iter().map(change).collect(),
+            ineffective: ineffective.collect(),
         }
     }
 }
@@ -44,6 +69,7 @@ fn change<'a>((Difference { addon, kind }, group): (&'a Difference, &'a ChangeGr
     let (name, path, from, to) = match kind {
         ChangeKind::ClusterAdded => ("cluster-added", None, None, None),
         ChangeKind::ClusterRemoved => ("cluster-removed", None, None, None),
+        ChangeKind::OutputRewritten => ("output-rewritten", None, None, None),
         ChangeKind::OutputChanged => ("output-changed", None, None, None),
         ChangeKind::Forgotten { path, version, .. } => {
             ("unknown-value", Some(path.clone()), None, Some(version.into()))

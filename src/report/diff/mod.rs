@@ -5,7 +5,7 @@ mod wording;
 
 use std::fmt::Write;
 
-use wording::{Line, Words, destructive_lines, lines};
+use wording::{Line, Words, destructive_lines, ineffective_lines, lines};
 
 use crate::diff::FleetDiff;
 use crate::text::{count, printable, some_of};
@@ -31,14 +31,17 @@ pub fn summary(diff: &FleetDiff, subject: Subject<'_>) -> String {
 }
 
 fn sections(diff: &FleetDiff, subject: Subject<'_>) -> Vec<(&'static str, Vec<Line>)> {
-    let (destructive, changes) = (destructive_lines(diff), lines(diff, subject));
-    match destructive.is_empty() {
-        true => vec![("", changes)],
-        false => vec![
-            ("Destructive: an engine would delete or reinstall something", destructive),
-            ("All changes", changes),
-        ],
+    if !diff.ineffective.is_empty() {
+        return vec![("Edits without effect", ineffective_lines(diff))];
     }
+    let changes = lines(diff, subject);
+    if diff.destructive.is_empty() {
+        return vec![("", changes)];
+    }
+    vec![
+        ("Destructive: an engine would delete or reinstall something", destructive_lines(diff)),
+        ("All changes", changes),
+    ]
 }
 
 /// `literal` dresses what users wrote.

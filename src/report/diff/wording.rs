@@ -1,15 +1,23 @@
 //! Puts differences into words, whatever the format.
 
+use std::collections::HashSet;
+
+use similar::ChangeTag;
+
 use super::Subject;
 use crate::diagnostic::secrets::HIDDEN;
-use crate::diff::{ChangeGroup, ChangeKind, Difference, FleetDiff, Mark, Shown};
+use crate::diff::{ChangeGroup, ChangeKind, Difference, FleetDiff, IneffectiveEdit, Mark, Shown};
 use crate::fleet::OnRemove;
+use crate::report::ineffective::title;
+use crate::resolve::ineffective::Reason;
 use crate::text::{shortened, width};
 use crate::yaml::{Text, emit};
 
 const MAX_INLINE_WIDTH: usize = 60;
 const MAX_DETAIL_WIDTH: usize = 200;
 const MAX_DETAIL_LINES: usize = 20;
+/// Matching lines takes quadratic time at worst, so a longer change is compared as two sets of lines.
+const MAX_MATCHED_LINES: usize = 4000;
 /// Beyond this, the different changes to one path are summed up in one line.
 const MAX_VARIETIES: usize = 3;
 
@@ -45,6 +53,22 @@ pub fn destructive_lines(diff: &FleetDiff) -> Vec<Line> {
     lines.collect()
 }
 
+pub fn ineffective_lines(diff: &FleetDiff) -> Vec<Line> {
+    let line = |(edit, (reason, clusters)): (&IneffectiveEdit, &(Reason, Vec<Text>))| {
+        let (source, verb) = if edit.is_removed { ("removed from", "was") } else { ("at", "is") };
+        let place = format!("{}:{}", edit.file, edit.line);
+        let mut words = vec![theirs(&edit.addon), theirs(&edit.path), ours(source), theirs(place)];
+        match reason {
+            Reason::Overridden(by) => words.extend([ours(format!("{verb} overridden at")), theirs(by)]),
+            Reason::OnlyFor(engine) => {
+                words.push(ours(format!("{verb} read only by {}, which does not run", title(*engine))));
+            }
+        }
+        Line { sign: '=', words, marks: Vec::new(), clusters: clusters.clone(), details: Vec::new() }
+    };
+    diff.ineffective.iter().map(line).collect()
+}
+
 pub fn lines(diff: &FleetDiff, subject: Subject<'_>) -> Vec<Line> {
     let groups: Vec<(&Difference, &ChangeGroup)> = diff.groups.iter().collect();
     let same_path =
@@ -78,6 +102,10 @@ fn line(Difference { addon, kind }: &Difference, group: &ChangeGroup, subject: S
         (ChangeKind::ClusterAdded, _) => ('+', vec![ours("new output")]),
         (ChangeKind::ClusterRemoved, _) => ('-', vec![ours("all output is removed")]),
         (ChangeKind::OutputChanged, _) => ('~', vec![ours("the output changes")]),
+        (ChangeKind::OutputRewritten, _) => (
+            '~',
+            vec![ours("no setting changes, but the output is rewritten, as when keys change their order,")],
+        ),
         (ChangeKind::ClusterMended, _) => ('+', vec![ours("output after earlier errors")]),
         (ChangeKind::Stack { from, to }, _) => ('~', vec![ours(format!("stack {from} -> {to}"))]),
         (ChangeKind::AddonAdded { version }, Subject::Fleet) => {
@@ -152,19 +180,15 @@ fn changed_lines(from: Option<&Shown>, to: Option<&Shown>) -> Vec<String> {
             .unwrap_or_default()
     };
     let (old, new) = (text(from), text(to));
-    let difference = similar::TextDiff::configure()
-        .deadline(std::time::Instant::now() + std::time::Duration::from_secs(2))
-        .diff_lines(&old, &new);
-    let changed = difference.iter_all_changes().filter(|change| change.tag() != similar::ChangeTag::Equal);
-    let changed: Vec<_> = changed.map(|change| (change.tag(), change.value())).collect();
+    let changed = compare_lines(&old, &new);
     // Long lines are shown from just before the place where the first two part.
     let first = |tag| changed.iter().find(|(own, _)| *own == tag).map_or("", |(_, line)| *line).chars();
-    let common = first(similar::ChangeTag::Delete)
-        .zip(first(similar::ChangeTag::Insert))
+    let common = first(ChangeTag::Delete)
+        .zip(first(ChangeTag::Insert))
         .take_while(|(one, other)| one == other)
         .count();
     let skipped = if common > MAX_DETAIL_WIDTH / 2 { common - MAX_DETAIL_WIDTH / 4 } else { 0 };
-    let show = |(tag, line): &(similar::ChangeTag, &str)| {
+    let show = |(tag, line): &(ChangeTag, &str)| {
         let shown = line.trim_end_matches('\n');
         let shown = if skipped > 0 && width(shown) > skipped {
             ['…'].into_iter().chain(shown.chars().skip(skipped)).collect()
@@ -189,4 +213,28 @@ fn changed_lines(from: Option<&Shown>, to: Option<&Shown>) -> Vec<String> {
         lines.push(format!("  and {more} more lines"));
     }
     lines
+}
+
+/// Returns the lines that go and the lines that come.
+fn compare_lines<'a>(old: &'a str, new: &'a str) -> Vec<(ChangeTag, &'a str)> {
+    let old: Vec<&str> = old.split_inclusive('\n').collect();
+    let new: Vec<&str> = new.split_inclusive('\n').collect();
+    let same_start = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
+    let (old, new) = (&old[same_start..], &new[same_start..]);
+    let same_end = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
+    let (old, new) = (&old[..old.len() - same_end], &new[..new.len() - same_end]);
+
+    if old.len() + new.len() > MAX_MATCHED_LINES {
+        let in_old: HashSet<&str> = old.iter().copied().collect();
+        let in_new: HashSet<&str> = new.iter().copied().collect();
+        let gone = old.iter().filter(|line| !in_new.contains(*line)).map(|line| (ChangeTag::Delete, *line));
+        let come = new.iter().filter(|line| !in_old.contains(*line)).map(|line| (ChangeTag::Insert, *line));
+        return gone.chain(come).collect();
+    }
+    let operations = similar::capture_diff_slices(similar::Algorithm::Myers, old, new);
+    let changes = operations.iter().flat_map(|operation| operation.iter_changes(old, new));
+    changes
+        .filter(|change| change.tag() != ChangeTag::Equal)
+        .map(|change| (change.tag(), change.value()))
+        .collect()
 }

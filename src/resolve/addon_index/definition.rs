@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use super::Mention;
 use crate::diagnostic::{Code, Diagnostic, Report};
-use crate::fleet::{AddonSpec, Layer, LayerKind, addon_name};
-use crate::resolve::{Resolver, known};
+use crate::fleet::{AddonSpec, Fleet, Layer, LayerKind, addon_name};
+use crate::resolve::known::{self, KnownAddons};
 use crate::yaml::Text;
 
 pub fn aliases(layers: &[&Layer], report: &mut Report) -> HashMap<Text, Text> {
@@ -48,8 +48,10 @@ pub enum DefinitionStatus {
     Unknown,
 }
 
-pub(super) fn definition_status(
-    resolver: &Resolver<'_>,
+/// Tells whether a cluster's layers define an addon. `known` is asked only if they alone cannot tell.
+pub(super) fn definition_status<'k>(
+    fleet: &Fleet<'_>,
+    known: &dyn Fn() -> &'k KnownAddons,
     layers: &[&Layer],
     name: &str,
     mentions: &[Mention<'_>],
@@ -68,13 +70,10 @@ pub(super) fn definition_status(
         || named().any(|spec| spec.version.is_some()) && specs().chain(every()).any(has_url);
     // Resources under the name of another stack's addon are meant to go with that addon.
     if has_chart
-        || entries().any(|(_, entry)| entry.spec.defines_addon())
-            && !resolver.known().in_stacks.contains(name)
+        || entries().any(|(_, entry)| entry.spec.defines_addon()) && !known().in_stacks.contains(name)
     {
         DefinitionStatus::Defined
-    } else if entries().any(|(layer, _)| layer.kind == LayerKind::Revision)
-        || resolver.known().contains(resolver.fleet, name)
-    {
+    } else if entries().any(|(layer, _)| layer.kind == LayerKind::Revision) || known().contains(fleet, name) {
         // A revision cannot be edited, so it must outlive the stacks that knew its names.
         DefinitionStatus::Absent
     } else {

@@ -3,6 +3,7 @@
 mod definition;
 mod unmerged;
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap};
 
 use definition::{DefinitionStatus, aliases, definition_status};
@@ -22,6 +23,7 @@ pub struct AddonIndex<'f> {
     pub candidates: Vec<UnmergedAddon<'f>>,
     aliases: HashMap<Text, Text>,
     provided: Vec<Spanned<Text>>,
+    pub(super) asked_other_layers: bool,
 }
 
 /// What one layer says under one addon's names.
@@ -33,8 +35,12 @@ struct Mention<'f> {
 
 impl<'f> AddonIndex<'f> {
     pub fn gather(resolver: &Resolver<'f>, layers: &[&'f Layer], report: &mut Report) -> Self {
-        let mut index =
-            Self { candidates: Vec::new(), aliases: aliases(layers, report), provided: Vec::new() };
+        let mut index = Self {
+            candidates: Vec::new(),
+            aliases: aliases(layers, report),
+            provided: Vec::new(),
+            asked_other_layers: false,
+        };
         let mut mentions: BTreeMap<Text, Vec<Mention<'f>>> = BTreeMap::new();
         for (at, layer) in layers.iter().enumerate() {
             let labels = layer.spec.labels.iter().flat_map(|labels| labels.0.entries());
@@ -50,12 +56,18 @@ impl<'f> AddonIndex<'f> {
             }
         }
         let mut strangers = Vec::new();
+        let asked_other_layers = Cell::new(false);
+        let known = || {
+            asked_other_layers.set(true);
+            resolver.known()
+        };
         for (name, mentions) in mentions {
-            match definition_status(resolver, layers, &name, &mentions) {
+            match definition_status(resolver.fleet, &known, layers, &name, &mentions) {
                 DefinitionStatus::Unknown => strangers.push((name, mentions)),
                 status => index.candidates.push(candidate(name, layers, &mentions, status, report)),
             }
         }
+        index.asked_other_layers = asked_other_layers.get();
         for (name, mentions) in strangers {
             index.report_stranger(resolver, &name, &mentions, report);
         }

@@ -16,8 +16,6 @@ pub use syntax::check_syntax;
 use crate::diagnostic::{Cause, Code, Diagnostic, Report, Span, Spanned};
 use crate::yaml::{Entry, Map, Node, Text, Value};
 
-const MAX_YIELD_BYTES: usize = 32 << 20;
-
 enum Outcome {
     Unchanged,
     Changed(Node),
@@ -99,27 +97,6 @@ impl Scope<'_> {
         Some(Map { entries })
     }
 
-    /// A large fact that is read many times is an alias bomb by other means.
-    fn can_afford(&self, value: &Node, span: Span, report: &mut Report) -> bool {
-        let before = self.spent.get();
-        if before <= MAX_YIELD_BYTES {
-            value.walk(&mut |entry, node| {
-                self.spent.set(
-                    self.spent.get()
-                        + 8
-                        + entry.map_or(0, |entry| entry.key.len())
-                        + node.as_written().map_or(0, str::len),
-                );
-            });
-        }
-        if before <= MAX_YIELD_BYTES && self.spent.get() > MAX_YIELD_BYTES {
-            let message =
-                format!("the expressions of one cluster yield more than {} MiB", MAX_YIELD_BYTES >> 20);
-            report.push(Diagnostic::new(Code::Limit, message).at(span).help("read large facts fewer times"));
-        }
-        self.spent.get() <= MAX_YIELD_BYTES
-    }
-
     fn string(&self, text: &str, span: Span, report: &mut Report) -> Outcome {
         if !text.as_bytes().contains(&b'{') {
             return Outcome::Unchanged;
@@ -145,7 +122,9 @@ impl Scope<'_> {
                 Piece::BridgeLabel { whole, key } => (whole, self.look_up(&["cluster", "labels", key])),
                 Piece::Unclosed(rest) => (rest.lines().next().unwrap_or(rest), Err(unclosed())),
             };
-            if !value.iter().all(|value| self.can_afford(value, span, report)) {
+            if let Ok(value) = &value
+                && self.budget.charge_expression(value, span, report).is_none()
+            {
                 return Outcome::Failed;
             }
             if let ([Piece::Expression { .. }], Ok(value)) = (pieces.as_slice(), &value) {

@@ -1,10 +1,9 @@
 //! What an expression can see, and what it comes to.
 
-use std::cell::Cell;
-
 use super::parse::{Expression, Mistake};
+use crate::resolve::Cluster;
+use crate::resolve::budget::Budget;
 use crate::resolve::symbolic::{Otherwise, Section};
-use crate::resolve::{Addon, Cluster};
 use crate::text::did_you_mean;
 use crate::yaml::{Node, Text};
 
@@ -20,8 +19,7 @@ pub type SourceCommit<'a> = &'a (dyn Fn() -> Option<String> + Sync);
 pub struct Scope<'a> {
     pub cluster: &'a Cluster<'a>,
     pub commit: SourceCommit<'a>,
-    /// The bytes that expressions have yielded for this cluster.
-    pub spent: &'a Cell<usize>,
+    pub budget: &'a Budget,
     pub addon_name: Option<&'a str>,
     pub addon_version: Option<&'a str>,
     pub addon_namespace: Option<&'a str>,
@@ -38,17 +36,8 @@ pub enum Failure {
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(cluster: &'a Cluster<'a>, commit: SourceCommit<'a>, spent: &'a Cell<usize>) -> Self {
-        Self { cluster, commit, spent, addon_name: None, addon_version: None, addon_namespace: None }
-    }
-
-    pub fn for_addon(&self, addon: &'a Addon) -> Self {
-        Self {
-            addon_name: Some(&addon.name),
-            addon_version: addon.version().map(|version| version.as_str()),
-            addon_namespace: Some(&addon.namespace),
-            ..*self
-        }
+    pub fn new(cluster: &'a Cluster<'a>, commit: SourceCommit<'a>, budget: &'a Budget) -> Self {
+        Self { cluster, commit, budget, addon_name: None, addon_version: None, addon_namespace: None }
     }
 
     pub(super) fn value(&self, expression: &Expression) -> Result<Node, Failure> {

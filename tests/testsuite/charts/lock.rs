@@ -140,7 +140,8 @@ fn a_damaged_lock_says_how_to_mend_it() {
     {
         fleet.write(LOCK, damaged);
         assert_one(&validate(&fleet, "replicaCount: 2"), &["format-version 2:", "merge conflict"]);
-        fleet.run("render").ok();
+        fleet.run("render").ok().says("warning[unchecked]");
+        fleet.run("render --write").fails("format-version");
     }
     fleet.write(LOCK, text.repeat(2).replace('\n', "\r\n"));
     fleet.write(&format!("stackgen.lock.d/{details}"), "{");

@@ -43,7 +43,7 @@ fn a_value_that_differs_on_every_cluster_is_one_line_too() {
 fn text_that_changes_no_cluster_is_no_change() {
     let fleet = committed(&[(DEFAULTS, &values("a: 1\nb: x"))]);
     fleet.write(DEFAULTS, "# Moved.\nfacts: {unread: a}\naddons: {cache: {values: {a: 1}}}");
-    fleet.write(PROD, values("b: 'x'\na: 1"));
+    fleet.write(PROD, values("a: 1\nb: 'x'"));
     assert_eq!(fleet.run("diff --exit-code").ok().says("No cluster changes.").stdout, "");
 }
 

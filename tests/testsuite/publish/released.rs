@@ -23,7 +23,7 @@ fn the_trailers_of_a_released_publication_still_stop_an_older_job() {
     fleet.run("publish").fails("superseded");
 
     fleet.commit_hours_ago(hours_since - 2);
-    let published = fleet.run("publish --allow-destructive --format json").ok().json();
+    let published = fleet.run("publish --format json").ok().json();
     assert_eq!(published["pushed"], true);
     assert_eq!(published["diff"]["destructive"], serde_json::json!([]));
 }

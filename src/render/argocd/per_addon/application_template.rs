@@ -196,6 +196,7 @@ fn with_slots(addon: &Addon, writer: &mut TemplateWriter<'_>, report: &mut Repor
             source: ChartSource::Local(RESOURCES_CHART.clone()),
             unmirrored: None,
             values: map! { "objects" => objects },
+            has_final_values: true,
             helm_release_patches: Vec::new(),
             source_patches: Vec::new(),
         });

@@ -1,0 +1,48 @@
+//! This module tells which files a cluster's output was made from.
+
+use std::collections::BTreeSet;
+
+use crate::diagnostic::Spanned;
+use crate::fleet::{AddonSpec, Fleet, LayerKind, RelPath};
+use crate::resolve::{ChartSource, Resolved};
+use crate::yaml::Text;
+
+/// Returns the files that decide a cluster's output.
+///
+/// If two versions of a fleet give a cluster the same list, and those files have the same contents, the
+/// cluster's output is the same. The built-in stacks are left out, since they cannot change.
+pub fn files_read(fleet: &Fleet<'_>, resolved: &Resolved<'_>) -> BTreeSet<RelPath> {
+    let mut layers = resolved.cluster.layers.clone();
+    // A profile that does not apply was still read to find that out.
+    layers.extend(fleet.layers(LayerKind::Profile));
+    if resolved.asked_other_layers {
+        let shared = LayerKind::IN_FILES.into_iter().filter(|kind| *kind != LayerKind::Cluster);
+        layers.extend(shared.flat_map(|kind| fleet.layers(kind)));
+    }
+    layers.retain(|layer| layer.kind != LayerKind::Builtin);
+    let mut files: BTreeSet<RelPath> = layers.iter().map(|layer| RelPath::new(layer.path)).collect();
+
+    let mut named = Vec::new();
+    named.extend(fleet.settings.gitops.as_ref().and_then(|gitops| gitops.flux_config.as_ref()));
+    for addon in resolved.states.iter().filter(|addon| addon.state.is_on()) {
+        for part in &addon.parts {
+            add_named_files(part.spec, &mut named);
+        }
+    }
+    files.extend(named.into_iter().filter_map(|written| fleet.locate(written).ok()));
+
+    for release in resolved.addons.iter().flat_map(|addon| &addon.releases) {
+        if let ChartSource::Local(chart) = &release.source {
+            files.extend(chart.files.iter().map(|(path, _)| chart.folder.join(path)));
+        }
+    }
+    files
+}
+
+fn add_named_files<'a>(spec: &'a AddonSpec, named: &mut Vec<&'a Spanned<Text>>) {
+    named.extend(&spec.values_files);
+    named.extend(spec.resources().filter_map(|resource| resource.file.as_ref()));
+    for (_, chart) in spec.extra_charts() {
+        add_named_files(chart, named);
+    }
+}

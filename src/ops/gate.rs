@@ -1,0 +1,92 @@
+//! This is the validate gate, which every change to a fleet's sources passes. `--force` does not open it.
+
+use crate::change::ChangeSet;
+use crate::change::output_tree::{OutputPlan, OutputTree};
+use crate::change::plan::plan;
+use crate::diagnostic::{Code, Diagnostic, Report};
+use crate::evaluate::selection::Selection;
+use crate::evaluate::{Evaluator, per_addon};
+use crate::fleet::{Fleet, RelPath, StackId};
+use crate::resolve::per_addon::ClusterClass;
+
+/// The gate judges a fleet as it would be after some edits, for the clusters that those reach.
+pub struct ValidateGate<'a> {
+    pub before: &'a Fleet<'a>,
+    pub after: &'a Fleet<'a>,
+    pub edits: &'a ChangeSet,
+    /// These are the declared clusters that the edits reach.
+    pub reached: &'a [String],
+    /// These stacks are checked even if no cluster runs them yet.
+    pub stacks: &'a [StackId],
+}
+
+impl ValidateGate<'_> {
+    /// Returns the clusters whose output the edits renew, if there are any.
+    pub fn renewed(&self) -> Option<Selection> {
+        // A hub's shared output is rendered whole, and also reaches discovered clusters.
+        if per_addon::is_used(self.after) {
+            return Some(Selection::everything());
+        }
+        (!self.reached.is_empty()).then(|| Selection::of_clusters(self.reached))
+    }
+
+    /// Reports what would be wrong, and returns the changes to the output where that is kept beside the sources.
+    pub fn pass(&self, report: &mut Report) -> Option<OutputPlan> {
+        let after = self.after;
+        let evaluator = Evaluator::for_reports(after);
+        let keeps_output =
+            OutputTree::scan(after.files, after.settings.fleet_name()).owned().next().is_some();
+        let is_shared = per_addon::is_used(after);
+        let mut problems = Report::default();
+        let mut output = None;
+
+        if !self.reached.is_empty() {
+            let reached = Selection::of_clusters(self.reached);
+            if keeps_output && !is_shared {
+                output = plan(after, &reached, &mut problems);
+            } else {
+                evaluator.evaluate(&reached, &mut problems, |_, _| ());
+            }
+        }
+        evaluator.check_classes(&self.reached_classes(), &mut problems);
+        for id in self.stacks {
+            evaluator.check_stack(*id, &mut problems);
+        }
+
+        if problems.has_errors() {
+            let message = "the validate gate: the result would have errors, so nothing is changed";
+            problems.push(
+                Diagnostic::new(Code::GateValidate, message)
+                    .help("mend them; --force does not pass this gate"),
+            );
+        } else if keeps_output && is_shared {
+            output = plan(after, &Selection::everything(), &mut Report::default());
+            if output.is_none() {
+                problems.push(output_is_left());
+            }
+        }
+        report.append(problems);
+        output
+    }
+
+    /// Returns the classes of discovered clusters that get another stack, or whose stack is edited.
+    fn reached_classes(&self) -> Vec<ClusterClass> {
+        let stack_files = |class: &ClusterClass, fleet| -> Vec<RelPath> {
+            class.stack_layers(fleet).iter().map(|layer| RelPath::new(layer.path)).collect()
+        };
+        let mut classes = ClusterClass::all(self.after);
+        classes.retain(|class| {
+            let files = stack_files(class, self.after);
+            files != stack_files(class, self.before)
+                || files.iter().any(|file| self.edits.0.contains_key(file))
+        });
+        classes
+    }
+}
+
+fn output_is_left() -> Diagnostic {
+    let message =
+        "the output is left as it was, since other clusters have errors and a hub's is rendered whole";
+    Diagnostic::new(Code::Unchecked, message)
+        .help("mend what `stackgen validate` reports, and run `stackgen render --write`")
+}

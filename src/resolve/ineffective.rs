@@ -1,0 +1,186 @@
+//! This module finds what a cluster's layers say about an addon that has no effect on that cluster.
+
+use super::explain::parts_of;
+use super::release::values_of;
+use super::{AddonPart, AddonState, Resolved};
+use crate::diagnostic::{Report, Span};
+use crate::fleet::{AddonSpec, Engine, Fleet, LayerKind, Record};
+use crate::yaml::credentials::masked;
+use crate::yaml::{Node, appended_key, child_path, item_name};
+
+/// Of these keys of an addon, only the last layer's counts.
+const REPLACING_KEYS: [&str; 7] =
+    ["enabled", "repoUrl", "chart", "version", "releaseName", "namespace", "onRemove"];
+
+/// An `IneffectiveSetting` is one value of a layer that never reaches the cluster.
+pub struct IneffectiveSetting {
+    /// The path starts at the addon, as in `values.image.tag` or `helmRelease.spec.timeout`.
+    pub path: String,
+    /// This is the value as it is written, with its place. It may be a secret.
+    pub value: Node,
+    /// This is the value with its secrets masked.
+    pub shown: Node,
+    pub reason: Reason,
+}
+
+/// A reason says why a setting has no effect.
+#[derive(Clone, Copy)]
+pub enum Reason {
+    /// A later layer sets it at this place.
+    Overridden(Span),
+    /// It is a patch for this engine, and the cluster runs the other.
+    OnlyFor(Engine),
+}
+
+/// Lists the ineffective settings of one addon. For an addon that is off, only `enabled` is looked at.
+pub fn of_addon(
+    fleet: &Fleet<'_>,
+    resolved: &Resolved<'_>,
+    state: &AddonState<'_>,
+) -> Vec<IneffectiveSetting> {
+    let mut found = Vec::new();
+    let Some(addon) = resolved.addon(&state.name) else {
+        let is_off = Node::from(false).at(state.state.span());
+        add_overridden_keys(&state.parts, "", &[("enabled", is_off)], &mut found);
+        return found;
+    };
+    let engine = resolved.target.engine();
+    add_overridden_keys(&state.parts, "", &addon.settings(), &mut found);
+    add_unused_patches(&state.parts, "", engine, &mut found);
+    for release in &addon.releases {
+        let parts = parts_of(state, release.extra.as_deref());
+        let mut prefix = String::new();
+        if let Some(extra) = &release.extra {
+            prefix = child_path("extraCharts", extra);
+            add_overridden_keys(&parts, &prefix, &release.settings(), &mut found);
+            add_unused_patches(&parts, &prefix, engine, &mut found);
+        }
+        for part in &parts {
+            for values in values_of(fleet, part.spec, &mut Report::default()) {
+                let given = Written::new(child_path(&prefix, "values"), &values);
+                add_overridden_values(&given, &release.values, &mut found);
+            }
+        }
+    }
+    found
+}
+
+/// This is a part of a layer, beside its masked copy.
+struct Written {
+    path: String,
+    value: Node,
+    shown: Node,
+}
+
+impl Written {
+    /// Masks the whole tree first, since what marks a value as secret may stand above or beside it.
+    fn new(path: String, value: &Node) -> Self {
+        Self { path, value: value.clone(), shown: masked(value, false) }
+    }
+
+    fn child(&self, key: &str, value: &Node) -> Self {
+        let shown = self.shown.get(key).unwrap_or(&self.shown).clone();
+        Self { path: child_path(&self.path, key.trim_end_matches('+')), value: value.clone(), shown }
+    }
+
+    /// Adds each value below this one that is not itself a map.
+    fn add_leaves(&self, reason: Reason, found: &mut Vec<IneffectiveSetting>) {
+        for entry in self.value.entries() {
+            self.child(&entry.key, &entry.value).add_leaves(reason, found);
+        }
+        if self.value.as_map().is_none() {
+            let Self { path, value, shown } = self;
+            found.push(IneffectiveSetting {
+                path: path.clone(),
+                value: value.clone(),
+                shown: shown.clone(),
+                reason,
+            });
+        }
+    }
+}
+
+fn add_overridden_keys(
+    parts: &[AddonPart<'_>],
+    prefix: &str,
+    settings: &[(&str, Node)],
+    found: &mut Vec<IneffectiveSetting>,
+) {
+    for part in parts {
+        for entry in part.spec.written.entries() {
+            let Some(key) = AddonSpec::canonical(&entry.key) else { continue };
+            let Some((_, last)) = settings.iter().find(|(name, _)| *name == key) else { continue };
+            // Every built-in addon is off until a layer enables it, which is not worth a line.
+            let is_opt_in = key == "enabled" && part.layer.kind == LayerKind::Builtin;
+            let is_overridden = last.span != entry.value.span && last.span.is_written();
+            if REPLACING_KEYS.contains(&key) && is_overridden && !is_opt_in && !entry.value.is_null() {
+                Written::new(child_path(prefix, key), &entry.value)
+                    .add_leaves(Reason::Overridden(last.span), found);
+            }
+        }
+    }
+}
+
+fn add_overridden_values(given: &Written, merged: &Node, found: &mut Vec<IneffectiveSetting>) {
+    if given.value.as_map().is_none() || merged.as_map().is_none() {
+        if !survives(&given.value, merged) {
+            given.add_leaves(Reason::Overridden(merged.span), found);
+        }
+        return;
+    }
+    let find = merged.as_map().map(|map| map.finder());
+    for entry in given.value.entries() {
+        let key = appended_key(entry).unwrap_or(&entry.key);
+        // A key that the result lacks was left out by an expression, and not by a later layer.
+        if let Some(last) = find.as_ref().and_then(|find| find(key)) {
+            add_overridden_values(&given.child(&entry.key, &entry.value), &last.value, found);
+        }
+    }
+}
+
+/// Returns whether `given` is in the result, as a whole or as the start of a list that was appended to.
+fn survives(given: &Node, merged: &Node) -> bool {
+    let first_item = given.as_list().and_then(<[Node]>::first);
+    let is_first_item = |item: &Node| {
+        first_item.is_some_and(|first| {
+            let named_at = |item: &Node| item_name(item).and(item.get("name")).map(|name| name.span);
+            item.span == first.span || named_at(first).is_some() && named_at(first) == named_at(item)
+        })
+    };
+    given.span == merged.span || merged.as_list().unwrap_or(&[]).iter().any(is_first_item)
+}
+
+fn add_unused_patches(
+    parts: &[AddonPart<'_>],
+    prefix: &str,
+    engine: Engine,
+    found: &mut Vec<IneffectiveSetting>,
+) {
+    for AddonPart { spec, .. } in parts {
+        let patches = [
+            ("application", &spec.application, Engine::Argocd),
+            ("helmRelease", &spec.helm_release, Engine::Flux),
+            ("kustomization", &spec.kustomization, Engine::Flux),
+        ];
+        for (key, patch, reader) in patches {
+            if let Some(patch) = patch
+                && reader != engine
+            {
+                Written::new(child_path(prefix, key), &patch.0).add_leaves(Reason::OnlyFor(reader), found);
+            }
+        }
+        let Some(source) = &spec.source else { continue };
+        let source = Written::new(child_path(prefix, "source"), &source.0);
+        for entry in source.value.entries() {
+            let reader = engine_of_source_key(&entry.key);
+            if reader != engine {
+                source.child(&entry.key, &entry.value).add_leaves(Reason::OnlyFor(reader), found);
+            }
+        }
+    }
+}
+
+/// Returns the engine that reads this key of a `source` patch, which serves both.
+pub fn engine_of_source_key(key: &str) -> Engine {
+    if matches!(key, "metadata" | "spec") { Engine::Flux } else { Engine::Argocd }
+}

@@ -1,0 +1,187 @@
+//! This module loads a cluster: it finds the layers, the profiles and the stack that apply to it.
+
+use std::sync::Arc;
+
+use super::chain::{chain, stack_chain};
+use super::cluster::{Cluster, Profile};
+use super::symbolic::SymbolicCluster;
+use super::{condition, names, pins, profiles};
+use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
+use crate::fleet::{Fleet, KubernetesVersion, Layer, LayerKind};
+use crate::yaml::Text;
+
+impl<'f> Cluster<'f> {
+    /// Loads a cluster by its name. One whose stack is unusable still loads, so that it can be selected or promoted.
+    pub fn load(fleet: &'f Fleet<'f>, name: &str, report: &mut Report) -> Option<Self> {
+        let own_chain = chain(fleet, LayerKind::Cluster, name, Span::GENERATED, report)?;
+        Self::from_own_layers(fleet, &own_chain, None, report)
+    }
+
+    /// Returns the environments of a cluster that may not load, if its files say that much.
+    pub fn environments_of(fleet: &'f Fleet<'f>, name: &str) -> Option<Vec<&'f str>> {
+        let problems = &mut Report::default();
+        let own_chain = chain(fleet, LayerKind::Cluster, name, Span::GENERATED, problems)?;
+        let environment = own_chain.iter().rev().find_map(|layer| layer.spec.environment.as_ref())?;
+        if fleet.settings.stage_of(environment).is_some() {
+            return Some(vec![environment]);
+        }
+        let layers = chain(fleet, LayerKind::Environment, environment, environment.span, problems)?;
+        Some(environment_and_extended(fleet, environment, &layers))
+    }
+
+    /// Loads a cluster from its own layer and those which that extends.
+    pub(super) fn from_own_layers(
+        fleet: &'f Fleet<'f>,
+        own_chain: &[&'f Layer],
+        symbolic: Option<Arc<SymbolicCluster>>,
+        report: &mut Report,
+    ) -> Option<Self> {
+        let own = *own_chain.last()?;
+        report.check(names::check_cluster_name(own));
+        let environment = own_chain.iter().rev().find_map(|layer| layer.spec.environment.as_ref());
+        let tenant = own_chain.iter().rev().find_map(|layer| layer.spec.tenant.as_ref());
+
+        // All three are read before any failure counts, so that one run reports every problem.
+        let shared = shared_layers(fleet, environment, tenant, report);
+        let kubernetes = kubernetes_version(own_chain, report);
+        let all_profiles = profiles::all(fleet, report);
+        let (shared, kubernetes, all_profiles) = (shared?, kubernetes?, all_profiles?);
+
+        let environments =
+            environment.map_or_else(Vec::new, |name| environment_and_extended(fleet, name, &shared));
+        let tenants = shared.iter().filter(|layer| layer.kind == LayerKind::Tenant);
+        let mut cluster = Self {
+            environment,
+            stage: environments.iter().find_map(|name| fleet.settings.stage_of(name)),
+            environments,
+            tenant,
+            tenants: tenants.map(|layer| layer.name.as_str()).collect(),
+            symbolic,
+            ..Self::bare(own, kubernetes)
+        };
+        cluster.add_layers(fleet, &shared, own_chain, &all_profiles, report);
+        for layer in &cluster.layers {
+            condition::check_names(fleet, layer, report);
+        }
+        Some(cluster)
+    }
+
+    /// Chooses the profiles and the stack, which depend on each other.
+    ///
+    /// Profiles are chosen by the labels and facts of all other layers, the stack's included, yet a
+    /// profile may pin the stack. So the choice is made again under the stack that it led to.
+    fn add_layers(
+        &mut self,
+        fleet: &'f Fleet<'f>,
+        shared: &[&'f Layer],
+        own: &[&'f Layer],
+        all_profiles: &[Profile<'f>],
+        report: &mut Report,
+    ) {
+        let mut stack_problems = Report::default();
+        let mut overrides = [shared, own].concat();
+        let mut stack = Vec::new();
+        for round in 0..3 {
+            let earlier_stack = self.stack.map(|id| id.value);
+            stack_problems = Report::default();
+            stack = self.choose_stack(fleet, &overrides, &mut stack_problems).unwrap_or_default();
+            let is_settled = round > 0 && earlier_stack == self.stack.map(|id| id.value);
+            if all_profiles.is_empty() || is_settled {
+                break;
+            }
+            let earlier_profiles = self.profiles.clone();
+            self.merge_labels_and_facts(&[&stack, shared, own].concat(), &mut Report::default());
+            self.profiles = all_profiles.iter().filter(|profile| profile.applies_to(self)).cloned().collect();
+            if round > 0 && self.profiles != earlier_profiles {
+                stack_problems.push(profiles::circular_pin(self));
+                self.stack = None;
+                break;
+            }
+            overrides = [shared, &profiles::layers(&self.profiles), own].concat();
+        }
+        report.append(stack_problems);
+        report.extend(pins::warn_of_fallback(fleet, self, &stack));
+        for layer in profiles::layers(&self.profiles) {
+            // Asking for a layer reports its warnings, which belong to the clusters that it reaches.
+            fleet.layer(layer.kind, &layer.name, report);
+        }
+        let layers = [&[&fleet.settings_layer], stack.as_slice(), &overrides].concat();
+        self.merge_labels_and_facts(&layers, report);
+        self.layers = layers;
+    }
+
+    /// Sets `stack` or `unpinned`, and returns the stack's layers if they can be used.
+    fn choose_stack(
+        &mut self,
+        fleet: &'f Fleet<'f>,
+        overrides: &[&Layer],
+        report: &mut Report,
+    ) -> Option<Vec<&'f Layer>> {
+        let choice = pins::choose(fleet, self, overrides);
+        self.stack = None;
+        self.unpinned = choice.err();
+        let id = choice.ok()?;
+        report.check(pins::check_fit(self.kubernetes.minor, id))?;
+        let layers = stack_chain(fleet, *id, id.span.or(self.kubernetes.span), report)?;
+        self.stack = Some(id);
+        Some(layers)
+    }
+}
+
+/// Returns the defaults, the environment and the tenant in merge order, each after what it extends.
+fn shared_layers<'f>(
+    fleet: &'f Fleet<'f>,
+    environment: Option<&Spanned<Text>>,
+    tenant: Option<&Spanned<Text>>,
+    report: &mut Report,
+) -> Option<Vec<&'f Layer>> {
+    let mut chains = Vec::new();
+    if fleet.has_layer(LayerKind::Defaults, "defaults") {
+        chains.push(chain(fleet, LayerKind::Defaults, "defaults", Span::GENERATED, report));
+    }
+    for (kind, name) in [(LayerKind::Environment, environment), (LayerKind::Tenant, tenant)] {
+        if let Some(name) = name {
+            chains.push(chain(fleet, kind, name, name.span, report));
+        }
+    }
+    Some(chains.into_iter().collect::<Option<Vec<_>>>()?.concat())
+}
+
+fn kubernetes_version<'f>(
+    own_chain: &[&'f Layer],
+    report: &mut Report,
+) -> Option<&'f Spanned<KubernetesVersion>> {
+    let own = own_chain.last()?;
+    let version = own_chain.iter().rev().find_map(|layer| layer.spec.kubernetes_version.as_ref());
+    if version.is_none()
+        && own_chain.iter().all(|layer| layer.spec.written.get("kubernetesVersion").is_none())
+    {
+        report.push(
+            Diagnostic::new(Code::MissingKey, "this cluster has no `kubernetesVersion`")
+                .at(own.spec.written.span)
+                .help("add a line such as `kubernetesVersion: \"1.30\"`; a file that is no cluster goes below a folder named `files`"),
+        );
+    }
+    version
+}
+
+/// Returns an environment and those that it extends, nearest first.
+///
+/// An environment that `promotion` lists stands for itself: where prod extends
+/// staging, nothing that selects staging should reach prod.
+fn environment_and_extended<'f>(fleet: &Fleet<'_>, own: &'f str, layers: &[&'f Layer]) -> Vec<&'f str> {
+    let mut names = vec![own];
+    let mut next = 0;
+    while let Some(name) = names.get(next).copied() {
+        next += 1;
+        let layer = layers.iter().find(|layer| layer.kind == LayerKind::Environment && layer.name == name);
+        if let Some(layer) = layer.filter(|_| fleet.settings.stage_of(name).is_none()) {
+            for parent in layer.spec.extends.iter().rev() {
+                if !names.contains(&parent.as_str()) {
+                    names.push(parent);
+                }
+            }
+        }
+    }
+    names
+}
