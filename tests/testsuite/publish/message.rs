@@ -54,6 +54,15 @@ fn an_unknown_template_field_is_refused_with_the_known_ones() {
 }
 
 #[test]
+fn a_template_that_would_never_end_is_refused() {
+    for (body, reason) in [(String::new(), "steps"), ("x".repeat(100), "1 MiB")] {
+        let loops = format!("{}{body}{}", "{{#each @root}}".repeat(14), "{{/each}}".repeat(14));
+        let site = with_template(&format!("Title\n\n{loops}\n"));
+        site.refuses("publish", "limit").says("message.hbs:3").says(reason);
+    }
+}
+
+#[test]
 fn author_signoff_and_ci_skip() {
     let site = Site::new();
     Run::of(site.command().args(["publish", "--signoff", "--skip-ci", "--author", "Bot <bot@example.com>"]))
