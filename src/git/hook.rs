@@ -1,4 +1,4 @@
-//! Installs the pre-commit hook.
+//! This module installs the pre-commit hook.
 
 use std::fs;
 use std::io::{self, Write};
@@ -7,21 +7,22 @@ use std::path::{Path, PathBuf};
 use super::{Repository, failed};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::RelPath;
-use crate::text::quoted_word;
+use crate::text::shell_word;
 
 const SIGNATURE: &str = "# Written by `stackgen hook install`.";
 
+/// A `HookChange` is what installing the hook would write.
 pub struct HookChange {
     pub path: PathBuf,
-    /// Whether it lies outside the repository, where others may run it too.
+    /// This is true if the hook lies outside the repository, where others may run it too.
     pub is_shared: bool,
-    /// `None` if the hook is already as it should be.
+    /// This is the hook's new text, or `None` if it is already as it should be.
     pub script: Option<String>,
 }
 
 impl Repository {
-    /// One line for each fleet, so that several in one repository share the hook.
-    pub fn plan_hook(&self, fleet: &RelPath, strict: bool) -> Result<HookChange> {
+    /// Returns the folder in which git looks for hooks.
+    fn hooks_folder(&self) -> Result<PathBuf> {
         let config = self.inner.config().map_err(failed("read git's configuration"))?;
         let folder = config
             .get_path("core.hooksPath")
@@ -33,10 +34,16 @@ impl Repository {
             )
             .help("set it to a folder for this repository, as in `git config core.hooksPath .githooks`"));
         }
+        Ok(folder)
+    }
+
+    /// Plans a hook with one line for each fleet, so that several fleets in one repository share it.
+    pub fn plan_hook(&self, fleet: &RelPath, strict: bool) -> Result<HookChange> {
+        let folder = self.hooks_folder()?;
         let is_shared = !folder.starts_with(self.inner.commondir())
             && (!folder.starts_with(&self.work_tree) || self.relative(&folder).leaves_root());
         let path = folder.join("pre-commit");
-        let arguments = format!("-C {} validate --staged", quoted_word(&format!("./{}", fleet.as_str())));
+        let arguments = format!("-C {} validate --staged", shell_word(&format!("./{}", fleet.as_str())));
         let flags = if strict { " --strict" } else { "" };
         let line = format!("\"$stackgen\" {arguments}{flags} || exit");
         if path.symlink_metadata().is_err() {
@@ -44,39 +51,46 @@ impl Repository {
         }
         let present = fs::read_to_string(&path).unwrap_or_default();
         if !present.lines().any(|line| line == SIGNATURE) || path.is_symlink() {
-            if present.lines().any(|line| !line.trim_start().starts_with('#') && checks_fleet(line, fleet)) {
+            if present.lines().any(|line| checks_fleet(line, fleet)) {
                 return Ok(HookChange { is_shared, path, script: None });
             }
-            return Err(Diagnostic::new(Code::ForeignFile, format!("{} is someone else's hook, and stays as it is", path.display()))
-                .help(format!("add this line to it, or use the `stackgen-validate` hook of the pre-commit program:\nstackgen {arguments}{flags} || exit")));
+            let message = format!("{} is someone else's hook, and stays as it is", path.display());
+            let advice = "add this line to it, or use the `stackgen-validate` hook of the pre-commit program";
+            let help = format!("{advice}:\nstackgen {arguments}{flags} || exit");
+            return Err(Diagnostic::new(Code::ForeignFile, message).help(help));
         }
-        let is_for_this_fleet = |own: &&str| own.starts_with(&format!("\"$stackgen\" {arguments}"));
+        let is_for_this_fleet = |own: &&str| own.starts_with("\"$stackgen\" ") && checks_fleet(own, fleet);
         let script = match present.lines().find(is_for_this_fleet) {
+            // Earlier releases quoted the folder differently.
+            Some(own) if shlex::split(own) == shlex::split(&line) => present.clone(),
             Some(own) => present.replacen(own, &line, 1),
             None => format!("{}\n{line}\n", present.trim_end()),
         };
         let is_runnable = fs::metadata(&path).is_ok_and(|metadata| is_executable(&metadata));
-        Ok(HookChange { is_shared, script: (script != present || !is_runnable).then_some(script), path })
+        let script = if script == present && is_runnable { None } else { Some(script) };
+        Ok(HookChange { is_shared, path, script })
     }
 }
 
+/// Returns whether a line of a shell script runs `validate --staged` on this fleet.
 fn checks_fleet(line: &str, fleet: &RelPath) -> bool {
-    let words: Vec<&str> = line.split_whitespace().map(|word| word.trim_matches(['\'', '"'])).collect();
-    let folder = words
-        .windows(2)
-        .find(|pair| pair[0] == "-C")
-        .map_or_else(RelPath::default, |pair| RelPath::new(pair[1]));
-    line.contains("stackgen")
-        && words.contains(&"validate")
-        && words.contains(&"--staged")
-        && folder == *fleet
+    // The words end at a comment, and at a quotation that goes on in the next line.
+    let words: Vec<String> = shlex::Shlex::new(line).collect();
+    let has = |wanted: &str| words.iter().any(|word| word == wanted);
+    if has("validate") && has("--staged") && line.contains("stackgen") {
+        let folder = words.windows(2).find(|pair| pair[0] == "-C").map_or("", |pair| &pair[1]);
+        return RelPath::new(folder) == *fleet;
+    }
+    // The command may be handed to another shell, as in `sh -c '...'`.
+    words.windows(2).any(|pair| matches!(pair[0].as_str(), "-c" | "--run") && checks_fleet(&pair[1], fleet))
 }
 
-/// Git clients with a window often lack the user's PATH, hence the fallback to this very binary.
+/// Returns the hook's first lines. Git clients with a window often lack the user's PATH, so they fall back to
+/// this very binary.
 fn preamble() -> String {
     let own = std::env::current_exe()
         .map_or_else(|_| "stackgen".to_owned(), |path| path.to_string_lossy().replace('\\', "/"));
-    format!("#!/bin/sh\n{SIGNATURE}\nstackgen=$(command -v stackgen) || stackgen={}\n", quoted_word(&own))
+    format!("#!/bin/sh\n{SIGNATURE}\nstackgen=$(command -v stackgen) || stackgen={}\n", shell_word(&own))
 }
 
 impl HookChange {

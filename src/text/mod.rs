@@ -6,6 +6,6 @@ mod wording;
 
 pub use encoding::{decode, encode_like, exact, lossy};
 pub use wording::{
-    closest, count, did_you_mean, format_duration, hex, printable, quoted_word, shell_word, shortened,
-    some_of, width,
+    closest, count, did_you_mean, format_duration, hex, padded, printable, shell_word, shortened, some_of,
+    width,
 };

@@ -190,7 +190,7 @@ fn changed_lines(from: Option<&Shown>, to: Option<&Shown>) -> Vec<String> {
     let skipped = if common > MAX_DETAIL_WIDTH / 2 { common - MAX_DETAIL_WIDTH / 4 } else { 0 };
     let show = |(tag, line): &(ChangeTag, &str)| {
         let shown = line.trim_end_matches('\n');
-        let shown = if skipped > 0 && width(shown) > skipped {
+        let shown = if skipped > 0 && shown.chars().count() > skipped {
             ['…'].into_iter().chain(shown.chars().skip(skipped)).collect()
         } else {
             shown.to_owned()

@@ -1,6 +1,7 @@
 //! What `hook install` writes, and where. tests/e2e/test_hook.py has git run it.
 
 use super::*;
+use crate::support::Run;
 
 const HOOK: &str = ".git/hooks/pre-commit";
 
@@ -14,6 +15,43 @@ fn installing_again_changes_only_the_flags() {
     assert_eq!(fleet.read(HOOK), script);
     fleet.run("hook install --strict").ok();
     assert_eq!(fleet.read(HOOK), script.replace("--staged", "--staged --strict"));
+}
+
+#[test]
+fn a_hook_of_the_first_release_is_recognised() {
+    for (folder, quoted) in [(".", "'./'"), ("it's here", r"'./it'\''s here'")] {
+        let fleet = committed(&[]);
+        fleet.write(&format!("{folder}/stackgen.yaml"), fleet.read("stackgen.yaml"));
+        let install = |flags: &[&str]| {
+            Run::of(fleet.command().args(["-C", folder, "hook", "install"]).args(flags)).ok()
+        };
+        // This makes the file executable.
+        install(&[]);
+        let released = format!(
+            "#!/bin/sh\n# Written by `stackgen hook install`.\n\
+             stackgen=$(command -v stackgen) || stackgen='/bin/stackgen'\n\
+             \"$stackgen\" -C {quoted} validate --staged || exit\n"
+        );
+        fleet.write(HOOK, &released);
+        install(&[]).says("already checks");
+        assert_eq!(fleet.read(HOOK), released);
+        install(&["--strict"]);
+        let script = fleet.read(HOOK);
+        assert!(script.matches("--staged").count() == 1 && script.contains("--strict"), "{script}");
+    }
+}
+
+#[test]
+fn a_foreign_hook_is_read_as_a_shell_reads_it() {
+    let fleet = committed(&[]);
+    for line in ["sh -c 'stackgen validate --staged'", "stackgen -C \".\" validate --staged \\\n  || exit"] {
+        fleet.write(HOOK, format!("#!/bin/sh\n{line}\n"));
+        fleet.run("hook install").ok().says("already checks");
+    }
+    for line in ["make lint # stackgen validate --staged", "stackgen -C '. b' validate --staged"] {
+        fleet.write(HOOK, format!("#!/bin/sh\n{line}\n"));
+        fleet.run("hook install").fails("foreign-file");
+    }
 }
 
 #[test]
