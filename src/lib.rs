@@ -33,6 +33,8 @@ mod report;
 
 mod worktree;
 
+mod program;
+
 mod git;
 
 mod http;

@@ -1,16 +1,19 @@
-//! Finds the container images in what the user's `helm template` prints.
+//! This module finds the container images in what the user's `helm template` prints.
 
 use std::collections::BTreeSet;
-use std::process::{Command, Stdio};
+use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{fs, io};
 
 use super::{Contents, Fetched};
 use crate::diagnostic::secrets::redact;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::RelPath;
+use crate::program;
 use crate::text::{lossy, shortened};
 use crate::yaml::{self, Node};
 
+/// An `Installation` is everything besides the chart that `helm template` is told.
 pub struct Installation<'a> {
     pub release: &'a str,
     pub namespace: &'a str,
@@ -18,6 +21,7 @@ pub struct Installation<'a> {
     pub values: &'a str,
 }
 
+/// Renders a chart with Helm, and returns the images that it names.
 pub fn of_chart(chart: &Fetched, installation: &Installation<'_>) -> Result<BTreeSet<String>> {
     let output = template(chart, installation).map_err(|error| {
         Diagnostic::new(Code::Helm, format!("cannot run `helm template`: {error}"))
@@ -36,27 +40,9 @@ pub fn of_chart(chart: &Fetched, installation: &Installation<'_>) -> Result<BTre
 
 fn template(chart: &Fetched, installation: &Installation<'_>) -> io::Result<std::process::Output> {
     let folder = tempfile::tempdir()?;
-    let (values, path) = (
-        folder.path().join("values.yaml"),
-        folder.path().join(if matches!(chart.contents, Contents::Archive(_)) {
-            "chart.tgz"
-        } else {
-            "chart"
-        }),
-    );
+    let values = folder.path().join("values.yaml");
     fs::write(&values, installation.values)?;
-    match &chart.contents {
-        Contents::Archive(archive) => fs::write(&path, archive)?,
-        Contents::Files(files) => {
-            for (name, bytes) in files
-                .iter()
-                .filter(|(name, _)| RelPath::portable(name).is_some_and(|name| !name.leaves_root()))
-            {
-                let file = path.join(name);
-                file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&file, bytes))?;
-            }
-        }
-    }
+    let path = write_chart(&chart.contents, folder.path())?;
     let Installation { release, namespace, kubernetes, .. } = *installation;
     let mut helm = Command::new("helm");
     helm.args(["template", release])
@@ -64,13 +50,38 @@ fn template(chart: &Fetched, installation: &Installation<'_>) -> io::Result<std:
         .args(["--namespace", namespace, "--kube-version", kubernetes, "--skip-tests", "--values"])
         .arg(values);
     // A chart from git may leave its subcharts to be downloaded, which the engines do too.
-    helm.args(matches!(chart.contents, Contents::Files(_)).then_some("--dependency-update"));
-    helm.stdin(Stdio::null()).output()
+    if matches!(chart.contents, Contents::Files(_)) {
+        helm.arg("--dependency-update");
+    }
+    program::run(&mut helm, &[])
+}
+
+/// Writes a chart into `folder`, and returns the path to give to Helm.
+fn write_chart(contents: &Contents, folder: &Path) -> io::Result<PathBuf> {
+    match contents {
+        Contents::Archive(archive) => {
+            let path = folder.join("chart.tgz");
+            fs::write(&path, archive)?;
+            Ok(path)
+        }
+        Contents::Files(files) => {
+            let path = folder.join("chart");
+            for (name, bytes) in files {
+                if RelPath::portable(name).is_none_or(|name| name.leaves_root()) {
+                    continue;
+                }
+                let file = path.join(name);
+                fs::create_dir_all(file.parent().unwrap_or(&path))?;
+                fs::write(&file, bytes)?;
+            }
+            Ok(path)
+        }
+    }
 }
 
 fn in_manifests(text: &str) -> Result<BTreeSet<String>> {
     let mut images = BTreeSet::new();
-    // Helm starts each with this line. They are read leniently, since charts print duplicate keys.
+    // Helm starts each document with this line. They are read leniently, since charts print duplicate keys.
     for document in text.split("\n---\n") {
         let object = yaml::parse_as_helm(yaml::Input::transient("", document)).map_err(|problem| {
             Diagnostic::new(
@@ -84,10 +95,10 @@ fn in_manifests(text: &str) -> Result<BTreeSet<String>> {
     Ok(images)
 }
 
-/// In `image` fields, and where a flag, a variable or an embedded file names one in full.
+/// Returns the images in `image` fields, and those that a flag, a variable or an embedded file names in full.
 pub fn in_object(object: &Node) -> BTreeSet<String> {
     let mut images = BTreeSet::new();
-    // Its descriptions are full of examples.
+    // The descriptions in a CRD are full of examples.
     if object.written_at(&["kind"]) == Some("CustomResourceDefinition") {
         return images;
     }
@@ -112,7 +123,7 @@ fn has_tag(image: &str) -> bool {
     image.rsplit('/').next().is_some_and(|name| name.contains([':', '@']))
 }
 
-/// `--flag=IMAGE` or `image: IMAGE`.
+/// Returns the image in a line such as `--flag=IMAGE` or `image: IMAGE`.
 fn in_setting(line: &str) -> Option<&str> {
     let (key, value) = line.trim_start().trim_start_matches("- ").split_once([':', '='])?;
     let value = value.split(" #").next()?.trim().trim_matches(['"', '\'', ',']);
@@ -122,7 +133,7 @@ fn in_setting(line: &str) -> Option<&str> {
         .then_some(value)
 }
 
-/// As skopeo needs it: with its registry, and with a tag or a digest but not both.
+/// Writes an image as skopeo needs it: with its registry, and with a tag or a digest but not both.
 fn qualified(image: &str) -> Option<String> {
     let image = image.trim();
     let is_reference = image.starts_with(|c: char| c.is_ascii_alphanumeric())

@@ -1,91 +1,115 @@
-//! Reads a Helm repository's `index.yaml` as a stream of events, since one can be 50 MB.
+//! This module reads a Helm repository's `index.yaml` as a stream of events, since one can be 50 MB.
 
 use std::collections::HashMap;
 
 use granit_parser::{Event, Parser};
 
+/// `Listed` is what a repository says of one version of a chart.
 #[derive(Clone, Default)]
 pub struct Listed {
     pub version: String,
-    /// Without `sha256:`.
+    /// This is the archive's SHA-256 hash, without the `sha256:` prefix.
     pub digest: Option<String>,
     pub url: Option<String>,
     pub kube_version: Option<String>,
     pub is_deprecated: bool,
 }
 
-/// The versions of each chart.
+/// An `Index` maps each chart's name to its versions.
 pub type Index = HashMap<String, Vec<Listed>>;
 
-enum Open {
-    /// With the key whose value comes next, or is being read.
+/// An `Enclosing` is a map or list that has started and not yet ended.
+enum Enclosing {
+    /// A map holds the key whose value comes next, or is being read.
     Map(Option<String>),
     List,
 }
 
+/// No field that is read here is this long, so longer anchored scalars are not kept.
+const MAX_ANCHORED_BYTES: usize = 4096;
+
 pub fn parse(text: &str) -> Result<Index, String> {
-    let (mut index, mut open, mut anchors) = (None::<Index>, Vec::new(), HashMap::new());
+    let mut reader = IndexReader::default();
+    let mut anchors = HashMap::new();
     for next in Parser::new_from_str(text) {
         let (event, _) = next.map_err(|error| format!("line {}: {}", error.marker().line(), error.info()))?;
-        let scalar = match event {
+        match event {
             Event::Scalar { value, anchor_id, .. } => {
-                anchors
-                    .extend((anchor_id != 0 && value.len() < 4096).then(|| (anchor_id, value.to_string())));
-                value
-            }
-            Event::Alias { anchor_id, .. } => anchors.get(&anchor_id).cloned().unwrap_or_default().into(),
-            Event::MappingStart { .. } | Event::SequenceStart { .. } => {
-                if let (Some(index), [Open::Map(Some(top)), Open::Map(Some(chart)), Open::List]) =
-                    (&mut index, open.as_slice())
-                    && top == "entries"
-                {
-                    index.entry(String::clone(chart)).or_default().push(Listed::default());
+                if anchor_id != 0 && value.len() < MAX_ANCHORED_BYTES {
+                    anchors.insert(anchor_id, value.to_string());
                 }
-                open.push(if matches!(event, Event::MappingStart { .. }) {
-                    Open::Map(None)
-                } else {
-                    Open::List
-                });
-                continue;
+                reader.scalar(&value);
             }
+            Event::Alias { anchor_id, .. } => {
+                reader.scalar(anchors.get(&anchor_id).map_or("", String::as_str))
+            }
+            Event::MappingStart { .. } => reader.start(Enclosing::Map(None)),
+            Event::SequenceStart { .. } => reader.start(Enclosing::List),
             Event::MappingEnd { .. } | Event::SequenceEnd { .. } => {
-                open.pop();
-                finish_value(&mut open);
-                continue;
+                reader.open.pop();
+                reader.finish_value();
             }
-            _ => continue,
-        };
-        if let [outer @ .., Open::Map(key @ None)] = open.as_mut_slice() {
-            if outer.is_empty() && scalar == "entries" {
-                index.get_or_insert_default();
-            }
-            *key = Some(scalar.into_owned());
-            continue;
+            _ => {}
         }
-        if let [Open::Map(Some(top)), Open::Map(Some(chart)), Open::List, Open::Map(Some(field)), rest @ ..] =
-            open.as_slice()
-            && let Some(listed) =
-                index.as_mut().filter(|_| top == "entries").and_then(|index| index.get_mut(chart)?.last_mut())
-        {
-            let text = || Some(scalar.to_string()).filter(|text| !matches!(text.as_str(), "" | "~" | "null"));
-            match (field.as_str(), rest) {
-                ("version", []) => listed.version = scalar.to_string(),
-                ("digest", []) => {
-                    listed.digest = text().map(|digest| digest.trim_start_matches("sha256:").to_lowercase())
-                }
-                ("kubeVersion", []) => listed.kube_version = text(),
-                ("deprecated", []) => listed.is_deprecated = scalar == "true",
-                ("urls", [Open::List]) => listed.url = listed.url.take().or_else(text),
-                _ => {}
-            }
-        }
-        finish_value(&mut open);
     }
-    index.ok_or_else(|| "it has no `entries`".to_owned())
+    reader.index.ok_or_else(|| "it has no `entries`".to_owned())
 }
 
-fn finish_value(open: &mut [Open]) {
-    if let Some(Open::Map(key)) = open.last_mut() {
-        *key = None;
+#[derive(Default)]
+struct IndexReader {
+    /// This is `None` until the key `entries` has been seen.
+    index: Option<Index>,
+    open: Vec<Enclosing>,
+}
+
+impl IndexReader {
+    fn start(&mut self, collection: Enclosing) {
+        use Enclosing::{List, Map};
+        if let [Map(Some(top)), Map(Some(chart)), List] = self.open.as_slice()
+            && top == "entries"
+            && let Some(index) = &mut self.index
+        {
+            index.entry(chart.clone()).or_default().push(Listed::default());
+        }
+        self.open.push(collection);
+    }
+
+    fn scalar(&mut self, scalar: &str) {
+        use Enclosing::{List, Map};
+        if let [outer @ .., Map(key @ None)] = self.open.as_mut_slice() {
+            if outer.is_empty() && scalar == "entries" {
+                self.index.get_or_insert_default();
+            }
+            *key = Some(scalar.to_owned());
+            return;
+        }
+        if let [Map(Some(top)), Map(Some(chart)), List, Map(Some(field)), inner @ ..] = self.open.as_slice()
+            && top == "entries"
+            && let Some(listed) = self.index.as_mut().and_then(|index| index.get_mut(chart)?.last_mut())
+        {
+            set_field(listed, field, inner, scalar);
+        }
+        self.finish_value();
+    }
+
+    fn finish_value(&mut self) {
+        if let Some(Enclosing::Map(key)) = self.open.last_mut() {
+            *key = None;
+        }
+    }
+}
+
+/// `inner` holds the collections between the field's key and the scalar.
+fn set_field(listed: &mut Listed, field: &str, inner: &[Enclosing], scalar: &str) {
+    let text = if matches!(scalar, "" | "~" | "null") { None } else { Some(scalar) };
+    match (field, inner) {
+        ("version", []) => listed.version = scalar.to_owned(),
+        ("digest", []) => {
+            listed.digest = text.map(|digest| digest.trim_start_matches("sha256:").to_lowercase())
+        }
+        ("kubeVersion", []) => listed.kube_version = text.map(str::to_owned),
+        ("deprecated", []) => listed.is_deprecated = scalar == "true",
+        ("urls", [Enclosing::List]) if listed.url.is_none() => listed.url = text.map(str::to_owned),
+        _ => {}
     }
 }

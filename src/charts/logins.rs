@@ -1,26 +1,26 @@
-//! The logins that the user has already given to Helm and Docker.
+//! This module finds the logins that the user has already given to Helm and Docker.
 
-use std::io::Write;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
-use crate::text;
 use crate::yaml::{self, Node};
+use crate::{program, text};
 
 const DOCKER_HUB: [&str; 3] = ["docker.io", "index.docker.io", "registry-1.docker.io"];
 
-/// Has neither `Debug` nor `Display`, so it cannot be printed by accident.
+/// A `Login` gives access to a repository or registry. It has neither `Debug` nor `Display`, so it cannot be
+/// printed by accident.
 #[derive(Clone)]
 pub enum Login {
     Basic {
         user: String,
         password: String,
     },
-    /// Exchanged for a token, as Azure's registries do.
+    /// This identity token is exchanged for an access token, as Azure's registries have it.
     Refresh(String),
 }
 
@@ -31,11 +31,11 @@ impl Login {
     }
 }
 
-/// What `helm repo add` recorded.
+/// `RepositorySettings` are what `helm repo add` recorded for one repository.
 #[derive(Default)]
 pub struct RepositorySettings {
     pub login: Option<Login>,
-    /// Whether the login also goes to other hosts that the index names.
+    /// If this is true, the login also goes to other hosts that the index names.
     pub passes_login_on: bool,
     pub ca: Option<Vec<u8>>,
 }
@@ -87,24 +87,30 @@ pub fn of_repository(url: &str) -> RepositorySettings {
     }
 }
 
-/// The name under which Docker files a host's login.
+/// Returns the name under which Docker files a host's login.
 fn server_name(host: &str) -> &str {
     if DOCKER_HUB.contains(&host) { "https://index.docker.io/v1/" } else { host }
 }
 
-/// Helm's own first, then Docker's.
+/// Returns the login for a registry, from Helm's configuration or else from Docker's.
+///
+/// As for Helm, a credential helper or store comes before an entry of `auths`, which may be stale.
 pub fn of_registry(host: &str) -> Option<Login> {
     let helm = variable("HELM_REGISTRY_CONFIG")
         .unwrap_or_else(|| helm_folder().join("registry").join("config.json"));
     let docker = variable("DOCKER_CONFIG").unwrap_or_else(|| home().join(".docker")).join("config.json");
     let server = server_name(host);
-    let configs = [helm, docker]
-        .into_iter()
-        .filter_map(|file| serde_json::from_slice::<Value>(&std::fs::read(file).ok()?).ok());
-    configs.into_iter().find_map(|config| {
+    for file in [helm, docker] {
+        let Ok(bytes) = std::fs::read(&file) else { continue };
+        tracing::debug!("look for a login to {host} in {}", file.display());
+        let config: Value = serde_json::from_slice(&bytes).unwrap_or_default();
         let helper = config["credHelpers"][server].as_str().or(config["credsStore"].as_str());
-        helper.and_then(|helper| from_helper(helper, server)).or_else(|| stored(&config, server))
-    })
+        let login = helper.and_then(|helper| from_helper(helper, server)).or_else(|| stored(&config, server));
+        if login.is_some() {
+            return login;
+        }
+    }
+    None
 }
 
 fn stored(config: &Value, server: &str) -> Option<Login> {
@@ -126,17 +132,24 @@ fn stored(config: &Value, server: &str) -> Option<Login> {
 
 fn from_helper(helper: &str, server: &str) -> Option<Login> {
     let mut command = Command::new(format!("docker-credential-{helper}"));
-    let mut child =
-        command.arg("get").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
-    let _ = child.stdin.take().map(|mut input| input.write_all(server.as_bytes()));
-    let answer: Value = serde_json::from_slice(&child.wait_with_output().ok()?.stdout).ok()?;
-    let (user, secret) = (answer["Username"].as_str()?.to_owned(), answer["Secret"].as_str()?.to_owned());
+    let output = program::run(command.arg("get"), server.as_bytes()).ok()?;
+    let answer: Value = serde_json::from_slice(&output.stdout).ok()?;
+    let user = answer["Username"].as_str()?.to_owned();
+    let secret = answer["Secret"].as_str()?.to_owned();
     Some(if user == "<token>" { Login::Refresh(secret) } else { Login::Basic { user, password: secret } })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_login_is_found_under_every_spelling_of_its_host() {
+        for name in ["host.example", "https://host.example", "https://host.example/v2/", "host.example/v1/"] {
+            let config = serde_json::json!({"auths": {name: {"auth": "YTpi", "identitytoken": ""}}});
+            assert!(matches!(stored(&config, "host.example"), Some(Login::Basic { .. })), "{name}");
+        }
+    }
 
     #[test]
     fn docker_hubs_login_is_for_docker_hub_alone() {

@@ -1,5 +1,7 @@
-//! Fetches charts from Helm repositories, OCI registries and git, and writes mirrors of them.
+//! This module fetches charts from Helm repositories, OCI registries and git, and writes mirrors of them.
 
+mod cache;
+mod error;
 pub mod images;
 mod index;
 mod logins;
@@ -8,15 +10,15 @@ mod registry;
 mod transfer;
 mod versions;
 
-use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use error::FetchError;
 use index::Index;
 pub use index::Listed;
 use registry::Registry;
 use sha2::{Digest, Sha256};
-use transfer::{Call, send};
+use transfer::{expect_success, send};
 use url::Url;
 
 use crate::check::charts::why_not_lockable;
@@ -25,22 +27,25 @@ use crate::fleet::chart::ChartInfo;
 use crate::fleet::chart::archive::ChartFiles;
 use crate::fleet::chart::lock::Locked;
 use crate::fleet::{Files, Memo, Provider, RelPath, Transport, exact_version};
-use crate::git::remote::{Connection, Remote};
-use crate::http;
+use crate::git::remote::{Remote, RemoteError, RemoteOptions};
+use crate::http::{self, Call};
 use crate::resolve::ChartSource;
 use crate::text::{did_you_mean, hex, lossy};
 
+/// These `Options` say how repositories and registries are contacted.
 #[derive(Clone, Copy)]
 pub struct Options {
     pub timeout: Duration,
     pub plain_http: bool,
 }
 
+/// `Contents` are a chart as its source gives it: packaged, or as the files of a folder.
 pub enum Contents {
     Archive(Vec<u8>),
     Files(ChartFiles),
 }
 
+/// `Fetched` is a chart that has been downloaded, with the version and digest that a lock records.
 pub struct Fetched {
     pub locked: Locked,
     pub contents: Contents,
@@ -65,6 +70,7 @@ pub fn digest_of(bytes: &[u8]) -> String {
     format!("sha256:{}", hex(&Sha256::digest(bytes)))
 }
 
+/// A `HelmRepository` is an HTTP repository whose index has been read.
 struct HelmRepository {
     base: Url,
     agent: ureq::Agent,
@@ -73,7 +79,7 @@ struct HelmRepository {
 }
 
 impl HelmRepository {
-    fn open(url: &str, timeout: Duration) -> Result<Self> {
+    fn open(url: &str, timeout: Duration) -> Result<Self, FetchError> {
         let base = Url::parse(&format!("{}/", url.trim_end_matches('/')));
         let base = base.map_err(|error| {
             Diagnostic::new(Code::InvalidValue, format!("{url} is not a URL: {error}"))
@@ -89,19 +95,16 @@ impl HelmRepository {
         Ok(repository)
     }
 
-    /// `link` may be relative to the repository.
-    fn download(&self, link: &str) -> Result<Vec<u8>> {
+    /// Downloads `link`, which may be relative to the repository.
+    fn download(&self, link: &str) -> Result<Vec<u8>, FetchError> {
         let url =
             self.base.join(link).map_err(|error| unusable(format_args!("its URL is not valid ({error})")))?;
-        let login = self
-            .settings
-            .login
-            .as_ref()
-            .filter(|_| url.origin() == self.base.origin() || self.settings.passes_login_on);
-        let call = Call { authorization: login.and_then(logins::Login::basic_header), ..Call::get(url) };
-        Ok(send(&self.agent, &call)?
-            .success(&format!("helm repo add NAME {} --username USER", self.base))?
-            .body)
+        let mut call = Call::get(url);
+        if call.url.origin() == self.base.origin() || self.settings.passes_login_on {
+            call.authorization = self.settings.login.as_ref().and_then(logins::Login::basic_header);
+        }
+        let reply = send(&self.agent, &call)?;
+        Ok(expect_success(reply, &format!("helm repo add NAME {} --username USER", self.base))?.body)
     }
 
     fn listed(&self, chart: &str) -> Result<&[Listed]> {
@@ -114,10 +117,11 @@ impl HelmRepository {
     }
 }
 
-/// Shared by parallel downloads. Each index is fetched once in a run, and each archive once on a machine.
+/// A `Client` fetches charts, and is shared by parallel downloads. It fetches each index once in a run, and
+/// each archive once on a machine.
 pub struct Client {
     options: Options,
-    repositories: Memo<String, Result<Arc<HelmRepository>>>,
+    repositories: Memo<String, Result<Arc<HelmRepository>, FetchError>>,
 }
 
 impl Client {
@@ -125,69 +129,64 @@ impl Client {
         Self { options, repositories: Memo::default() }
     }
 
-    fn repository(&self, url: &str) -> Result<Arc<HelmRepository>> {
+    fn repository(&self, url: &str) -> Result<Arc<HelmRepository>, FetchError> {
         self.repositories.get(url.trim_end_matches('/').to_owned(), || {
             HelmRepository::open(url, self.options.timeout).map(Arc::new)
         })
     }
 
-    /// `version` may be a range, or for git any reference. The server is always asked what it means today.
-    pub fn fetch(&self, source: &ChartSource, version: &str) -> Result<Fetched> {
+    /// Fetches a chart. `version` may be a range, or for git any reference, and the server is always asked
+    /// what it means today.
+    pub fn fetch(&self, source: &ChartSource, version: &str) -> Result<Fetched, FetchError> {
         match source {
-            ChartSource::Http { url, chart, .. } => {
-                let repository = self.repository(url)?;
-                let listed = repository.listed(chart)?;
-                let version = versions::choose(
-                    chart,
-                    version,
-                    &listed.iter().map(|listed| listed.version.as_str()).collect::<Vec<_>>(),
-                )?;
-                let Listed { digest, url, .. } =
-                    listed.iter().find(|listed| listed.version == version).cloned().unwrap_or_default();
-                let link = url.ok_or_else(|| unusable("the index gives no URL for it"))?;
-                match link.strip_prefix("oci://") {
-                    Some(reference) => {
-                        let tagged = reference.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
-                        let (reference, tag) = tagged.unwrap_or((reference, version));
-                        self.pull(reference, &tag.replace('_', "+"))
-                    }
-                    None => archive(version, digest.map(|hash| format!("sha256:{hash}")), || {
-                        repository.download(&link)
-                    }),
-                }
-            }
+            ChartSource::Http { url, chart, .. } => self.download(url, chart, version),
             ChartSource::Oci { registry, chart, .. } => self.pull(&format!("{registry}/{chart}"), version),
             ChartSource::Git { url, path, .. } => {
-                match why_not_lockable(source) {
-                    Some(why) => Err(Diagnostic::new(Code::Unsupported, why)
-                        .help("write a tag, a branch or a full commit id")),
-                    None => self.check_out(url, path, version),
+                if let Some(why) = why_not_lockable(source) {
+                    let help = "write a tag, a branch or a full commit id";
+                    return Err(Diagnostic::new(Code::Unsupported, why).help(help).into());
                 }
+                self.check_out(url, path, version)
             }
-            ChartSource::Local(chart) => Ok(of_files(
-                version,
-                chart.files.iter().map(|(path, bytes)| (path.to_string(), bytes.to_vec())).collect(),
-            )),
+            ChartSource::Local(chart) => {
+                let files = chart.files.iter().map(|(path, bytes)| (path.to_string(), bytes.to_vec()));
+                Ok(of_files(version, files.collect()))
+            }
         }
     }
 
-    fn pull(&self, reference: &str, wanted: &str) -> Result<Fetched> {
+    /// Fetches a chart from a Helm repository, whose index may point into a registry.
+    fn download(&self, url: &str, chart: &str, wanted: &str) -> Result<Fetched, FetchError> {
+        let repository = self.repository(url)?;
+        let listed = repository.listed(chart)?;
+        let available: Vec<&str> = listed.iter().map(|listed| listed.version.as_str()).collect();
+        let version = versions::choose(chart, wanted, &available)?;
+        let entry = listed.iter().find(|listed| listed.version == version).cloned().unwrap_or_default();
+        let link = entry.url.ok_or_else(|| unusable("the index gives no URL for it"))?;
+        if let Some(reference) = link.strip_prefix("oci://") {
+            let tagged = reference.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));
+            let (reference, tag) = tagged.unwrap_or((reference, version));
+            return self.pull(reference, &tag.replace('_', "+"));
+        }
+        let promised = entry.digest.map(|hash| format!("sha256:{hash}"));
+        archive(version, promised.as_deref(), || repository.download(&link))
+    }
+
+    /// Fetches a chart from a registry.
+    fn pull(&self, reference: &str, wanted: &str) -> Result<Fetched, FetchError> {
         let registry = Registry::new(reference, &self.options)?;
-        let (mut version, mut manifest) = (
-            wanted.to_owned(),
-            exact_version(wanted).map(|_| registry.manifest(wanted)).transpose()?.flatten(),
-        );
+        let is_exact = exact_version(wanted).is_some();
+        let mut version = wanted.to_owned();
+        let mut manifest = if is_exact { registry.manifest(wanted)? } else { None };
         if manifest.is_none() {
-            // Tags are literal, so `v1.2.3` never stands for `1.2.3`.
             let tags = registry.versions()?;
             let tags: Vec<&str> = tags.iter().map(String::as_str).collect();
             version = versions::choose(reference, wanted, &tags)?.to_owned();
-            if exact_version(wanted).is_some() {
-                return Err(Diagnostic::new(
-                    Code::ChartNotFound,
-                    format!("the chart {reference} has no tag {wanted}"),
-                )
-                .help(format!("did you mean `{version}`?")));
+            // Tags are literal, so `v1.2.3` never stands for `1.2.3`.
+            if is_exact {
+                let message = format!("the chart {reference} has no tag {wanted}");
+                let help = format!("did you mean `{version}`?");
+                return Err(Diagnostic::new(Code::ChartNotFound, message).help(help).into());
             }
             manifest = registry.manifest(&version)?;
         }
@@ -195,28 +194,34 @@ impl Client {
             .as_ref()
             .and_then(registry::Manifest::chart_digest)
             .ok_or_else(|| unusable("its manifest has no Helm chart layer"))?;
-        archive(&version, Some(digest.to_owned()), || registry.blob(digest))
+        archive(&version, Some(digest), || registry.blob(digest))
     }
 
-    /// With the user's own git: the token for publishing is not for other hosts.
-    fn check_out(&self, url: &str, path: &RelPath, reference: &str) -> Result<Fetched> {
+    /// Fetches a chart with the user's own git, since the token for publishing is not for other hosts.
+    fn check_out(&self, url: &str, path: &RelPath, reference: &str) -> Result<Fetched, FetchError> {
         let provider = Provider {
             url: Spanned::new(url.to_owned(), Default::default()),
             transport: Transport::System,
             ..Provider::default()
         };
-        let remote = Remote::prepare(&Connection {
+        let remote = Remote::prepare(&RemoteOptions {
             provider: &provider,
             folder: ".".as_ref(),
             source: None,
             ca: None,
             timeout: self.options.timeout,
         })?;
-        let commit = remote.fetch_reference(reference).map_err(|problem| match problem.code {
-            Code::Unreachable | Code::Authentication => {
-                problem.help(format!("check the URL, and that `git ls-remote {url}` works"))
+        let commit = remote.fetch_reference(reference).map_err(|error| {
+            let help = format!("check the URL, and that `git ls-remote {url}` works");
+            match error {
+                RemoteError::Unreachable(problem) => FetchError::Unreachable(problem.help(help)),
+                RemoteError::Unauthorized(problem) => FetchError::Other(problem.help(help)),
+                RemoteError::NoSuchReference(_) => FetchError::Other(
+                    Diagnostic::new(Code::ChartNotFound, format!("the repository has no `{reference}`"))
+                        .help("write one of its tags or branches, or a full commit id"),
+                ),
+                RemoteError::Other(problem) => FetchError::Other(problem),
             }
-            _ => problem,
         })?;
         let snapshot = remote.store.at_commit(Some(commit), path.clone())?;
         if !snapshot.is_file(&RelPath::new("Chart.yaml")) {
@@ -224,7 +229,8 @@ impl Client {
                 Code::ChartNotFound,
                 format!("{url} has no {} at {reference}", path.join("Chart.yaml")),
             )
-            .help("set `path` to the chart's folder, from that repository's root"));
+            .help("set `path` to the chart's folder, from that repository's root")
+            .into());
         }
         let paths = snapshot.walk(&RelPath::default(), &mut |_| true)?;
         let files = paths
@@ -234,8 +240,8 @@ impl Client {
         Ok(of_files(&commit.to_string(), files))
     }
 
-    /// Every version, with what the repository says of it without a download. Git has none to list.
-    pub fn versions(&self, source: &ChartSource) -> Result<Versions> {
+    /// Lists every version, with what the repository says of it without a download. Git has none to list.
+    pub fn versions(&self, source: &ChartSource) -> Result<Versions, FetchError> {
         Ok(match source {
             ChartSource::Http { url, chart, .. } => {
                 Versions { listed: self.repository(url)?.listed(chart)?.to_vec(), registry: None }
@@ -253,20 +259,17 @@ impl Client {
     }
 }
 
+/// `Versions` are those that a repository offers of one chart.
 pub struct Versions {
     pub listed: Vec<Listed>,
     registry: Option<Registry>,
 }
 
 impl Versions {
-    /// With `kubeVersion` and deprecation, for which a registry must be asked one version at a time.
+    /// Adds `kubeVersion` and deprecation, for which a registry must be asked one version at a time.
     pub fn described(&self, listed: &Listed) -> Result<Listed> {
         let Some(registry) = &self.registry else { return Ok(listed.clone()) };
-        let metadata = registry
-            .manifest(&listed.version)?
-            .map(|manifest| registry.metadata(&manifest))
-            .transpose()?
-            .unwrap_or_default();
+        let metadata = registry.metadata(&listed.version).map_err(FetchError::into_diagnostic)?;
         Ok(Listed {
             kube_version: metadata["kubeVersion"].as_str().map(str::to_owned),
             is_deprecated: metadata["deprecated"] == true,
@@ -284,34 +287,26 @@ fn of_files(resolved: &str, files: ChartFiles) -> Fetched {
     }
 }
 
-/// From the cache, if that has the promised bytes. A cache that cannot be written only costs time.
+/// Takes an archive from the cache if that has the `promised` digest, and otherwise downloads and checks it.
 fn archive(
     version: &str,
-    promised: Option<String>,
-    download: impl FnOnce() -> Result<Vec<u8>>,
-) -> Result<Fetched> {
-    let folder = logins::cache_folder().join("charts");
-    let place =
-        |digest: &str| folder.join(digest.replace(|c: char| !c.is_ascii_alphanumeric(), "-") + ".tgz");
-    let cached = promised
-        .as_ref()
-        .and_then(|digest| std::fs::read(place(digest)).ok().filter(|bytes| digest_of(bytes) == *digest));
+    promised: Option<&str>,
+    download: impl FnOnce() -> Result<Vec<u8>, FetchError>,
+) -> Result<Fetched, FetchError> {
+    let cached = promised.and_then(cache::read);
     let is_cached = cached.is_some();
     let bytes = cached.map_or_else(download, Ok)?;
     let digest = digest_of(&bytes);
     if let Some(promised) = promised.filter(|promised| *promised != digest) {
-        return Err(Diagnostic::new(
-            Code::DigestMismatch,
-            format!(
-                "the archive of {version} has the digest {digest}, but its repository promises {promised}"
-            ),
-        )
-        .help("the download was damaged or tampered with: try again, and tell the repository's owner"));
+        let message = format!(
+            "the archive of {version} has the digest {digest}, but its repository promises {promised}"
+        );
+        let help = "the download was damaged or tampered with: try again, and tell the repository's owner";
+        return Err(FetchError::WrongDigest(Diagnostic::new(Code::DigestMismatch, message).help(help)));
     }
     if !is_cached {
-        let draft = std::fs::create_dir_all(&folder).and_then(|()| tempfile::NamedTempFile::new_in(&folder));
-        let _ = draft
-            .and_then(|mut draft| draft.write_all(&bytes).and_then(|()| Ok(draft.persist(place(&digest))?)));
+        // A cache that cannot be written only costs time.
+        let _ = cache::write(&digest, &bytes);
     }
     Ok(Fetched {
         locked: Locked { resolved: version.into(), digest: digest.into() },

@@ -1,4 +1,4 @@
-//! Charts in an OCI registry.
+//! This module reads charts from an OCI registry, and pushes them to one.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -8,29 +8,32 @@ use ureq::http::Method;
 use url::Url;
 
 use super::logins::{self, Login};
-use super::transfer::{Call, Reply, send};
-use super::{Options, digest_of};
-use crate::diagnostic::{Code, Diagnostic, Result};
+use super::transfer::{expect_success, send};
+use super::{FetchError, Options, digest_of};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::git::remote::address::keeps_secrets;
-use crate::http;
+use crate::http::{self, Call, Reply};
+
+type Result<T> = std::result::Result<T, FetchError>;
 
 const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 const CONFIG: &str = "application/vnd.cncf.helm.config.v1+json";
 const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
-/// From Helm before 3.7.
+/// Helm used this media type before 3.7.
 const OLD_CHART_LAYER: &str = "application/tar+gzip";
 const MAX_PAGES: usize = 1000;
 
-/// One chart's repository in a registry.
+/// A `Registry` is one chart's repository in an OCI registry.
 pub struct Registry {
     agent: ureq::Agent,
     host: String,
-    /// `…/v2/NAME/`.
+    /// This URL ends in `/v2/NAME/`.
     base: Url,
     allows_plain_http: bool,
     authorization: Mutex<Option<String>>,
 }
 
+/// A `Manifest` names the blobs that make up one version of a chart.
 #[derive(Deserialize)]
 pub struct Manifest {
     config: Descriptor,
@@ -54,7 +57,7 @@ impl Manifest {
 }
 
 impl Registry {
-    /// `reference` is `host/path/chart`.
+    /// Opens the repository at `reference`, which is `host/path/chart`.
     pub fn new(reference: &str, options: &Options) -> Result<Self> {
         let (host, name) = reference.split_once('/').unwrap_or((reference, ""));
         let address = if host == "docker.io" { "registry-1.docker.io" } else { host };
@@ -67,13 +70,13 @@ impl Registry {
                 .help("write oci://host/path")
             })
         };
-        let (agent, secure, plain) = (http::agent(None, options.timeout), at("https")?, at("http")?);
+        let agent = http::agent(None, options.timeout);
+        let secure = at("https")?;
+        let plain = at("http")?;
         // As for Docker, a registry on this machine may do without TLS. One that has TLS is always reached
         // with it, since `--plain-http` is given for one registry and a run may contact many.
-        let lacks_tls = || {
-            agent.get(secure.as_str()).call().is_err_and(|error| !error.to_string().contains("certificate"))
-        };
-        let base = if (options.plain_http || keeps_secrets(&plain)) && lacks_tls() { plain } else { secure };
+        let may_be_plain = options.plain_http || keeps_secrets(&plain);
+        let base = if may_be_plain && !http::speaks_tls(&agent, &secure) { plain } else { secure };
         Ok(Self {
             agent,
             host: host.to_owned(),
@@ -83,9 +86,12 @@ impl Registry {
         })
     }
 
-    fn strange(&self, what: &str) -> Diagnostic {
-        Diagnostic::new(Code::Unreachable, format!("{} gives {what}", self.host))
-            .help("check that it is an OCI registry, and that this is a Helm chart")
+    /// Reports an answer that no registry should give.
+    fn strange(&self, what: &str) -> FetchError {
+        FetchError::Unreachable(
+            Diagnostic::new(Code::Unreachable, format!("{} gives {what}", self.host))
+                .help("check that it is an OCI registry, and that this is a Helm chart"),
+        )
     }
 
     fn call<'a>(&self, method: Method, path: &str, body: &'a [u8]) -> Result<Call<'a>> {
@@ -99,38 +105,43 @@ impl Registry {
         })
     }
 
-    /// Answers one challenge. A token is good for one scope, so a later call may need another.
+    /// Sends a call, and answers one challenge. A token is good for one scope, so a later call may need
+    /// another.
     fn send(&self, mut call: Call<'_>) -> Result<Reply> {
         let remembered = || self.authorization.lock().unwrap_or_else(PoisonError::into_inner);
-        call.authorization = remembered().clone().filter(|_| call.url.origin() == self.base.origin());
+        if call.url.origin() == self.base.origin() {
+            call.authorization = remembered().clone();
+        }
         let reply = send(&self.agent, &call)?;
-        let challenge = reply
-            .header("www-authenticate")
-            .filter(|_| reply.status == 401 && reply.url.origin() == self.base.origin());
-        let Some(authorization) = challenge.map(|challenge| self.answer(challenge)).transpose()?.flatten()
-        else {
+        if reply.status != 401 || reply.url.origin() != self.base.origin() {
             return Ok(reply);
-        };
+        }
+        let Some(challenge) = reply.header("www-authenticate") else { return Ok(reply) };
+        let Some(authorization) = self.answer(challenge)? else { return Ok(reply) };
         call.authorization = Some(authorization);
         remembered().clone_from(&call.authorization);
         send(&self.agent, &call)
     }
 
+    /// Returns the `Authorization` header that a `WWW-Authenticate` challenge asks for, if one can be had.
     fn answer(&self, challenge: &str) -> Result<Option<String>> {
         let login = logins::of_registry(&self.host);
         let parameter = |name: &str| Some(challenge.split_once(&format!("{name}=\""))?.1.split_once('"')?.0);
-        let Some(realm) = parameter("realm").filter(|_| challenge.to_lowercase().starts_with("bearer"))
-        else {
-            return Ok(login.and_then(|login| login.basic_header()));
+        let realm = match parameter("realm") {
+            Some(realm) if challenge.to_lowercase().starts_with("bearer") => realm,
+            _ => return Ok(login.and_then(|login| login.basic_header())),
         };
         let mut url = Url::parse(realm)
             .ok()
             .filter(|url| keeps_secrets(url) || self.allows_plain_http)
             .ok_or_else(|| self.strange("a token address without TLS"))?;
-        let scopes =
-            parameter("scope").into_iter().flat_map(|scopes| scopes.split(' ')).map(|scope| ("scope", scope));
-        let asked: Vec<(&str, &str)> =
-            parameter("service").map(|service| ("service", service)).into_iter().chain(scopes).collect();
+        let mut asked = Vec::new();
+        if let Some(service) = parameter("service") {
+            asked.push(("service", service));
+        }
+        if let Some(scopes) = parameter("scope") {
+            asked.extend(scopes.split(' ').map(|scope| ("scope", scope)));
+        }
         let reply = if let Some(Login::Refresh(token)) = &login {
             let grant =
                 [("grant_type", "refresh_token"), ("client_id", "stackgen"), ("refresh_token", token)];
@@ -158,12 +169,13 @@ impl Registry {
     }
 
     fn success(&self, reply: Reply) -> Result<Reply> {
-        reply.success(&format!("helm registry login {}", self.host))
+        expect_success(reply, &format!("helm registry login {}", self.host))
     }
 
-    /// A tag holds `_` where its version has `+`.
+    /// Lists the chart's versions. A tag holds `_` where its version has `+`.
     pub fn versions(&self) -> Result<Vec<String>> {
-        let (mut versions, mut path) = (Vec::new(), "tags/list".to_owned());
+        let mut versions = Vec::new();
+        let mut path = "tags/list".to_owned();
         for _ in 0..MAX_PAGES {
             let reply = self.send(self.call(Method::GET, &path, &[])?)?;
             if reply.status == 404 && versions.is_empty() {
@@ -180,7 +192,7 @@ impl Registry {
                     .filter_map(Value::as_str)
                     .map(|tag| tag.replace('_', "+")),
             );
-            let Some(next) = http::next_page(&reply.headers, &reply.url) else { return Ok(versions) };
+            let Some(next) = reply.next_page() else { return Ok(versions) };
             path = format!("tags/list?{}", next.query().unwrap_or_default());
         }
         Err(self.strange("a list of tags without an end"))
@@ -195,7 +207,7 @@ impl Registry {
         if reply.status == 404 { Ok(None) } else { self.success(reply).and_then(read).map(Some) }
     }
 
-    /// The caller checks the digest.
+    /// Downloads a blob. The caller checks its digest.
     pub fn blob(&self, digest: &str) -> Result<Vec<u8>> {
         let hash = digest
             .strip_prefix("sha256:")
@@ -204,29 +216,36 @@ impl Registry {
         Ok(self.success(self.send(self.call(Method::GET, &format!("blobs/sha256:{hash}"), &[])?)?)?.body)
     }
 
-    /// Chart.yaml, as JSON.
-    pub fn metadata(&self, manifest: &Manifest) -> Result<Value> {
+    /// Returns the chart's Chart.yaml, which a registry keeps as JSON.
+    pub fn metadata(&self, version: &str) -> Result<Value> {
+        let Some(manifest) = self.manifest(version)? else { return Ok(Value::Null) };
         Ok(serde_json::from_slice(&self.blob(&manifest.config.digest)?).unwrap_or_default())
     }
 
     pub fn push(&self, version: &str, metadata: &Value, archive: &[u8]) -> Result<()> {
         let config = metadata.to_string();
-        let describe = |media_type: &str, bytes: &[u8]| json!({"mediaType": media_type, "digest": digest_of(bytes), "size": bytes.len()});
         let put = |path: &str, media_type: &str, bytes: &[u8]| {
             let call = self.call(Method::PUT, path, bytes)?;
             self.success(self.send(Call { headers: vec![("content-type", media_type.to_owned())], ..call })?)
         };
         for blob in [config.as_bytes(), archive] {
             let started = self.success(self.send(self.call(Method::POST, "blobs/uploads/", &[])?)?)?;
-            let mut upload = started
-                .header("location")
-                .and_then(|location| started.url.join(location).ok())
-                .ok_or_else(|| self.strange("no place to upload to"))?;
+            let mut upload = started.location().ok_or_else(|| self.strange("no place to upload to"))?;
             upload.query_pairs_mut().append_pair("digest", &digest_of(blob));
             put(upload.as_str(), "application/octet-stream", blob)?;
         }
-        let manifest = json!({"schemaVersion": 2, "mediaType": MANIFEST, "config": describe(CONFIG, config.as_bytes()), "layers": [describe(CHART_LAYER, archive)]});
-        put(&format!("manifests/{}", version.replace('+', "_")), MANIFEST, manifest.to_string().as_bytes())
-            .map(drop)
+        let manifest = json!({
+            "schemaVersion": 2,
+            "mediaType": MANIFEST,
+            "config": describe(CONFIG, config.as_bytes()),
+            "layers": [describe(CHART_LAYER, archive)],
+        });
+        put(&format!("manifests/{}", version.replace('+', "_")), MANIFEST, manifest.to_string().as_bytes())?;
+        Ok(())
     }
+}
+
+/// Returns the descriptor by which a manifest names a blob.
+fn describe(media_type: &str, blob: &[u8]) -> Value {
+    json!({"mediaType": media_type, "digest": digest_of(blob), "size": blob.len()})
 }

@@ -1,129 +1,91 @@
-//! One HTTP exchange, with retries, redirects and a size limit.
+//! This module says how chart repositories and registries are called: what is retried, and what is followed.
 
 use std::time::Duration;
 
-use ureq::http::{HeaderMap, Method, Request};
-use url::Url;
-
-use crate::diagnostic::{Code, Diagnostic, Result};
-use crate::http;
+use super::FetchError;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::http::{self, Attempt, Call, Policy, Reply, Step};
 
 const TRIES: u32 = 4;
-const MAX_REDIRECTS: usize = 10;
-const MAX_BYTES: u64 = 256 << 20;
+const MAX_REDIRECTS: u32 = 10;
+const MAX_WAIT: Duration = Duration::from_secs(60);
+const CA_REMEDY: &str = "for a private CA, set SSL_CERT_FILE, or use `helm repo add --ca-file`";
 
-pub struct Call<'a> {
-    pub method: Method,
-    pub url: Url,
-    pub headers: Vec<(&'static str, String)>,
-    /// Never follows a redirect to another origin, such as a CDN.
-    pub authorization: Option<String>,
-    pub body: &'a [u8],
+/// Sends a call to a chart repository or a registry, and returns the reply whatever its status.
+pub fn send(agent: &ureq::Agent, call: &Call<'_>) -> Result<Reply, FetchError> {
+    http::send(agent, call, &RepositoryPolicy)
 }
 
-impl Call<'_> {
-    pub fn get(url: Url) -> Self {
-        Self { method: Method::GET, url, headers: Vec::new(), authorization: None, body: &[] }
+/// Turns a status other than success into an error. `login` is the command that gives access.
+pub fn expect_success(reply: Reply, login: &str) -> Result<Reply, FetchError> {
+    let place = http::shown(&reply.url);
+    match reply.status {
+        200..=299 => Ok(reply),
+        status @ (401 | 403) => Err(FetchError::Other(
+            Diagnostic::new(Code::Authentication, format!("{place} refuses access ({status})"))
+                .help(format!("check the URL, and log in with `{login}`")),
+        )),
+        status => Err(FetchError::Unreachable(
+            Diagnostic::new(Code::Unreachable, format!("{place} answers with {status}"))
+                .help("check the repository's URL, or try again later"),
+        )),
     }
 }
 
-pub struct Reply {
-    pub status: u16,
-    /// After redirects.
-    pub url: Url,
-    pub headers: HeaderMap,
-    pub body: Vec<u8>,
-}
+/// This policy repeats any request, since uploads are named by their contents and so are safe to repeat.
+struct RepositoryPolicy;
 
-impl Reply {
-    pub fn header(&self, name: &str) -> Option<&str> {
-        http::header(&self.headers, name)
-    }
+impl Policy for RepositoryPolicy {
+    type Error = FetchError;
+    const MAX_BYTES: u64 = 256 << 20;
+    const NEEDS_WHOLE_BODY: bool = true;
 
-    /// `login` is the command that gives access.
-    pub fn success(self, login: &str) -> Result<Self> {
-        // A signed URL's query is a credential.
-        let place = format!("{}{}", self.url.origin().ascii_serialization(), self.url.path());
-        match self.status {
-            200..=299 => Ok(self),
-            401 | 403 => Err(Diagnostic::new(
-                Code::Authentication,
-                format!("{place} refuses access ({})", self.status),
-            )
-            .help(format!("check the URL, and log in with `{login}`"))),
-            status => Err(Diagnostic::new(Code::Unreachable, format!("{place} answers with {status}"))
-                .help("check the repository's URL, or try again later")),
+    fn next_step(
+        &self,
+        attempt: &Attempt<'_>,
+        outcome: Result<Reply, ureq::Error>,
+    ) -> Result<Step, FetchError> {
+        let tries = attempt.at_url;
+        if tries < TRIES && is_transient(&outcome, tries) {
+            let wait = match outcome.ok().and_then(|reply| reply.seconds("retry-after")) {
+                Some(asked) => asked.min(MAX_WAIT),
+                None => Duration::from_millis(250) * tries * tries,
+            };
+            return Ok(Step::RetryAfter(wait));
         }
-    }
-}
-
-pub fn send(agent: &ureq::Agent, call: &Call<'_>) -> Result<Reply> {
-    let mut url = call.url.clone();
-    for _ in 0..MAX_REDIRECTS {
-        let reply = with_retries(agent, call, &url)?;
-        match reply
-            .header("location")
-            .and_then(|location| url.join(location).ok())
-            .filter(|_| matches!(reply.status, 301..=303 | 307 | 308))
-        {
-            Some(next) if next.scheme() == "https" || next.scheme() == url.scheme() => url = next,
-            Some(_) => break,
-            None => return Ok(reply),
-        }
-    }
-    let message =
-        format!("{} redirects endlessly, or from HTTPS to HTTP", call.url.origin().ascii_serialization());
-    Err(Diagnostic::new(Code::Unreachable, message).help("check the repository's URL"))
-}
-
-fn with_retries(agent: &ureq::Agent, call: &Call<'_>, url: &Url) -> Result<Reply> {
-    for attempt in 1.. {
-        let outcome = once(agent, call, url);
-        let is_passing = match &outcome {
-            Ok(reply) => matches!(reply.status, 408 | 429 | 500 | 502..=504),
-            // A refusal or a wrong protocol will not mend, and one timeout is a long wait already.
-            Err(ureq::Error::Io(error)) => error.kind() != std::io::ErrorKind::ConnectionRefused,
-            Err(ureq::Error::Timeout(_)) => attempt == 1,
-            Err(error) => matches!(error, ureq::Error::Protocol(_) | ureq::Error::BodyStalled),
+        let reply = outcome.map_err(|error| {
+            let problem = http::failure(&attempt.url, &error, CA_REMEDY);
+            if http::is_untrusted(&error) {
+                FetchError::Other(problem)
+            } else {
+                FetchError::Unreachable(problem)
+            }
+        })?;
+        let (301..=303 | 307 | 308, Some(next)) = (reply.status, reply.location()) else {
+            return Ok(Step::Finish(reply));
         };
-        if !is_passing || attempt == TRIES {
-            return outcome.map_err(|error| {
-                http::failure(
-                    url,
-                    &error,
-                    "for a private CA, set SSL_CERT_FILE, or use `helm repo add --ca-file`",
-                )
-            });
+        let keeps_tls = next.scheme() == "https" || next.scheme() == attempt.url.scheme();
+        if keeps_tls && attempt.redirects + 1 < MAX_REDIRECTS {
+            return Ok(Step::Follow(next));
         }
-        let asked = outcome
-            .ok()
-            .and_then(|reply| reply.header("retry-after")?.parse().ok())
-            .map(|seconds: u64| Duration::from_secs(seconds.min(60)));
-        std::thread::sleep(asked.unwrap_or(Duration::from_millis(250) * attempt * attempt));
+        let origin = attempt.call.url.origin().ascii_serialization();
+        Err(FetchError::Unreachable(
+            Diagnostic::new(
+                Code::Unreachable,
+                format!("{origin} redirects endlessly, or from HTTPS to HTTP"),
+            )
+            .help("check the repository's URL"),
+        ))
     }
-    unreachable!("the last try returns")
 }
 
-fn once(agent: &ureq::Agent, call: &Call<'_>, url: &Url) -> Result<Reply, ureq::Error> {
-    let authorization = call
-        .authorization
-        .iter()
-        .filter(|_| url.origin() == call.url.origin())
-        .map(|value| ("authorization", value));
-    let headers = call.headers.iter().map(|(name, value)| (*name, value)).chain(authorization);
-    let request = headers
-        .fold(Request::builder().method(&call.method).uri(url.as_str()), |request, (name, value)| {
-            request.header(name, value)
-        });
-    let (head, mut body) = match call.method {
-        Method::GET | Method::HEAD => agent.run(request.body(())?)?,
-        _ => agent.run(request.body(call.body)?)?,
+/// Returns whether another try may go better.
+fn is_transient(outcome: &Result<Reply, ureq::Error>, tries: u32) -> bool {
+    match outcome {
+        Ok(reply) => matches!(reply.status, 408 | 429 | 500 | 502..=504),
+        // A refusal or a wrong protocol will not mend, and one timeout is a long wait already.
+        Err(ureq::Error::Io(error)) => error.kind() != std::io::ErrorKind::ConnectionRefused,
+        Err(ureq::Error::Timeout(_)) => tries == 1,
+        Err(error) => matches!(error, ureq::Error::Protocol(_) | ureq::Error::BodyStalled),
     }
-    .into_parts();
-    Ok(Reply {
-        status: head.status.as_u16(),
-        url: url.clone(),
-        headers: head.headers,
-        body: body.with_config().limit(MAX_BYTES).read_to_vec()?,
-    })
 }

@@ -1,11 +1,11 @@
-//! Picks among a chart's versions.
+//! This module picks among a chart's versions.
 
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::{Constraint, exact_version};
 
 const NEAREST: usize = 3;
 
-/// As Helm does: the very same text, or else the highest that the constraint allows.
+/// Chooses as Helm does: the very same text, or else the highest version that the constraint allows.
 pub fn choose<'a>(chart: &str, wanted: &str, available: &[&'a str]) -> Result<&'a str> {
     let mut ordered: Vec<(semver::Version, &str)> =
         available.iter().filter_map(|text| Some((exact_version(text)?, *text))).collect();

@@ -1,4 +1,4 @@
-//! Arguments in, text out: one file for each command.
+//! This module turns arguments into calls, and their results into text. Each command has a file of its own.
 
 mod bootstrap;
 mod change;
@@ -10,6 +10,7 @@ mod explain;
 mod hook;
 mod import;
 mod init;
+mod logging;
 mod man;
 mod progress;
 mod promote;
@@ -39,6 +40,9 @@ struct Arguments {
     /// Run as if started in this folder
     #[arg(short = 'C', global = true, value_name = "DIR", default_value = ".", hide_default_value = true)]
     directory: PathBuf,
+    /// Log what is read, run and requested to stderr
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    verbose: u8,
     #[command(subcommand)]
     command: Command,
 }
@@ -80,7 +84,7 @@ impl ValueEnum for Engine {
     }
 }
 
-/// What every command gets.
+/// A `Context` is what every command gets besides its own arguments.
 struct Context {
     directory: PathBuf,
     console: Console,
@@ -95,7 +99,10 @@ impl Context {
 /// Runs the command line of this process. Exits with 0 for success, 1 for a problem found or a
 /// refusal, and 2 for wrong usage.
 pub fn run() -> ExitCode {
-    let Arguments { directory, command } = Arguments::parse();
+    let Arguments { directory, verbose, command } = Arguments::parse();
+    if let Err(message) = logging::start(verbose) {
+        wrong_usage(&message);
+    }
     let mut context = Context { directory, console: Console::new() };
     let outcome = match command {
         Command::Init(arguments) => init::run(arguments, &mut context),
@@ -119,7 +126,7 @@ pub fn run() -> ExitCode {
     context.console.finish(outcome.is_some())
 }
 
-/// For a combination of arguments that clap cannot be told about.
+/// Exits as clap does for wrong usage, over a mistake that clap cannot be told about.
 fn wrong_usage(message: &str) -> ! {
     <Arguments as clap::CommandFactory>::command()
         .error(clap::error::ErrorKind::ArgumentConflict, message)

@@ -1,25 +1,30 @@
-//! The repository to which output is published, and from which the engines read it.
+//! This module reads `gitops`, which names the repository that output is published to and that the engines
+//! read.
 
-use super::RelPath;
 use super::read::keyword;
 use super::record::record;
+use super::{GitUrl, RelPath};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span, Spanned, secrets};
 use crate::yaml::Text;
 
 keyword! {
+    /// A `Transport` says whether stackgen or the user's own git fetches and pushes.
     #[derive(Default)]
     pub enum Transport { #[default] Builtin = "builtin", System = "system" }
 }
 
 keyword! {
+    /// A `KeyAlgorithm` is the kind of an SSH key.
     pub enum KeyAlgorithm { Ecdsa = "ecdsa", Rsa = "rsa", Ed25519 = "ed25519" }
 }
 
 keyword! {
+    /// A `Host` is a kind of git host whose API stackgen knows.
     pub enum Host { Github = "github", Gitlab = "gitlab", Gitea = "gitea" }
 }
 
 record! {
+    /// `Gitops` says which repository, branch and folder the output is published to.
     pub struct Gitops {
         /// The branch that holds the output. Default: main.
         "branch" => branch: Option<Spanned<Text>>,
@@ -45,6 +50,7 @@ record! {
 }
 
 record! {
+    /// A `GitRepository` is a repository on any host, named by its URL.
     pub struct GitRepository {
         /// The repository's SSH or HTTPS URL, or any other that git takes, without credentials.
         "repositoryUrl" => repository_url: Option<Spanned<Text>>,
@@ -58,6 +64,7 @@ record! {
 }
 
 record! {
+    /// A `HostedRepository` is one on GitHub, GitLab or Gitea, named by its owner and name.
     pub struct HostedRepository {
         /// The user, organisation or group that owns the repository.
         "owner" => owner: Option<Text>,
@@ -72,7 +79,7 @@ record! {
     }
 }
 
-/// A repository on a host whose API stackgen knows.
+/// `Hosted` describes a repository on a host whose API stackgen knows.
 #[derive(Clone, Debug)]
 pub struct Hosted {
     pub host: Host,
@@ -83,7 +90,7 @@ pub struct Hosted {
     pub is_personal: Option<bool>,
 }
 
-/// A repository, and how to reach it.
+/// A `Provider` is a repository's URL, together with the way to reach it.
 #[derive(Clone, Debug, Default)]
 pub struct Provider {
     pub url: Spanned<String>,
@@ -128,9 +135,10 @@ impl Gitops {
     }
 
     pub(super) fn check(&self, report: &mut Report) {
-        if report.check(self.url()).is_some_and(|url| {
+        let is_not_plain = |url: String| {
             url.contains("{{") || url.contains(char::is_control) || url.contains(':') && url.contains(' ')
-        }) {
+        };
+        if report.check(self.url()).is_some_and(is_not_plain) {
             report.push(
                 Diagnostic::new(
                     Code::InvalidValue,
@@ -160,7 +168,7 @@ impl Gitops {
     }
 }
 
-/// The rules of `git check-ref-format --branch`.
+/// Returns whether `name` meets the rules of `git check-ref-format --branch`.
 pub fn is_branch_name(name: &str) -> bool {
     let is_part = |part: &str| !part.is_empty() && !part.starts_with('.') && !part.ends_with(".lock");
     name.split('/').all(is_part)
@@ -198,13 +206,17 @@ impl HostedRepository {
         };
         if !is_name(repository) || !(is_name(owner) || host == Host::Gitlab && owner.split('/').all(is_name))
         {
-            return Err(Diagnostic::new(Code::InvalidValue, format!("`{owner}/{repository}` is not a repository's name"))
-                .at(self.written.span)
-                .help("write the owner in `owner` and the name alone in `repository`, with letters, digits, `-`, `_` and `.`"));
+            let message = format!("`{owner}/{repository}` is not a repository's name");
+            let help = "write the owner in `owner` and the name alone in `repository`, \
+                        with letters, digits, `-`, `_` and `.`";
+            return Err(Diagnostic::new(Code::InvalidValue, message).at(self.written.span).help(help));
         }
-        self.url.iter().chain(&self.api_url).try_for_each(|url| reject_credentials(url, url.span))?;
+        for url in [&self.url, &self.api_url].into_iter().flatten() {
+            reject_credentials(url, url.span)?;
+        }
         let address = |url: &Spanned<Text>| {
-            format!("{}{}", if url.contains("://") { "" } else { "https://" }, url.trim_end_matches('/'))
+            let scheme = if GitUrl::parse(url).scheme().is_some() { "" } else { "https://" };
+            format!("{scheme}{}", url.trim_end_matches('/'))
         };
         let base_url = self.url.as_ref().map_or_else(|| format!("https://{host}.com"), address);
         let usual_api = match host {
@@ -235,7 +247,7 @@ fn missing(keys: &str, span: Span) -> Diagnostic {
         .help(format!("add {keys}"))
 }
 
-/// URLs are copied into the output, which is committed.
+/// Refuses a URL that holds a credential, since URLs are copied into the output, which is committed.
 pub fn reject_credentials(url: &str, span: Span) -> Result<()> {
     if secrets::find_credentials(url).is_empty() {
         return Ok(());

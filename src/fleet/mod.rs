@@ -11,6 +11,7 @@ mod drift;
 mod eks_anywhere;
 mod engine;
 pub mod files;
+mod git_url;
 mod gitops;
 pub mod history;
 mod kubernetes;
@@ -35,6 +36,7 @@ pub use data::{EnginePatch, find_sops_data, is_sops_document, with_text_fields_a
 pub use drift::DriftRule;
 pub use engine::{ArgocdOptions, Engine, FluxOptions, Layout, Ordering, RepositoryAccess};
 pub use files::Files;
+pub use git_url::GitUrl;
 pub use gitops::{
     Gitops, Host, Hosted, KeyAlgorithm, Provider, Transport, is_branch_name, reject_credentials,
 };

@@ -1,24 +1,26 @@
-//! Calls a git host's REST API: its token, redirects, paging and rate limits.
+//! This module calls a git host's REST API, and deals with its token, redirects, paging and rate limits.
 
 use std::time::{Duration, SystemTime};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use ureq::http::{Method, Request, Response};
+use ureq::http::Method;
 use url::Url;
 
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::{Host, Hosted};
 use crate::git::remote::address::keeps_secrets;
 use crate::git::remote::credentials::{Secret, scrub};
-use crate::http::{self, header};
-use crate::text::{format_duration, shortened};
+use crate::http::{self, Attempt, Call, Policy, Reply, Step};
+use crate::text::{format_duration, lossy, shortened};
 
-const MAX_TRIES: usize = 8;
+const CA_REMEDY: &str = "for a private CA, name its PEM file in `gitops.caFile` or STACKGEN_GIT_CA_FILE";
+const MAX_TRIES: u32 = 8;
 const MAX_PAGES: usize = 200;
 /// A longer wait is reported, not sat out.
 const MAX_WAIT: Duration = Duration::from_secs(300);
 
+/// An `Api` is the REST API of one host, with the token for it.
 pub struct Api {
     agent: ureq::Agent,
     base: Url,
@@ -26,6 +28,7 @@ pub struct Api {
     token: Secret,
 }
 
+/// An `Answer` is the API's reply to one call, of any status.
 pub struct Answer {
     pub status: u16,
     pub body: Value,
@@ -38,23 +41,22 @@ fn failure(message: String, help: &str) -> Diagnostic {
 }
 
 impl Answer {
-    /// Hosts put their reasons in different places, so this takes every text in the body.
-    pub fn words(&self) -> String {
-        fn texts(value: &Value) -> Vec<&str> {
-            match value {
-                Value::String(text) => vec![text],
-                Value::Array(items) => items.iter().flat_map(texts).collect(),
-                Value::Object(fields) => fields
-                    .iter()
-                    .filter(|(key, _)| !key.ends_with("url"))
-                    .flat_map(|(_, value)| texts(value))
-                    .collect(),
-                _ => Vec::new(),
-            }
+    fn new(method: &Method, reply: &Reply) -> Self {
+        let text = lossy(&reply.body);
+        Self {
+            status: reply.status,
+            body: serde_json::from_str(&text).unwrap_or_else(|_| Value::String(text.into_owned())),
+            next: reply.next_page(),
+            request: format!("{method} {}", reply.url.path()),
         }
+    }
+
+    /// Returns the host's own explanation, fit for a message.
+    fn words(&self) -> String {
         shortened(&scrub(&texts(&self.body).join("; ")), 500)
     }
 
+    /// Returns the body of a successful answer, or else the host's explanation as an error.
     pub fn read<T: DeserializeOwned>(self) -> Result<T> {
         if !(200..300).contains(&self.status) {
             let help = if self.status == 403 || self.status == 404 {
@@ -76,6 +78,20 @@ impl Answer {
     }
 }
 
+/// Returns every text in a body but its links, since hosts put their reasons in different places.
+fn texts(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(texts).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .filter(|(key, _)| !key.ends_with("url"))
+            .flat_map(|(_, value)| texts(value))
+            .collect(),
+        _ => Vec::new(),
+    }
+}
+
 impl Api {
     pub fn new(hosted: &Hosted, token: Secret, ca: Option<&[u8]>, timeout: Duration) -> Result<Self> {
         let base =
@@ -94,7 +110,20 @@ impl Api {
             .base
             .join(path)
             .map_err(|error| failure(format!("cannot form a URL of {path}: {error}"), "check `apiUrl`"))?;
-        self.send(&method, url, body)
+        let (scheme, accept) = match self.host {
+            Host::Github => ("Bearer", "application/vnd.github+json"),
+            Host::Gitlab => ("Bearer", "application/json"),
+            Host::Gitea => ("token", "application/json"),
+        };
+        let mut headers = vec![("accept", accept.to_owned())];
+        if body.is_some() {
+            headers.push(("content-type", "application/json".to_owned()));
+        }
+        let body = body.map(Value::to_string).unwrap_or_default();
+        let authorization = Some(format!("{scheme} {}", self.token.expose()));
+        self.check_origin(&url)?;
+        let call = Call { method, url, headers, authorization, body: body.as_bytes() };
+        Ok(Answer::new(&call.method, &http::send(&self.agent, &call, self)?))
     }
 
     /// Reads page after page until `is_it` holds for an item.
@@ -109,111 +138,92 @@ impl Api {
         }
         for _ in 0..MAX_PAGES {
             let next = answer.next.take();
-            match (answer.read::<Vec<Option<T>>>()?.into_iter().flatten().find(&is_it), next) {
-                // A host behind a proxy links to its public name. The page is asked for where the first was.
-                (None, Some(next)) => {
-                    let first = path.split('?').next().unwrap_or(path);
-                    answer =
-                        self.call(Method::GET, &format!("{first}?{}", next.query().unwrap_or("")), None)?;
-                }
-                (found, _) => return Ok(found),
+            let items: Vec<Option<T>> = answer.read()?;
+            if let Some(found) = items.into_iter().flatten().find(&is_it) {
+                return Ok(Some(found));
             }
+            let Some(next) = next else { return Ok(None) };
+            // A host behind a proxy links to its public name. The page is asked for where the first was.
+            let first = path.split('?').next().unwrap_or(path);
+            answer = self.call(Method::GET, &format!("{first}?{}", next.query().unwrap_or("")), None)?;
         }
         Err(failure(format!("{path} has more than {MAX_PAGES} pages"), "close old pull requests"))
     }
 
-    fn send(&self, method: &Method, mut url: Url, body: Option<&Value>) -> Result<Answer> {
-        for attempt in 0..MAX_TRIES {
-            if url.origin() != self.base.origin() {
-                let message = format!(
-                    "the API redirects to {}, which gets no token",
-                    url.origin().ascii_serialization()
-                );
-                return Err(failure(message, "write the host's new address in `url` or `apiUrl`"));
-            }
-            let mut response = self.request(method, &url, body)?;
-            let text = response.body_mut().with_config().limit(64 << 20).read_to_string().unwrap_or_default();
-            let answer = Answer {
-                status: response.status().as_u16(),
-                body: serde_json::from_str(&text).unwrap_or(Value::String(text)),
-                next: http::next_page(response.headers(), &url),
-                request: format!("{method} {}", url.path()),
-            };
-            let location =
-                header(response.headers(), "location").and_then(|location| url.join(location).ok());
-            match (answer.status, location, rate_limit_wait(&response, &answer)) {
-                (301 | 302 | 307 | 308, Some(location), _) => url = location,
-                (401, ..) => {
-                    let message = format!(
-                        "{} refuses the token in {}",
-                        self.base.origin().ascii_serialization(),
-                        self.token.variable
-                    );
-                    return Err(Diagnostic::new(Code::Authentication, message)
-                        .help("check that it is current, and is for this host"));
-                }
-                (_, _, Some(wait)) if wait > MAX_WAIT => {
-                    return Err(failure(
-                        format!("the host's rate limit lasts another {}", format_duration(wait)),
-                        "run the command again then",
-                    ));
-                }
-                (_, _, Some(wait)) => std::thread::sleep(wait),
-                (502..=504, ..) if *method == Method::GET && attempt < 2 => {
-                    std::thread::sleep(Duration::from_secs(1))
-                }
-                _ => return Ok(answer),
-            }
+    fn check_origin(&self, url: &Url) -> Result<()> {
+        if url.origin() == self.base.origin() {
+            return Ok(());
         }
-        Err(failure(
-            format!("{method} {} is still redirected or rate-limited after {MAX_TRIES} tries", url.path()),
-            "try again later",
-        ))
-    }
-
-    fn request(&self, method: &Method, url: &Url, body: Option<&Value>) -> Result<Response<ureq::Body>> {
-        let (scheme, accept) = match self.host {
-            Host::Github => ("Bearer", "application/vnd.github+json"),
-            Host::Gitlab => ("Bearer", "application/json"),
-            Host::Gitea => ("token", "application/json"),
-        };
-        let request = Request::builder().method(method).uri(url.as_str()).header("accept", accept);
-        let request = request.header("authorization", format!("{scheme} {}", self.token.expose()));
-        let sent = match body {
-            Some(body) => request
-                .header("content-type", "application/json")
-                .body(body.to_string())
-                .map(|request| self.agent.run(request)),
-            None => request.body(()).map(|request| self.agent.run(request)),
-        };
-        let sent = sent.map_err(|_| {
-            failure(
-                format!("{} holds a character that no token has", self.token.variable),
-                "set it to the token alone",
-            )
-        })?;
-        sent.map_err(|error| {
-            http::failure(
-                url,
-                &error,
-                "for a private CA, name its PEM file in `gitops.caFile` or STACKGEN_GIT_CA_FILE",
-            )
-        })
+        let message =
+            format!("the API redirects to {}, which gets no token", url.origin().ascii_serialization());
+        Err(failure(message, "write the host's new address in `url` or `apiUrl`"))
     }
 }
 
-/// GitHub throttles with 403 as well as 429.
-fn rate_limit_wait(response: &Response<ureq::Body>, answer: &Answer) -> Option<Duration> {
-    let seconds =
-        |name: &str| header(response.headers(), name)?.trim().parse::<u64>().ok().map(Duration::from_secs);
-    let until_reset = || {
-        let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).ok()?;
-        let reset = seconds("x-ratelimit-reset")
-            .filter(|_| header(response.headers(), "x-ratelimit-remaining") == Some("0"))?;
-        Some(reset.saturating_sub(now).saturating_add(Duration::from_secs(1)))
-    };
-    let unspecified =
-        || (answer.status == 429 || answer.words().contains("rate limit")).then_some(Duration::from_secs(60));
-    matches!(answer.status, 403 | 429)
-        .then(|| seconds("retry-after").or_else(until_reset).or_else(unspecified))?
+/// A write is repeated only after a rate limit. After any other failure, the host may have carried it out.
+impl Policy for Api {
+    type Error = Diagnostic;
+    const MAX_BYTES: u64 = 64 << 20;
+    const NEEDS_WHOLE_BODY: bool = false;
+
+    fn next_step(&self, attempt: &Attempt<'_>, outcome: Result<Reply, ureq::Error>) -> Result<Step> {
+        let method = &attempt.call.method;
+        let variable = self.token.variable;
+        let reply = outcome.map_err(|error| match error {
+            ureq::Error::Http(_) => failure(
+                format!("{variable} holds a character that no token has"),
+                "set it to the token alone",
+            ),
+            error => http::failure(&attempt.url, &error, CA_REMEDY),
+        })?;
+        let step = match (reply.status, reply.location(), rate_limit_wait(method, &reply)) {
+            (301 | 302 | 307 | 308, Some(location), _) => {
+                self.check_origin(&location)?;
+                Step::Follow(location)
+            }
+            (401, ..) => {
+                let origin = self.base.origin().ascii_serialization();
+                return Err(Diagnostic::new(
+                    Code::Authentication,
+                    format!("{origin} refuses the token in {variable}"),
+                )
+                .help("check that it is current, and is for this host"));
+            }
+            (_, _, Some(wait)) if wait > MAX_WAIT => {
+                let message = format!("the host's rate limit lasts another {}", format_duration(wait));
+                return Err(failure(message, "run the command again then"));
+            }
+            (_, _, Some(wait)) => Step::RetryAfter(wait),
+            (502..=504, ..) if *method == Method::GET && attempt.in_all <= 2 => {
+                Step::RetryAfter(Duration::from_secs(1))
+            }
+            _ => return Ok(Step::Finish(reply)),
+        };
+        if attempt.in_all == MAX_TRIES {
+            let path = attempt.url.path();
+            let message =
+                format!("{method} {path} is still redirected or rate-limited after {MAX_TRIES} tries");
+            return Err(failure(message, "try again later"));
+        }
+        Ok(step)
+    }
+}
+
+/// Returns how long the host wants to be left alone, if the reply is a rate limit.
+fn rate_limit_wait(method: &Method, reply: &Reply) -> Option<Duration> {
+    // GitHub throttles with 403 as well as 429.
+    if !matches!(reply.status, 403 | 429) {
+        return None;
+    }
+    if let Some(wait) = reply.seconds("retry-after") {
+        return Some(wait);
+    }
+    if reply.header("x-ratelimit-remaining") == Some("0")
+        && let Some(reset) = reply.seconds("x-ratelimit-reset")
+        && let Ok(now) = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH)
+    {
+        return Some(reset.saturating_sub(now).saturating_add(Duration::from_secs(1)));
+    }
+    let is_limit = reply.status == 429 || Answer::new(method, reply).words().contains("rate limit");
+    is_limit.then_some(Duration::from_secs(60))
 }

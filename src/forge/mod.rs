@@ -1,4 +1,4 @@
-//! Repositories and pull requests on GitHub, GitLab and Gitea.
+//! This module manages repositories and pull requests on GitHub, GitLab and Gitea.
 
 mod api;
 
@@ -13,12 +13,13 @@ use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::{Host, Hosted};
 use crate::git::remote::credentials::Secret;
 
+/// A `Forge` is one repository on a git host, seen through the host's API.
 pub struct Forge {
     api: Api,
     hosted: Hosted,
 }
 
-/// A repository as its host knows it today, which after a rename is not as it is configured.
+/// A `Project` is a repository as its host knows it today, which after a rename is not as it is configured.
 #[derive(Deserialize)]
 pub struct Project {
     id: u64,
@@ -26,6 +27,7 @@ pub struct Project {
     full_name: String,
 }
 
+/// A `Proposal` says what a pull request should merge, and how it is described.
 pub struct Proposal<'a> {
     pub branch: &'a str,
     pub base: &'a str,
@@ -33,6 +35,7 @@ pub struct Proposal<'a> {
     pub body: &'a str,
 }
 
+/// A `Fate` says what this run did to a pull request.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Fate {
@@ -41,6 +44,7 @@ pub enum Fate {
     Closed,
 }
 
+/// A `PullRequest` is one that this run opened, updated or closed.
 #[derive(Serialize)]
 pub struct PullRequest {
     pub number: u64,
@@ -48,16 +52,16 @@ pub struct PullRequest {
     pub fate: Fate,
 }
 
-/// A pull or merge request, in the fields of all three hosts.
+/// A `HostedRequest` is a pull or merge request, in the fields of all three hosts.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Request {
+struct HostedRequest {
     #[serde(alias = "iid")]
     number: u64,
     #[serde(alias = "web_url")]
     html_url: String,
-    head: Branch,
-    base: Branch,
+    head: BranchRef,
+    base: BranchRef,
     source_branch: String,
     target_branch: String,
     source_project_id: Option<u64>,
@@ -65,7 +69,7 @@ struct Request {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Branch {
+struct BranchRef {
     r#ref: String,
     repo: Option<Identified>,
 }
@@ -89,7 +93,7 @@ impl Forge {
         Ok(Self { api: Api::new(hosted, token, ca, timeout)?, hosted: hosted.clone() })
     }
 
-    /// `None` too for a private one that the token cannot see.
+    /// Looks the repository up. A private one that the token cannot see counts as missing.
     pub fn project(&self) -> Result<Option<Project>> {
         let name = format!("{}/{}", self.hosted.owner, self.hosted.repository);
         let path = if self.hosted.host == Host::Gitlab {
@@ -101,16 +105,19 @@ impl Forge {
         if answer.status == 404 { Ok(None) } else { answer.read().map(Some) }
     }
 
-    /// Private and empty.
+    /// Creates the repository, private and empty.
     pub fn create_project(&self) -> Result<Project> {
         let Hosted { host, owner, repository, .. } = &self.hosted;
         let (path, body) = if *host == Host::Gitlab {
             let namespace: Identified =
                 self.api.call(Method::GET, &format!("namespaces/{}", encoded(owner)), None)?.read()?;
-            (
-                "projects".to_owned(),
-                json!({"name": repository, "path": repository, "namespace_id": namespace.id, "visibility": "private"}),
-            )
+            let body = json!({
+                "name": repository,
+                "path": repository,
+                "namespace_id": namespace.id,
+                "visibility": "private",
+            });
+            ("projects".to_owned(), body)
         } else {
             let path =
                 if self.is_personal()? { "user/repos".to_owned() } else { format!("orgs/{owner}/repos") };
@@ -118,18 +125,22 @@ impl Forge {
         };
         let answer = self.api.call(Method::POST, &path, Some(&body))?;
         // Another publisher may have been quicker.
-        match matches!(answer.status, 400 | 409 | 422 | 500).then(|| self.project()).transpose()?.flatten() {
-            Some(project) => Ok(project),
-            None => answer.read(),
+        if matches!(answer.status, 400 | 409 | 422 | 500)
+            && let Some(project) = self.project()?
+        {
+            return Ok(project);
         }
+        answer.read()
     }
 
-    /// A personal repository is made for the token's user, whoever `owner` is. So they must be one.
+    /// Returns whether to create a personal repository. The host makes one for the token's user, whoever
+    /// `owner` is, so the two must be the same.
     fn is_personal(&self) -> Result<bool> {
         if self.hosted.is_personal == Some(false) {
             return Ok(false);
         }
-        let (owner, User { login }) = (&self.hosted.owner, self.api.call(Method::GET, "user", None)?.read()?);
+        let owner = &self.hosted.owner;
+        let User { login } = self.api.call(Method::GET, "user", None)?.read()?;
         if login.eq_ignore_ascii_case(owner) || self.hosted.is_personal.is_none() {
             return Ok(login.eq_ignore_ascii_case(owner));
         }
@@ -141,7 +152,7 @@ impl Forge {
     }
 
     fn requests_path(&self, project: &Project) -> String {
-        // By number, since GitLab refuses writes to a renamed project's old path.
+        // The project is named by its number, since GitLab refuses writes to a renamed project's old path.
         if self.hosted.host == Host::Gitlab {
             format!("projects/{}/merge_requests", project.id)
         } else {
@@ -150,7 +161,7 @@ impl Forge {
     }
 
     /// The hosts' filters are missing or can be silently ignored, so each result is checked here too.
-    fn find_open(&self, project: &Project, branch: &str, base: &str) -> Result<Option<Request>> {
+    fn find_open(&self, project: &Project, branch: &str, base: &str) -> Result<Option<HostedRequest>> {
         let owner = project.full_name.split('/').next().unwrap_or_default();
         let query = match self.hosted.host {
             Host::Github => format!(
@@ -165,23 +176,30 @@ impl Forge {
             ),
             Host::Gitea => "state=open&limit=50".to_owned(),
         };
-        self.api.find(&format!("{}?{query}", self.requests_path(project)), |found: &Request| {
-            match self.hosted.host {
-                Host::Gitlab => {
-                    found.source_branch == branch
-                        && found.target_branch == base
-                        && found.source_project_id.is_none_or(|id| id == project.id)
-                }
-                _ => {
-                    found.head.r#ref == branch
-                        && found.base.r#ref == base
-                        && found.head.repo.as_ref().is_some_and(|repo| repo.id == project.id)
-                }
+        self.api.find(&format!("{}?{query}", self.requests_path(project)), |found: &HostedRequest| match self
+            .hosted
+            .host
+        {
+            Host::Gitlab => {
+                found.source_branch == branch
+                    && found.target_branch == base
+                    && found.source_project_id.is_none_or(|id| id == project.id)
+            }
+            _ => {
+                found.head.r#ref == branch
+                    && found.base.r#ref == base
+                    && found.head.repo.as_ref().is_some_and(|repo| repo.id == project.id)
             }
         })
     }
 
-    fn change(&self, project: &Project, request: Request, fields: &Value, fate: Fate) -> Result<PullRequest> {
+    fn change(
+        &self,
+        project: &Project,
+        request: HostedRequest,
+        fields: &Value,
+        fate: Fate,
+    ) -> Result<PullRequest> {
         let method = if self.hosted.host == Host::Gitlab { Method::PUT } else { Method::PATCH };
         self.api
             .call(method, &format!("{}/{}", self.requests_path(project), request.number), Some(fields))?
@@ -189,7 +207,7 @@ impl Forge {
         Ok(PullRequest { number: request.number, url: request.html_url, fate })
     }
 
-    /// Opens one, or updates the one that is open.
+    /// Opens a pull request, or updates the one that is open.
     pub fn propose(
         &self,
         project: &Project,
@@ -203,7 +221,8 @@ impl Forge {
             return self.change(project, open, &text, Fate::Updated);
         }
         let mut fields = text.clone();
-        (fields[head_key], fields[base_key]) = (json!(branch), json!(base));
+        fields[head_key] = json!(branch);
+        fields[base_key] = json!(base);
         let mut answer = self.api.call(Method::POST, &self.requests_path(project), Some(&fields))?;
         // A host may take a moment to learn of a branch that was just pushed.
         for pause in [1, 2].into_iter().map(Duration::from_secs) {
@@ -212,21 +231,21 @@ impl Forge {
                 answer = self.api.call(Method::POST, &self.requests_path(project), Some(&fields))?;
             }
         }
-        if let Some(open) = matches!(answer.status, 409 | 422)
-            .then(|| self.find_open(project, branch, base))
-            .transpose()?
-            .flatten()
+        // Another publisher may have been quicker.
+        if matches!(answer.status, 409 | 422)
+            && let Some(open) = self.find_open(project, branch, base)?
         {
             return self.change(project, open, &text, Fate::Updated);
         }
-        answer.read().map(|opened: Request| PullRequest {
+        answer.read().map(|opened: HostedRequest| PullRequest {
             number: opened.number,
             url: opened.html_url,
             fate: Fate::Opened,
         })
     }
 
-    /// For a request whose changes are no longer wanted, and would do harm if someone merged them.
+    /// Closes the open request of a branch whose changes are no longer wanted, and would do harm if someone
+    /// merged them.
     pub fn withdraw(&self, project: &Project, branch: &str, base: &str) -> Result<Option<PullRequest>> {
         let fields = if self.hosted.host == Host::Gitlab {
             json!({"state_event": "close"})

@@ -1,4 +1,4 @@
-//! The one place that talks to git.
+//! This module is the one place that talks to git.
 
 mod commit;
 mod history;
@@ -20,9 +20,10 @@ pub use snapshot::Snapshot;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::RelPath;
 
+/// A `Repository` is a git repository on this machine: the user's checkout, or a temporary one.
 pub struct Repository {
     inner: git2::Repository,
-    /// Canonical.
+    /// This path is canonical.
     work_tree: PathBuf,
 }
 
@@ -36,7 +37,7 @@ fn failed(action: &str) -> impl Fn(git2::Error) -> Diagnostic {
 }
 
 impl Repository {
-    /// The repository whose work tree holds `folder`.
+    /// Opens the repository whose work tree holds `folder`.
     pub fn around(folder: &Path) -> Result<Self> {
         let absent = || {
             Diagnostic::new(Code::Git, format!("{} is not in a git work tree", folder.display()))
@@ -52,17 +53,17 @@ impl Repository {
         Ok(Self { inner, work_tree })
     }
 
-    /// A canonical path, as a path of the repository.
+    /// Turns a canonical path into a path from the repository's root.
     pub fn relative(&self, folder: &Path) -> RelPath {
         RelPath::between(&self.work_tree, folder)
     }
 
-    /// `None` before the first commit.
+    /// Returns the commit that is checked out, or `None` before the first commit.
     pub fn head(&self) -> Option<Oid> {
         self.inner.head().ok()?.target()
     }
 
-    /// `None` for a `HEAD` that has no commit yet.
+    /// Returns the commit that `revision` names, or `None` for a `HEAD` that has no commit yet.
     pub fn resolve(&self, revision: &str) -> Result<Option<Oid>> {
         if revision == "HEAD" {
             return Ok(self.head());

@@ -1,7 +1,6 @@
-//! Makes trees and commits without a work tree or an index.
+//! This module makes trees and commits without a work tree or an index.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use git2::build::TreeUpdateBuilder;
 use git2::{FileMode, Oid, Signature};
@@ -10,8 +9,10 @@ use super::{Repository, failed};
 use crate::change::ChangeSet;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::RelPath;
+use crate::program;
 use crate::text::lossy;
 
+/// A `Person` is the author or committer of a commit.
 #[derive(Clone)]
 pub struct Person {
     pub name: String,
@@ -19,15 +20,16 @@ pub struct Person {
 }
 
 impl Person {
-    /// `Name <email>`.
+    /// Reads `Name <email>`.
     pub fn parse(text: &str) -> Option<Self> {
         let (name, email) = text.trim().strip_suffix('>')?.split_once('<')?;
-        let signature =
-            Signature::now(name.trim(), email).ok().filter(|_| !text.contains(char::is_control))?;
-        Some(Self::of(&signature))
+        if text.contains(char::is_control) {
+            return None;
+        }
+        Some(Self::of(&Signature::now(name.trim(), email).ok()?))
     }
 
-    /// For a CI job in which git knows no one.
+    /// Returns the person who commits in a CI job in which git knows no one.
     pub fn stackgen() -> Self {
         Self { name: "stackgen".to_owned(), email: "stackgen@localhost".to_owned() }
     }
@@ -44,7 +46,7 @@ impl std::fmt::Display for Person {
     }
 }
 
-/// Who makes a commit, and whether it is signed: what git's configuration and environment say.
+/// An `Authorship` says who makes a commit and whether it is signed, by git's configuration and environment.
 pub struct Authorship<'a> {
     pub author: Signature<'static>,
     pub committer: Signature<'static>,
@@ -58,7 +60,8 @@ impl Authorship<'_> {
 }
 
 impl Repository {
-    /// `author` also commits where git knows no one. Without either, `fallback` does both.
+    /// Works out who makes a commit. `author` also commits where git knows no one; without either, `fallback`
+    /// does both.
     pub fn authorship(&self, author: Option<&Person>, fallback: Option<&Person>) -> Result<Authorship<'_>> {
         let signature = |person: Option<&Person>| Signature::now(&person?.name, &person?.email).ok();
         let committer = self.inner.committer_from_env().ok().or_else(|| signature(author.or(fallback)));
@@ -71,14 +74,14 @@ impl Repository {
         Ok(Authorship { author, committer, configured: self })
     }
 
-    /// The tree of `base`, with `changes` made below `folder`.
+    /// Writes the tree of `base` with `changes` made below `folder`.
     pub fn tree_with(&self, base: Option<Oid>, folder: &RelPath, changes: &ChangeSet) -> Result<Oid> {
         let repository = &self.inner;
         let build = || {
-            let mut tree = base.map_or_else(
-                || repository.treebuilder(None)?.write(),
-                |id| Ok(repository.find_commit(id)?.tree_id()),
-            )?;
+            let mut tree = match base {
+                Some(commit) => repository.find_commit(commit)?.tree_id(),
+                None => repository.treebuilder(None)?.write()?,
+            };
             // Deletions go first, since a file may give way to a folder of its name.
             for writes in [false, true] {
                 let mut update = TreeUpdateBuilder::new();
@@ -102,7 +105,7 @@ impl Repository {
         })
     }
 
-    /// Moves no branch.
+    /// Writes a commit, signed if git is configured so, and moves no branch.
     pub fn create_commit(
         &self,
         tree: Oid,
@@ -131,7 +134,8 @@ impl Repository {
         create().map_err(failed("commit"))
     }
 
-    /// libgit2 cannot sign, and git knows every way in which the user may have set that up.
+    /// Has git make the commit: libgit2 cannot sign, and git knows every way in which the user may have set
+    /// that up.
     fn create_signed_commit(
         &self,
         tree: Oid,
@@ -143,22 +147,19 @@ impl Repository {
         git.arg("--git-dir")
             .arg(who.configured.inner.path())
             .env("GIT_OBJECT_DIRECTORY", self.inner.commondir().join("objects"));
-        git.args(["commit-tree", "-S", &tree.to_string()])
-            .args(parent.iter().flat_map(|id| ["-p".to_owned(), id.to_string()]));
+        git.args(["commit-tree", "-S", &tree.to_string()]);
+        if let Some(parent) = parent {
+            git.args(["-p", &parent.to_string()]);
+        }
         for (role, Person { name, email }) in
             [("AUTHOR", Person::of(&who.author)), ("COMMITTER", who.committer())]
         {
             git.env(format!("GIT_{role}_NAME"), name).env(format!("GIT_{role}_EMAIL"), email);
         }
-        let mut child = git
-            .current_dir(&who.configured.work_tree)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()?;
-        child.stdin.take().map_or(Ok(()), |mut input| input.write_all(message.as_bytes()))?;
-        let output = child.wait_with_output()?;
-        let id = lossy(&output.stdout).trim().parse::<Oid>().ok().filter(|_| output.status.success());
-        id.ok_or_else(|| std::io::Error::other(lossy(&output.stderr).trim().to_owned()))
+        let output = program::run(git.current_dir(&who.configured.work_tree), message.as_bytes())?;
+        match lossy(&output.stdout).trim().parse() {
+            Ok(id) if output.status.success() => Ok(id),
+            _ => Err(std::io::Error::other(lossy(&output.stderr).trim().to_owned())),
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Where a checkout's commits come from.
+//! This module finds the remote and the branch that a checkout's commits come from.
 
 use git2::Oid;
 
@@ -9,7 +9,7 @@ impl Repository {
         self.inner.config().ok()?.get_string(key).ok()
     }
 
-    /// The current branch's remote, or else `origin`.
+    /// Returns the name of the current branch's remote, or else `origin`.
     fn origin(&self) -> String {
         let tracked =
             self.current_branch().and_then(|branch| self.setting(&format!("branch.{branch}.remote")));
@@ -20,7 +20,7 @@ impl Repository {
         self.setting(&format!("remote.{}.url", self.origin()))
     }
 
-    /// As of the checkout's last fetch.
+    /// Returns the tip of a remote branch as of the checkout's last fetch.
     pub fn origin_tip(&self, branch: &str) -> Option<Oid> {
         self.inner.refname_to_id(&format!("refs/remotes/{}/{branch}", self.origin())).ok()
     }
@@ -29,13 +29,15 @@ impl Repository {
         self.inner.refname_to_id(&format!("refs/heads/{branch}")).ok()
     }
 
-    /// CI checks out a commit, and names its branch in a variable.
+    /// Returns the branch that is being worked on. CI checks out a commit, and names its branch in a
+    /// variable.
     pub fn working_branch(&self) -> Option<String> {
         let named = |variable| std::env::var(variable).ok().filter(|name| !name.is_empty());
         self.current_branch().or_else(|| ["GITHUB_REF_NAME", "CI_COMMIT_BRANCH"].into_iter().find_map(named))
     }
 
-    /// The remote's branch on which later commits would be. Where nothing names one, the usual one.
+    /// Returns the remote's branch on which later commits would be. Where nothing names one, it is the usual
+    /// one.
     pub fn source_branch(&self) -> Option<String> {
         let upstream = || {
             let merged = self.setting(&format!("branch.{}.merge", self.current_branch()?))?;

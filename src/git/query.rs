@@ -1,4 +1,4 @@
-//! Questions about commits, branches and the work tree.
+//! This module answers questions about commits, branches and the work tree.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
@@ -9,11 +9,12 @@ use crate::diagnostic::Result;
 use crate::fleet::RelPath;
 use crate::text::lossy;
 
+/// A `CommitInfo` is a copy of what a commit says about itself.
 #[derive(Clone)]
 pub struct CommitInfo {
     pub id: Oid,
     pub tree: Oid,
-    /// Also those that a shallow clone lacks.
+    /// These include the parents that a shallow clone lacks.
     pub parents: Vec<Oid>,
     pub seconds: i64,
     pub message: String,
@@ -32,9 +33,10 @@ impl Repository {
         Some(CommitInfo { id, tree: commit.tree_id(), parents, seconds: commit.time().seconds(), message })
     }
 
-    /// `tip` and those of its ancestors that are here, nearest first.
+    /// Returns `tip` and those of its ancestors that are here, nearest first.
     pub fn ancestry(&self, tip: Oid) -> impl Iterator<Item = CommitInfo> {
-        let (mut queue, mut seen) = (VecDeque::from([tip]), HashSet::new());
+        let mut queue = VecDeque::from([tip]);
+        let mut seen = HashSet::new();
         std::iter::from_fn(move || {
             let commit = std::iter::from_fn(|| queue.pop_front()).find_map(|id| self.commit_info(id))?;
             queue.extend(commit.parents.iter().filter(|parent| seen.insert(**parent)));
@@ -42,7 +44,7 @@ impl Repository {
         })
     }
 
-    /// The same commits, each before all of its parents.
+    /// Returns the same commits as `ancestry`, each before all of its parents.
     pub fn topological(&self, tip: Oid) -> Vec<CommitInfo> {
         let mut commits: HashMap<Oid, CommitInfo> =
             self.ancestry(tip).map(|commit| (commit.id, commit)).collect();
@@ -50,19 +52,22 @@ impl Repository {
         for parent in commits.values().flat_map(|commit| &commit.parents) {
             *children.entry(*parent).or_default() += 1;
         }
-        let (mut ready, mut ordered) = (vec![tip], Vec::new());
+        let mut ready = vec![tip];
+        let mut ordered = Vec::new();
         while let Some(id) = ready.pop() {
             let Some(commit) = commits.remove(&id) else { continue };
             for parent in &commit.parents {
                 let waiting = children.entry(*parent).and_modify(|waiting| *waiting -= 1).or_default();
-                ready.extend((*waiting == 0).then_some(*parent));
+                if *waiting == 0 {
+                    ready.push(*parent);
+                }
             }
             ordered.push(commit);
         }
         ordered
     }
 
-    /// True too for the commit itself.
+    /// Returns whether `commit` is `tip` or one of its ancestors.
     pub fn contains(&self, tip: Oid, commit: Oid) -> bool {
         tip == commit
             || self.commit_info(tip).is_some_and(|tip| tip.parents.contains(&commit))
@@ -74,7 +79,7 @@ impl Repository {
         Some(lossy(head.name_bytes()).strip_prefix("refs/heads/")?.to_owned())
     }
 
-    /// The one that `origin` names, or else the one that is checked out.
+    /// Returns the branch that `origin` names as its default, or else the one that is checked out.
     pub fn default_branch(&self) -> Option<String> {
         let named = |reference: &str, prefix: &str| {
             let reference = self.inner.find_reference(reference).ok()?;
@@ -83,7 +88,7 @@ impl Repository {
         named("refs/remotes/origin/HEAD", "refs/remotes/origin/").or_else(|| named("HEAD", "refs/heads/"))
     }
 
-    /// The files below `folder` that differ from `HEAD`, each with whether git tracks it.
+    /// Lists the files below `folder` that differ from `HEAD`, each with whether git tracks it.
     pub fn uncommitted(&self, folder: &RelPath) -> Result<Vec<(RelPath, bool)>> {
         let mut options = StatusOptions::new();
         options.include_untracked(true).recurse_untracked_dirs(true).exclude_submodules(true);

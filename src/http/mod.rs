@@ -1,22 +1,23 @@
-//! The HTTP client: verified TLS, a timeout, and no redirects of its own.
+//! This module is the HTTP client. It verifies TLS, has a timeout, and keeps a credential to its own origin.
+
+mod exchange;
 
 use std::time::Duration;
 
+pub use exchange::{Attempt, Call, Policy, Reply, Step, send};
 use ureq::Agent;
-use ureq::http::HeaderMap;
+use ureq::http::Method;
 use ureq::tls::{PemItem, RootCerts, TlsConfig, TlsProvider};
 use url::Url;
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::git::remote::credentials::scrub;
 
-/// With `ca`, only that is trusted. Callers follow redirects themselves, and so decide where a credential goes.
+/// Makes a client that trusts only `ca`, or else the system's certificates.
+///
+/// It follows no redirect by itself, so that `send` decides where a credential goes.
 pub fn agent(ca: Option<&[u8]>, timeout: Duration) -> Agent {
-    let roots = ca.map_or(RootCerts::PlatformVerifier, |pem| {
-        let certificates = ureq::tls::parse_pem(pem)
-            .filter_map(|item| if let Ok(PemItem::Certificate(found)) = item { Some(found) } else { None });
-        RootCerts::new_with_certs(&certificates.collect::<Vec<_>>())
-    });
+    let roots = ca.map_or(RootCerts::PlatformVerifier, certificates_in);
     Agent::config_builder()
         .tls_config(TlsConfig::builder().provider(TlsProvider::NativeTls).root_certs(roots).build())
         .user_agent(concat!("stackgen/", env!("CARGO_PKG_VERSION")))
@@ -27,26 +28,44 @@ pub fn agent(ca: Option<&[u8]>, timeout: Duration) -> Agent {
         .into()
 }
 
-pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get(name)?.to_str().ok()
+fn certificates_in(pem: &[u8]) -> RootCerts {
+    let mut certificates = Vec::new();
+    for item in ureq::tls::parse_pem(pem) {
+        if let Ok(PemItem::Certificate(certificate)) = item {
+            certificates.push(certificate);
+        }
+    }
+    RootCerts::new_with_certs(&certificates)
 }
 
-/// The `rel="next"` of a `Link` header.
-pub fn next_page(headers: &HeaderMap, current: &Url) -> Option<Url> {
-    let link = header(headers, "link")?
-        .split('<')
-        .find(|link| link.contains("rel=\"next\"") || link.contains("rel=next"))?;
-    current.join(link.split_once('>')?.0).ok()
+/// Returns whether the server of an `https` URL speaks TLS, even with a certificate that is not trusted.
+pub fn speaks_tls(agent: &Agent, url: &Url) -> bool {
+    let outcome = agent.get(url.as_str()).call().map(|response| response.status().as_u16());
+    exchange::log_request(&Method::GET, url, outcome.as_ref().copied());
+    match outcome {
+        Ok(_) => true,
+        Err(error) => is_untrusted(&error),
+    }
 }
 
+/// Returns a URL as messages and the log show it: without its login, and without its query, which in a
+/// signed URL is a credential.
+pub fn shown(url: &Url) -> String {
+    format!("{}{}", url.origin().ascii_serialization(), url.path())
+}
+
+/// Returns whether a request failed over the server's certificate. The TLS libraries say so only in words.
+pub fn is_untrusted(error: &ureq::Error) -> bool {
+    error.to_string().to_lowercase().contains("certificate")
+}
+
+/// Explains a request that got no reply. `ca_remedy` says how to have a private CA trusted.
 pub fn failure(url: &Url, error: &ureq::Error, ca_remedy: &str) -> Diagnostic {
-    let (origin, text) = (url.origin().ascii_serialization(), scrub(&error.to_string()));
-    if text.to_lowercase().contains("certificate") {
-        return Diagnostic::new(
-            Code::Certificate,
-            format!("the TLS certificate of {origin} is not trusted: {text}"),
-        )
-        .help(ca_remedy);
+    let origin = url.origin().ascii_serialization();
+    let text = scrub(&error.to_string());
+    if is_untrusted(error) {
+        let message = format!("the TLS certificate of {origin} is not trusted: {text}");
+        return Diagnostic::new(Code::Certificate, message).help(ca_remedy);
     }
     Diagnostic::new(Code::Unreachable, format!("{origin} does not answer: {text}"))
         .help("check the URL and the network, or raise --timeout")

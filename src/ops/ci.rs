@@ -1,4 +1,4 @@
-//! `stackgen init --ci`.
+//! This module makes the workflow that `stackgen init --ci` writes.
 
 use serde::Serialize;
 
@@ -9,6 +9,7 @@ use crate::git::remote::Address;
 use crate::report::templates;
 use crate::worktree::WorkTree;
 
+/// `Ci` names a CI system for which there is a workflow.
 #[derive(Clone, Copy)]
 pub enum Ci {
     Github,
@@ -23,7 +24,7 @@ struct Workflow {
     uses_ssh: bool,
 }
 
-/// The file's path from the repository's root, and its text.
+/// Returns the workflow's path from the repository's root, and its text.
 pub fn workflow(ci: Ci, tree: &WorkTree, repository_url: Option<String>) -> Result<(RelPath, String)> {
     let address =
         repository_url.and_then(|url| Address::parse(&Spanned::new(url, Span::GENERATED), tree.root()).ok());

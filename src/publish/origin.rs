@@ -1,17 +1,18 @@
-//! The repository that the fleet's sources come from, and which credentials may go to it.
+//! This module finds the repository that the fleet's sources come from, and decides which credentials may go
+//! to it.
 
 use std::time::Duration;
 
 use super::target::{Access, PublishTarget, certificate_authority};
 use crate::diagnostic::{Code, Diagnostic, Result, Span, Spanned};
-use crate::fleet::{Files, Fleet, Gitops, Hosted, Provider, Transport};
+use crate::fleet::{Files, Fleet, GitUrl, Gitops, Hosted, Provider, Transport};
 use crate::git::Repository;
-use crate::git::remote::{Address, Connection, Remote};
+use crate::git::remote::{Address, Remote, RemoteOptions};
 use crate::worktree::WorkTree;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
-/// The checkout's remote.
+/// An `Origin` is the remote of the user's checkout.
 pub struct Origin<'a> {
     url: Spanned<String>,
     address: Address,
@@ -23,13 +24,7 @@ impl<'a> Origin<'a> {
     pub fn of(tree: &'a WorkTree, repository: &'a Repository) -> Result<Option<Self>> {
         let Some(written) = repository.origin_url() else { return Ok(None) };
         // CI systems put their token in the remote's URL. It must not reach a message.
-        let mut url = Spanned::new(written, Span::GENERATED);
-        if let Some(mut parsed) =
-            url::Url::parse(&url).ok().filter(|parsed| parsed.scheme().starts_with("http"))
-        {
-            let _ = (parsed.set_username(""), parsed.set_password(None));
-            url.value = parsed.into();
-        }
+        let mut url = Spanned::new(GitUrl::without_http_login(&written), Span::GENERATED);
         // A remote's relative path starts at the repository's root, and not at the fleet's.
         let address = Address::parse(&url, tree.repository())?;
         if let Address::Other(resolved) = &address {
@@ -38,13 +33,15 @@ impl<'a> Origin<'a> {
         Ok(Some(Self { url, address, tree, repository }))
     }
 
+    /// Returns whether `provider` names this very repository.
     pub fn is(&self, provider: &Provider) -> Result<bool> {
         let is_named = |hosted: &Hosted| self.on_host(hosted) == Some((&hosted.owner, &hosted.repository));
         Ok(self.address.is_same_repository(&Address::parse(&provider.url, self.tree.root())?)
             || provider.hosted.as_ref().is_some_and(is_named))
     }
 
-    /// Its owner and name there. A host's sub-path is part of its HTTP URLs, but not of those for SSH.
+    /// Returns this repository's owner and name, if it is on the host of `hosted`. A host's sub-path is part
+    /// of its HTTP URLs, but not of those for SSH.
     fn on_host(&self, hosted: &Hosted) -> Option<(&str, &str)> {
         const ANY: &str = "repository";
         let any = Spanned::new(format!("{}/{ANY}", hosted.base_url), Span::GENERATED);
@@ -57,7 +54,8 @@ impl<'a> Origin<'a> {
         self.address.identity().1.strip_prefix(sub_path)?.rsplit_once('/')
     }
 
-    /// As `gitops` says, if that is for the same server. The environment's credentials go to no other.
+    /// Returns a provider that reaches the origin the way `gitops` says, if both are on one server. The
+    /// environment's credentials go to no other.
     fn like(&self, configured: &Provider) -> Result<Option<Provider>> {
         if self.is(configured)? {
             return Ok(Some(configured.clone()));
@@ -79,16 +77,18 @@ impl<'a> Origin<'a> {
         })
     }
 
-    /// The user's git brings its own credentials.
+    /// Returns a provider that uses the user's git, which brings its own credentials.
     fn through_git(&self) -> Provider {
         Provider { url: self.url.clone(), transport: Transport::System, ..Provider::default() }
     }
 
-    /// For reading. The target's credential may be good for the target alone, so git is tried next.
+    /// Connects for reading. The target's credential may be good for the target alone, so the user's git is
+    /// tried next.
     pub fn connect(&self, fleet: &Fleet<'_>, target: &PublishTarget) -> Result<Remote> {
         let prepare = |provider: &Provider, ca: Option<&[u8]>| {
-            let (folder, source) = (self.tree.root(), Some(self.repository));
-            Remote::prepare(&Connection { provider, folder, source, ca, timeout: target.timeout })
+            let folder = self.tree.root();
+            let source = Some(self.repository);
+            Remote::prepare(&RemoteOptions { provider, folder, source, ca, timeout: target.timeout })
         };
         let Some(provider) = self.like(&target.provider)? else { return prepare(&self.through_git(), None) };
         let ca = certificate_authority(fleet)?;
@@ -98,7 +98,7 @@ impl<'a> Origin<'a> {
     }
 }
 
-/// Where a change to the fleet's sources is proposed.
+/// Opens the branch to which a change to the fleet's sources is proposed.
 pub fn source_target(fleet: &Fleet<'_>, tree: &WorkTree, repository: &Repository) -> Result<PublishTarget> {
     let gitops = fleet.settings.gitops.as_ref();
     let configured = gitops.map(Gitops::provider).transpose()?;
@@ -130,7 +130,8 @@ pub fn source_target(fleet: &Fleet<'_>, tree: &WorkTree, repository: &Repository
     )
 }
 
-/// Output that started the sources' own branch would share no history with them, and block their first push.
+/// Refuses to start the sources' own branch with output, which would share no history with them and block
+/// their first push.
 pub fn check_sources_are_pushed(
     tree: &WorkTree,
     repository: &Repository,

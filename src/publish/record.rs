@@ -1,4 +1,4 @@
-//! The trailers of a published commit, and what they tell a later publisher.
+//! This module writes the trailers of a published commit, and reads what they tell a later publisher.
 
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
@@ -14,17 +14,18 @@ const DIRTY: &str = "Source-Dirty";
 const FLEET: &str = "Stackgen-Fleet";
 const CLUSTERS: &str = "Stackgen-Clusters";
 
+/// `Trailers` record which fleet, source commit and clusters a published commit came from.
 pub struct Trailers {
     pub fleet: String,
     pub source: Option<Oid>,
-    /// The source commit's time, in seconds since 1970. It orders commits that a clone does not have.
+    /// This is the source commit's time, in seconds since 1970. It orders commits that a clone does not have.
     pub seconds: i64,
     pub is_dirty: bool,
-    /// Those that were rendered. `None` for the whole fleet.
+    /// These are the clusters that were rendered, or `None` if the whole fleet was.
     pub clusters: Option<Vec<Text>>,
 }
 
-/// A record, and those of the clusters asked about that no later one covers.
+/// A `Publication` is one commit's trailers, with the clusters for which that commit is the latest.
 pub struct Publication {
     pub record: Trailers,
     pub clusters: BTreeSet<Text>,
@@ -33,14 +34,17 @@ pub struct Publication {
 impl Trailers {
     pub fn trailers(&self) -> Vec<String> {
         let mut lines = Vec::new();
-        lines.extend(
-            self.source
-                .iter()
-                .flat_map(|id| [format!("{COMMIT}: {id}"), format!("{TIME}: {}", self.seconds)]),
-        );
-        lines.extend(self.is_dirty.then(|| format!("{DIRTY}: true")));
+        if let Some(id) = self.source {
+            lines.push(format!("{COMMIT}: {id}"));
+            lines.push(format!("{TIME}: {}", self.seconds));
+        }
+        if self.is_dirty {
+            lines.push(format!("{DIRTY}: true"));
+        }
         lines.push(format!("{FLEET}: {}", self.fleet));
-        lines.extend(self.clusters.as_ref().map(|names| format!("{CLUSTERS}: {}", names.join(" "))));
+        if let Some(names) = &self.clusters {
+            lines.push(format!("{CLUSTERS}: {}", names.join(" ")));
+        }
         lines
     }
 
@@ -58,10 +62,10 @@ impl Trailers {
         })
     }
 
-    /// The last publication of each of `clusters`, latest first, and whether the fetched history
-    /// was enough to tell. After a merge a cluster can have one on each side.
+    /// Returns the last publication of each of `clusters`, latest first, and whether the fetched history was
+    /// enough to tell. After a merge a cluster can have one on each side.
     pub fn latest(store: &Repository, tip: Oid, fleet: &str, clusters: &[Text]) -> (Vec<Publication>, bool) {
-        // For each commit, the clusters that none of its descendants has published.
+        // This maps each commit to the clusters that none of its descendants has published.
         let mut open = HashMap::from([(tip, Rc::new(BTreeSet::from_iter(clusters.iter().cloned())))]);
         let mut found = Vec::new();
         for commit in store.topological(tip) {
@@ -72,7 +76,9 @@ impl Trailers {
                     Some(covered) => covered.iter().filter_map(|cluster| wanted.take(cluster)).collect(),
                     None => std::mem::take(wanted),
                 };
-                found.extend((!clusters.is_empty()).then_some(Publication { record, clusters }));
+                if !clusters.is_empty() {
+                    found.push(Publication { record, clusters });
+                }
             }
             for parent in commit.parents {
                 open.entry(parent)
@@ -83,7 +89,8 @@ impl Trailers {
         (found, open.values().all(|wanted| wanted.is_empty()))
     }
 
-    /// Git's ancestry decides where this clone has it, and the commits' times where it does not.
+    /// Returns whether this was published from a later commit than `own`. Git's ancestry decides where this
+    /// clone has it, and the commits' times where it does not.
     pub fn is_newer_than(&self, own: &CommitInfo, repository: &Repository) -> bool {
         match self.source {
             None => false,

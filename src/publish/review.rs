@@ -1,4 +1,5 @@
-//! The branch of a pull request. Each run rewrites it, so it may hold nothing but stackgen's proposal.
+//! This module keeps the branch of a pull request. Each run rewrites it, so it may hold nothing but
+//! stackgen's proposal.
 
 use git2::Oid;
 use serde::Serialize;
@@ -14,7 +15,7 @@ use crate::text::hex;
 const PREFIX: &str = "stackgen/";
 const MAX_READABLE: usize = 70;
 
-/// What became of a review branch. On a host without an API there is no request.
+/// A `Review` says what became of a review branch. On a host without an API there is no request.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Review {
@@ -24,7 +25,7 @@ pub struct Review {
     pub deleted: bool,
 }
 
-/// A branch that may be replaced.
+/// A `ReviewBranch` is a branch that has been found safe to replace.
 pub struct ReviewBranch<'a> {
     target: &'a PublishTarget,
     name: &'a str,
@@ -32,13 +33,14 @@ pub struct ReviewBranch<'a> {
     is_merged: bool,
 }
 
-/// Marks a commit as made for this branch. Amending it changes the tree, and so voids the mark.
+/// Returns the trailer that marks a commit as made for this branch. Amending the commit changes its tree, and
+/// so voids the mark.
 pub fn trailer(branch: &str, tree: Oid) -> String {
     format!("Stackgen-Proposal: {branch} {tree}")
 }
 
 impl<'a> ReviewBranch<'a> {
-    /// `base` is the target branch's tip. It changes nothing.
+    /// Checks that the branch `name` may be replaced, and changes nothing. `base` is the target branch's tip.
     pub fn open(target: &'a PublishTarget, base: Option<Oid>, name: &'a str) -> Result<Self> {
         let unfit = |problem: &str| {
             Diagnostic::new(Code::Preflight, problem).help(
@@ -66,11 +68,10 @@ impl<'a> ReviewBranch<'a> {
                 "the branch {name} holds commits other than stackgen's proposal for {}, and --pr would replace it",
                 target.branch
             );
-            let help = match name.starts_with(PREFIX) {
-                true => {
-                    "merge its pull request, or move what should stay into the sources and delete the branch"
-                }
-                false => "name a branch that does not exist yet in --pr-branch",
+            let help = if name.starts_with(PREFIX) {
+                "merge its pull request, or move what should stay into the sources and delete the branch"
+            } else {
+                "name a branch that does not exist yet in --pr-branch"
             };
             return Err(Diagnostic::new(Code::Preflight, message).help(help));
         }
@@ -78,19 +79,23 @@ impl<'a> ReviewBranch<'a> {
         Ok(Self { target, name, tip: Some(tip), is_merged })
     }
 
-    /// The commit that awaits its merge.
+    /// Returns the commit that awaits its merge.
     pub fn pending(&self) -> Option<&CommitInfo> {
-        self.tip.as_ref().filter(|_| !self.is_merged)
+        if self.is_merged { None } else { self.tip.as_ref() }
     }
 
     /// Rewrites the branch to `commit`, unless it holds the same change already. Returns its tip.
     pub fn push(&self, commit: Oid) -> Result<Oid> {
-        let (remote, old) = (&self.target.remote, self.tip.as_ref());
-        let new = remote.store.commit_info(commit);
-        match old.zip(new).filter(|(old, new)| (old.tree, &old.parents) == (new.tree, &new.parents)) {
-            Some((old, _)) => Ok(old.id),
-            None => remote.push(commit, self.name, old.map(|old| old.id)).map(|()| commit),
+        let remote = &self.target.remote;
+        if let Some(old) = &self.tip
+            && let Some(new) = remote.store.commit_info(commit)
+            && old.tree == new.tree
+            && old.parents == new.parents
+        {
+            return Ok(old.id);
         }
+        remote.push(commit, self.name, self.tip.as_ref().map(|old| old.id))?;
+        Ok(commit)
     }
 
     /// Opens the branch's request, or updates it.
@@ -100,7 +105,8 @@ impl<'a> ReviewBranch<'a> {
         Ok(self.review(request.transpose()?))
     }
 
-    /// For a change that is no longer wanted. Where no request can be closed, the branch goes, so that no one merges it.
+    /// Withdraws a change that is no longer wanted. Where no request can be closed, the branch is deleted, so
+    /// that no one merges it.
     pub fn withdraw(&self) -> Result<Option<Review>> {
         let Some(pending) = self.pending() else { return Ok(None) };
         let Some((forge, project)) = self.target.hosted() else {
@@ -120,8 +126,10 @@ impl<'a> ReviewBranch<'a> {
     }
 }
 
-/// `stackgen/` and the words, in the characters that any branch name may have. Where the words cannot
-/// be read back from that, a digest of them follows, so that no two topics share a branch.
+/// Joins `stackgen/` and the words, in the characters that any branch name may have.
+///
+/// Where the words cannot be read back from that, a digest of them follows, so that no two topics share a
+/// branch.
 pub fn branch_name(words: &[String]) -> String {
     let is_kept = |c: char| c.is_ascii_alphanumeric() || c == '.';
     let parts = words

@@ -1,38 +1,36 @@
-//! Repository URLs, and their mirrors.
+//! This module checks the URLs of chart repositories, and replaces them by their mirrors.
 
 use crate::diagnostic::{Code, Diagnostic, Result, Spanned};
-use crate::fleet::reject_credentials;
+use crate::fleet::{GitUrl, reject_credentials};
 use crate::yaml::{Node, Text};
 
 const OCI: &str = "oci://";
 
+/// A `UrlKind` tells a Helm repository from an OCI registry.
 #[derive(Clone, Copy)]
 pub enum UrlKind {
     Http,
     Oci,
 }
 
-/// `git@host:owner/repo`, as host and path.
-pub fn scp_like(url: &str) -> Option<(&str, &str)> {
-    url.split_once(':').filter(|(host, _)| host.contains('@') && !host.contains('/') && !url.contains("://"))
-}
-
-/// A git URL in a form that Flux takes, if there is one.
+/// Returns a git URL in a form that Flux takes, if there is one.
 pub fn for_flux(url: &str) -> Option<String> {
-    match scp_like(url) {
-        Some((host, path)) => Some(format!("ssh://{host}/{}", path.trim_start_matches('/'))),
-        None => ["http://", "https://", "ssh://"]
-            .iter()
-            .any(|scheme| url.starts_with(scheme))
-            .then(|| url.to_owned()),
+    match GitUrl::parse(url) {
+        GitUrl::ScpLike { user: Some(user), host, path } => {
+            Some(format!("ssh://{user}@{host}/{}", path.trim_start_matches('/')))
+        }
+        GitUrl::Standard { scheme: "http" | "https" | "ssh", .. } => Some(url.to_owned()),
+        _ => None,
     }
 }
 
+/// Returns whether `url` can only be that of a git repository, and not of a Helm repository or a registry.
 pub fn is_surely_git(url: &str) -> bool {
-    url.ends_with(".git") || url.starts_with("ssh://") || url.starts_with("git://") || scp_like(url).is_some()
+    let parsed = GitUrl::parse(url);
+    url.ends_with(".git") || matches!(parsed.scheme(), Some("ssh" | "git")) || parsed.is_scp_like_with_user()
 }
 
-/// An HTTP repository's URL, or an OCI registry's `host/path`.
+/// Returns an HTTP repository's URL, or an OCI registry's `host/path`, after mirrors.
 pub fn chart_repository(written: &Spanned<Text>, mirrors: &Node) -> Result<(UrlKind, Spanned<Text>)> {
     let url = mirrored(written, mirrors)?;
     if is_surely_git(&url) {
@@ -55,10 +53,13 @@ pub fn chart_repository(written: &Spanned<Text>, mirrors: &Node) -> Result<(UrlK
     }
 }
 
+/// Returns a git repository's URL, after mirrors.
 pub fn git_repository(written: &Spanned<Text>, mirrors: &Node) -> Result<Spanned<Text>> {
     let url = mirrored(written, mirrors)?;
-    let scheme = url.split_once("://").map(|(scheme, _)| scheme);
-    if matches!(scheme, Some("http" | "https" | "ssh" | "git" | "file")) || scp_like(&url).is_some() {
+    let parsed = GitUrl::parse(&url);
+    if matches!(parsed.scheme(), Some("http" | "https" | "ssh" | "git" | "file"))
+        || parsed.is_scp_like_with_user()
+    {
         return Ok(url);
     }
     Err(invalid(
@@ -73,25 +74,28 @@ fn invalid(url: &Spanned<Text>, help: &str) -> Diagnostic {
         .help(help)
 }
 
-/// Argo CD writes a registry as a bare `host/path`.
+/// Adds `oci://` to a bare `host/path`, which is how Argo CD writes a registry.
 pub(super) fn with_scheme(url: &str) -> Text {
     let host = url.split('/').next().unwrap_or(url);
     let is_host =
         host.starts_with(char::is_alphanumeric) && (host.contains(['.', ':']) || host == "localhost");
-    if is_host && !url.contains("://") && scp_like(url).is_none() {
+    let parsed = GitUrl::parse(url);
+    if is_host && parsed.scheme().is_none() && !parsed.is_scp_like_with_user() {
         format!("{OCI}{url}").into()
     } else {
         url.into()
     }
 }
 
-/// What follows `prefix` in `url`. Whole path segments only: example.com is no start of example.com.au.
+/// Returns what follows `prefix` in `url`. Only whole path segments match, so example.com is no start of
+/// example.com.au.
 pub fn below<'a>(url: &'a str, prefix: &str) -> Option<&'a str> {
     let prefix = with_scheme(prefix.trim_end_matches('/'));
     url.strip_prefix(prefix.as_str())
         .filter(|rest| rest.is_empty() || rest.starts_with('/') || prefix.ends_with(':'))
 }
 
+/// Applies the mirror with the longest matching prefix, and checks the result.
 fn mirrored(written: &Spanned<Text>, mirrors: &Node) -> Result<Spanned<Text>> {
     let mut url = Spanned::new(with_scheme(written), written.span);
     let matches = mirrors.entries().iter().filter_map(|mirror| {
@@ -105,9 +109,10 @@ fn mirrored(written: &Spanned<Text>, mirrors: &Node) -> Result<Spanned<Text>> {
         url = Spanned::new(format!("{replacement}{separator}{rest}").into(), mirror.span);
     }
     reject_credentials(&url, url.span)?;
-    let has_host = url
-        .split_once("://")
-        .is_none_or(|(scheme, rest)| !rest.is_empty() && (scheme == "file" || !rest.starts_with('/')));
+    let has_host = match GitUrl::parse(&url) {
+        GitUrl::Standard { scheme, rest } => !rest.is_empty() && (scheme == "file" || !rest.starts_with('/')),
+        _ => true,
+    };
     if !has_host || url.contains(|c: char| c.is_whitespace() || c.is_control()) {
         return Err(invalid(&url, "write it with a host, and without spaces"));
     }

@@ -10,7 +10,19 @@ const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/commands.md");
 const INTRODUCTION: &str = "# Commands
 
 This page is generated from `--help`. Data goes to stdout and messages to stderr. Exit 0 is success, 1 a problem found or a refusal,
-and 2 wrong usage. Every command takes `-C DIR`. Colour and progress appear only on a terminal, and `NO_COLOR` is honoured.
+and 2 wrong usage. Every command takes `-C DIR` and `-v`. Colour and progress appear only on a terminal, and `NO_COLOR` is honoured.
+
+## The log
+
+`-v` or `--verbose` logs to stderr each file that is read, each program that is run, each HTTP request with its status and retries,
+and each fetch and push. `-vv` adds detail. The log takes the place of the progress line, and stdout stays the same. Its wording
+may change in any release.
+
+`STACKGEN_LOG` holds a level (`off`, `error`, `warn`, `info`, `debug` or `trace`), or a list of `target=level` such as
+`http=debug,git=debug`. A target is the name before the colon in a line of the log, or its start, as `git` is of `git::remote`.
+`-v` stands for `debug` and `-vv` for `trace`, on every target that the list does not name. Any other value is wrong usage.
+
+Credentials are masked. Headers, bodies and queries of requests, and the input and output of programs, are never logged.
 ";
 
 /// Every command with its help, each before its subcommands.
@@ -52,7 +64,9 @@ fn the_documented_commands_have_not_drifted() {
     let sections = commands(&Fleet::empty(), "").into_iter().map(|(words, help)| {
         let is_common = |line: &&str| {
             !words.is_empty()
-                && ["-C <DIR> ", "-h, --help "].iter().any(|flag| line.trim_start().starts_with(flag))
+                && ["-C <DIR> ", "-v, --verbose", "-h, --help "]
+                    .iter()
+                    .any(|flag| line.trim_start().starts_with(flag))
         };
         let lines: Vec<&str> = help.lines().filter(|line| !is_common(line)).map(str::trim_end).collect();
         format!(

@@ -9,6 +9,7 @@ mod help;
 mod hubs;
 mod import;
 mod line_ends;
+mod logging;
 mod manual;
 mod promote;
 mod publish;

@@ -1,12 +1,13 @@
-//! What a repository's URL says about how to reach it.
+//! This module works out from a repository's URL how to reach it, and whether two URLs are for one server.
 
 use std::path::Path;
 
 use url::Url;
 
 use crate::diagnostic::{Code, Diagnostic, Result, Spanned};
-use crate::fleet::RelPath;
+use crate::fleet::{GitUrl, RelPath};
 
+/// An `Address` is a repository's URL that has been checked, sorted by the protocol that reaches it.
 #[derive(Clone, Debug)]
 pub enum Address {
     Ssh {
@@ -16,60 +17,57 @@ pub enum Address {
         path: String,
     },
     Http(Url),
-    /// A path, `file://`, `git://` or a remote helper's URL, as git is to get it.
+    /// This is a path, a `file://` or `git://` URL, or a remote helper's URL, as git is to get it.
     Other(String),
 }
 
 impl Address {
-    /// A relative path starts at `folder`.
+    /// Checks a URL. A relative path starts at `folder`.
     pub fn parse(written: &Spanned<String>, folder: &Path) -> Result<Self> {
         let invalid = |why: String| {
             Diagnostic::new(Code::Preflight, format!("`{written}` is not a repository's URL: {why}"))
                 .at(written.span)
                 .help("write https://host/owner/repo.git, ssh://git@host:port/owner/repo.git or git@host:owner/repo.git")
         };
-        let Some((scheme, _)) = written.split_once("://") else {
-            // As for git, a colon before any slash makes it SSH, unless it follows a drive letter.
-            let Some((login, path)) = written
-                .split_once(':')
-                .filter(|(login, path)| !login.contains('/') && login.len() > 1 && !path.starts_with(':'))
-            else {
-                return Ok(Self::Other(if written.contains("::") {
-                    written.value.clone()
-                } else {
-                    for_git(&folder.join(&written.value))
-                }));
-            };
-            let (user, host) =
-                login.rsplit_once('@').map_or((None, login), |(user, host)| (Some(user.to_owned()), host));
-            if path.is_empty()
-                || !host.starts_with(char::is_alphanumeric)
-                || matches!(host, "http" | "https" | "ssh")
-            {
-                return Err(invalid("it lacks a host or a path".to_owned()));
-            }
-            return Ok(Self::Ssh { user, host: host.to_lowercase(), port: 22, path: path.to_owned() });
+        let incomplete = || invalid("it lacks a host or a path".to_owned());
+        let standard = || {
+            let url = Url::parse(written).map_err(|error| invalid(error.to_string()))?;
+            let has_host = url.host_str().is_some_and(|host| !host.starts_with('-'));
+            if has_host && url.path().len() > 1 { Ok(url) } else { Err(incomplete()) }
         };
-        if !matches!(scheme, "http" | "https" | "ssh" | "git+ssh" | "ssh+git") {
-            return Ok(Self::Other(written.value.clone()));
+        match GitUrl::parse(written) {
+            url if url.is_http() => Ok(Self::Http(standard()?)),
+            GitUrl::Standard { scheme: "ssh" | "git+ssh" | "ssh+git", .. } => {
+                let url = standard()?;
+                Ok(Self::Ssh {
+                    user: Some(url.username().to_owned()).filter(|user| !user.is_empty()),
+                    host: url.host_str().unwrap_or("").trim_matches(['[', ']']).to_lowercase(),
+                    port: url.port().unwrap_or(22),
+                    path: url.path().to_owned(),
+                })
+            }
+            // Brackets can hold an IPv6 address or a port, so such a URL is left to git.
+            GitUrl::ScpLike { user, host, path }
+                if !(host.starts_with('[') && host.ends_with(']')) && !path.starts_with(':') =>
+            {
+                let is_host =
+                    host.starts_with(char::is_alphanumeric) && !matches!(host, "http" | "https" | "ssh");
+                if path.is_empty() || !is_host {
+                    return Err(incomplete());
+                }
+                Ok(Self::Ssh {
+                    user: user.map(str::to_owned),
+                    host: host.to_lowercase(),
+                    port: 22,
+                    path: path.to_owned(),
+                })
+            }
+            GitUrl::Path => Ok(Self::Other(for_git(&folder.join(&written.value)))),
+            _ => Ok(Self::Other(written.value.clone())),
         }
-        let url = Url::parse(written).map_err(|error| invalid(error.to_string()))?;
-        let host = url
-            .host_str()
-            .filter(|host| !host.starts_with('-') && url.path().len() > 1)
-            .ok_or_else(|| invalid("it lacks a host or a path".to_owned()))?;
-        if scheme.starts_with("http") {
-            return Ok(Self::Http(url));
-        }
-        Ok(Self::Ssh {
-            user: Some(url.username().to_owned()).filter(|user| !user.is_empty()),
-            host: host.trim_matches(['[', ']']).to_lowercase(),
-            port: url.port().unwrap_or(22),
-            path: url.path().to_owned(),
-        })
     }
 
-    /// The host and the repository's path on it, which are the same over SSH and HTTPS.
+    /// Returns the host and the repository's path on it, which are the same over SSH and HTTPS.
     pub fn identity(&self) -> (&str, &str) {
         let (host, path) = match self {
             Self::Ssh { host, path, .. } => (host.as_str(), path.as_str()),
@@ -79,7 +77,7 @@ impl Address {
         (host, path.trim_matches('/').trim_end_matches(".git").trim_end_matches('/'))
     }
 
-    /// Whether a credential that is meant for one may go to the other.
+    /// Returns whether a credential that is meant for one address may go to the other.
     pub fn is_on_server_of(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Http(one), Self::Http(other)) => one.origin() == other.origin(),
@@ -91,7 +89,8 @@ impl Address {
         }
     }
 
-    /// The same server, or one host's SSH and HTTP, whose ports cannot be compared.
+    /// Returns whether both are on one server, or are one host's SSH and HTTP, whose ports cannot be
+    /// compared.
     pub fn is_on_host_of(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Http(_), Self::Ssh { .. }) | (Self::Ssh { .. }, Self::Http(_)) => {
@@ -107,7 +106,7 @@ impl Address {
     }
 }
 
-/// Plain HTTP will do for a secret only where it never leaves the machine.
+/// Returns whether a secret may be sent to `url`. Plain HTTP will do only where it never leaves the machine.
 pub fn keeps_secrets(url: &Url) -> bool {
     url.scheme() == "https"
         || match url.host() {
@@ -119,9 +118,10 @@ pub fn keeps_secrets(url: &Url) -> bool {
 
 /// On Windows a canonical path starts with `\\?\`, which git does not take for a repository's.
 fn for_git(path: &Path) -> String {
-    let path = path.to_string_lossy();
-    match path.strip_prefix(r"\\?\") {
-        Some(rest) => rest.strip_prefix(r"UNC\").map_or(rest.to_owned(), |share| format!(r"\\{share}")),
+    let path = dunce::simplified(path).to_string_lossy();
+    // dunce leaves the path of a network share as it is.
+    match path.strip_prefix(r"\\?\UNC\") {
+        Some(share) => format!(r"\\{share}"),
         None => path.into(),
     }
 }
@@ -132,6 +132,7 @@ mod tests {
 
     #[test]
     fn git_gets_a_windows_path_in_its_ordinary_form() {
+        #[cfg(windows)]
         assert_eq!(for_git(Path::new(r"\\?\C:\out.git")), r"C:\out.git");
         assert_eq!(for_git(Path::new(r"\\?\UNC\host\share\out.git")), r"\\host\share\out.git");
         assert_eq!(for_git(Path::new("/srv/out.git")), "/srv/out.git");

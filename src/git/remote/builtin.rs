@@ -1,4 +1,4 @@
-//! Fetches and pushes with libgit2.
+//! This transport fetches and pushes with libgit2.
 
 use std::cell::{Cell, RefCell};
 use std::ffi::CString;
@@ -11,29 +11,32 @@ use git2::{
 };
 
 use super::credentials::{Credentials, SshKey};
-use super::{Address, GitTransport, Heads, Purpose, rejected, unreachable};
+use super::error::{connection_failed, push_rejected};
+use super::{Address, GitTransport, Heads, Purpose, RemoteError};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::progress::Task;
 use crate::text::lossy;
 
+/// `Builtin` reaches one repository through libgit2, with credentials from the environment.
 pub struct Builtin {
     url: String,
     address: Address,
     credentials: Credentials,
-    /// Holds `.ssh/known_hosts`.
+    /// libgit2 takes this folder for the user's home. It holds `.ssh/known_hosts`.
     home: CString,
 }
 
-/// What happens in one connection's callbacks. libgit2 overwrites the text of their errors.
+/// A `CallbackLog` keeps what happens in one connection's callbacks, since libgit2 overwrites the text of
+/// their errors.
 #[derive(Default)]
-struct Session {
+struct CallbackLog {
     has_offered: Cell<bool>,
-    refusal: RefCell<Option<Diagnostic>>,
+    refusal: RefCell<Option<RemoteError>>,
     server_says: RefCell<String>,
 }
 
-impl Session {
-    fn refuse(&self, refusal: Diagnostic) -> git2::Error {
+impl CallbackLog {
+    fn refuse(&self, refusal: RemoteError) -> git2::Error {
         self.refusal.replace(Some(refusal));
         git2::Error::from_str("refused")
     }
@@ -45,7 +48,7 @@ fn proxy() -> git2::ProxyOptions<'static> {
     proxy
 }
 
-/// Null restores the user's own.
+/// Sets the folder that libgit2 takes for the user's home. A null pointer restores the real one.
 fn set_home(folder: *const std::ffi::c_char) {
     // SAFETY: libgit2 copies the string, and no other thread uses libgit2 while a connection is made.
     unsafe { libgit2_sys::git_libgit2_opts(libgit2_sys::GIT_OPT_SET_HOMEDIR as std::ffi::c_int, folder) };
@@ -68,13 +71,14 @@ impl Builtin {
                 .and_then(|()| ca_file.map_or(Ok(()), |file| git2::opts::set_ssl_cert_file(file)))
         };
         configured.map_err(|error| {
-            Diagnostic::new(Code::Preflight, format!("cannot use the CA file: {}", error.message())).help(
-                match cfg!(any(windows, target_os = "macos")) {
-                    // There libgit2 uses the system's TLS, which takes no file.
-                    true => "add the CA to the system's and name no file, or set `transport: system`",
-                    false => "give certificates in PEM format, or add the CA to the system's",
-                },
-            )
+            let help = if cfg!(any(windows, target_os = "macos")) {
+                // There libgit2 uses the system's TLS, which takes no file.
+                "add the CA to the system's and name no file, or set `transport: system`"
+            } else {
+                "give certificates in PEM format, or add the CA to the system's"
+            };
+            Diagnostic::new(Code::Preflight, format!("cannot use the CA file: {}", error.message()))
+                .help(help)
         })?;
         if let Credentials::Ssh { host, .. } = &credentials {
             let folder = scratch.join(".ssh");
@@ -94,31 +98,25 @@ impl Builtin {
     fn connected<T>(
         &self,
         store: &git2::Repository,
-        work: impl FnOnce(&mut git2::Remote<'_>, &Session) -> Result<T, git2::Error>,
-    ) -> Result<T> {
-        let session = Session::default();
+        work: impl FnOnce(&mut git2::Remote<'_>, &CallbackLog) -> Result<T, git2::Error>,
+    ) -> Result<T, RemoteError> {
+        let log = CallbackLog::default();
         // libgit2 picks the host key types to ask for from the home folder's known_hosts alone.
         let result = store.remote_anonymous(&self.url).and_then(|mut remote| {
             set_home(self.home.as_ptr());
-            let result = work(&mut remote, &session);
+            let result = work(&mut remote, &log);
             set_home(std::ptr::null());
             result
         });
-        result.map_err(|error| session.refusal.take().unwrap_or_else(|| self.explain(&error, &session)))
+        result.map_err(|error| log.refusal.take().unwrap_or_else(|| self.explain(&error, &log)))
     }
 
-    fn callbacks<'a>(&'a self, session: &'a Session) -> RemoteCallbacks<'a> {
+    fn callbacks<'a>(&'a self, log: &'a CallbackLog) -> RemoteCallbacks<'a> {
         let mut callbacks = RemoteCallbacks::new();
-        callbacks.credentials(move |url, _, allowed| self.offer(url, allowed, session));
-        callbacks.certificate_check(move |certificate, _| match (certificate.as_hostkey(), &self.credentials) {
-            (Some(key), Credentials::Ssh { host, .. }) => {
-                host.verify(key.hostkey().unwrap_or_default()).map(|()| CertificateCheckStatus::CertificateOk).map_err(|refusal| session.refuse(refusal))
-            }
-            (Some(_), _) => Err(git2::Error::from_str("git's configuration rewrites this URL to SSH; write that URL, or set `transport: system`")),
-            (None, _) => Ok(CertificateCheckStatus::CertificatePassthrough),
-        });
+        callbacks.credentials(move |url, _, allowed| self.offer(url, allowed, log));
+        callbacks.certificate_check(move |certificate, _| self.check_host(certificate, log));
         callbacks.sideband_progress(move |text| {
-            let mut said = session.server_says.borrow_mut();
+            let mut said = log.server_says.borrow_mut();
             if said.len() < 1 << 16 {
                 said.push_str(&lossy(text));
             }
@@ -127,35 +125,48 @@ impl Builtin {
         callbacks
     }
 
-    /// Once only: libgit2 would try the same credential until the server hangs up.
-    fn offer(&self, url: &str, allowed: CredentialType, session: &Session) -> Result<Cred, git2::Error> {
-        let refuse = |message: String, help: &str| {
-            Err(session.refuse(Diagnostic::new(Code::Authentication, message).help(help)))
+    /// Checks an SSH host's key, and leaves a TLS certificate to libgit2.
+    fn check_host(
+        &self,
+        certificate: &git2::cert::Cert<'_>,
+        log: &CallbackLog,
+    ) -> Result<CertificateCheckStatus, git2::Error> {
+        let Some(key) = certificate.as_hostkey() else {
+            return Ok(CertificateCheckStatus::CertificatePassthrough);
         };
-        if let (Credentials::Ssh { user, .. }, true) =
-            (&self.credentials, allowed == CredentialType::USERNAME)
+        let Credentials::Ssh { host, .. } = &self.credentials else {
+            return Err(git2::Error::from_str(
+                "git's configuration rewrites this URL to SSH; write that URL, or set `transport: system`",
+            ));
+        };
+        host.verify(key.hostkey().unwrap_or_default()).map_err(|refusal| log.refuse(refusal.into()))?;
+        Ok(CertificateCheckStatus::CertificateOk)
+    }
+
+    /// Offers the credential, but only once: libgit2 would try it again until the server hangs up.
+    fn offer(&self, url: &str, allowed: CredentialType, log: &CallbackLog) -> Result<Cred, git2::Error> {
+        if let Credentials::Ssh { user, .. } = &self.credentials
+            && allowed == CredentialType::USERNAME
         {
             return Cred::username(user);
         }
         if let Address::Http(own) = &self.address
             && url::Url::parse(url).ok().is_none_or(|asking| asking.origin() != own.origin())
         {
-            return refuse(
-                format!("{} redirects to another origin, which gets no credentials", self.url),
-                "write the repository's new URL in `gitops`",
-            );
+            let message = format!("{} redirects to another origin, which gets no credentials", self.url);
+            return Err(log.refuse(unauthorized(message, "write the repository's new URL in `gitops`")));
         }
-        match (&self.credentials, session.has_offered.replace(true)) {
+        match (&self.credentials, log.has_offered.replace(true)) {
             (Credentials::Basic { user, secret }, false) => Cred::userpass_plaintext(user, secret.expose()),
             (Credentials::Ssh { user, key: None, .. }, false) => Cred::ssh_key_from_agent(user),
             (Credentials::Ssh { user, key: Some(SshKey { path, passphrase }), .. }, false) => {
                 Cred::ssh_key(user, None, path, passphrase.as_ref().map(|passphrase| passphrase.expose()))
             }
-            _ => Err(session.refuse(self.not_let_in())),
+            _ => Err(log.refuse(self.not_let_in())),
         }
     }
 
-    fn not_let_in(&self) -> Diagnostic {
+    fn not_let_in(&self) -> RemoteError {
         let (problem, help) = match &self.credentials {
             Credentials::None => (
                 "asks for credentials, and none are given".to_owned(),
@@ -175,35 +186,33 @@ impl Builtin {
                 )
             }
         };
-        Diagnostic::new(Code::Authentication, format!("{} {problem}", self.url)).help(help)
+        unauthorized(format!("{} {problem}", self.url), help)
     }
 
-    fn explain(&self, error: &git2::Error, session: &Session) -> Diagnostic {
+    /// Turns libgit2's error into a typed one. For some causes, only its words tell.
+    fn explain(&self, error: &git2::Error, log: &CallbackLog) -> RemoteError {
         let message = error.message();
         match &self.credentials {
             // libssh2 cannot tell a wrong passphrase from a key that it does not know.
             Credentials::Ssh { key: Some(SshKey { path, passphrase: Some(passphrase) }), .. }
                 if message.contains("private key") || message.contains("passphrase") =>
             {
-                Diagnostic::new(
-                    Code::Authentication,
-                    format!(
-                        "the passphrase in {} does not open the key {}",
-                        passphrase.variable,
-                        path.display()
-                    ),
-                )
-                .help("check the passphrase")
+                let message = format!(
+                    "the passphrase in {} does not open the key {}",
+                    passphrase.variable,
+                    path.display()
+                );
+                unauthorized(message, "check the passphrase")
             }
             // Gitea's second 401 names no scheme, so libgit2 does not ask for a credential again.
             Credentials::Basic { .. }
-                if session.has_offered.get() && message.contains("requires authentication") =>
+                if log.has_offered.get() && message.contains("requires authentication") =>
             {
                 self.not_let_in()
             }
             // OpenSSL passes on a socket's timeout as EAGAIN.
             _ if error.code() == ErrorCode::Timeout || message.contains("temporarily unavailable") => {
-                unreachable(&self.url, "the connection timed out")
+                connection_failed(&self.url, "the connection timed out")
             }
             _ if error.code() == ErrorCode::Certificate
                 || error.class() == ErrorClass::Ssl && message.contains("certificate") =>
@@ -213,21 +222,26 @@ impl Builtin {
                     format!("the TLS certificate of {} is not trusted: {message}", self.url),
                 )
                 .help("for a private CA, name its PEM file in `gitops.caFile` or STACKGEN_GIT_CA_FILE")
+                .into()
             }
-            _ => unreachable(&self.url, &format!("{message}\n{}", session.server_says.borrow())),
+            _ => connection_failed(&self.url, &format!("{message}\n{}", log.server_says.borrow())),
         }
     }
 }
 
+fn unauthorized(message: String, help: &str) -> RemoteError {
+    RemoteError::Unauthorized(Diagnostic::new(Code::Authentication, message).help(help))
+}
+
 impl GitTransport for Builtin {
-    fn heads(&self, store: &git2::Repository, purpose: Purpose) -> Result<Heads> {
+    fn heads(&self, store: &git2::Repository, purpose: Purpose) -> Result<Heads, RemoteError> {
         let _task = Task::waiting("Asking the server");
         let direction = match purpose {
             Purpose::Read => Direction::Fetch,
             Purpose::Write => Direction::Push,
         };
-        self.connected(store, |remote, session| {
-            let connection = remote.connect_auth(direction, Some(self.callbacks(session)), Some(proxy()))?;
+        self.connected(store, |remote, log| {
+            let connection = remote.connect_auth(direction, Some(self.callbacks(log)), Some(proxy()))?;
             Ok(connection
                 .list()?
                 .iter()
@@ -236,12 +250,12 @@ impl GitTransport for Builtin {
         })
     }
 
-    fn fetch(&self, store: &git2::Repository, refspec: &str, depth: i32) -> Result<()> {
+    fn fetch(&self, store: &git2::Repository, refspec: &str, depth: i32) -> Result<(), RemoteError> {
         let _task = Task::waiting("Fetching");
-        self.connected(store, |remote, session| {
+        self.connected(store, |remote, log| {
             let mut options = git2::FetchOptions::new();
             options
-                .remote_callbacks(self.callbacks(session))
+                .remote_callbacks(self.callbacks(log))
                 .proxy_options(proxy())
                 .follow_redirects(RemoteRedirect::None);
             options.download_tags(git2::AutotagOption::None).update_fetchhead(false);
@@ -253,30 +267,34 @@ impl GitTransport for Builtin {
         })
     }
 
-    fn push(&self, store: &git2::Repository, refspec: &str, replaces: Option<Oid>) -> Result<()> {
+    fn push(
+        &self,
+        store: &git2::Repository,
+        refspec: &str,
+        replaces: Option<Oid>,
+    ) -> Result<(), RemoteError> {
         let _task = Task::waiting("Pushing");
-        self.connected(store, |remote, session| {
+        self.connected(store, |remote, log| {
             // A push that the server rejects still returns Ok; only this callback hears of it.
             let verdict = RefCell::new(Some("the server did not confirm it".to_owned()));
-            let mut callbacks = self.callbacks(session);
+            let mut callbacks = self.callbacks(log);
             callbacks.push_update_reference(|_, status| {
                 verdict.replace(status.map(str::to_owned));
                 Ok(())
             });
             callbacks.push_negotiation(|updates| {
-                match replaces.is_some_and(|seen| updates.iter().any(|update| update.src() != seen)) {
-                    true => Err(session.refuse(rejected(&self.url, "the branch has moved meanwhile"))),
-                    false => Ok(()),
+                if replaces.is_some_and(|seen| updates.iter().any(|update| update.src() != seen)) {
+                    return Err(log.refuse(push_rejected(&self.url, "the branch has moved meanwhile")));
                 }
+                Ok(())
             });
             let force = if replaces.is_some() { "+" } else { "" };
             let mut options = git2::PushOptions::new();
             options.remote_callbacks(callbacks).proxy_options(proxy()).follow_redirects(RemoteRedirect::None);
             remote.push(&[format!("{force}{refspec}")], Some(&mut options))?;
-            verdict.take().map_or(Ok(()), |reason| {
-                Err(session
-                    .refuse(rejected(&self.url, &format!("{reason}\n{}", session.server_says.borrow()))))
-            })
+            let Some(reason) = verdict.take() else { return Ok(()) };
+            let said = format!("{reason}\n{}", log.server_says.borrow());
+            Err(log.refuse(push_rejected(&self.url, &said)))
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Secrets from the environment, and the checks that need no connection.
+//! This module reads git credentials from the environment, and makes the checks that need no connection.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,7 @@ use ssh_key::{Algorithm, PrivateKey};
 
 use super::address::{Address, keeps_secrets};
 use super::known_hosts::KnownHost;
-use crate::diagnostic::secrets::HIDDEN;
+use crate::diagnostic::secrets::{HIDDEN, mask};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::{Host, KeyAlgorithm, Provider};
 use crate::text::lossy;
@@ -17,7 +17,8 @@ const PASSPHRASE: [&str; 2] = ["STACKGEN_GIT_SSH_KEY_PASSPHRASE", "EKSA_GIT_SSH_
 const PASSWORD: &str = "STACKGEN_GIT_PASSWORD";
 const TOKEN: &str = "STACKGEN_GIT_TOKEN";
 
-/// Has neither `Debug` nor `Display`, so it cannot be printed by accident.
+/// A `Secret` is the value of an environment variable. It has neither `Debug` nor `Display`, so it cannot be
+/// printed by accident.
 #[derive(Clone)]
 pub struct Secret {
     pub variable: &'static str,
@@ -25,7 +26,8 @@ pub struct Secret {
 }
 
 impl Secret {
-    /// CI systems set a variable to nothing for a secret that is missing, so that counts as unset.
+    /// Reads the first variable that is set. CI systems set a missing secret to nothing, so that counts as
+    /// unset.
     fn first_of(variables: &[&'static str]) -> Option<Self> {
         variables.iter().find_map(|variable| {
             let value = std::env::var(variable).ok()?.trim_end_matches(['\r', '\n']).to_owned();
@@ -47,31 +49,44 @@ fn token_variables(host: Option<Host>) -> &'static [&'static str] {
     }
 }
 
-/// A host's usual variable is read only for that kind of host.
+/// Returns the token for a host. A host's usual variable is read only for that kind of host.
 pub fn token(host: Option<Host>) -> Option<Secret> {
     Secret::first_of(token_variables(host))
 }
 
+/// Masks `text`, and also hides the values of the credential variables, whatever they look like.
+///
 /// Servers and programs may repeat what they were given.
 pub fn scrub(text: &str) -> String {
-    let hosts =
-        [Host::Github, Host::Gitlab, Host::Gitea].into_iter().flat_map(|host| token_variables(Some(host)));
-    let secrets =
-        hosts.chain(&PASSPHRASE).chain(&[PASSWORD]).filter_map(|variable| Secret::first_of(&[variable]));
-    secrets
-        .filter(|secret| secret.value.len() >= 4)
-        .fold(text.to_owned(), |text, secret| text.replace(&secret.value, HIDDEN))
+    let mut variables = vec![PASSWORD];
+    variables.extend(PASSPHRASE);
+    for host in [Host::Github, Host::Gitlab, Host::Gitea] {
+        variables.extend(token_variables(Some(host)));
+    }
+    let mut secrets: Vec<Secret> =
+        variables.iter().filter_map(|variable| Secret::first_of(&[variable])).collect();
+    // Hiding a very short value would garble the text, and so give the value away.
+    secrets.retain(|secret| secret.value.len() >= 4);
+    // One secret may be part of another, whose rest must not be left standing.
+    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.value.len()));
+    let mut text = text.to_owned();
+    for secret in &secrets {
+        text = text.replace(&secret.value, HIDDEN);
+    }
+    mask(&text)
 }
 
+/// `Credentials` are what the built-in transport offers to a server.
 pub enum Credentials {
     None,
     Basic { user: String, secret: Secret },
     Ssh { user: String, key: Option<SshKey>, host: KnownHost },
 }
 
+/// An `SshKey` is a private key's file that has passed the checks.
 pub struct SshKey {
     pub path: PathBuf,
-    /// Set only for a key that is encrypted.
+    /// This is set only for a key that is encrypted.
     pub passphrase: Option<Secret>,
 }
 
@@ -80,76 +95,81 @@ fn problem(message: impl Into<String>, help: impl Into<String>) -> Diagnostic {
 }
 
 impl Credentials {
+    /// Chooses the credentials that fit the address, and refuses those that cannot work with it.
     pub fn gather(provider: &Provider, address: &Address) -> Result<Self> {
         let public_host = [Host::Github, Host::Gitlab]
             .into_iter()
             .find(|host| address.identity().0 == format!("{host}.com"));
         let host = provider.hosted.as_ref().map(|hosted| hosted.host).or(public_host);
-        let (secret, key) = (Secret::first_of(&[PASSWORD]).or_else(|| token(host)), Secret::first_of(&KEY));
-        let named_user = provider.username.as_ref().map(ToString::to_string);
-        let misfit = |message: String, help: String| Err(problem(message, help).at(provider.url.span));
-        match address {
-            Address::Other(_) => Ok(Self::None),
-            Address::Http(url) => match (secret, key) {
-                (Some(secret), _) if !keeps_secrets(url) => misfit(
-                    format!("{} would be sent over plain HTTP", secret.variable),
-                    "write an https:// URL".to_owned(),
-                ),
-                (Some(secret), _) => {
-                    let user = named_user.or(Some(url.username().to_owned()).filter(|user| !user.is_empty()));
-                    let for_token = if host == Some(Host::Gitlab) { "oauth2" } else { "x-access-token" };
-                    let owner = provider.hosted.as_ref().map(|hosted| hosted.owner.clone());
-                    let usual = if secret.variable == PASSWORD {
-                        owner.unwrap_or("git".to_owned())
-                    } else {
-                        for_token.to_owned()
-                    };
-                    Ok(Self::Basic { user: user.unwrap_or(usual), secret })
-                }
-                (None, key) => {
-                    match [PASSWORD, TOKEN].into_iter().find(|variable| std::env::var_os(variable).is_some())
-                    {
-                        Some(variable) => Err(problem(
-                            format!("{variable} is empty"),
-                            "give it its value; in CI, check that the job can read the secret",
-                        )),
-                        None if key.is_some() => misfit(
-                            "this URL is for HTTPS, but only an SSH key is given".to_owned(),
-                            format!("write an SSH URL, or set {TOKEN} or {PASSWORD}"),
-                        ),
-                        None => Ok(Self::None),
-                    }
-                }
-            },
-            Address::Ssh { user, host, port, .. } => {
-                if key.is_none()
-                    && !cfg!(windows)
-                    && std::env::var_os("SSH_AUTH_SOCK").is_none_or(|socket| socket.is_empty())
-                {
-                    let given = secret.map_or("no key or ssh-agent is given".to_owned(), |secret| {
-                        format!("only {} is given", secret.variable)
-                    });
-                    return misfit(
-                        format!("this URL is for SSH, but {given}"),
-                        format!(
-                            "set {} to a key's path, start ssh-agent, write an HTTPS URL, or set `transport: system`",
-                            KEY[0]
-                        ),
-                    );
-                }
-                #[cfg(unix)]
-                if key.is_none() {
-                    check_agent()?;
-                }
-                let key = key.map(|key| ssh_key(&key, provider)).transpose()?;
-                Ok(Self::Ssh {
-                    user: user.clone().or(named_user).unwrap_or("git".to_owned()),
-                    key,
-                    host: known_host(host, *port)?,
-                })
+        let secret = Secret::first_of(&[PASSWORD]).or_else(|| token(host));
+        match (address, secret) {
+            (Address::Other(_), _) => Ok(Self::None),
+            (Address::Http(url), Some(secret)) => Self::for_http(provider, url, host, secret),
+            (Address::Http(_), None) => Self::anonymous(provider),
+            (Address::Ssh { user, host, port, .. }, secret) => {
+                let key = key_or_agent(provider, secret)?;
+                let user = user.as_deref().or(provider.username.as_deref()).unwrap_or("git");
+                Ok(Self::Ssh { user: user.to_owned(), key, host: known_host(host, *port)? })
             }
         }
     }
+
+    fn for_http(provider: &Provider, url: &url::Url, host: Option<Host>, secret: Secret) -> Result<Self> {
+        if !keeps_secrets(url) {
+            let message = format!("{} would be sent over plain HTTP", secret.variable);
+            return Err(problem(message, "write an https:// URL").at(provider.url.span));
+        }
+        let user = if let Some(named) = &provider.username {
+            named.as_str()
+        } else if !url.username().is_empty() {
+            url.username()
+        } else if secret.variable == PASSWORD {
+            provider.hosted.as_ref().map_or("git", |hosted| hosted.owner.as_str())
+        } else if host == Some(Host::Gitlab) {
+            "oauth2"
+        } else {
+            "x-access-token"
+        };
+        Ok(Self::Basic { user: user.to_owned(), secret })
+    }
+
+    /// Goes without credentials over HTTP, unless the environment shows that some were meant.
+    fn anonymous(provider: &Provider) -> Result<Self> {
+        if let Some(variable) =
+            [PASSWORD, TOKEN].into_iter().find(|variable| std::env::var_os(variable).is_some())
+        {
+            let help = "give it its value; in CI, check that the job can read the secret";
+            return Err(problem(format!("{variable} is empty"), help));
+        }
+        if Secret::first_of(&KEY).is_some() {
+            let help = format!("write an SSH URL, or set {TOKEN} or {PASSWORD}");
+            return Err(
+                problem("this URL is for HTTPS, but only an SSH key is given", help).at(provider.url.span)
+            );
+        }
+        Ok(Self::None)
+    }
+}
+
+/// Returns the SSH key that the environment names, or `None` if ssh-agent is to be asked.
+fn key_or_agent(provider: &Provider, http_secret: Option<Secret>) -> Result<Option<SshKey>> {
+    if let Some(key) = Secret::first_of(&KEY) {
+        return ssh_key(&key, provider).map(Some);
+    }
+    if !cfg!(windows) && std::env::var_os("SSH_AUTH_SOCK").is_none_or(|socket| socket.is_empty()) {
+        let given = match http_secret {
+            Some(secret) => format!("only {} is given", secret.variable),
+            None => "no key or ssh-agent is given".to_owned(),
+        };
+        let help = format!(
+            "set {} to a key's path, start ssh-agent, write an HTTPS URL, or set `transport: system`",
+            KEY[0]
+        );
+        return Err(problem(format!("this URL is for SSH, but {given}"), help).at(provider.url.span));
+    }
+    #[cfg(unix)]
+    check_agent()?;
+    Ok(None)
 }
 
 /// libssh2 reports an agent that is gone as it does keys that the server refuses.
@@ -191,7 +211,8 @@ fn known_host(host: &str, port: u16) -> Result<KnownHost> {
 
 fn ssh_key(variable: &Secret, provider: &Provider) -> Result<SshKey> {
     let path = file_named_by(variable)?;
-    let (name, unreadable) = (path.display(), |error| Diagnostic::io("read", path.display(), error));
+    let name = path.display();
+    let unreadable = |error| Diagnostic::io("read", path.display(), error);
     #[cfg(unix)]
     if std::os::unix::fs::PermissionsExt::mode(&path.metadata().map_err(unreadable)?.permissions()) & 0o077
         != 0
@@ -208,8 +229,8 @@ fn ssh_key(variable: &Secret, provider: &Provider) -> Result<SshKey> {
             "name the private key's file, not the .pub, in OpenSSH or PEM format",
         )
     })?;
-    if let Some((stated, found)) =
-        provider.key_algorithm.zip(algorithm).filter(|(stated, found)| stated.value != *found)
+    if let (Some(stated), Some(found)) = (provider.key_algorithm, algorithm)
+        && stated.value != found
     {
         return Err(problem(
             format!("the key {name} is {found}, but `sshKeyAlgorithm` says {stated}"),
@@ -217,7 +238,7 @@ fn ssh_key(variable: &Secret, provider: &Provider) -> Result<SshKey> {
         )
         .at(stated.span));
     }
-    let passphrase = Secret::first_of(&PASSPHRASE).filter(|_| is_encrypted);
+    let passphrase = if is_encrypted { Secret::first_of(&PASSPHRASE) } else { None };
     if is_encrypted && passphrase.is_none() {
         return Err(problem(
             format!("the key {name} needs a passphrase"),
@@ -227,7 +248,7 @@ fn ssh_key(variable: &Secret, provider: &Provider) -> Result<SshKey> {
     Ok(SshKey { path: path.to_owned(), passphrase })
 }
 
-/// Its algorithm, where the format shows that, and whether it is encrypted.
+/// Returns a private key's algorithm, where its format shows that, and whether it is encrypted.
 fn describe_key(text: &str) -> Option<(Option<KeyAlgorithm>, bool)> {
     let label = text
         .lines()

@@ -1,4 +1,5 @@
-//! Questions about a remote branch's history, of which only as much is fetched as the answer needs.
+//! This module answers questions about a remote branch's history, and fetches only as much of it as the
+//! answer needs.
 
 use std::collections::HashSet;
 
@@ -8,14 +9,14 @@ use super::Remote;
 use crate::diagnostic::Result;
 use crate::git::Repository;
 
-/// To git, the last one means everything.
+/// The history is fetched to these depths in turn. To git, the last one means everything.
 const DEPTHS: [i32; 4] = [32, 512, 8192, i32::MAX];
 
-/// How a remote branch relates to a commit of the checkout.
+/// An `Ancestry` says how a remote branch relates to a commit of the checkout.
 #[derive(PartialEq, Eq)]
 pub enum Ancestry {
     Contains,
-    /// With the latest commits that both have, if any.
+    /// The branch lacks the commit. These are the latest commits that both have, if any.
     Lacks(Vec<Oid>),
 }
 
@@ -35,7 +36,7 @@ impl Remote {
         Ok(look().0)
     }
 
-    /// True too for `tip` itself.
+    /// Returns whether `commit` is `tip` or one of its ancestors.
     pub fn contains(&self, branch: &str, tip: Oid, commit: Oid) -> Result<bool> {
         self.search(branch, tip, || {
             let is_found = self.store.ancestry(tip).any(|ancestor| ancestor.id == commit);
@@ -45,11 +46,15 @@ impl Remote {
 
     pub fn ancestry_of(&self, branch: &str, tip: Oid, checkout: &Repository, head: Oid) -> Result<Ancestry> {
         self.search(branch, tip, || {
-            let (mut open, mut seen) = (vec![tip], HashSet::new());
-            let (mut shared, mut is_final) = (Vec::new(), true);
+            let mut open = vec![tip];
+            let mut seen = HashSet::new();
+            let mut shared = Vec::new();
+            let mut is_final = true;
             while let Some(id) = open.pop() {
+                if id == head {
+                    return (Ancestry::Contains, true);
+                }
                 match self.store.commit_info(id) {
-                    _ if id == head => return (Ancestry::Contains, true),
                     None => is_final = false,
                     Some(_) if checkout.contains(head, id) => shared.push(id),
                     Some(commit) => open.extend(commit.parents.iter().filter(|parent| seen.insert(**parent))),

@@ -1,4 +1,5 @@
-//! Checks a host's key. libgit2's own check accepts revoked keys, misses wildcards, and fails on one bad line.
+//! This module checks an SSH host's key. libgit2's own check accepts revoked keys, misses wildcards, and
+//! fails on one bad line.
 
 use std::path::Path;
 
@@ -9,9 +10,9 @@ use ssh_key::{HashAlg, PublicKey};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::text::lossy;
 
-/// What the known_hosts files say of one host.
+/// A `KnownHost` is what the known_hosts files say of one host.
 pub struct KnownHost {
-    /// `host`, or `[host]:port`.
+    /// This is `host`, or `[host]:port` for a port other than 22.
     name: String,
     files: String,
     scan_command: String,
@@ -40,13 +41,15 @@ impl KnownHost {
                 }
             }
         }
-        let problem = match known.trusted.iter().any(|key| !known.is_revoked(key)) {
-            true => return Ok(known),
-            false if has_authority => {
-                "is known only by a certificate authority, which needs `transport: system`"
-            }
-            false if !known.revoked.is_empty() => "has only a revoked key",
-            false => "has no key",
+        if known.trusted.iter().any(|key| !known.is_revoked(key)) {
+            return Ok(known);
+        }
+        let problem = if has_authority {
+            "is known only by a certificate authority, which needs `transport: system`"
+        } else if known.revoked.is_empty() {
+            "has no key"
+        } else {
+            "has only a revoked key"
         };
         Err(known.refusal(format!("the host {} {problem} in {}", known.name, known.files)))
     }
@@ -57,7 +60,8 @@ impl KnownHost {
 
     fn refusal(&self, message: String) -> Diagnostic {
         Diagnostic::new(Code::HostKey, message).help(format!(
-            "confirm the host's fingerprint with its operator, then add the output of `{}` to known_hosts (STACKGEN_GIT_KNOWN_HOSTS names another file)",
+            "confirm the host's fingerprint with its operator, then add the output of `{}` \
+             to known_hosts (STACKGEN_GIT_KNOWN_HOSTS names another file)",
             self.scan_command
         ))
     }
@@ -65,10 +69,12 @@ impl KnownHost {
     pub fn verify(&self, presented: &[u8]) -> Result<()> {
         let key = PublicKey::from_bytes(presented)
             .map_err(|_| self.refusal(format!("{} presents a host key that cannot be read", self.name)))?;
-        let problem = match self.trusted.iter().any(|trusted| trusted.key_data() == key.key_data()) {
-            _ if self.is_revoked(&key) => "is marked @revoked",
-            true => return Ok(()),
-            false => "is not the one",
+        let problem = if self.is_revoked(&key) {
+            "is marked @revoked"
+        } else if self.trusted.iter().any(|trusted| trusted.key_data() == key.key_data()) {
+            return Ok(());
+        } else {
+            "is not the one"
         };
         Err(self.refusal(format!(
             "the host key of {} ({}) {problem} in {}",
@@ -78,7 +84,7 @@ impl KnownHost {
         )))
     }
 
-    /// A file of just the usable keys, from which libgit2 learns which key types to ask the host for.
+    /// Returns a file of just the usable keys, from which libgit2 learns which key types to ask the host for.
     pub fn plain_lines(&self) -> String {
         let usable = self
             .trusted
@@ -89,14 +95,13 @@ impl KnownHost {
 }
 
 fn entry(line: &str) -> Option<Entry> {
-    let fields = if line.trim_start().starts_with('@') { 4 } else { 3 };
-    line.split_whitespace()
-        .take(fields)
-        .collect::<Vec<_>>()
-        .join(" ")
-        .parse()
-        .ok()
-        .filter(|_| !line.trim_start().starts_with('#'))
+    let line = line.trim_start();
+    if line.starts_with('#') {
+        return None;
+    }
+    let count = if line.starts_with('@') { 4 } else { 3 };
+    let fields: Vec<&str> = line.split_whitespace().take(count).collect();
+    fields.join(" ").parse().ok()
 }
 
 fn matches(patterns: &HostPatterns, name: &str) -> bool {

@@ -1,4 +1,5 @@
-//! Fetches and pushes with the user's own git, and so with their SSH configuration and credential helpers.
+//! This transport fetches and pushes with the user's own git, and so with their SSH configuration and
+//! credential helpers.
 
 use std::io::{self, Read};
 use std::path::PathBuf;
@@ -8,14 +9,29 @@ use std::time::Duration;
 
 use git2::Oid;
 
-use super::{GitTransport, Heads, Purpose, rejected, unreachable};
-use crate::diagnostic::Result;
+use super::error::{connection_failed, fetch_failed, push_rejected};
+use super::{GitTransport, Heads, Purpose, RemoteError};
 use crate::git::failed;
+use crate::program;
 use crate::text::lossy;
 
+/// This is how often a silent git is looked at.
+const TICK: Duration = Duration::from_millis(200);
+/// These settings override the user's.
+const SETTINGS: [&str; 5] = [
+    "core.bare=true",
+    "http.sslVerify=true",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "core.hooksPath=/dev/null",
+];
+
+type Result<T> = std::result::Result<T, RemoteError>;
+
+/// `System` reaches one repository by running git.
 pub struct System {
     pub url: String,
-    /// The source repository's, which may hold a credential helper or a CI job's token.
+    /// This is the source repository's configuration, which may hold a credential helper or a CI job's token.
     pub config: Option<PathBuf>,
     pub ca_file: Option<PathBuf>,
     pub timeout: Duration,
@@ -28,7 +44,7 @@ struct Finished {
 }
 
 pub fn is_installed() -> bool {
-    Command::new("git").arg("--version").output().is_ok_and(|output| output.status.success())
+    program::run(Command::new("git").arg("--version"), &[]).is_ok_and(|output| output.status.success())
 }
 
 impl System {
@@ -41,28 +57,22 @@ impl System {
             git.env_remove(variable);
         }
         git.env("LC_ALL", "C").arg("--git-dir").arg(store.path());
-        git.args(
-            self.config
-                .iter()
-                .flat_map(|config| ["-c".to_owned(), format!("include.path={}", config.display())]),
-        );
-        git.args(
-            [
-                "core.bare=true",
-                "http.sslVerify=true",
-                "gc.auto=0",
-                "maintenance.auto=false",
-                "core.hooksPath=/dev/null",
-            ]
-            .iter()
-            .flat_map(|setting| ["-c", setting]),
-        );
-        git.envs(self.ca_file.iter().map(|file| ("GIT_SSL_CAINFO", file)));
+        if let Some(config) = &self.config {
+            git.arg("-c").arg(format!("include.path={}", config.display()));
+        }
+        for setting in SETTINGS {
+            git.args(["-c", setting]);
+        }
+        if let Some(file) = &self.ca_file {
+            git.env("GIT_SSL_CAINFO", file);
+        }
         git
     }
 
-    /// `http.<url>.sslVerify` beats the plain key, for whichever URL `insteadOf` leads to. So this
-    /// writes a file that sets every such key again. A file, since a key may hold a credential.
+    /// Writes a configuration file that turns every `sslVerify` key on again, and returns its path.
+    ///
+    /// `http.<url>.sslVerify` beats the plain key, for whichever URL `insteadOf` leads to. The keys go in a
+    /// file, and not on the command line, because one may hold a credential.
     fn enforce_tls(&self, store: &git2::Repository) -> Result<PathBuf> {
         let path = store.path().join("verify-tls");
         if !path.exists() {
@@ -83,53 +93,59 @@ impl System {
     }
 
     fn finish(&self, git: &mut Command) -> Result<Finished> {
-        self.watch(git).map_err(|error| unreachable(&self.url, &format!("git: {error}")))
+        self.watch(git).map_err(|error| connection_failed(&self.url, &format!("git: {error}")))
     }
 
     /// Ends git when it has said nothing for the timeout; with `--progress`, a live transfer keeps talking.
     fn watch(&self, git: &mut Command) -> io::Result<Finished> {
-        let mut child = git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let mut child = program::start(git.stdin(Stdio::null()))?;
         let (sender, chunks) = mpsc::channel();
-        let pipes: [Option<Box<dyn Read + Send>>; 2] = [
-            child.stdout.take().map(|pipe| Box::new(pipe) as _),
-            child.stderr.take().map(|pipe| Box::new(pipe) as _),
-        ];
-        for (stream, mut pipe) in pipes.into_iter().flatten().enumerate() {
-            let sender = sender.clone();
-            std::thread::spawn(move || {
-                let mut buffer = [0; 8192];
-                while let Ok(length @ 1..) = pipe.read(&mut buffer) {
-                    let _ = sender.send((stream, buffer[..length].to_vec()));
-                }
-            });
+        if let (Some(stdout), Some(stderr)) = (child.stdout.take(), child.stderr.take()) {
+            forward(stdout, 0, sender.clone());
+            forward(stderr, 1, sender);
         }
-        drop(sender);
-        let (mut said, mut silence) = ([Vec::new(), Vec::new()], Duration::ZERO);
-        const TICK: Duration = Duration::from_millis(200);
+        let mut said = [Vec::new(), Vec::new()];
+        let mut silence = Duration::ZERO;
         loop {
             match chunks.recv_timeout(TICK) {
-                Ok((stream, chunk)) => (silence, ()) = (Duration::ZERO, said[stream].extend(chunk)),
+                Ok((stream, chunk)) => {
+                    silence = Duration::ZERO;
+                    said[stream].extend(chunk);
+                }
                 // A shared SSH connection outlives git, and keeps its pipes open.
                 Err(RecvTimeoutError::Timeout) if child.try_wait()?.is_some() => break,
                 Err(RecvTimeoutError::Timeout) if silence < self.timeout => silence += TICK,
                 Err(RecvTimeoutError::Timeout) => {
-                    child.kill().and_then(|()| child.wait())?;
+                    child.kill()?;
+                    program::log_exit(git, child.wait()?);
                     return Err(io::ErrorKind::TimedOut.into());
                 }
                 Err(RecvTimeoutError::Disconnected) => break,
             }
         }
         let [stdout, stderr] = said.map(|bytes| lossy(&bytes).into_owned());
-        Ok(Finished { has_succeeded: child.wait()?.success(), stdout, stderr })
+        let status = child.wait()?;
+        program::log_exit(git, status);
+        Ok(Finished { has_succeeded: status.success(), stdout, stderr })
     }
 
     fn succeed(&self, finished: Finished) -> Result<String> {
         if finished.has_succeeded {
             Ok(finished.stdout)
         } else {
-            Err(unreachable(&self.url, &finished.stderr))
+            Err(connection_failed(&self.url, &finished.stderr))
         }
     }
+}
+
+/// Sends what comes out of `pipe`, marked with the number of its `stream`, from a thread of its own.
+fn forward(mut pipe: impl Read + Send + 'static, stream: usize, sender: mpsc::Sender<(usize, Vec<u8>)>) {
+    std::thread::spawn(move || {
+        let mut buffer = [0; 8192];
+        while let Ok(length @ 1..) = pipe.read(&mut buffer) {
+            let _ = sender.send((stream, buffer[..length].to_vec()));
+        }
+    });
 }
 
 impl GitTransport for System {
@@ -145,7 +161,8 @@ impl GitTransport for System {
     fn fetch(&self, store: &git2::Repository, refspec: &str, depth: i32) -> Result<()> {
         let options =
             ["fetch", "--progress", "--no-tags", "--no-recurse-submodules", &format!("--depth={depth}")];
-        self.succeed(self.run(store, &options, Some(refspec))?).map(drop)
+        let finished = self.run(store, &options, Some(refspec))?;
+        if finished.has_succeeded { Ok(()) } else { Err(fetch_failed(&self.url, &finished.stderr)) }
     }
 
     fn push(&self, store: &git2::Repository, refspec: &str, replaces: Option<Oid>) -> Result<()> {
@@ -156,13 +173,9 @@ impl GitTransport for System {
             vec!["push", "--progress", "--porcelain", "--no-follow-tags", "--no-recurse-submodules"];
         options.extend(lease.as_deref());
         let finished = self.run(store, &options, Some(refspec))?;
-        match finished
-            .stdout
-            .lines()
-            .find(|line| line.starts_with('!'))
-            .and_then(|line| line.rsplit('\t').next())
-        {
-            Some(reason) => Err(rejected(&self.url, &format!("{reason}\n{}", finished.stderr))),
+        let rejection = finished.stdout.lines().find(|line| line.starts_with('!'));
+        match rejection.and_then(|line| line.rsplit('\t').next()) {
+            Some(reason) => Err(push_rejected(&self.url, &format!("{reason}\n{}", finished.stderr))),
             None => self.succeed(finished).map(drop),
         }
     }

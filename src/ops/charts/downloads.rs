@@ -1,4 +1,4 @@
-//! Fetches charts side by side, from a mirror or upstream, and holds them to the lock.
+//! This module fetches charts side by side, from a mirror or upstream, and holds them to the lock.
 
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use rayon::prelude::*;
 
 use super::required::RequiredChart;
-use crate::charts::{Client, Fetched, Options, Versions};
+use crate::charts::{Client, FetchError, Fetched, Options, Versions};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::fleet::chart::lock::{LOCK_FILE, Lock};
 use crate::progress::Task;
@@ -15,13 +15,15 @@ use crate::resolve::ChartSource;
 /// Downloads wait on the network, not on cores.
 const PARALLEL_DOWNLOADS: usize = 8;
 
-/// Which is asked first. The other follows, since upstream may be out of reach, and a mirror not yet filled.
+/// `Prefer` says which source is asked first. The other follows, since upstream may be out of reach, and a
+/// mirror not yet filled.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Prefer {
     Mirror,
     Upstream,
 }
 
+/// `Downloads` fetches the charts of one command, and collects notes for the user on the way.
 pub struct Downloads {
     pub options: Options,
     client: Client,
@@ -33,7 +35,7 @@ impl Downloads {
         Self { options, client: Client::new(options), notes: Mutex::default() }
     }
 
-    /// What the user should hear of, though it is no fault of the fleet.
+    /// Returns what the user should hear of, though it is no fault of the fleet.
     pub fn into_notes(self) -> BTreeSet<String> {
         self.notes.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
@@ -42,7 +44,8 @@ impl Downloads {
         self.notes.lock().unwrap_or_else(PoisonError::into_inner).insert(text);
     }
 
-    /// Refuses contents other than the locked ones. A range or a branch stays where it is locked, unless `renews`.
+    /// Fetches a chart, and refuses contents other than the locked ones. A range or a branch stays where it
+    /// is locked, unless `renews` is true.
     pub(super) fn fetch(
         &self,
         required: &RequiredChart,
@@ -51,17 +54,24 @@ impl Downloads {
         prefer: Prefer,
     ) -> Result<Fetched> {
         let key = required.upstream.key();
-        let held = lock.0.get(&key).filter(|_| !(renews && required.floats()));
-        let version = held.filter(|_| required.floats()).map_or(&key.version, |held| &held.resolved);
-        let fetch = |source: &ChartSource| {
-            // Some git servers give out a commit only by the name of its branch.
-            self.client.fetch(source, version).or_else(|problem| {
-                let by_name = (required.is_in_git() && *version != key.version)
-                    .then(|| self.client.fetch(source, &key.version));
-                by_name.and_then(Result::ok).filter(|tip| tip.locked.resolved == *version).ok_or(problem)
-            })
+        let held = if renews && required.floats() { None } else { lock.0.get(&key) };
+        let version = match held {
+            Some(held) if required.floats() => &held.resolved,
+            _ => &key.version,
         };
-        let fetched = self.ask(required, prefer, fetch)?;
+        let fetched = self.ask(required, prefer, |source| {
+            let outcome = self.client.fetch(source, version);
+            // Some git servers give out a commit only by the name of its branch.
+            if outcome.is_err()
+                && required.is_in_git()
+                && *version != key.version
+                && let Ok(tip) = self.client.fetch(source, &key.version)
+                && tip.locked.resolved == *version
+            {
+                return Ok(tip);
+            }
+            outcome
+        })?;
         let now = fetched.locked.clone();
         let mut earlier = held.into_iter().chain(lock.resolved_to(&key, &now.resolved));
         match earlier.find(|locked| locked.digest != now.digest) {
@@ -76,47 +86,49 @@ impl Downloads {
         }
     }
 
-    /// A mirror may hold only what is in use, so news comes from upstream.
+    /// Lists a chart's versions. Upstream is asked first, since a mirror may hold only what is in use.
     pub(super) fn versions(&self, required: &RequiredChart) -> Result<Versions> {
         self.ask(required, Prefer::Upstream, |source| self.client.versions(source))
     }
 
+    /// Asks the preferred source, and the other if that fails.
     fn ask<T>(
         &self,
         required: &RequiredChart,
         prefer: Prefer,
-        ask: impl Fn(&ChartSource) -> Result<T>,
+        ask: impl Fn(&ChartSource) -> Result<T, FetchError>,
     ) -> Result<T> {
         let upstream = &required.upstream;
         let (first, second) = match &required.mirror {
             Some(mirror) if prefer == Prefer::Mirror => (mirror, Some(upstream)),
             mirror => (upstream, mirror.as_ref()),
         };
-        let answer = ask(first).or_else(|problem| {
-            let Some(second) = second.filter(|_| problem.code != Code::DigestMismatch) else {
-                return Err(problem);
-            };
-            let key = upstream.key();
-            match (ask(second), prefer) {
-                (Ok(answer), Prefer::Mirror) => {
-                    self.note(format!(
-                        "{key} came from upstream, but clusters read its mirror, where {}. `stackgen charts mirror` fills a mirror.",
-                        problem.message
-                    ));
-                    Ok(answer)
-                }
-                (Ok(answer), Prefer::Upstream) => {
-                    self.note(format!("Only the mirror could be asked for {}: {}.", key.chart, problem.message));
-                    Ok(answer)
-                }
-                (Err(other), Prefer::Mirror) => Err(both_failed(other, problem)),
-                (Err(other), Prefer::Upstream) => Err(both_failed(problem, other)),
+        let placed = |problem: Diagnostic| problem.at(required.place());
+        let (failure, second) = match (ask(first), second) {
+            (Ok(answer), _) => return Ok(answer),
+            (Err(failure @ FetchError::WrongDigest(_)), _) | (Err(failure), None) => {
+                return Err(placed(failure.into_diagnostic()));
             }
+            (Err(failure), Some(second)) => (failure, second),
+        };
+        let answer = match (ask(second), prefer) {
+            (Ok(answer), _) => answer,
+            (Err(other), Prefer::Mirror) => return Err(placed(both_failed(other, failure))),
+            (Err(other), Prefer::Upstream) => return Err(placed(both_failed(failure, other))),
+        };
+        let key = upstream.key();
+        let why = failure.into_diagnostic().message.clone();
+        self.note(match prefer {
+            Prefer::Mirror => format!(
+                "{key} came from upstream, but clusters read its mirror, where {why}. \
+                 `stackgen charts mirror` fills a mirror."
+            ),
+            Prefer::Upstream => format!("Only the mirror could be asked for {}: {why}.", key.chart),
         });
-        answer.map_err(|problem| problem.at(required.place()))
+        Ok(answer)
     }
 
-    /// In the order of `items`. Failures go to `report`.
+    /// Does `work` for every item, and returns the results in the same order. Failures go to `report`.
     pub(super) fn in_parallel<I: Sync, T: Send>(
         &self,
         items: &[I],
@@ -139,9 +151,12 @@ impl Downloads {
     }
 }
 
-/// The side that answered has the more useful remedy.
-fn both_failed(upstream: Diagnostic, mirror: Diagnostic) -> Diagnostic {
+/// Joins two failures into one. The side that answered gives the remedy, since it has the more useful one.
+fn both_failed(upstream: FetchError, mirror: FetchError) -> Diagnostic {
+    let upstream_answered = !matches!(upstream, FetchError::Unreachable(_));
+    let upstream = upstream.into_diagnostic();
+    let mirror = mirror.into_diagnostic();
     let message = format!("upstream, {}; at the mirror, {}", upstream.message, mirror.message);
-    let main = if upstream.code == Code::Unreachable { mirror } else { upstream };
+    let main = if upstream_answered { upstream } else { mirror };
     Diagnostic::new(main.code, message).help(main.help.clone().unwrap_or_default())
 }

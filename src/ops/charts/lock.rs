@@ -1,4 +1,4 @@
-//! `stackgen charts lock`.
+//! This module carries out `stackgen charts lock`.
 
 use std::sync::Arc;
 
@@ -13,13 +13,14 @@ use crate::fleet::{Files, Fleet, RelPath};
 use crate::text::line_ends::is_same_text;
 use crate::worktree::{Transaction, WorkTree};
 
+/// A `Request` holds the flags of `charts lock`.
 pub struct Request {
-    /// Resolves ranges and branches anew.
+    /// If this is true, ranges and branches are resolved anew.
     pub update: bool,
     pub dry_run: bool,
 }
 
-/// Writes nothing unless every chart was fetched.
+/// Locks every chart in use. It writes nothing unless every chart was fetched.
 pub fn lock(
     tree: &WorkTree,
     request: &Request,
@@ -28,7 +29,9 @@ pub fn lock(
 ) -> Option<(Lock, ChangeSet)> {
     let transaction = Transaction::begin_unless(request.dry_run, tree, report)?;
     let (lock, changes) = plan(&Fleet::open(tree, report)?, request.update, downloads, report)?;
-    transaction.iter().try_for_each(|transaction| report.check(transaction.apply(&changes, || Ok(()))))?;
+    if let Some(transaction) = &transaction {
+        report.check(transaction.apply(&changes, || Ok(())))?;
+    }
     Some((lock, changes))
 }
 
@@ -39,14 +42,17 @@ pub(super) fn plan(
     report: &mut Report,
 ) -> Option<(Lock, ChangeSet)> {
     let old = report.check(Lock::read(fleet.files))?.unwrap_or_default();
-    let mut required = Vec::from_iter(in_use(fleet, &Selection::default(), report)?);
-    required.retain(|(key, required)| {
-        let why = why_not_lockable(&required.upstream);
-        why.inspect(|why| downloads.note(format!("{key} is left out: {why}."))).is_none()
-    });
+    let mut required = Vec::new();
+    for (key, chart) in in_use(fleet, &Selection::default(), report)? {
+        match why_not_lockable(&chart.upstream) {
+            Some(why) => downloads.note(format!("{key} is left out: {why}.")),
+            None => required.push((key, chart)),
+        }
+    }
     let fetched = downloads.in_parallel(&required, report, |(key, required)| {
         // A commit cannot change, and once its branch has moved on, not every server gives it out.
-        let held = old.0.get(key).filter(|_| required.is_in_git() && required.floats() && !update);
+        let keeps_commit = required.is_in_git() && required.floats() && !update;
+        let held = if keeps_commit { old.0.get(key) } else { None };
         let (locked, info) = match held.and_then(|held| Some((held, held.details(fleet.files, key).ok()?))) {
             Some((held, info)) => (held.clone(), info),
             None => {

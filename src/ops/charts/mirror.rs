@@ -1,4 +1,4 @@
-//! `stackgen charts mirror`.
+//! This module carries out `stackgen charts mirror`.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::downloads::{Downloads, Prefer};
 use super::required::in_use;
-use crate::charts::Contents;
 use crate::charts::mirror::{Packaged, folder_changes, read_whole_folder};
+use crate::charts::{Contents, FetchError};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::evaluate::selection::Selection;
 use crate::fleet::chart::lock::{ChartKey, Lock};
@@ -16,26 +16,29 @@ use crate::fleet::{Fleet, exact_version};
 use crate::resolve::reference::is_floating;
 use crate::worktree::{Transaction, WorkTree};
 
+/// A `Request` holds the arguments of `charts mirror`.
 pub struct Request<'a> {
-    /// Where the command runs.
+    /// The command runs in this folder.
     pub directory: &'a Path,
-    /// A folder, or `oci://host/path`.
+    /// The mirror is a folder, or `oci://host/path`.
     pub to: &'a str,
     pub from: Option<&'a Path>,
     pub selection: Selection,
     pub dry_run: bool,
 }
 
+/// `Mirrored` is the result of `charts mirror`.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Mirrored {
     pub charts: Vec<MirroredChart>,
-    /// The repositories that the mirror now stands for.
+    /// The mirror now stands for these repositories.
     pub repositories: BTreeSet<String>,
     /// Charts in git are not packaged; their repositories need git mirrors.
     pub git_repositories: BTreeSet<String>,
 }
 
+/// A `MirroredChart` is one chart in the mirror, and says whether this run added it.
 #[derive(Serialize)]
 pub struct MirroredChart {
     pub name: String,
@@ -44,7 +47,7 @@ pub struct MirroredChart {
     pub added: bool,
 }
 
-/// Every chart is fetched and checked before the first is written.
+/// Fills a mirror. Every chart is fetched and checked before the first is written.
 pub fn mirror(request: &Request<'_>, downloads: &Downloads, report: &mut Report) -> Option<Mirrored> {
     let mut mirrored = Mirrored::default();
     let mut charts = match request.from {
@@ -54,7 +57,9 @@ pub fn mirror(request: &Request<'_>, downloads: &Downloads, report: &mut Report)
         )?,
         None => download(request, &mut mirrored, downloads, report)?,
     };
-    if let Some(from) = request.from.filter(|_| charts.is_empty()) {
+    if let Some(from) = request.from
+        && charts.is_empty()
+    {
         let empty = Diagnostic::new(Code::MissingFile, format!("{} holds no chart archive", from.display()));
         return report.check(Err(empty.help("name a folder that `stackgen charts mirror --to DIR` wrote")));
     }
@@ -68,28 +73,8 @@ pub fn mirror(request: &Request<'_>, downloads: &Downloads, report: &mut Report)
         return report.check(Err(twins[0].clash("another repository")));
     }
     let added = match request.to.strip_prefix("oci://") {
-        Some(registry) => {
-            let mut push = |dry_run| {
-                downloads
-                    .in_parallel(&charts, report, |chart| chart.push(registry, &downloads.options, dry_run))
-            };
-            // A clash shows before anything is pushed.
-            let lacking = push(true)?;
-            if request.dry_run { lacking } else { push(false)? }
-        }
-        None => {
-            let folder =
-                report.check(WorkTree::create(&request.directory.join(request.to), request.dry_run))?;
-            let transaction = Transaction::begin_unless(request.dry_run, &folder, report)?;
-            let changes = report.check(folder_changes(&folder, &charts))?;
-            transaction
-                .iter()
-                .try_for_each(|transaction| report.check(transaction.apply(&changes, || Ok(()))))?;
-            charts
-                .iter()
-                .map(|chart| changes.0.keys().any(|path| path.as_str() == chart.file_name()))
-                .collect()
-        }
+        Some(registry) => add_to_registry(&charts, registry, request.dry_run, downloads, report)?,
+        None => add_to_folder(&charts, &request.directory.join(request.to), request.dry_run, report)?,
     };
     mirrored.charts = charts
         .into_iter()
@@ -102,6 +87,41 @@ pub fn mirror(request: &Request<'_>, downloads: &Downloads, report: &mut Report)
         })
         .collect();
     Some(mirrored)
+}
+
+/// Returns for each chart whether the registry lacked it.
+fn add_to_registry(
+    charts: &[Packaged],
+    registry: &str,
+    dry_run: bool,
+    downloads: &Downloads,
+    report: &mut Report,
+) -> Option<Vec<bool>> {
+    let mut push = |dry_run| {
+        downloads.in_parallel(charts, report, |chart| {
+            chart.push(registry, &downloads.options, dry_run).map_err(FetchError::into_diagnostic)
+        })
+    };
+    // A clash shows before anything is pushed.
+    let lacking = push(true)?;
+    if dry_run { Some(lacking) } else { push(false) }
+}
+
+/// Returns for each chart whether the folder lacked it.
+fn add_to_folder(
+    charts: &[Packaged],
+    folder: &Path,
+    dry_run: bool,
+    report: &mut Report,
+) -> Option<Vec<bool>> {
+    let folder = report.check(WorkTree::create(folder, dry_run))?;
+    let transaction = Transaction::begin_unless(dry_run, &folder, report)?;
+    let changes = report.check(folder_changes(&folder, charts))?;
+    if let Some(transaction) = &transaction {
+        report.check(transaction.apply(&changes, || Ok(())))?;
+    }
+    let is_added = |chart: &Packaged| changes.0.keys().any(|path| path.as_str() == chart.file_name());
+    Some(charts.iter().map(is_added).collect())
 }
 
 fn download(
@@ -133,9 +153,10 @@ fn download(
 fn findable(chart: Packaged, key: &ChartKey, resolved: &str, to: &str) -> Result<Packaged> {
     // Helm reads `v1.2.3` and `1.2.3` alike in an index, but a registry's tags are literal.
     let is_literal = to.starts_with("oci://") && !is_floating(&key.version, false);
-    let is_same_version = match is_literal {
-        true => chart.version == key.version,
-        false => exact_version(&chart.version) == exact_version(resolved),
+    let is_same_version = if is_literal {
+        chart.version == key.version
+    } else {
+        exact_version(&chart.version) == exact_version(resolved)
     };
     if chart.name == key.chart && is_same_version {
         return Ok(chart);

@@ -1,4 +1,4 @@
-//! `stackgen charts outdated`.
+//! This module carries out `stackgen charts outdated`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,6 +19,7 @@ use crate::rollout::stack::VersionAssignment;
 use crate::text::some_of;
 use crate::worktree::WorkTree;
 
+/// A `Level` says how far an update may go, in the terms of semantic versioning.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Level {
     Patch,
@@ -26,22 +27,25 @@ pub enum Level {
     Major,
 }
 
-/// Each of the three is the newest version within that reach that supports the stack's minor.
+/// `Outdated` is a chart of a stack that has a newer version. `patch`, `minor` and `major` are each the
+/// newest within that reach that supports the stack's Kubernetes minor.
 #[derive(Serialize)]
 pub struct Outdated {
     pub stack: Minor,
     pub addon: String,
-    /// The name of an extra chart.
+    /// This is the name of an extra chart, or `None` for the addon's own.
     pub chart: Option<String>,
     pub current: String,
     pub patch: Option<String>,
     pub minor: Option<String>,
     pub major: Option<String>,
-    /// False where a variant or an expression gives the version.
+    /// This is false where a variant or an expression gives the version.
     pub writable: bool,
 }
 
 impl Outdated {
+    /// Returns the newest version within `level` that supports `kubernetes`. Prereleases and deprecated
+    /// versions are passed over.
     pub fn newest(&self, level: Level) -> Option<&String> {
         match level {
             Level::Patch => self.patch.as_ref(),
@@ -81,7 +85,8 @@ pub fn outdated(
     uses.sort_by_key(|(_, used)| *used);
     let found = downloads.in_parallel(&uses, report, |(required, used)| {
         let written = required.upstream.version();
-        let Some(current) = exact_version(written).filter(|_| !required.is_in_git()) else {
+        let current = if required.is_in_git() { None } else { exact_version(written) };
+        let Some(current) = current else {
             let why = if required.is_in_git() { "its chart is in git" } else { "its version is a range" };
             downloads.note(format!("{} is not looked at: {why}.", used.addon));
             return Ok(None);
@@ -105,7 +110,8 @@ pub fn outdated(
     Some(found.into_iter().flatten().collect())
 }
 
-/// A lock is renewed in the same change, so that the gate checks the values against the new charts.
+/// Sets the newer versions in the stacks. A lock is renewed in the same change, so that the gate checks the
+/// values against the new charts.
 pub fn write(
     tree: &WorkTree,
     found: &[Outdated],
@@ -126,12 +132,14 @@ pub fn write(
         for (chart, version) in charts.iter().filter_map(|chart| Some((chart, chart.newest(level)?))) {
             if !chart.writable || agreed.len() > 1 {
                 downloads.note(format!(
-                    "{name} stays at {} in the stack of {stack}, where a variant or an expression decides: set {version} by hand.",
+                    "{name} stays at {} in the stack of {stack}, \
+                     where a variant or an expression decides: set {version} by hand.",
                     chart.current
                 ));
                 continue;
             }
-            let (addon, extra) = (chart.addon.clone(), chart.chart.clone());
+            let addon = chart.addon.clone();
+            let extra = chart.chart.clone();
             assignments.push((stack, VersionAssignment { addon, extra, version: version.clone() }));
         }
     }

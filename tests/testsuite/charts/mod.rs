@@ -6,6 +6,7 @@ mod fetching;
 mod images;
 mod keys;
 mod lock;
+mod logging;
 mod mirror;
 mod outdated;
 mod registry;

@@ -6,6 +6,7 @@ mod creation;
 mod destructive;
 mod flux_config;
 mod inputs;
+mod logging;
 mod message;
 mod moves;
 mod ordering;

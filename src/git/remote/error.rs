@@ -1,0 +1,84 @@
+//! This module turns what git and its servers say into typed failures, on which callers branch.
+
+use super::credentials::scrub;
+use crate::diagnostic::{Code, Diagnostic};
+
+const MAX_LINES: usize = 30;
+
+/// A `RemoteError` says why a remote repository could not be read or written.
+#[derive(Debug)]
+pub enum RemoteError {
+    /// The server does not answer, or not as that of a repository does.
+    Unreachable(Diagnostic),
+    /// The credential is missing, or is not accepted.
+    Unauthorized(Diagnostic),
+    /// The repository lacks the tag, branch or commit that was asked for.
+    NoSuchReference(Diagnostic),
+    Other(Diagnostic),
+}
+
+impl From<Diagnostic> for RemoteError {
+    fn from(problem: Diagnostic) -> Self {
+        Self::Other(problem)
+    }
+}
+
+impl RemoteError {
+    pub fn into_diagnostic(self) -> Diagnostic {
+        match self {
+            Self::Unreachable(problem)
+            | Self::Unauthorized(problem)
+            | Self::NoSuchReference(problem)
+            | Self::Other(problem) => problem,
+        }
+    }
+}
+
+/// Explains a connection that failed, from what git or the server `said`.
+pub fn connection_failed(url: &str, said: &str) -> RemoteError {
+    RemoteError::Unreachable(no_proper_answer(url, said))
+}
+
+/// Explains a failed `git fetch`, which may only have asked for something that is not there.
+pub fn fetch_failed(url: &str, said: &str) -> RemoteError {
+    let phrases = ["remote ref", "not our ref", "invalid refspec"];
+    if phrases.iter().any(|phrase| said.to_lowercase().contains(phrase)) {
+        return RemoteError::NoSuchReference(no_proper_answer(url, said));
+    }
+    connection_failed(url, said)
+}
+
+/// Explains a push that the server has heard and turned down.
+pub fn push_rejected(url: &str, said: &str) -> RemoteError {
+    RemoteError::Other(
+        Diagnostic::new(Code::PushRejected, format!("{url} rejects the push: {}", tidied(said)))
+            .help("meet the server's rule; for a protected branch, use --pr"),
+    )
+}
+
+fn no_proper_answer(url: &str, said: &str) -> Diagnostic {
+    let words = tidied(said);
+    let lowercase = words.to_lowercase();
+    let help = if lowercase.contains("timed out") || lowercase.contains("timeout") {
+        "the server stalled: try again, or raise --timeout"
+    } else if lowercase.contains("403") {
+        "the credential may not write to this repository"
+    } else if lowercase.contains("redirect") {
+        "write the repository's new URL in `gitops`"
+    } else {
+        "check the URL and the network, that the repository exists, and that the credential may write to it"
+    };
+    Diagnostic::new(Code::Unreachable, format!("{url} does not answer as it should: {words}")).help(help)
+}
+
+/// Returns a server's or git's words without progress meters and secrets.
+fn tidied(said: &str) -> String {
+    let is_progress = |line: &str| {
+        ["% (", "Enumerating", "Total ", "Delta compression"].iter().any(|mark| line.contains(mark))
+    };
+    let lines = said
+        .split(['\r', '\n'])
+        .map(|line| line.trim_start_matches("remote:").trim())
+        .filter(|line| !line.is_empty() && !is_progress(line));
+    scrub(&lines.take(MAX_LINES).collect::<Vec<_>>().join("\n"))
+}
