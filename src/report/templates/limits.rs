@@ -226,7 +226,7 @@ mod tests {
 
     #[test]
     fn work_is_limited_whether_or_not_it_prints() {
-        let copies = nested(2, "{{#if (lookup @root \"clusters\")}}{{/if}}");
+        let copies = nested(2, "{{#if (lookup ../../this \"clusters\")}}{{/if}}");
         for (text, clusters) in [(nested(14, ""), 5), (nested(14, "x"), 5), (copies, 2000)] {
             assert!(matches!(render(&text, &fleet_of(clusters)), Err((Refusal::TooManySteps, 1))), "{text}");
         }

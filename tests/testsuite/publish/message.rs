@@ -55,8 +55,8 @@ fn an_unknown_template_field_is_refused_with_the_known_ones() {
 
 #[test]
 fn a_template_that_would_never_end_is_refused() {
-    for (body, reason) in [(String::new(), "steps"), ("x".repeat(100), "1 MiB")] {
-        let loops = format!("{}{body}{}", "{{#each @root}}".repeat(14), "{{/each}}".repeat(14));
+    for (body, reason) in [(String::new(), "steps"), ("x".repeat(1000), "1 MiB")] {
+        let loops = format!("{}{body}{}", "{{#each @root.clusters}}".repeat(30), "{{/each}}".repeat(30));
         let site = with_template(&format!("Title\n\n{loops}\n"));
         site.refuses("publish", "limit").says("message.hbs:3").says(reason);
     }
