@@ -49,7 +49,8 @@ impl Repository {
         })?;
         // Hashing every object again would double the time to read one; git itself does not.
         git2::opts::strict_hash_verification(false);
-        let work_tree = inner.workdir().and_then(|folder| folder.canonicalize().ok()).ok_or_else(absent)?;
+        let work_tree =
+            inner.workdir().and_then(|folder| dunce::canonicalize(folder).ok()).ok_or_else(absent)?;
         Ok(Self { inner, work_tree })
     }
 
@@ -86,9 +87,9 @@ impl Repository {
     /// During `git commit -a` or `git commit PATH`, what is being committed is in a temporary index.
     fn index(&self) -> Result<git2::Index> {
         let is_own = |index: &PathBuf| {
-            let folder = index.parent().and_then(|folder| folder.canonicalize().ok());
+            let folder = index.parent().and_then(|folder| dunce::canonicalize(folder).ok());
             folder.is_some_and(|folder| {
-                !folder.join("HEAD").exists() || Some(folder) == self.inner.path().canonicalize().ok()
+                !folder.join("HEAD").exists() || Some(folder) == dunce::canonicalize(self.inner.path()).ok()
             })
         };
         let named = std::env::var_os("GIT_INDEX_FILE").map(|path| self.work_tree.join(path)).filter(is_own);

@@ -47,9 +47,10 @@ impl Address {
                 })
             }
             // Brackets can hold an IPv6 address or a port, so such a URL is left to git.
-            GitUrl::ScpLike { user, host, path }
-                if !(host.starts_with('[') && host.ends_with(']')) && !path.starts_with(':') =>
-            {
+            GitUrl::ScpLike { host, path, .. } if host.ends_with(']') || path.starts_with(':') => {
+                Ok(Self::Other(written.value.clone()))
+            }
+            GitUrl::ScpLike { user, host, path } => {
                 let is_host =
                     host.starts_with(char::is_alphanumeric) && !matches!(host, "http" | "https" | "ssh");
                 if path.is_empty() || !is_host {
