@@ -1,87 +1,77 @@
-//! Settings for the engine that applies the output.
+//! This module names the engines that apply the output, and their versions.
 
-use schemars::{Schema, SchemaGenerator, json_schema};
+use std::fmt;
 
-use super::connection::KubeConfig;
-use super::data::EnginePatch;
-use super::read::{Clearable, Read, keyword};
-use super::record::record;
-use crate::diagnostic::{Report, Spanned};
+use schemars::{Schema, SchemaGenerator};
+
+use super::read::{Read, keyword, read_parsed};
+use crate::diagnostic::Report;
 use crate::yaml::{Node, Text};
 
 keyword! {
+    /// An engine is the GitOps controller that applies a cluster's output.
     #[derive(Default)]
     pub enum Engine { #[default] Argocd = "argocd", Flux = "flux" }
 }
 
-keyword! {
-    #[derive(Default)]
-    pub enum Ordering { #[default] Eventual = "eventual", Strict = "strict" }
-}
+/// An `EngineVersion` is a major and a minor version. A patch release changes nothing that stackgen renders.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct EngineVersion(pub u16, pub u16);
 
-keyword! {
-    #[derive(Default)]
-    pub enum Layout { #[default] PerCluster = "perCluster", PerAddon = "perAddon" }
-}
+impl Engine {
+    /// Returns the name as the engine's project writes it.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Argocd => "Argo CD",
+            Self::Flux => "Flux",
+        }
+    }
 
-record! {
-    pub struct ArgocdOptions {
-        /// The Argo CD that manages the cluster. `self` means that the cluster runs its own. Default: default.
-        "hub" => hub: Option<Spanned<Text>>,
-        /// The cluster's name in that Argo CD, or its API server's URL. Default: the cluster's name.
-        "destination" => destination: Option<Spanned<Text>>,
-        /// The namespace of the ApplicationSet and its Applications. Default: argocd.
-        "namespace" => namespace: Option<Spanned<Text>>,
-        /// The Applications' project. Default: default.
-        "project" => project: Option<Spanned<Text>>,
-        /// Each Application's name. Default: ${{ cluster.name }}-${{ addon.name }}.
-        "applicationName" => application_name: Option<Spanned<Text>>,
-        /// `eventual` retries until dependencies are there; `strict` syncs in the order of `dependsOn`.
-        "ordering" => ordering: Option<Spanned<Ordering>>,
-        /// One ApplicationSet for each cluster (the default), or for each addon of a hub. The latter also serves clusters that have no file.
-        "layout" => layout: Option<Spanned<Layout>>,
+    /// Returns the version that is rendered for when the fleet names none.
+    pub fn default_version(self) -> EngineVersion {
+        match self {
+            Self::Argocd => EngineVersion(3, 4),
+            Self::Flux => EngineVersion(2, 8),
+        }
+    }
+
+    /// Returns the versions that stackgen can render for, oldest first.
+    pub fn versions(self) -> Vec<EngineVersion> {
+        let minors = |major, minors: std::ops::RangeInclusive<u16>| {
+            minors.map(move |minor| EngineVersion(major, minor))
+        };
+        match self {
+            Self::Argocd => minors(2, 12..=14).chain(minors(3, 0..=5)).collect(),
+            Self::Flux => minors(2, 4..=9).collect(),
+        }
     }
 }
 
-record! {
-    pub struct FluxOptions {
-        /// Where Flux runs, and where the Kustomizations go. Default: flux-system.
-        "systemNamespace" => system_namespace: Option<Spanned<Text>>,
-        /// Where HelmReleases and their sources go. Default: the system namespace.
-        "helmReleaseNamespace" => helm_release_namespace: Option<Spanned<Text>>,
-        /// The GitRepository that holds the output. Default: the system namespace's name, as `flux bootstrap` has it.
-        "sourceName" => source_name: Option<Spanned<Text>>,
-        /// A Kustomization's `spec.decryption`, for resources that are encrypted with SOPS.
-        "decryption" => decryption: Clearable<EnginePatch>,
-        /// Lets the Flux of a hub reconcile this cluster. `null` drops an inherited one.
-        "kubeConfig" => kube_config: Clearable<KubeConfig>,
+impl EngineVersion {
+    /// Reads `2.7`, `2.7.5` or `v2.7.5`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let release = text.strip_prefix('v').unwrap_or(text).split(['-', '+']).next()?;
+        let numbers: Vec<u16> =
+            release.split('.').map(|number| number.parse().ok()).collect::<Option<_>>()?;
+        match numbers[..] {
+            [major, minor] | [major, minor, _] => Some(Self(major, minor)),
+            _ => None,
+        }
     }
 }
 
-record! {
-    pub struct RepositoryAccess {
-        /// The Secret with the login, in the namespace of the HelmRelease.
-        "secretRef" => secret_ref: Option<SecretName>,
-        /// The Secret with a private CA or a client certificate.
-        "certSecretRef" => cert_secret_ref: Option<SecretName>,
-        /// Logs in with the cloud's identity: aws, azure or gcp for OCI; azure or github for git.
-        "provider" => provider: Option<Spanned<Text>>,
-        /// Reaches an OCI registry without TLS.
-        "insecure" => insecure: Option<bool>,
+impl fmt::Display for EngineVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.0, self.1)
     }
 }
 
-/// Written as a name, or as Flux's `{name: NAME}`.
-#[derive(Clone, Debug)]
-pub struct SecretName(pub Spanned<Text>);
-
-impl Read for SecretName {
+impl Read for EngineVersion {
     fn read(node: &Node, key: &str, report: &mut Report) -> Option<Self> {
-        Read::read(node.get("name").filter(|_| node.entries().len() == 1).unwrap_or(node), key, report)
-            .map(Self)
+        read_parsed(node, key, report, Self::parse, "write the engine's own version, such as 2.7 or v3.3.6")
     }
 
-    fn schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"anyOf": [{"type": "string"}, {"type": "object", "required": ["name"], "maxProperties": 1}]})
+    fn schema(generator: &mut SchemaGenerator) -> Schema {
+        Text::schema(generator)
     }
 }

@@ -1,6 +1,7 @@
 //! Files to typed layers. A layer is read when it is first needed, and only once.
 
 mod addon;
+mod argocd;
 pub mod builtin;
 mod catalog;
 pub mod chart;
@@ -11,6 +12,7 @@ mod drift;
 mod eks_anywhere;
 mod engine;
 pub mod files;
+mod flux;
 mod git_url;
 mod gitops;
 pub mod history;
@@ -30,12 +32,14 @@ mod when;
 use std::sync::Arc;
 
 pub use addon::{AddonEntry, AddonSpec, OnRemove, Phase, ResourceSpec, addon_name, named_twice};
+pub use argocd::{ArgocdOptions, Layout, Ordering};
 use catalog::Catalog;
 pub use constraint::{Constraint, exact_version};
 pub use data::{EnginePatch, find_sops_data, is_sops_document, with_text_fields_as_written};
 pub use drift::DriftRule;
-pub use engine::{ArgocdOptions, Engine, FluxOptions, Layout, Ordering, RepositoryAccess};
+pub use engine::{Engine, EngineVersion};
 pub use files::Files;
+pub use flux::{FluxOptions, OciSource, RepositoryAccess};
 pub use git_url::GitUrl;
 pub use gitops::{
     Gitops, Host, Hosted, KeyAlgorithm, Provider, Transport, is_branch_name, reject_credentials,

@@ -37,15 +37,7 @@ impl fmt::Display for ReasonJson {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Overridden { place, .. } => write!(f, "overridden at {place}"),
-            Self::OtherEngine { engine } => write!(f, "read only by {}", title(*engine)),
+            Self::OtherEngine { engine } => write!(f, "read only by {}", engine.title()),
         }
-    }
-}
-
-/// Returns an engine's name as its project writes it.
-pub fn title(engine: Engine) -> &'static str {
-    match engine {
-        Engine::Argocd => "Argo CD",
-        Engine::Flux => "Flux",
     }
 }

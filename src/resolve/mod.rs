@@ -52,7 +52,7 @@ use known::KnownAddons;
 pub use release::{Release, values_of};
 pub use resources::{Object, ObjectId, Resource, SopsEncrypted};
 pub use selector::Selector;
-pub use target::{ApplicationTarget, ArgocdTarget, Destination, FluxTarget, Target};
+pub use target::{ApplicationTarget, ArgocdTarget, Destination, FluxTarget, PER_ADDON_SINCE, Target};
 
 use crate::diagnostic::{Report, Spanned};
 use crate::fleet::{Engine, Fleet, Layout, RelPath, addon_name};

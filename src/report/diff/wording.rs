@@ -8,7 +8,6 @@ use super::Subject;
 use crate::diagnostic::secrets::HIDDEN;
 use crate::diff::{ChangeGroup, ChangeKind, Difference, FleetDiff, IneffectiveEdit, Mark, Shown};
 use crate::fleet::OnRemove;
-use crate::report::ineffective::title;
 use crate::resolve::ineffective::Reason;
 use crate::text::{shortened, width};
 use crate::yaml::{Text, emit};
@@ -61,7 +60,7 @@ pub fn ineffective_lines(diff: &FleetDiff) -> Vec<Line> {
         match reason {
             Reason::Overridden(by) => words.extend([ours(format!("{verb} overridden at")), theirs(by)]),
             Reason::OnlyFor(engine) => {
-                words.push(ours(format!("{verb} read only by {}, which does not run", title(*engine))));
+                words.push(ours(format!("{verb} read only by {}, which does not run", engine.title())));
             }
         }
         Line { sign: '=', words, marks: Vec::new(), clusters: clusters.clone(), details: Vec::new() }
