@@ -1,14 +1,16 @@
-//! Turns what other tools know of clusters and addons into the files of a fleet.
+//! This module turns what other tools know of clusters and addons into the files of a fleet.
 
 pub mod bridge;
 pub mod clusters;
 
 use crate::diagnostic::{Code, Diagnostic, Span};
 
+/// Returns an error that stops the import.
 fn refusal(message: impl Into<String>, place: Span, help: impl Into<String>) -> Diagnostic {
     Diagnostic::new(Code::Import, message).at(place).help(help)
 }
 
+/// Returns a warning about something that the import passes over.
 fn left_out(message: impl Into<String>, place: Span, help: impl Into<String>) -> Diagnostic {
     Diagnostic::new(Code::NotImported, message).at(place).help(help)
 }

@@ -1,7 +1,7 @@
-//! An ApplicationSet over clusters, and the Application that it generates for one.
+//! This module reads an ApplicationSet over clusters, and generates its Application as Argo CD would.
 
-use super::cluster::Subject;
-use super::condition::Selector;
+use super::cluster::Audience;
+use super::condition::{LabelRequirement, LabelSelector};
 use super::template::{Dialect, Renderer};
 use super::tree::{merge, overlay};
 use super::unconvertible;
@@ -9,7 +9,8 @@ use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::import::left_out;
 use crate::yaml::{self, Node, Text};
 
-/// With one generator. A set that has several, or a list in a matrix, is one of these for each.
+/// An `ApplicationSet` here has exactly one generator. A set that has several, or a list in a matrix, is
+/// read as one of these for each.
 #[derive(Clone)]
 pub struct ApplicationSet {
     pub name: Text,
@@ -22,24 +23,27 @@ pub struct ApplicationSet {
     preserves_resources: bool,
 }
 
+/// A `Generator` is a cluster generator, alone or in a merge or a matrix.
 #[derive(Clone)]
 pub struct Generator {
-    pub base: Clusters,
-    /// The later generators of a merge, which only change values.
-    pub overlays: Vec<Clusters>,
-    /// Of a list that is in a matrix with the clusters.
+    pub base: ClusterGenerator,
+    /// These are the later generators of a merge, which only change values.
+    pub overlays: Vec<ClusterGenerator>,
+    /// In a matrix of a list and the clusters, this is one element of the list.
     element: Node,
 }
 
+/// A `ClusterGenerator` selects clusters by their labels, and gives them `values`.
 #[derive(Clone)]
-pub struct Clusters {
-    pub selector: Selector,
+pub struct ClusterGenerator {
+    pub selector: LabelSelector,
     values: Node,
 }
 
+/// A `Generated` is the Application that an ApplicationSet makes, as plain data.
 pub struct Generated {
     pub application: Node,
-    /// Whether deleting it uninstalls the addon.
+    /// This is true if deleting the Application uninstalls the addon.
     pub cascades: bool,
 }
 
@@ -53,9 +57,10 @@ impl ApplicationSet {
         };
         let is_on = |path: &[&str]| object.get_path(path).is_some_and(|node| *node == true.into());
         let options = object.get_path(&["spec", "goTemplateOptions"]).and_then(Node::as_list).unwrap_or(&[]);
-        let dialect = match is_on(&["spec", "goTemplate"]) {
-            true => Dialect::Go { is_strict: options.contains(&"missingkey=error".into()) },
-            false => Dialect::Plain,
+        let dialect = if is_on(&["spec", "goTemplate"]) {
+            Dialect::Go { is_strict: options.contains(&"missingkey=error".into()) }
+        } else {
+            Dialect::Plain
         };
         let mut template = required("template")?.clone();
         // A fleet sends each Application to its cluster unless it is told otherwise.
@@ -85,22 +90,26 @@ impl ApplicationSet {
         Ok(generators.into_iter().map(with).collect())
     }
 
-    pub fn selects(&self, subject: Subject<'_>) -> bool {
-        self.generator.base.selector.matches(subject.traits())
+    /// Returns what the set's selector asks of a cluster.
+    pub fn requirements(&self) -> &[LabelRequirement] {
+        &self.generator.base.selector.0
     }
 
-    /// Whether or not it selects the subject.
-    pub fn generate(&self, subject: Subject<'_>) -> Result<Generated> {
+    pub fn selects(&self, audience: Audience<'_>) -> bool {
+        self.generator.base.selector.matches(audience.attributes())
+    }
+
+    /// Generates the Application for an audience, whether or not the set selects it.
+    pub fn generate(&self, audience: Audience<'_>) -> Result<Generated> {
         let render = |template: &Node, parameters: &Node| {
-            Renderer { dialect: self.dialect, parameters, is_general: subject.is_general() }.node(template)
+            Renderer { dialect: self.dialect, parameters, is_general: audience.is_general() }.node(template)
         };
         let Generator { base, overlays, element } = &self.generator;
-        let mut own = subject.parameters();
+        let mut own = audience.parameters();
         merge(&mut own, element);
         let mut parameters = own.clone();
-        for clusters in
-            [base].into_iter().chain(overlays.iter().filter(|later| later.selector.matches(subject.traits())))
-        {
+        let matching = overlays.iter().filter(|later| later.selector.matches(audience.attributes()));
+        for clusters in [base].into_iter().chain(matching) {
             merge(parameters.make_map().slot("values"), &render(&clusters.values, &own)?);
         }
         let mut application = render(&self.template, &parameters)?;
@@ -111,33 +120,33 @@ impl ApplicationSet {
     }
 }
 
-/// YAML in a string.
-pub fn parse_embedded(text: &Node) -> Result<Node> {
-    yaml::parse_as_helm(yaml::Input::transient("", text.as_written().unwrap_or_default())).map_err(
-        |problem| {
-            let mut tags = text
-                .as_written()
-                .unwrap_or_default()
-                .split("{{")
-                .skip(1)
-                .filter_map(|rest| rest.split_once("}}"));
-            let unset = tags.find(|(name, _)| {
-                ["metadata.", "values."].iter().any(|start| name.trim().starts_with(start))
-            });
-            let reason = match unset {
-                Some((name, _)) => {
-                    format!("`{}` is not set, which leaves text that is not YAML", name.trim())
-                }
-                None => format!("once it is filled in, this is not YAML: {}", problem.message),
-            };
-            unconvertible(reason, unset.map_or(text.span, |(name, _)| text.span.narrow(name)))
-        },
-    )
+/// Parses the YAML that a string holds, as Helm would.
+pub fn parse_embedded(node: &Node) -> Result<Node> {
+    let text = node.as_written().unwrap_or_default();
+    yaml::parse_as_helm(yaml::Input::transient("", text)).map_err(|problem| match unfilled_parameter(text) {
+        Some(name) => {
+            let reason = format!("`{}` is not set, which leaves text that is not YAML", name.trim());
+            unconvertible(reason, node.span.narrow(name))
+        }
+        None => {
+            unconvertible(format!("once it is filled in, this is not YAML: {}", problem.message), node.span)
+        }
+    })
+}
+
+/// Returns the first `{{parameter}}` that Argo CD left in the text because it is not set.
+fn unfilled_parameter(text: &str) -> Option<&str> {
+    let mut names = text.split("{{").skip(1).filter_map(|rest| Some(rest.split_once("}}")?.0));
+    names.find(|name| name.trim().starts_with("metadata.") || name.trim().starts_with("values."))
+}
+
+fn unsupported(what: &str, place: Span) -> Diagnostic {
+    unconvertible(format!("{what} is not supported"), place)
 }
 
 impl Generator {
+    /// Reads one item of `generators`. A matrix gives one generator for each element of its list.
     fn read(node: &Node) -> Result<Vec<Self>> {
-        let unsupported = |what: &str, place: Span| unconvertible(format!("{what} is not supported"), place);
         let [only] = node.entries() else {
             return Err(unsupported("a generator with a `selector` beside it", node.span));
         };
@@ -145,73 +154,73 @@ impl Generator {
         if let Some(template) = only.value.get("template").filter(|template| !template.entries().is_empty()) {
             return Err(unsupported("a generator's own `template`", template.span));
         }
-        let single = |child: &Node| match Self::read(child)?.as_slice() {
+        match (only.key.as_str(), children) {
+            ("clusters", _) if only.value.get("flatList").is_none() => {
+                Ok(vec![Self::read_clusters(&only.value)?])
+            }
+            ("merge", [first, later @ ..]) => {
+                check_merge_keys(&only.value, only.key_span)?;
+                let base = Self::read_merged(first)?;
+                let overlays = later.iter().map(Self::read_merged).collect::<Result<_>>()?;
+                Ok(vec![Self { base, overlays, element: Node::default() }])
+            }
+            ("matrix", [first, second]) => Self::read_matrix(first, second, only.key_span),
+            (name, _) => Err(unsupported(&format!("this `{name}` generator"), only.key_span)),
+        }
+    }
+
+    fn read_clusters(generator: &Node) -> Result<Self> {
+        let mut values = Node::default();
+        // The values are strings to Argo CD, and a version must keep its spelling.
+        for entry in generator.get("values").map_or(&[][..], Node::entries) {
+            let text = Node::from(entry.value.as_written().unwrap_or_default());
+            values.set_path(&[&entry.key], text.at(entry.value.span));
+        }
+        let base = ClusterGenerator { selector: LabelSelector::read(generator.get("selector"))?, values };
+        Ok(Self { base, overlays: Vec::new(), element: Node::default() })
+    }
+
+    /// Reads one child of a merge, which must be a plain cluster generator.
+    fn read_merged(child: &Node) -> Result<ClusterGenerator> {
+        match Self::read(child)?.as_slice() {
             [Self { base, overlays, element }] if overlays.is_empty() && element.entries().is_empty() => {
                 Ok(base.clone())
             }
             _ => Err(unsupported("a merge of anything but cluster generators", child.span)),
-        };
-        match (only.key.as_str(), children) {
-            ("clusters", _) if only.value.get("flatList").is_none() => {
-                let mut values = Node::default();
-                // They are strings to Argo CD, and a version must keep its spelling.
-                for entry in only.value.get("values").map_or(&[][..], Node::entries) {
-                    values.set_path(
-                        &[&entry.key],
-                        Node::from(entry.value.as_written().unwrap_or_default()).at(entry.value.span),
-                    );
-                }
-                let base = Clusters { selector: Selector::read(only.value.get("selector"))?, values };
-                Ok(vec![Self { base, overlays: Vec::new(), element: Node::default() }])
-            }
-            ("merge", [first, later @ ..]) => {
-                let keys = only.value.get("mergeKeys").and_then(Node::as_list).unwrap_or(&[]);
-                if keys.is_empty()
-                    || !keys
-                        .iter()
-                        .all(|key| matches!(key.as_written(), Some("server" | "name" | "nameNormalized")))
-                {
-                    return Err(unsupported(
-                        "a merge by anything but the cluster's `server` or `name`",
-                        only.key_span,
-                    ));
-                }
-                Ok(vec![Self {
-                    base: single(first)?,
-                    overlays: later.iter().map(single).collect::<Result<_>>()?,
-                    element: Node::default(),
-                }])
-            }
-            ("matrix", [first, second]) => {
-                let (list, other) =
-                    if first.get("list").is_some() { (first, second) } else { (second, first) };
-                let elements = list
-                    .get_path(&["list", "elements"])
-                    .and_then(Node::as_list)
-                    .filter(|_| list.entries().len() == 1);
-                // One child of a matrix can read the parameters of the other.
-                let is_templated = |node: &Node| yaml::inline(node).contains("{{");
-                let (Some(elements), false) = (elements, is_templated(list) || is_templated(other)) else {
-                    return Err(unsupported(
-                        "a matrix of anything but clusters and a plain list",
-                        only.key_span,
-                    ));
-                };
-                let generators = Self::read(other)?;
-                let with = |element: &Node| {
-                    generators
-                        .iter()
-                        .map(|generator| Self { element: element.clone(), ..generator.clone() })
-                        .collect::<Vec<_>>()
-                };
-                Ok(elements.iter().flat_map(with).collect())
-            }
-            (kind, _) => Err(unsupported(&format!("this `{kind}` generator"), only.key_span)),
         }
+    }
+
+    fn read_matrix(first: &Node, second: &Node, place: Span) -> Result<Vec<Self>> {
+        let (list, other) = if first.get("list").is_some() { (first, second) } else { (second, first) };
+        // One child of a matrix can read the parameters of the other.
+        let is_templated = |node: &Node| yaml::inline(node).contains("{{");
+        let is_plain = list.entries().len() == 1 && !is_templated(list) && !is_templated(other);
+        let elements = match list.get_path(&["list", "elements"]).and_then(Node::as_list) {
+            Some(elements) if is_plain => elements,
+            _ => return Err(unsupported("a matrix of anything but clusters and a plain list", place)),
+        };
+        let generators = Self::read(other)?;
+        let mut product = Vec::new();
+        for element in elements {
+            for generator in &generators {
+                product.push(Self { element: element.clone(), ..generator.clone() });
+            }
+        }
+        Ok(product)
     }
 }
 
-/// What an ApplicationSet says about itself, and so has no place in one that holds a cluster's addons.
+fn check_merge_keys(generator: &Node, place: Span) -> Result<()> {
+    let keys = generator.get("mergeKeys").and_then(Node::as_list).unwrap_or(&[]);
+    let names_cluster = |key: &Node| matches!(key.as_written(), Some("server" | "name" | "nameNormalized"));
+    if keys.is_empty() || !keys.iter().all(names_cluster) {
+        return Err(unsupported("a merge by anything but the cluster's `server` or `name`", place));
+    }
+    Ok(())
+}
+
+/// Warns of what an ApplicationSet says about itself, which has no place in one that holds all of a
+/// cluster's addons.
 pub fn lost_settings(object: &Node) -> Vec<Diagnostic> {
     let settings: [(&[&str], &str); 5] = [
         (&["spec", "strategy"], "roll out with `promotion`, and order addons with `dependsOn`"),
@@ -226,12 +235,14 @@ pub fn lost_settings(object: &Node) -> Vec<Diagnostic> {
         ),
         (&["metadata", "annotations", "argocd.argoproj.io/sync-wave"], "order addons with `dependsOn`"),
     ];
-    let found = settings.into_iter().filter_map(|(path, help)| {
-        Some(left_out(
-            format!("an ApplicationSet's own `{}` is not carried over", path.last()?),
-            object.get_path(path)?.span,
-            help,
-        ))
-    });
-    found.collect()
+    let mut warnings = Vec::new();
+    for (path, help) in settings {
+        if let Some(setting) = object.get_path(path)
+            && let Some(key) = path.last()
+        {
+            let message = format!("an ApplicationSet's own `{key}` is not carried over");
+            warnings.push(left_out(message, setting.span, help));
+        }
+    }
+    warnings
 }

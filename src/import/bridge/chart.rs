@@ -1,49 +1,47 @@
-//! The gitops-bridge Helm chart: the ApplicationSet that it makes of each entry under `addons`.
+//! This module reads the gitops-bridge Helm chart, which makes an ApplicationSet of each entry under
+//! `addons`.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::application::{Application, Values};
+use super::application::{ChartValues, OriginalApplication};
 use super::application_set::{ApplicationSet, Generated, lost_settings};
-use super::cluster::{Cluster, Subject};
-use super::condition::{Condition, Selector};
+use super::chart_template::{self, is_on};
+use super::cluster::{Audience, BridgeCluster};
+use super::condition::{Condition, Distinctions, LabelSelector};
 use super::definition::{Definition, Outline};
 use super::placeholder::Placeholder;
-use super::repository::Repository;
+use super::repository::BridgeRepository;
 use super::stacks::Stacks;
 use super::tree::{merge, without_nulls};
-use super::{chart_template, unconvertible};
+use super::unconvertible;
 use crate::diagnostic::{Report, Result, Span};
 use crate::fleet::RelPath;
 use crate::yaml::{Node, Text};
 
+/// A `BridgeChart` knows which values the gitops-bridge chart gets for each cluster.
 pub struct BridgeChart<'a> {
-    repository: &'a Repository<'a>,
-    /// Its folder's name, under which its own overrides are kept.
+    repository: &'a BridgeRepository<'a>,
+    /// The chart's own overrides are kept under this name, which is that of its folder.
     name: Text,
     defaults: Node,
-    /// The ApplicationSets that install the chart.
+    /// These ApplicationSets install the chart.
     parents: Vec<ApplicationSet>,
-    /// With `useSelector`, it is installed once, and the values that it gets there hold for all clusters.
+    /// With `useSelector`, the chart is installed once, and these values hold for all clusters.
     hub_values: Option<Node>,
     pub stacks: Option<Stacks<'a>>,
-    /// Each file of overrides, with the clusters that get it.
+    /// Each file of overrides is listed with the condition under which a cluster gets it.
     pub overrides: Vec<(Condition, RelPath)>,
-    known: RefCell<BTreeMap<(Condition, bool), Node>>,
-}
-
-/// As Helm's `if` sees it.
-pub fn is_on(values: &Node, key: &str) -> bool {
-    values.get(key).is_some_and(|node| !node.is_null() && *node != false.into() && *node != "".into())
+    cached_values: RefCell<BTreeMap<(Condition, bool), Node>>,
 }
 
 impl<'a> BridgeChart<'a> {
     pub fn new(
-        repository: &'a Repository<'a>,
+        repository: &'a BridgeRepository<'a>,
         name: &str,
         defaults: Node,
         parents: Vec<ApplicationSet>,
-        clusters: &[Cluster],
+        clusters: &[BridgeCluster],
         report: &mut Report,
     ) -> Result<Self> {
         let mut chart = Self {
@@ -54,12 +52,12 @@ impl<'a> BridgeChart<'a> {
             hub_values: None,
             stacks: None,
             overrides: Vec::new(),
-            known: RefCell::default(),
+            cached_values: RefCell::default(),
         };
         let general = Condition::default();
         let mut patterns = Vec::new();
         for parent in parents {
-            match chart.installation(&parent, Subject::Kind(&general)) {
+            match chart.installation(&parent, Audience::AnyCluster(&general)) {
                 Ok(installation) => {
                     patterns.extend(installation.charts[0].files.iter().map(|file| file.to_string()));
                     chart.parents.push(parent);
@@ -70,54 +68,75 @@ impl<'a> BridgeChart<'a> {
         patterns.extend(chart.usual_patterns());
         let found = patterns.iter().flat_map(|pattern| repository.matches(pattern));
         chart.overrides =
-            Vec::from_iter(found.map(|(kind, path)| (kind, path.clone())).collect::<BTreeSet<_>>());
+            Vec::from_iter(found.map(|(condition, path)| (condition, path.clone())).collect::<BTreeSet<_>>());
 
-        let hubs = clusters.iter().filter(|cluster| cluster.runs_argocd()).map(Subject::Cluster);
-        let hubs = hubs.filter(|hub| chart.is_installed_for(*hub)).filter_map(|hub| chart.values(hub).ok());
-        let mut candidates: Vec<Node> = hubs.collect();
-        for kind in [&general].into_iter().chain(chart.overrides.iter().map(|(kind, _)| kind)) {
-            candidates.push(chart.values(Subject::Kind(kind))?);
+        let possible_values = chart.possible_values(clusters)?;
+        chart.hub_values = possible_values.iter().find(|values| is_on(values, "useSelector")).cloned();
+        let values_in_use = match &chart.hub_values {
+            Some(values) => vec![values.clone()],
+            None => possible_values,
+        };
+        if let Some(values) = values_in_use.into_iter().find(|values| is_on(values, "useStack")) {
+            chart.stacks = Some(Stacks::read(repository, values)?);
         }
-        chart.hub_values = candidates.iter().find(|values| is_on(values, "useSelector")).cloned();
-        let candidates = chart.hub_values.clone().map_or(candidates, |values| vec![values]);
-        let with_stacks = candidates.into_iter().find(|values| is_on(values, "useStack"));
-        chart.stacks = with_stacks.map(|values| Stacks::read(repository, values)).transpose()?;
         Ok(chart)
     }
 
-    /// Where the overrides are if nothing in the repository says so.
+    /// Returns the values that the chart gets on each hub, on any cluster, and under each override.
+    fn possible_values(&self, clusters: &[BridgeCluster]) -> Result<Vec<Node>> {
+        let mut found = Vec::new();
+        for hub in clusters.iter().filter(|cluster| cluster.runs_argocd()).map(Audience::Cluster) {
+            if self.is_installed_for(hub)
+                && let Ok(values) = self.values(hub)
+            {
+                found.push(values);
+            }
+        }
+        found.push(self.values(Audience::AnyCluster(&Condition::default()))?);
+        for (condition, _) in &self.overrides {
+            found.push(self.values(Audience::AnyCluster(condition))?);
+        }
+        Ok(found)
+    }
+
+    /// Returns the paths at which overrides usually are, if no ApplicationSet in the repository names them.
     fn usual_patterns(&self) -> Vec<String> {
+        if !self.parents.is_empty() {
+            return Vec::new();
+        }
         let [base, environment, tenant, cluster] = [
             Placeholder::Fact(self.repository.annotation("basepath").into()),
             Placeholder::Label("environment".into()),
             Placeholder::Label("tenant".into()),
             Placeholder::Name,
         ]
-        .map(|hole| hole.token());
+        .map(|placeholder| placeholder.token());
         let folders =
             ["default".to_owned(), format!("environments/{environment}"), format!("clusters/{cluster}")];
-        let starts = [String::new(), format!("tenants/{tenant}/")];
-        let paths =
-            starts.iter().flat_map(|start| folders.iter().map(move |folder| format!("{start}{folder}")));
-        paths
-            .filter(|_| self.parents.is_empty())
-            .map(|path| format!("{base}/{path}/addons/{}/values.yaml", self.name))
-            .collect()
+        let mut patterns = Vec::new();
+        for start in [String::new(), format!("tenants/{tenant}/")] {
+            for folder in &folders {
+                patterns.push(format!("{base}/{start}{folder}/addons/{}/values.yaml", self.name));
+            }
+        }
+        patterns
     }
 
-    fn installation(&self, parent: &ApplicationSet, subject: Subject<'_>) -> Result<Application> {
-        Application::read(parent.generate(subject)?, self.repository, parent.place)
+    /// Returns the Application by which `parent` installs the chart.
+    fn installation(&self, parent: &ApplicationSet, audience: Audience<'_>) -> Result<OriginalApplication> {
+        OriginalApplication::read(parent.generate(audience)?, self.repository, parent.place)
     }
 
-    fn is_installed_for(&self, subject: Subject<'_>) -> bool {
+    fn is_installed_for(&self, audience: Audience<'_>) -> bool {
         self.hub_values.is_some()
             || self.parents.is_empty()
-            || self.parents.iter().any(|parent| parent.selects(subject))
+            || self.parents.iter().any(|parent| parent.selects(audience))
     }
 
-    fn values(&self, subject: Subject<'_>) -> Result<Node> {
-        let key = (subject.traits().clone(), subject.is_general());
-        if let Some(values) = self.hub_values.as_ref().or(self.known.borrow().get(&key)) {
+    /// Returns the chart's values for an audience, with every override merged.
+    fn values(&self, audience: Audience<'_>) -> Result<Node> {
+        let key = (audience.attributes().clone(), audience.is_general());
+        if let Some(values) = self.hub_values.as_ref().or(self.cached_values.borrow().get(&key)) {
             return Ok(values.clone());
         }
         let mut values = self.defaults.clone();
@@ -125,72 +144,88 @@ impl<'a> BridgeChart<'a> {
             merge(&mut values, &self.repository.values(path)?);
         }
         if let Some(parent) =
-            self.parents.iter().find(|parent| parent.selects(subject)).or(self.parents.first())
+            self.parents.iter().find(|parent| parent.selects(audience)).or(self.parents.first())
         {
-            let Values { merged, .. } =
-                self.installation(parent, subject)?.charts[0].values(&key.0, self.repository)?;
+            let ChartValues { merged, .. } =
+                self.installation(parent, audience)?.charts[0].values(&key.0, self.repository)?;
             merge(&mut values, &merged);
         }
         let values = without_nulls(&values);
-        self.known.borrow_mut().insert(key, values.clone());
+        self.cached_values.borrow_mut().insert(key, values.clone());
         Ok(values)
     }
 
+    /// Returns a definition for each entry under `addons`, in the chart's values or in any override.
     pub fn addons(&'a self, report: &mut Report) -> Result<Vec<ChartAddon<'a>>> {
-        let general = Condition::default();
-        let shared = self.values(Subject::Kind(&general))?;
-        let mut places: BTreeMap<Text, Span> = BTreeMap::new();
+        let shared = self.values(Audience::AnyCluster(&Condition::default()))?;
         let mut overrides = Vec::new();
-        for (kind, path) in self.overrides.iter().filter(|_| self.hub_values.is_none()) {
-            overrides.push((kind, self.repository.values(path)?));
+        if self.hub_values.is_none() {
+            for (condition, path) in &self.overrides {
+                overrides.push((condition, self.repository.values(path)?));
+            }
         }
-        let originals =
+        let mut places: BTreeMap<Text, Span> = BTreeMap::new();
+        let all_values =
             [&self.defaults, &shared].into_iter().chain(overrides.iter().map(|(_, values)| values));
-        for entry in originals.filter_map(|values| values.get("addons")).flat_map(Node::entries) {
+        for entry in all_values.filter_map(|values| values.get("addons")).flat_map(Node::entries) {
             if !entry.value.entries().is_empty() {
                 places.entry(entry.key.clone()).or_insert(entry.key_span.or(entry.value.span));
             }
         }
-        let mut addons = Vec::new();
-        for (key, place) in places {
-            let name = chart_template::set_name(&key);
-            let mut outline = Outline {
-                names: vec![name.clone()],
-                application_sets: vec![name],
-                namespace: shared.written_at(&["namespace"]).map(Text::from),
-                place,
-                ..Outline::default()
-            };
-            let matters = |values: &Node| {
-                values.entries().iter().any(|entry| entry.key != "addons" || entry.value.get(&key).is_some())
-            };
-            overrides
-                .iter()
-                .filter(|(_, values)| matters(values))
-                .for_each(|(kind, _)| outline.distinctions.add_all(kind));
-            let parents = self.parents.iter().filter(|_| self.hub_values.is_none());
-            outline.distinctions.add_selector(parents.flat_map(|parent| &parent.generator.base.selector.0));
-            let mut addon = ChartAddon { chart: self, key, outline };
-            let set = chart_template::application_set(&shared, &addon.key, addon.entry(&shared), place);
-            report.extend(lost_settings(&set));
-            let selector = addon.selector(&shared)?;
-            match selector.switch() {
-                Some(switch) => {
-                    addon.outline.requirements =
-                        selector.0.iter().filter(|test| test.key != switch).cloned().collect();
-                    addon.outline.switch = Some(switch.clone());
-                }
-                None => addon.outline.distinctions.add_selector(&selector.0),
+        places.into_iter().map(|(key, place)| self.addon(key, place, &shared, &overrides, report)).collect()
+    }
+
+    fn addon(
+        &'a self,
+        key: Text,
+        place: Span,
+        shared: &Node,
+        overrides: &[(&Condition, Node)],
+        report: &mut Report,
+    ) -> Result<ChartAddon<'a>> {
+        let name = chart_template::set_name(&key);
+        let outline = Outline {
+            names: vec![name.clone()],
+            application_sets: vec![name],
+            namespace: shared.written_at(&["namespace"]).map(Text::from),
+            place,
+            distinctions: self.distinctions(&key, overrides),
+            ..Outline::default()
+        };
+        let mut addon = ChartAddon { chart: self, key, outline };
+        let set = chart_template::application_set(shared, &addon.key, addon.entry(shared), place);
+        report.extend(lost_settings(&set));
+        let selector = addon.selector(shared)?;
+        match selector.switch() {
+            Some(switch) => {
+                addon.outline.requirements =
+                    selector.0.iter().filter(|test| test.key != switch).cloned().collect();
+                addon.outline.switch = Some(switch.clone());
             }
-            addons.push(addon);
+            None => addon.outline.distinctions.add_selector(&selector.0),
         }
-        Ok(addons)
+        Ok(addon)
+    }
+
+    /// Returns the attributes by which the chart's overrides and its parents' selectors affect one addon.
+    fn distinctions(&self, key: &str, overrides: &[(&Condition, Node)]) -> Distinctions {
+        let mut distinctions = Distinctions::default();
+        for (condition, values) in overrides {
+            if values.entries().iter().any(|entry| entry.key != "addons" || entry.value.get(key).is_some()) {
+                distinctions.add_all(condition);
+            }
+        }
+        if self.hub_values.is_none() {
+            distinctions.add_selector(self.parents.iter().flat_map(ApplicationSet::requirements));
+        }
+        distinctions
     }
 }
 
+/// A `ChartAddon` is the definition that one entry of the chart's `addons` gives.
 pub struct ChartAddon<'a> {
     chart: &'a BridgeChart<'a>,
-    /// Under `addons`.
+    /// This is the entry's key under `addons`.
     key: Text,
     outline: Outline,
 }
@@ -200,12 +235,14 @@ impl ChartAddon<'_> {
         values.get_path(&["addons", &self.key]).cloned().unwrap_or_default()
     }
 
-    fn selector(&self, values: &Node) -> Result<Selector> {
-        let labels = crate::yaml::map! { "matchLabels" => values.get("selectorMatchLabels").cloned().unwrap_or_default() };
-        let mut selector = Selector::read(Some(&labels))?;
-        selector.0.extend(
-            Selector::read(self.entry(values).get("selector").filter(|_| is_on(values, "useSelector")))?.0,
-        );
+    fn selector(&self, values: &Node) -> Result<LabelSelector> {
+        let labels = crate::yaml::map! {
+            "matchLabels" => values.get("selectorMatchLabels").cloned().unwrap_or_default(),
+        };
+        let mut selector = LabelSelector::read(Some(&labels))?;
+        if is_on(values, "useSelector") {
+            selector.0.extend(LabelSelector::read(self.entry(values).get("selector"))?.0);
+        }
         Ok(selector)
     }
 }
@@ -215,38 +252,41 @@ impl Definition for ChartAddon<'_> {
         &self.outline
     }
 
-    fn selects(&self, subject: Subject<'_>) -> bool {
+    fn selects(&self, audience: Audience<'_>) -> bool {
         let is_selected = |values: Node| {
             let entry = self.entry(&values);
             let is_made =
-                is_on(&entry, "enabled") || is_on(&values, "useSelector") && !entry.entries().is_empty();
-            Ok(is_made && self.selector(&values)?.matches(subject.traits()))
+                is_on(&entry, "enabled") || (is_on(&values, "useSelector") && !entry.entries().is_empty());
+            Ok(is_made && self.selector(&values)?.matches(audience.attributes()))
         };
-        // Where it cannot be told, `generate` gives the reason.
-        self.chart.is_installed_for(subject)
-            && self.chart.values(subject).and_then(is_selected).unwrap_or(true)
+        // If this cannot be told, the addon counts as selected, so that `generate` gives the reason.
+        self.chart.is_installed_for(audience)
+            && self.chart.values(audience).and_then(is_selected).unwrap_or(true)
     }
 
-    fn generate(&self, subject: Subject<'_>) -> Result<Generated> {
-        let (values, place) = (self.chart.values(subject)?, self.outline.place);
+    fn generate(&self, audience: Audience<'_>) -> Result<Generated> {
+        let values = self.chart.values(audience)?;
+        let place = self.outline.place;
         let mut entry = self.entry(&values);
-        if let Some(stacks) = self.chart.stacks.as_ref().filter(|_| is_on(&values, "useStack")) {
+        if is_on(&values, "useStack")
+            && let Some(stacks) = &self.chart.stacks
+        {
             if !self.key.chars().all(|c| c.is_alphanumeric() || c == '_') {
                 let reason =
                     "with stacks, the chart makes a broken template of this key, so it generates nothing";
                 return Err(unconvertible(reason, place));
             }
-            let origin = match subject {
-                Subject::Cluster(cluster) => stacks.origin(&stacks.of_cluster(cluster)?, &self.key),
-                // Each stack replaces it, so no override of it may show.
-                Subject::Kind(_) => stacks.any_origin(&self.key),
+            let origin = match audience {
+                Audience::Cluster(cluster) => stacks.origin(&stacks.of_cluster(cluster)?, &self.key),
+                // Every stack replaces the chart and its version, so no override of those may show.
+                Audience::AnyCluster(_) => stacks.any_origin(&self.key),
             };
             let origin = origin.ok_or_else(|| unconvertible("the stack has no chart for it", place))?;
             entry.make_map().entries.retain(|entry| !matches!(entry.key.as_str(), "chart" | "path"));
             merge(&mut entry, &origin);
         }
         let set = chart_template::application_set(&values, &self.key, entry, place);
-        ApplicationSet::read(&set)?.swap_remove(0).generate(subject)
+        ApplicationSet::read(&set)?.swap_remove(0).generate(audience)
     }
 
     fn key_in_stacks(&self) -> Option<&str> {

@@ -1,4 +1,4 @@
-//! A cluster, as an ApplicationSet's cluster generator sees it.
+//! This module shows a cluster as an ApplicationSet's cluster generator sees it.
 
 use super::condition::{ClusterAttribute, Condition};
 use super::placeholder::Placeholder;
@@ -6,51 +6,51 @@ use crate::fleet::{KubernetesVersion, Minor};
 use crate::import::clusters::{CliDefaults, Description, Registration, normalized};
 use crate::yaml::{Node, Text, map};
 
-pub struct Cluster {
+/// A `BridgeCluster` is one real cluster, with all that its descriptions say.
+pub struct BridgeCluster {
     pub name: Text,
     pub minor: Option<Minor>,
     pub registration: Option<Registration>,
-    /// What its Secret has.
-    pub traits: Condition,
-    /// What its file will have, which flags can add to.
-    pub fleet_traits: Condition,
+    /// These are the name, labels and annotations that its Secret has.
+    pub attributes: Condition,
+    /// These are the attributes that its file will have, to which flags can add.
+    pub fleet_attributes: Condition,
     parameters: Node,
 }
 
-impl Cluster {
-    pub fn new(name: &Text, descriptions: &[Description], given: &CliDefaults) -> Self {
+impl BridgeCluster {
+    pub fn new(name: &Text, descriptions: &[Description], cli_defaults: &CliDefaults) -> Self {
         let registration = descriptions.iter().find_map(|description| description.registration.clone());
-        let mut traits = Condition::default().with(ClusterAttribute::Name, name);
+        let mut attributes = Condition::default().with(ClusterAttribute::Name, name);
         let mut metadata = map! { "labels" => Node::default(), "annotations" => Node::default() };
         for description in descriptions {
             for (key, value) in &description.labels {
-                traits.0.insert(ClusterAttribute::Label(key.clone()), value.clone());
+                attributes.0.insert(ClusterAttribute::Label(key.clone()), value.clone());
                 metadata.set_path(&["labels", key], value);
             }
-            for (key, value) in
-                description.facts.iter().filter_map(|(key, value)| Some((key, value.as_written()?)))
-            {
-                traits.0.insert(ClusterAttribute::Fact(key.clone()), value.into());
+            for (key, value) in &description.facts {
+                let Some(value) = value.as_written() else { continue };
+                attributes.0.insert(ClusterAttribute::Fact(key.clone()), value.into());
                 metadata.set_path(&["annotations", key], value);
             }
             for key in &description.withheld {
-                let hole = Placeholder::Unavailable(format!("`{key}`, which looks like a credential").into());
+                let placeholder =
+                    Placeholder::Unavailable(format!("`{key}`, which looks like a credential").into());
                 for section in ["labels", "annotations"] {
-                    metadata.set_path(&[section, key], hole.token());
+                    metadata.set_path(&[section, key], placeholder.token());
                 }
             }
         }
         let said = |get: fn(&Description) -> &Option<Text>| {
             descriptions.iter().rev().find_map(|description| get(description).clone())
         };
-        let mut fleet_traits = traits.clone();
-        let memberships = [
-            ("environment", said(|said| &said.environment).or(given.environment.clone())),
-            ("tenant", said(|said| &said.tenant).or(given.tenant.clone())),
-        ];
-        fleet_traits.0.extend(
-            memberships.into_iter().filter_map(|(key, name)| Some((ClusterAttribute::label(key), name?))),
-        );
+        let mut fleet_attributes = attributes.clone();
+        if let Some(environment) = said(|said| &said.environment).or(cli_defaults.environment.clone()) {
+            fleet_attributes.0.insert(ClusterAttribute::label("environment"), environment);
+        }
+        if let Some(tenant) = said(|said| &said.tenant).or(cli_defaults.tenant.clone()) {
+            fleet_attributes.0.insert(ClusterAttribute::label("tenant"), tenant);
+        }
         let known_as = registration.as_ref().map_or(name, |known| &known.name);
         let parameters = map! {
             "name" => known_as,
@@ -60,12 +60,12 @@ impl Cluster {
             "metadata" => metadata,
         };
         let version = said(|said| &said.kubernetes).and_then(|version| KubernetesVersion::parse(&version));
-        let minor = version.or(given.kubernetes.clone()).map(|version| version.minor);
-        Self { name: name.clone(), minor, registration, traits, fleet_traits, parameters }
+        let minor = version.or(cli_defaults.kubernetes.clone()).map(|version| version.minor);
+        Self { name: name.clone(), minor, registration, attributes, fleet_attributes, parameters }
     }
 
     pub fn annotation(&self, key: &str) -> Option<&Text> {
-        self.traits.0.get(&ClusterAttribute::Fact(key.into()))
+        self.attributes.0.get(&ClusterAttribute::Fact(key.into()))
     }
 
     pub fn runs_argocd(&self) -> bool {
@@ -73,26 +73,28 @@ impl Cluster {
     }
 }
 
-/// For whom an ApplicationSet is rendered.
+/// An `Audience` says for whom an ApplicationSet is rendered.
 #[derive(Clone, Copy)]
-pub enum Subject<'a> {
-    /// Any cluster with these traits. The result has holes.
-    Kind(&'a Condition),
-    Cluster(&'a Cluster),
+pub enum Audience<'a> {
+    /// It is rendered for any cluster with these attributes, so the result has placeholders.
+    AnyCluster(&'a Condition),
+    /// It is rendered for one real cluster.
+    Cluster(&'a BridgeCluster),
 }
 
-impl<'a> Subject<'a> {
-    pub fn traits(self) -> &'a Condition {
+impl<'a> Audience<'a> {
+    pub fn attributes(self) -> &'a Condition {
         match self {
-            Self::Kind(traits) => traits,
-            Self::Cluster(cluster) => &cluster.traits,
+            Self::AnyCluster(attributes) => attributes,
+            Self::Cluster(cluster) => &cluster.attributes,
         }
     }
 
     pub fn is_general(self) -> bool {
-        matches!(self, Self::Kind(_))
+        matches!(self, Self::AnyCluster(_))
     }
 
+    /// Returns the parameters that the cluster generator gives to templates.
     pub fn parameters(self) -> Node {
         thread_local! {
             static GENERAL: Node = map! {
@@ -100,11 +102,14 @@ impl<'a> Subject<'a> {
                 "nameNormalized" => Placeholder::Name.token(),
                 "server" => Placeholder::Unavailable("the cluster's `server`".into()).token(),
                 "project" => Placeholder::Unavailable("the cluster's `project`".into()).token(),
-                "metadata" => map! { "labels" => Placeholder::Labels.token(), "annotations" => Placeholder::Facts.token() },
+                "metadata" => map! {
+                    "labels" => Placeholder::Labels.token(),
+                    "annotations" => Placeholder::Facts.token(),
+                },
             };
         }
         match self {
-            Self::Kind(_) => GENERAL.with(Node::clone),
+            Self::AnyCluster(_) => GENERAL.with(Node::clone),
             Self::Cluster(cluster) => cluster.parameters.clone(),
         }
     }

@@ -1,4 +1,5 @@
-//! Kinds of cluster, and the label selectors that tell them apart.
+//! This module describes sets of clusters by their attributes, and reads the label selectors that tell them
+//! apart.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,13 +10,15 @@ use crate::fleet::{ANY_VALUE, LayerKind};
 use crate::import::clusters::is_layer_name;
 use crate::yaml::{Node, Text};
 
-const MAX_KINDS: usize = 50_000;
+const MAX_COMBINATIONS: usize = 50_000;
 
+/// A `ClusterAttribute` is one property by which an ApplicationSet can treat clusters differently.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ClusterAttribute {
     Name,
     Label(Text),
     Fact(Text),
+    /// This is the first two numbers of the chart's version on the cluster.
     ChartMinor,
 }
 
@@ -24,8 +27,8 @@ impl ClusterAttribute {
         Self::Label(key.into())
     }
 
-    pub fn of(hole: &Placeholder) -> Option<Self> {
-        match hole {
+    pub fn of(placeholder: &Placeholder) -> Option<Self> {
+        match placeholder {
             Placeholder::Name => Some(Self::Name),
             Placeholder::Label(key) => Some(Self::Label(key.clone())),
             Placeholder::Fact(key) => Some(Self::Fact(key.clone())),
@@ -36,23 +39,24 @@ impl ClusterAttribute {
     }
 }
 
-/// Read in two ways: as a test, and as a cluster that has just these traits.
+/// A `Condition` gives values to some attributes. It is read in two ways: as a test of a cluster, and as a
+/// cluster that has just these attributes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Condition(pub BTreeMap<ClusterAttribute, Text>);
 
 impl Condition {
     pub fn with(&self, key: ClusterAttribute, value: &str) -> Self {
-        let mut wider = self.clone();
-        wider.0.insert(key, value.into());
-        wider
+        let mut narrower = self.clone();
+        narrower.0.insert(key, value.into());
+        narrower
     }
 
     pub fn label(&self, key: &str) -> Option<&Text> {
         self.0.get(&ClusterAttribute::label(key))
     }
 
-    pub fn value_of(&self, hole: &Placeholder) -> Option<Text> {
-        self.0.get(&ClusterAttribute::of(hole)?).cloned()
+    pub fn value_of(&self, placeholder: &Placeholder) -> Option<Text> {
+        self.0.get(&ClusterAttribute::of(placeholder)?).cloned()
     }
 
     pub fn holds_for(&self, cluster: &Self) -> bool {
@@ -61,7 +65,7 @@ impl Condition {
         })
     }
 
-    /// The last layer that it names, and what is left of it there.
+    /// Returns the last layer in merge order that the condition names, and what is left to test there.
     pub fn layer(&self) -> (LayerKind, Text, Self) {
         let layers = [
             (LayerKind::Cluster, ClusterAttribute::Name),
@@ -78,8 +82,8 @@ impl Condition {
         (LayerKind::Defaults, Text::default(), rest)
     }
 
-    /// The environment and the tenant that it names, which must have files.
-    pub fn memberships(&self) -> impl Iterator<Item = (LayerKind, &Text)> {
+    /// Returns the environment and the tenant that the condition names, which must have files.
+    pub fn environment_and_tenant(&self) -> impl Iterator<Item = (LayerKind, &Text)> {
         [LayerKind::Environment, LayerKind::Tenant]
             .into_iter()
             .filter_map(|kind| Some((kind, self.label(kind.noun()).filter(|name| is_layer_name(name))?)))
@@ -89,13 +93,15 @@ impl Condition {
         let mut when = Node::default();
         for (key, value) in &self.0 {
             match key {
-                ClusterAttribute::Label(key) if self.memberships().any(|(kind, _)| kind.noun() == key) => {
+                ClusterAttribute::Label(key)
+                    if self.environment_and_tenant().any(|(kind, _)| kind.noun() == key) =>
+                {
                     when.set_path(&[key], value)
                 }
                 ClusterAttribute::Label(key) => when.set_path(&["labels", key], value),
                 ClusterAttribute::Fact(key) => when.set_path(&["facts", key], value),
                 ClusterAttribute::ChartMinor => when.set_path(&["version"], format!("{value}.x")),
-                // It picks the layer, and is never left over.
+                // The name picks the layer, and is never left over.
                 ClusterAttribute::Name => {}
             }
         }
@@ -103,7 +109,7 @@ impl Condition {
     }
 }
 
-/// The values of each trait that make a difference to something.
+/// `Distinctions` lists, for each attribute, the values that make a difference to something.
 #[derive(Clone, Default)]
 pub struct Distinctions(pub BTreeMap<ClusterAttribute, BTreeSet<Text>>);
 
@@ -113,52 +119,61 @@ impl Distinctions {
     }
 
     pub fn add_all(&mut self, condition: &Condition) {
-        condition.0.iter().for_each(|(key, value)| self.add(key.clone(), value));
-    }
-
-    pub fn add_selector<'a>(&mut self, requirements: impl IntoIterator<Item = &'a Requirement>) {
-        for Requirement { key, values, .. } in requirements {
-            values.iter().for_each(|value| self.add(ClusterAttribute::label(key), value));
+        for (key, value) in &condition.0 {
+            self.add(key.clone(), value);
         }
     }
 
-    /// Every combination, in the order in which a fleet merges them: so each comes after all that
-    /// hold for it. `None` if there are too many.
-    pub fn kinds(&self) -> Option<Vec<Condition>> {
-        let mut kinds = vec![Condition::default()];
+    pub fn add_selector<'a>(&mut self, requirements: impl IntoIterator<Item = &'a LabelRequirement>) {
+        for LabelRequirement { key, values, .. } in requirements {
+            for value in values {
+                self.add(ClusterAttribute::label(key), value);
+            }
+        }
+    }
+
+    /// Returns every combination of the values, or `None` if there are too many. They are in the order in
+    /// which a fleet merges them, so each comes after all that hold for it.
+    pub fn combinations(&self) -> Option<Vec<Condition>> {
+        let mut conditions = vec![Condition::default()];
         for (key, values) in &self.0 {
-            if kinds.len() * (values.len() + 1) > MAX_KINDS {
+            if conditions.len() * (values.len() + 1) > MAX_COMBINATIONS {
                 return None;
             }
-            let narrower =
-                kinds.iter().flat_map(|kind| values.iter().map(|value| kind.with(key.clone(), value)));
-            kinds.extend(narrower.collect::<Vec<_>>());
+            let mut narrower = Vec::new();
+            for condition in &conditions {
+                narrower.extend(values.iter().map(|value| condition.with(key.clone(), value)));
+            }
+            conditions.extend(narrower);
         }
-        kinds.sort_by_cached_key(|kind| {
-            (kind.layer().0, kind.0.len(), kind.0.values().filter(|value| *value != ANY_VALUE).count())
+        conditions.sort_by_cached_key(|condition| {
+            let exact_values = condition.0.values().filter(|value| *value != ANY_VALUE).count();
+            (condition.layer().0, condition.0.len(), exact_values)
         });
-        Some(kinds)
+        Some(conditions)
     }
 }
 
+/// A `LabelRequirement` is one test of a Kubernetes label selector.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Requirement {
+pub struct LabelRequirement {
     pub key: Text,
-    /// `*` alone for `Exists` and `DoesNotExist`.
+    /// For `Exists` and `DoesNotExist`, the only value is `*`.
     pub values: Vec<Text>,
     pub is_negated: bool,
 }
 
+/// A `LabelSelector` matches the clusters that meet all its requirements.
 #[derive(Clone, Debug, Default)]
-pub struct Selector(pub Vec<Requirement>);
+pub struct LabelSelector(pub Vec<LabelRequirement>);
 
-impl Selector {
+impl LabelSelector {
     pub fn read(node: Option<&Node>) -> Result<Self> {
         let Some(node) = node else { return Ok(Self::default()) };
         let mut requirements = Vec::new();
         for entry in node.get("matchLabels").map_or(&[][..], Node::entries) {
             let values = vec![entry.value.as_written().unwrap_or_default().into()];
-            requirements.push(Requirement { key: entry.key.clone(), values, is_negated: false });
+            requirements.push(LabelRequirement { key: entry.key.clone(), values, is_negated: false });
         }
         for test in node.get("matchExpressions").and_then(Node::as_list).unwrap_or(&[]) {
             let listed =
@@ -178,9 +193,9 @@ impl Selector {
                     ));
                 }
             };
-            requirements.push(Requirement { key: key.into(), values, is_negated });
+            requirements.push(LabelRequirement { key: key.into(), values, is_negated });
         }
-        // Every cluster's Secret has it.
+        // Every cluster's Secret has this label.
         requirements.retain(|requirement| requirement.key != "argocd.argoproj.io/secret-type");
         Ok(Self(requirements))
     }
@@ -189,17 +204,20 @@ impl Selector {
         self.0.iter().all(|requirement| requirement.holds_for(cluster))
     }
 
-    /// The `enable_` label that it asks for, if it asks for just one.
+    /// Returns the `enable_` label that the selector asks for, if it asks for just one.
     pub fn switch(&self) -> Option<&Text> {
         let mut switches = self
             .0
             .iter()
             .filter(|test| test.key.starts_with("enable_") && !test.is_negated && test.values == ["true"]);
-        switches.next().filter(|_| switches.next().is_none()).map(|test| &test.key)
+        match (switches.next(), switches.next()) {
+            (Some(only), None) => Some(&only.key),
+            _ => None,
+        }
     }
 }
 
-impl Requirement {
+impl LabelRequirement {
     pub fn holds_for(&self, cluster: &Condition) -> bool {
         let label = cluster.label(&self.key);
         label.is_some_and(|label| self.values.iter().any(|value| value == label || value == ANY_VALUE))

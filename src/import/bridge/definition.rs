@@ -1,63 +1,73 @@
-//! What the two forms of repository have in common: something that generates one addon's Applications.
+//! This module gives one interface to the two ways in which a repository defines an addon: an entry of the
+//! gitops-bridge chart, and hand-written ApplicationSets.
 
-use super::application::Application;
+use super::application::OriginalApplication;
 use super::application_set::{ApplicationSet, Generated};
-use super::cluster::Subject;
-use super::condition::{Condition, Distinctions, Requirement};
-use super::repository::Repository;
+use super::cluster::Audience;
+use super::condition::{Condition, Distinctions, LabelRequirement};
+use super::placeholder::{Segment, parts};
+use super::repository::BridgeRepository;
 use crate::diagnostic::{Result, Span};
 use crate::import::left_out;
 use crate::yaml::Text;
 
+/// A `Definition` generates the Applications of one addon.
 pub trait Definition {
     fn outline(&self) -> &Outline;
 
-    fn selects(&self, subject: Subject<'_>) -> bool;
+    fn selects(&self, audience: Audience<'_>) -> bool;
 
-    /// Whether or not it selects the subject.
-    fn generate(&self, subject: Subject<'_>) -> Result<Generated>;
+    /// Generates the Application for an audience, whether or not the definition selects it.
+    fn generate(&self, audience: Audience<'_>) -> Result<Generated>;
 
-    /// Its key in the chart's stacks.
+    /// Returns the addon's key in the chart's stacks.
     fn key_in_stacks(&self) -> Option<&str> {
         None
     }
 
-    fn application(&self, subject: Subject<'_>, repository: &Repository<'_>) -> Result<Application> {
-        Application::read(self.generate(subject)?, repository, self.outline().place)
+    fn application(
+        &self,
+        audience: Audience<'_>,
+        repository: &BridgeRepository<'_>,
+    ) -> Result<OriginalApplication> {
+        OriginalApplication::read(self.generate(audience)?, repository, self.outline().place)
     }
 }
 
+/// An `Outline` holds what is known of an addon without generating an Application.
 #[derive(Clone, Default)]
 pub struct Outline {
-    /// What the addon might be called, the best first.
+    /// The addon might be called by these names, of which the best comes first.
     pub names: Vec<Text>,
     pub application_sets: Vec<Text>,
-    /// Of those.
+    /// The ApplicationSets are in this namespace.
     pub namespace: Option<Text>,
     pub place: Span,
-    /// The `enable_` label that turns it on.
+    /// This `enable_` label turns the addon on.
     pub switch: Option<Text>,
-    /// What else a cluster with that label needs.
-    pub requirements: Vec<Requirement>,
+    /// A cluster with that label must meet these requirements too.
+    pub requirements: Vec<LabelRequirement>,
     pub distinctions: Distinctions,
 }
 
-/// Hand-written ApplicationSets that generate the same Application for different clusters.
-pub struct Group {
+/// An `ApplicationSetGroup` holds the hand-written ApplicationSets that generate the same Application for
+/// different clusters.
+pub struct ApplicationSetGroup {
     sets: Vec<ApplicationSet>,
     outline: Outline,
 }
 
-impl Group {
+impl ApplicationSetGroup {
+    /// Groups the sets that have the same `enable_` label and the same name for their Application.
     pub fn gather(sets: Vec<ApplicationSet>) -> Vec<Self> {
         let mut groups: Vec<(_, Vec<ApplicationSet>)> = Vec::new();
         for set in sets {
-            let name = set.generate(Subject::Kind(&Condition::default())).ok().and_then(|generated| {
+            let name = set.generate(Audience::AnyCluster(&Condition::default())).ok().and_then(|generated| {
                 generated.application.written_at(&["metadata", "name"]).map(Text::from)
             });
             let key = (set.generator.base.selector.switch().cloned(), name);
             match groups.iter_mut().find(|(known, _)| *known == key && key.1.is_some()) {
-                Some((_, members)) => members.push(set),
+                Some((_, group)) => group.push(set),
                 None => groups.push((key, vec![set])),
             }
         }
@@ -65,51 +75,58 @@ impl Group {
     }
 
     fn new(sets: Vec<ApplicationSet>, switch: Option<Text>, application: Option<Text>) -> Self {
-        let mut outline = Outline {
-            switch,
-            namespace: sets[0].namespace.clone(),
-            place: sets[0].place,
-            ..Outline::default()
-        };
-        let is_shared = |test: &Requirement| {
-            outline.switch.is_some() && sets.iter().all(|set| set.generator.base.selector.0.contains(test))
-        };
+        let first = &sets[0];
+        // What every set asks for besides the switch is a requirement. The rest tells clusters apart.
+        let is_required = |test: &LabelRequirement| switch.is_some() && is_in_every_set(&sets, test);
+        let mut distinctions = Distinctions::default();
         for set in &sets {
-            outline
-                .distinctions
-                .add_selector(set.generator.base.selector.0.iter().filter(|test| !is_shared(test)));
-            outline
-                .distinctions
-                .add_selector(set.generator.overlays.iter().flat_map(|later| &later.selector.0));
+            distinctions.add_selector(set.requirements().iter().filter(|test| !is_required(test)));
+            distinctions.add_selector(set.generator.overlays.iter().flat_map(|later| &later.selector.0));
         }
-        let others = sets[0]
-            .generator
-            .base
-            .selector
-            .0
-            .iter()
-            .filter(|test| is_shared(test) && Some(&test.key) != outline.switch.as_ref());
-        outline.requirements = others.cloned().collect();
-        // The longest stretch of the Application's name that is the same on every cluster.
-        let words =
-            application.iter().flat_map(|name| super::placeholder::parts(name)).filter_map(
-                |part| match part {
-                    super::placeholder::Part::Text(text) => Some(without_prefix(text)),
-                    super::placeholder::Part::Placeholder(_) => None,
-                },
-            );
-        // `backup-on-CLUSTER` makes a poor name, where `addon-CLUSTER-backup` makes a good one.
-        let is_last =
-            application.as_ref().is_some_and(|name| name.ends_with(|c: char| c.is_ascii_alphanumeric()));
-        outline.names.extend(words.max_by_key(Text::len).filter(|_| is_last || outline.switch.is_none()));
-        outline
-            .names
-            .extend(outline.switch.iter().filter_map(|label| label.strip_prefix("enable_")).map(Text::from));
-        outline.names.push(without_prefix(&sets[0].name));
-        outline.application_sets = sets.iter().map(|set| set.name.clone()).collect();
-        outline.application_sets.dedup();
+        let mut requirements = first.requirements().to_vec();
+        requirements.retain(|test| is_required(test) && Some(&test.key) != switch.as_ref());
+        let mut application_sets: Vec<Text> = sets.iter().map(|set| set.name.clone()).collect();
+        application_sets.dedup();
+        let outline = Outline {
+            names: possible_names(application.as_deref(), switch.as_deref(), &first.name),
+            application_sets,
+            namespace: first.namespace.clone(),
+            place: first.place,
+            switch,
+            requirements,
+            distinctions,
+        };
         Self { sets, outline }
     }
+}
+
+fn is_in_every_set(sets: &[ApplicationSet], test: &LabelRequirement) -> bool {
+    sets.iter().all(|set| set.requirements().contains(test))
+}
+
+/// Returns the names that an addon might get, the best first.
+fn possible_names(application: Option<&str>, switch: Option<&str>, set: &str) -> Vec<Text> {
+    let mut names = Vec::new();
+    // `backup-on-CLUSTER` makes a poor name, where `addon-CLUSTER-backup` makes a good one.
+    if let Some(application) = application
+        && (application.ends_with(|c: char| c.is_ascii_alphanumeric()) || switch.is_none())
+    {
+        names.extend(longest_fixed_text(application));
+    }
+    if let Some(name) = switch.and_then(|label| label.strip_prefix("enable_")) {
+        names.push(name.into());
+    }
+    names.push(without_prefix(set));
+    names
+}
+
+/// Returns the longest stretch of an Application's name that is the same on every cluster.
+fn longest_fixed_text(name: &str) -> Option<Text> {
+    let texts = parts(name).into_iter().filter_map(|part| match part {
+        Segment::Text(text) => Some(without_prefix(text)),
+        Segment::Placeholder(_) => None,
+    });
+    texts.max_by_key(Text::len)
 }
 
 fn without_prefix(name: &str) -> Text {
@@ -121,48 +138,37 @@ fn without_prefix(name: &str) -> Text {
         .into()
 }
 
-impl Definition for Group {
+impl Definition for ApplicationSetGroup {
     fn outline(&self) -> &Outline {
         &self.outline
     }
 
-    fn selects(&self, subject: Subject<'_>) -> bool {
-        self.sets.iter().any(|set| set.selects(subject))
+    fn selects(&self, audience: Audience<'_>) -> bool {
+        self.sets.iter().any(|set| set.selects(audience))
     }
 
-    fn generate(&self, subject: Subject<'_>) -> Result<Generated> {
-        // What all of them ask for cannot tell them apart, and a kind of cluster does not list it.
+    fn generate(&self, audience: Audience<'_>) -> Result<Generated> {
+        // What all the sets ask for cannot tell them apart, and a condition does not list it.
         let fits = |set: &&ApplicationSet| {
-            let is_shared = |test: &Requirement| {
-                self.sets.iter().all(|other| other.generator.base.selector.0.contains(test))
-            };
-            set.generator
-                .base
-                .selector
-                .0
+            set.requirements()
                 .iter()
-                .all(|test| is_shared(test) || test.holds_for(subject.traits()))
+                .all(|test| is_in_every_set(&self.sets, test) || test.holds_for(audience.attributes()))
         };
         let chosen = self.sets.iter().find(fits).unwrap_or(&self.sets[0]);
-        let generated = chosen.generate(subject)?;
+        let generated = chosen.generate(audience)?;
         // Whichever came first owns the Application, and the repository cannot tell which that was.
         let is_rival = |other: &&ApplicationSet| {
-            !subject.is_general()
+            !audience.is_general()
                 && !std::ptr::eq(*other, chosen)
-                && other.selects(subject)
-                && other.generate(subject).is_ok_and(|theirs| theirs.application != generated.application)
+                && other.selects(audience)
+                && other.generate(audience).is_ok_and(|theirs| theirs.application != generated.application)
         };
-        match self.sets.iter().find(is_rival) {
-            Some(rival) => {
-                let reason =
-                    format!("`{}` and `{}` make different Applications of one name", chosen.name, rival.name);
-                Err(left_out(
-                    reason,
-                    rival.place,
-                    "take the one that is not in use out of the folder, and import again",
-                ))
-            }
-            None => Ok(generated),
+        if let Some(rival) = self.sets.iter().find(is_rival) {
+            let reason =
+                format!("`{}` and `{}` make different Applications of one name", chosen.name, rival.name);
+            let help = "take the one that is not in use out of the folder, and import again";
+            return Err(left_out(reason, rival.place, help));
         }
+        Ok(generated)
     }
 }

@@ -1,8 +1,8 @@
-//! Finds the ApplicationSets and the gitops-bridge chart in a repository.
+//! This module finds the ApplicationSets and the gitops-bridge chart in a repository.
 
 use super::application_set::{ApplicationSet, lost_settings};
 use super::chart_template::{self, setting};
-use super::repository::{Repository, is_yaml};
+use super::repository::{BridgeRepository, is_yaml};
 use super::tree::{commonest, merge};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::fleet::RelPath;
@@ -12,24 +12,26 @@ use crate::yaml::{self, Node, Text};
 
 const CHART_NAME: &str = "gitops-bridge";
 
-pub struct Found {
+/// `FoundDefinitions` holds everything in a repository that defines addons.
+pub struct FoundDefinitions {
     pub sets: Vec<ApplicationSet>,
     pub chart: Option<FoundChart>,
-    /// A file that defines addons.
+    /// This is one of the files that define addons.
     pub definition: RelPath,
-    /// Of the values, as the ApplicationSets write it.
+    /// This is the URL of the values' repository, as the ApplicationSets write it.
     pub url: Option<String>,
 }
 
+/// A `FoundChart` is the gitops-bridge chart, or a file of values for it.
 pub struct FoundChart {
     pub name: Text,
     pub values: Node,
-    /// The ApplicationSets that install it.
+    /// These ApplicationSets install the chart.
     pub parents: Vec<ApplicationSet>,
     pub file: RelPath,
 }
 
-pub fn discover(repository: &Repository<'_>, report: &mut Report) -> Option<Found> {
+pub fn discover(repository: &BridgeRepository<'_>, report: &mut Report) -> Option<FoundDefinitions> {
     let charts: Vec<RelPath> =
         repository.paths.iter().filter(|path| path.name() == "Chart.yaml").map(RelPath::parent).collect();
     let is_loose = |path: &&RelPath| {
@@ -39,28 +41,16 @@ pub fn discover(repository: &Repository<'_>, report: &mut Report) -> Option<Foun
     let loose: Vec<&RelPath> = repository.paths.iter().filter(is_loose).collect();
     let chart = find_chart(repository, &charts, &loose, report);
     let mut chart = report.check(chart)?;
-    let (mut sets, mut definition) = (Vec::new(), chart.as_ref().map(|chart| chart.file.clone()));
+    let mut sets = Vec::new();
+    let mut definition = chart.as_ref().map(|chart| chart.file.clone());
     for path in loose {
         for mut object in objects(repository, path, report) {
             let ignored = super::unknown_fields::remove(&mut object);
-            let is_parent = chart.as_ref().is_some_and(|chart| installs(&object, &chart.name));
+            let installs_chart = chart.as_ref().is_some_and(|chart| installs(&object, &chart.name));
             let name = object.written_at(&["metadata", "name"]).unwrap_or_default();
-            let read = match object.written_at(&["kind"]) {
-                Some("Application") => Err(left_out(
-                    "it is a single Application",
-                    object.span,
-                    "define it as an addon by hand, or keep it",
-                )),
-                _ if path.parts().any(|part| part == "exclude") && !is_parent => Err(left_out(
-                    "GitOps Bridge's root passes over folders named `exclude`",
-                    object.span,
-                    "if it is in use all the same, move it and import again",
-                )),
-                _ => ApplicationSet::read(&object),
-            };
-            match (read, &mut chart) {
+            match (read_set(&object, path, installs_chart), &mut chart) {
                 (Err(problem), _) => report.push(super::not_imported(name, &problem)),
-                (Ok(read), Some(chart)) if is_parent => chart.parents.extend(read),
+                (Ok(read), Some(chart)) if installs_chart => chart.parents.extend(read),
                 (Ok(read), _) => {
                     definition.get_or_insert(path.clone());
                     report.extend(lost_settings(&object).into_iter().chain(ignored));
@@ -75,10 +65,27 @@ pub fn discover(repository: &Repository<'_>, report: &mut Report) -> Option<Foun
     let url = of_chart
         .or(commonest(references.filter_map(|source| source.written_at(&["repoURL"]))))
         .map(str::to_owned);
-    Some(Found { sets, chart, url, definition: definition.unwrap_or_default() })
+    Some(FoundDefinitions { sets, chart, url, definition: definition.unwrap_or_default() })
 }
 
-fn kustomization_above(repository: &Repository<'_>, set: &RelPath) -> Option<Diagnostic> {
+/// Reads an ApplicationSet, unless it is a plain Application or one that Argo CD passes over.
+fn read_set(object: &Node, path: &RelPath, installs_chart: bool) -> Result<Vec<ApplicationSet>> {
+    if object.written_at(&["kind"]) == Some("Application") {
+        return Err(left_out(
+            "it is a single Application",
+            object.span,
+            "define it as an addon by hand, or keep it",
+        ));
+    }
+    if path.parts().any(|part| part == "exclude") && !installs_chart {
+        let reason = "GitOps Bridge's root passes over folders named `exclude`";
+        return Err(left_out(reason, object.span, "if it is in use all the same, move it and import again"));
+    }
+    ApplicationSet::read(object)
+}
+
+/// Warns if a kustomization in a folder above an ApplicationSet might change it.
+fn kustomization_above(repository: &BridgeRepository<'_>, set: &RelPath) -> Option<Diagnostic> {
     let is_above = |path: &&RelPath| {
         is_yaml(path) && path.name().starts_with("kustomization.") && set.below(&path.parent()).is_some()
     };
@@ -93,16 +100,20 @@ fn sources(set: &ApplicationSet) -> &[Node] {
     set.template.get_path(&["spec", "sources"]).and_then(Node::as_list).unwrap_or(&[])
 }
 
-fn objects(repository: &Repository<'_>, path: &RelPath, report: &mut Report) -> Vec<Node> {
-    let mentions_one = |bytes: Vec<u8>| {
-        let text = lossy(&bytes);
-        text.contains("argoproj.io/v1") && (text.contains("Application") || text.contains("generators"))
-    };
-    let read = repository.bytes(path).and_then(|bytes| match mentions_one(bytes) {
-        true => yaml::parse_documents(repository.source(path)?),
-        false => Ok(Vec::new()),
-    });
-    let documents = read.unwrap_or_else(|problem| {
+/// Parses a file, but only if its text suggests that it holds Argo CD's objects.
+fn argocd_documents(repository: &BridgeRepository<'_>, path: &RelPath) -> Result<Vec<Node>> {
+    let bytes = repository.bytes(path)?;
+    let text = lossy(&bytes);
+    if text.contains("argoproj.io/v1") && (text.contains("Application") || text.contains("generators")) {
+        yaml::parse_documents(repository.source(path)?)
+    } else {
+        Ok(Vec::new())
+    }
+}
+
+/// Returns the Applications and ApplicationSets in one file.
+fn objects(repository: &BridgeRepository<'_>, path: &RelPath, report: &mut Report) -> Vec<Node> {
+    let documents = argocd_documents(repository, path).unwrap_or_else(|problem| {
         report.push(super::not_imported(path.name(), &problem));
         Vec::new()
     });
@@ -121,6 +132,7 @@ fn objects(repository: &Repository<'_>, path: &RelPath, report: &mut Report) -> 
     objects.into_iter().cloned().collect()
 }
 
+/// Returns whether an ApplicationSet installs the chart of this name.
 fn installs(set: &Node, chart: &str) -> bool {
     let mut found = false;
     set.walk(&mut |entry, node| {
@@ -132,61 +144,66 @@ fn installs(set: &Node, chart: &str) -> bool {
     found
 }
 
+/// Finds the gitops-bridge chart among `charts`, or else a file of values for it among the `loose` files.
 fn find_chart(
-    repository: &Repository<'_>,
+    repository: &BridgeRepository<'_>,
     charts: &[RelPath],
     loose: &[&RelPath],
     report: &mut Report,
 ) -> Result<Option<FoundChart>> {
-    let lists_addons = |path: &RelPath| {
-        let addons =
-            repository.values(path).ok().and_then(|values| values.get("addons").cloned()).unwrap_or_default();
-        addons
-            .entries()
-            .iter()
-            .any(|addon| addon.value.get("repoUrl").or(addon.value.get("releaseName")).is_some())
-    };
-    let mut found: Option<FoundChart> = None;
+    match chart_with_templates(repository, charts, report)? {
+        Some(chart) => Ok(Some(chart)),
+        None => chart_from_values(repository, loose, report),
+    }
+}
+
+fn chart_with_templates(
+    repository: &BridgeRepository<'_>,
+    charts: &[RelPath],
+    report: &mut Report,
+) -> Result<Option<FoundChart>> {
+    let mut found = None;
     for folder in charts {
         let templates = folder.join("templates");
-        let mut sources = repository.below(&templates).filter_map(|path| repository.source(path).ok());
-        let Some(template) = sources.find(|source| source.text.contains("kind: ApplicationSet")) else {
+        let mut sources =
+            repository.below(&templates).filter_map(|path| Some((path, repository.text(path).ok()?)));
+        let Some((path, template)) = sources.find(|(_, text)| text.contains("kind: ApplicationSet")) else {
             continue;
         };
-        let (file, problem) = (folder.join("values.yaml"), |message: &str| {
-            Diagnostic::new(Code::NotImported, message).in_file(&template.path)
-        });
-        if found.is_some() || !template.text.contains(".Values.addons") {
+        let warning =
+            |message: &str| Diagnostic::new(Code::NotImported, message).in_file(repository.shown(path));
+        if found.is_some() || !template.contains(".Values.addons") {
+            let message = "this chart makes ApplicationSets, but not as the gitops-bridge chart does";
             let help = "render it with `helm template --output-dir` into the repository, and import again";
-            report.push(
-                problem("this chart makes ApplicationSets, but not as the gitops-bridge chart does")
-                    .help(help),
-            );
+            report.push(warning(message).help(help));
             continue;
         }
-        if !chart_template::is_known(&template.text) {
-            let help = "its values are read as the gitops-bridge chart reads them, and what you changed in the template \
-                        is not imported. Compare the output with your Applications before the hand-over";
-            report.push(
-                problem("this is not a version of the gitops-bridge chart's template that stackgen knows")
-                    .help(help),
-            );
+        if !chart_template::is_known(&template) {
+            let message = "this is not a version of the gitops-bridge chart's template that stackgen knows";
+            let help = "its values are read as the gitops-bridge chart reads them, \
+                        and what you changed in the template is not imported. \
+                        Compare the output with your Applications before the hand-over";
+            report.push(warning(message).help(help));
         }
-        let name = Some(folder.name()).filter(|name| !name.is_empty()).unwrap_or(CHART_NAME);
-        found = Some(FoundChart {
-            name: name.into(),
-            values: repository.values(&file)?,
-            parents: Vec::new(),
-            file,
-        });
+        let name = if folder.name().is_empty() { CHART_NAME } else { folder.name() };
+        let file = folder.join("values.yaml");
+        let values = repository.values(&file)?;
+        found = Some(FoundChart { name: name.into(), values, parents: Vec::new(), file });
     }
-    if found.is_some() {
-        return Ok(found);
-    }
+    Ok(found)
+}
+
+/// Assumes the chart's usual settings, for a repository that holds only values for it.
+fn chart_from_values(
+    repository: &BridgeRepository<'_>,
+    loose: &[&RelPath],
+    report: &mut Report,
+) -> Result<Option<FoundChart>> {
     let is_override = |path: &RelPath| path.as_str().ends_with(&format!("addons/{CHART_NAME}/values.yaml"));
     let is_stack = |path: &RelPath| path.parts().any(|part| part == "stacks");
-    let candidates = loose.iter().filter(|path| is_yaml(path) && !is_stack(path) && lists_addons(path));
-    let Some(file) = candidates.min_by_key(|path| (is_override(path), path.parts().count())) else {
+    let addon_lists =
+        loose.iter().filter(|path| is_yaml(path) && !is_stack(path) && lists_addons(repository, path));
+    let Some(file) = addon_lists.min_by_key(|path| (is_override(path), path.parts().count())) else {
         return Ok(None);
     };
     let mut values = chart_template::defaults()?;
@@ -198,4 +215,12 @@ fn find_chart(
     let help = "for its own settings and addons, copy the chart into the repository and import again";
     report.push(Diagnostic::new(Code::NotImported, message).in_file(repository.shown(file)).help(help));
     Ok(Some(FoundChart { name: CHART_NAME.into(), values, parents: Vec::new(), file: (*file).clone() }))
+}
+
+fn lists_addons(repository: &BridgeRepository<'_>, path: &RelPath) -> bool {
+    let Ok(values) = repository.values(path) else { return false };
+    let addons = values.get("addons").map_or(&[][..], Node::entries);
+    addons
+        .iter()
+        .any(|addon| addon.value.get("repoUrl").is_some() || addon.value.get("releaseName").is_some())
 }

@@ -1,38 +1,39 @@
-//! Spreads an addon over a fleet's layers. For each kind of cluster, from the widest to the
-//! narrowest, it writes what leads from the inherited state to what Argo CD generates.
+//! This module spreads an addon over a fleet's layers. For each condition, from the widest to the
+//! narrowest, it writes what leads from the inherited addon to the goal, which is what Argo CD generates.
 
 use std::collections::BTreeSet;
 
-use super::cluster::{Cluster, Subject};
+use super::cluster::{Audience, BridgeCluster};
 use super::condition::{ClusterAttribute, Condition};
 use super::definition::Definition;
-use super::repository::Repository;
-use super::state::{Asset, Entry, State};
+use super::merged_addon::{Asset, LayerEntry, MergedAddon};
+use super::repository::BridgeRepository;
 use super::tree::merge;
 use super::unconvertible;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fleet::addon_name;
 use crate::yaml::{Node, Text};
 
-pub struct Addon<'a> {
+/// A `BridgeAddon` is one addon on its way from its definition to the fleet's layers.
+pub struct BridgeAddon<'a> {
     pub name: Text,
     pub definition: &'a dyn Definition,
-    /// The `enable_` label that acts as its `enabled`.
+    /// This `enable_` label acts as the addon's `enabled`.
     pub switch: Option<Text>,
-    repository: &'a Repository<'a>,
-    /// Each kind of cluster that makes a difference, with what it gets.
-    goals: Vec<(Condition, State)>,
-    /// Why no shared layer can hold it.
+    repository: &'a BridgeRepository<'a>,
+    /// Each condition that makes a difference is listed with what its clusters get.
+    goals: Vec<(Condition, MergedAddon)>,
+    /// If no shared layer can hold the addon, this says why.
     pub obstacle: Option<Diagnostic>,
-    /// In merge order.
-    pub entries: Vec<(Condition, Entry)>,
+    /// The entries are in merge order.
+    pub entries: Vec<(Condition, LayerEntry)>,
     pub assets: BTreeSet<Asset>,
-    /// The paths of its values files, with holes.
+    /// These are the paths of the addon's values files, with placeholders.
     pub patterns: BTreeSet<Text>,
 }
 
-impl<'a> Addon<'a> {
-    pub fn new(name: Text, definition: &'a dyn Definition, repository: &'a Repository<'a>) -> Self {
+impl<'a> BridgeAddon<'a> {
+    pub fn new(name: Text, definition: &'a dyn Definition, repository: &'a BridgeRepository<'a>) -> Self {
         Self {
             name,
             switch: definition.outline().switch.clone(),
@@ -46,93 +47,109 @@ impl<'a> Addon<'a> {
         }
     }
 
-    /// What holds on any cluster. An addon that only an override defines has none.
-    pub fn base(&self) -> Option<&State> {
-        self.goals.first().filter(|(kind, _)| kind.0.is_empty()).map(|(_, state)| state)
+    /// Returns what holds on any cluster. An addon that only an override defines has no such base.
+    pub fn base(&self) -> Option<&MergedAddon> {
+        self.goals.first().filter(|(condition, _)| condition.0.is_empty()).map(|(_, state)| state)
     }
 
-    /// The name in its `enable_` label, if that is not its own.
+    /// Returns the name in the addon's `enable_` label, if that is not its own.
     pub fn alias(&self) -> Option<Text> {
         let name = addon_name(self.switch.as_ref()?.strip_prefix("enable_")?);
         (name != self.name).then_some(name)
     }
 
-    pub fn goal(&mut self, kind: &Condition) -> Result<State> {
-        let application = self.definition.application(Subject::Kind(kind), self.repository)?;
-        let mut state = State::of(&self.name, &application, kind, self.repository, &mut self.assets)?;
+    /// Returns the addon that Argo CD generates for any cluster that meets a condition.
+    pub fn goal(&mut self, condition: &Condition) -> Result<MergedAddon> {
+        let application = self.definition.application(Audience::AnyCluster(condition), self.repository)?;
+        let mut state =
+            MergedAddon::of(&self.name, &application, condition, self.repository, &mut self.assets)?;
         state.generalise(&self.name);
-        // With a switch, each cluster's label says so.
-        Ok(state.enabled(self.switch.is_none() && self.definition.selects(Subject::Kind(kind))))
+        // With a switch, the addon is off until a cluster's label turns it on.
+        Ok(state.enabled(self.switch.is_none() && self.definition.selects(Audience::AnyCluster(condition))))
     }
 
-    /// Finds what each kind of cluster gets, without looking at a real one.
-    pub fn survey(&mut self, clusters: &[Cluster]) {
-        match self.goals(clusters) {
+    /// Finds what the clusters get under each condition, without looking at a real one's data.
+    pub fn find_goals(&mut self, clusters: &[BridgeCluster]) {
+        match self.goals_by_condition(clusters) {
             Ok(goals) => self.goals = goals,
             Err(obstacle) => self.obstacle = Some(obstacle),
         }
     }
 
-    fn goals(&mut self, clusters: &[Cluster]) -> Result<Vec<(Condition, State)>> {
+    fn goals_by_condition(&mut self, clusters: &[BridgeCluster]) -> Result<Vec<(Condition, MergedAddon)>> {
         let outline = self.definition.outline();
         let too_many = || unconvertible("it tells too many kinds of cluster apart", outline.place);
         let mut distinctions = outline.distinctions.clone();
-        if let Some(label) = outline.switch.as_ref().filter(|_| self.switch.is_none()) {
+        if self.switch.is_none()
+            && let Some(label) = &outline.switch
+        {
             distinctions.add(ClusterAttribute::label(label), "true");
             distinctions.add_selector(&outline.requirements);
         }
-        for kind in distinctions.kinds().ok_or_else(too_many)? {
-            let application = self.definition.application(Subject::Kind(&kind), self.repository);
-            self.patterns.extend(
-                application
-                    .into_iter()
-                    .flat_map(|application| application.charts)
-                    .flat_map(|chart| chart.files)
-                    .map(|file| file.value),
-            );
-        }
-        for (kind, path) in self.patterns.iter().flat_map(|pattern| self.repository.matches(pattern)) {
-            if !self.repository.values(path)?.entries().is_empty() {
-                distinctions.add_all(&kind);
+        for condition in distinctions.combinations().ok_or_else(too_many)? {
+            let application = self.definition.application(Audience::AnyCluster(&condition), self.repository);
+            let Ok(application) = application else { continue };
+            for chart in application.charts {
+                self.patterns.extend(chart.files.into_iter().map(|file| file.value));
             }
         }
-        // Everything is known of these, so they need no variants.
+        for (condition, path) in self.patterns.iter().flat_map(|pattern| self.repository.matches(pattern)) {
+            if !self.repository.values(path)?.entries().is_empty() {
+                distinctions.add_all(&condition);
+            }
+        }
+        // Everything is known of the real clusters, so they need no variants.
         if let Some(names) = distinctions.0.get_mut(&ClusterAttribute::Name) {
             names.retain(|name| clusters.iter().all(|cluster| cluster.name != *name));
         }
-        let (mut goals, mut first_problem) = (Vec::new(), None);
-        for kind in distinctions.kinds().ok_or_else(too_many)? {
-            match self.goal(&kind) {
-                Ok(goal) => goals.push((kind, goal)),
-                // Where it is off, it need not be defined.
-                Err(problem) if self.switch.is_none() && !self.definition.selects(Subject::Kind(&kind)) => {
+        let mut goals = Vec::new();
+        let mut first_problem = None;
+        for condition in distinctions.combinations().ok_or_else(too_many)? {
+            match self.goal(&condition) {
+                Ok(goal) => goals.push((condition, goal)),
+                // Where the addon is off, it need not be defined.
+                Err(problem)
+                    if self.switch.is_none()
+                        && !self.definition.selects(Audience::AnyCluster(&condition)) =>
+                {
                     first_problem.get_or_insert(problem);
                 }
                 Err(problem) => return Err(problem),
             }
         }
-        first_problem.filter(|_| goals.is_empty()).map_or(Ok(goals), Err)
+        match first_problem {
+            Some(problem) if goals.is_empty() => Err(problem),
+            _ => Ok(goals),
+        }
     }
 
-    /// `stack` holds what the cluster's own stack says over the base.
-    pub fn inherited(&self, common: &Node, kind: &Condition, stack: Option<&Node>) -> Result<State> {
-        let mut state = State::initial(&self.name, common);
-        for (wider, entry) in self.entries.iter().filter(|(wider, _)| wider.holds_for(kind)) {
+    /// Returns what the entries so far add up to under a condition. `stack` holds what the cluster's own
+    /// stack says over the base.
+    pub fn inherited(
+        &self,
+        common: &Node,
+        condition: &Condition,
+        stack: Option<&Node>,
+    ) -> Result<MergedAddon> {
+        let mut state = MergedAddon::initial(&self.name, common);
+        for (wider, entry) in self.entries.iter().filter(|(wider, _)| wider.holds_for(condition)) {
             state.apply(entry, self.repository)?;
-            stack
-                .filter(|_| wider.0.is_empty())
-                .into_iter()
-                .for_each(|stack| merge(&mut state.settings, stack));
+            if wider.0.is_empty()
+                && let Some(stack) = stack
+            {
+                merge(&mut state.settings, stack);
+            }
         }
         Ok(state)
     }
 
-    /// `common` is the Application with which every addon starts.
+    /// Adds an entry for each goal that differs from what it inherits. `common` is the Application with
+    /// which every addon starts.
     pub fn spread(&mut self, common: &Node) -> Result<()> {
-        for (kind, goal) in &self.goals {
-            let entry = self.inherited(common, kind, None)?.step_to(goal, self.repository)?;
+        for (condition, goal) in &self.goals {
+            let entry = self.inherited(common, condition, None)?.step_to(goal, self.repository)?;
             if !entry.is_empty() {
-                self.entries.push((kind.clone(), entry));
+                self.entries.push((condition.clone(), entry));
             }
         }
         Ok(())

@@ -1,20 +1,20 @@
-//! What the import has not seen or not used.
+//! This module reports what the import has not seen or not used.
 
 use std::collections::BTreeSet;
 
-use super::cluster::Cluster;
+use super::cluster::BridgeCluster;
 use super::cluster_overrides::ClusterOverrideBuilder;
-use super::layering::Addon;
-use super::repository::{Repository, plain_url};
-use super::state::Asset;
+use super::layering::BridgeAddon;
+use super::merged_addon::Asset;
+use super::repository::{BridgeRepository, plain_url};
 use crate::diagnostic::{Code, Diagnostic, Report};
 use crate::fleet::RelPath;
 use crate::text::some_of;
 
-/// `used` are the files that configure the chart.
+/// Warns of each values file that no addon reads. `used` starts as the files that configure the chart.
 pub fn warn_of_unused_values(
-    repository: &Repository<'_>,
-    addons: &[Addon<'_>],
+    repository: &BridgeRepository<'_>,
+    addons: &[BridgeAddon<'_>],
     mut used: BTreeSet<RelPath>,
     report: &mut Report,
 ) {
@@ -30,34 +30,42 @@ pub fn warn_of_unused_values(
     }
 }
 
-/// Argo CD passes over missing values files, so the wrong folder would give a fleet that agrees and has no values.
-pub fn reject_missing_values(repository: &Repository<'_>, addons: &[Addon<'_>], report: &mut Report) {
+/// Refuses a folder that has none of the addons' values. Argo CD passes over missing values files, so the
+/// wrong folder would give a fleet that passes verification and has no values.
+pub fn reject_missing_values(
+    repository: &BridgeRepository<'_>,
+    addons: &[BridgeAddon<'_>],
+    report: &mut Report,
+) {
     let patterns = || addons.iter().flat_map(|addon| &addon.patterns);
     let folders: BTreeSet<RelPath> =
         patterns().filter_map(|pattern| repository.first_folder(pattern)).collect();
     let is_present = folders.iter().any(|folder| repository.folder(folder.as_str()).is_some())
         || patterns().any(|pattern| !repository.matches(pattern).is_empty());
-    if let Some(first) = folders.first().filter(|_| !is_present) {
+    if !is_present && let Some(first) = folders.first() {
         let message = format!(
             "the addons read their values from {}, and the imported folder has none of that",
             some_of(&Vec::from_iter(folders.iter().map(|folder| format!("`{folder}/`"))), 4)
         );
         let help = format!(
-            "name the root of the repository that holds the values. If there really are none, create the file {first}/.keep"
+            "name the root of the repository that holds the values. If there really \
+             are none, create the file {first}/.keep"
         );
         report.push(Diagnostic::new(Code::Import, message).help(help));
     }
 }
 
-/// A checkout is one revision of one repository, so it cannot hold the values of clusters that read different ones.
+/// Refuses clusters that read their values from different places. A checkout is one revision of one
+/// repository, so it cannot hold the values of them all.
 pub fn reject_mixed_sources(
-    repository: &Repository<'_>,
-    settler: &ClusterOverrideBuilder<'_>,
-    clusters: &[Cluster],
+    repository: &BridgeRepository<'_>,
+    overrides: &ClusterOverrideBuilder<'_>,
+    clusters: &[BridgeCluster],
     report: &mut Report,
 ) {
-    let has_addons =
-        |cluster: &&Cluster| settler.expectations.get(&cluster.name).is_some_and(|own| !own.is_empty());
+    let has_addons = |cluster: &&BridgeCluster| {
+        overrides.expectations.get(&cluster.name).is_some_and(|own| !own.is_empty())
+    };
     let annotated = |part: &str| {
         let texts = clusters
             .iter()
@@ -65,7 +73,8 @@ pub fn reject_mixed_sources(
             .filter_map(|cluster| cluster.annotation(&repository.annotation(part)));
         texts.map(|text| plain_url(text)).collect::<BTreeSet<_>>()
     };
-    let mut revisions: BTreeSet<&str> = settler.revisions.iter().map(|revision| revision.as_str()).collect();
+    let mut revisions: BTreeSet<&str> =
+        overrides.revisions.iter().map(|revision| revision.as_str()).collect();
     if revisions.contains("main") || revisions.contains("master") {
         revisions.remove("HEAD");
     }
@@ -77,8 +86,21 @@ pub fn reject_mixed_sources(
                 "the clusters read their values from different {what}: {}",
                 some_of(&Vec::from_iter(values), 4)
             );
-            let help = "make them agree, --skip the addon that differs, or import the clusters of each into a fleet of their own";
+            let help = "make them agree, --skip the addon that differs, or import the \
+                 clusters of each into a fleet of their own";
             report.push(Diagnostic::new(Code::Import, message).help(help));
         }
+    }
+}
+
+/// Refuses addons with manifests or local charts, for a fleet whose repository has no known URL.
+pub fn reject_files_without_url(addons: &[BridgeAddon<'_>], report: &mut Report) {
+    let is_published = |asset: &Asset| !matches!(asset, Asset::Values(_));
+    if let Some(addon) = addons.iter().find(|addon| addon.assets.iter().any(is_published)) {
+        let message = format!(
+            "Argo CD will read the files of `{}` from the fleet's repository, whose URL is not known",
+            addon.name
+        );
+        report.push(Diagnostic::new(Code::Import, message).help("give it with --repository-url"));
     }
 }

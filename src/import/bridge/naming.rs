@@ -1,9 +1,9 @@
-//! The addons' names, and which of them an `enable_` label switches.
+//! This module names the addons, and decides which of them an `enable_` label switches.
 
 use super::definition::Definition;
-use super::layering::Addon;
+use super::layering::BridgeAddon;
 use super::not_imported;
-use super::repository::Repository;
+use super::repository::BridgeRepository;
 use crate::diagnostic::{Code, Diagnostic, Report};
 use crate::fleet::addon_name;
 use crate::import::clusters::normalized;
@@ -12,13 +12,16 @@ use crate::resolve::names;
 use crate::text::did_you_mean;
 use crate::yaml::Text;
 
-/// No addon gets a name that another's `enable_` label would switch.
-pub fn named<'a>(definitions: Vec<&'a dyn Definition>, repository: &'a Repository<'a>) -> Vec<Addon<'a>> {
+/// Returns an addon for each definition. None gets a name that another's `enable_` label would switch.
+pub fn named<'a>(
+    definitions: Vec<&'a dyn Definition>,
+    repository: &'a BridgeRepository<'a>,
+) -> Vec<BridgeAddon<'a>> {
     let label_name = |definition: &dyn Definition| {
         Some(addon_name(definition.outline().switch.as_ref()?.strip_prefix("enable_")?))
     };
     let labels: Vec<Option<Text>> = definitions.iter().map(|definition| label_name(*definition)).collect();
-    let mut addons: Vec<Addon<'a>> = Vec::new();
+    let mut addons: Vec<BridgeAddon<'a>> = Vec::new();
     for (definition, label) in definitions.iter().zip(&labels) {
         let wishes: Vec<Text> =
             definition.outline().names.iter().map(|name| normalized(name).replace('.', "-").into()).collect();
@@ -31,24 +34,26 @@ pub fn named<'a>(definitions: Vec<&'a dyn Definition>, repository: &'a Repositor
                 && addons.iter().all(|addon| addon.name != *name)
         };
         let name = wishes.into_iter().chain(numbered).find(is_free).unwrap_or_default();
-        addons.push(Addon::new(name, *definition, repository));
+        addons.push(BridgeAddon::new(name, *definition, repository));
     }
     // A label switches one addon. Any other that it selects follows it through a variant.
     for at in 0..addons.len() {
         let owner = (0..addons.len())
             .filter(|other| labels[*other] == labels[at])
             .min_by_key(|other| Some(&addons[*other].name) != labels[at].as_ref());
-        addons[at].switch = addons[at].switch.take().filter(|_| owner == Some(at));
+        if owner != Some(at) {
+            addons[at].switch = None;
+        }
     }
     addons
 }
 
-pub fn leave_out(addons: &mut Vec<Addon<'_>>, skip: &[Text], report: &mut Report) {
-    let names_of = |addon: &Addon<'_>| {
-        [addon.name.clone()]
-            .into_iter()
-            .chain(addon.definition.outline().application_sets.clone())
-            .collect::<Vec<_>>()
+/// Removes the addons that `--skip` names, by their own names or by those of their ApplicationSets.
+pub fn leave_out(addons: &mut Vec<BridgeAddon<'_>>, skip: &[Text], report: &mut Report) {
+    let names_of = |addon: &BridgeAddon<'_>| {
+        let mut names = vec![addon.name.clone()];
+        names.extend_from_slice(&addon.definition.outline().application_sets);
+        names
     };
     let known: Vec<Text> = addons.iter().flat_map(names_of).collect();
     for name in skip.iter().filter(|name| !known.contains(&addon_name(name))) {
@@ -57,8 +62,11 @@ pub fn leave_out(addons: &mut Vec<Addon<'_>>, skip: &[Text], report: &mut Report
     }
     addons.retain(|addon| {
         let is_skipped = skip.iter().any(|name| names_of(addon).contains(&addon_name(name)));
-        let reason = left_out("--skip names it", addon.definition.outline().place, "keep its ApplicationSet");
-        report.extend(is_skipped.then(|| not_imported(&addon.name, &reason)));
+        if is_skipped {
+            let reason =
+                left_out("--skip names it", addon.definition.outline().place, "keep its ApplicationSet");
+            report.push(not_imported(&addon.name, &reason));
+        }
         !is_skipped
     });
 }

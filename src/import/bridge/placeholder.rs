@@ -1,4 +1,4 @@
-//! Stand-ins for what only a cluster knows. A template is rendered with these in place of a
+//! Placeholders stand in for what only a cluster knows. A template is rendered with them in place of a
 //! cluster's data, its YAML is parsed, and they then become expressions.
 
 use serde::{Deserialize, Serialize};
@@ -7,40 +7,44 @@ use crate::resolve::expression::scan::{Piece, scan};
 use crate::text::hex;
 use crate::yaml::{Entry, Map, Node, Text, Value};
 
-/// From Unicode's private use area, and so harmless in any style of YAML scalar.
+/// A placeholder's token stands between these characters. They are from Unicode's private use area, and so
+/// are harmless in any style of YAML scalar.
 const OPEN: char = '\u{e000}';
 const CLOSE: char = '\u{e001}';
 
+/// A `Placeholder` stands for one piece of a cluster's data. It travels through text as a token.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Placeholder {
     Name,
     Addon,
     Label(Text),
     Fact(Text),
-    /// With a fallback, which is plain text or one other hole.
+    /// This has a fallback, which is plain text or one other placeholder.
     Or(Box<Placeholder>, Text),
-    /// The maps, of which a template can read any key.
+    /// This and `Facts` stand for the whole maps, of which a template can read any key.
     Labels,
     Facts,
-    /// The first two numbers of the chart's version, in the path of a values file.
+    /// This stands for the first two numbers of the chart's version, in the path of a values file.
     ChartMinor,
-    /// Takes an inherited key out of the values.
+    /// This takes an inherited key out of the values.
     Absent,
-    /// Something that a fleet does not hold, as a message names it.
+    /// This stands for something that a fleet does not hold. The text names it in messages.
     Unavailable(Text),
 }
 
-pub enum Part<'a> {
+/// A `Segment` is a stretch of plain text or one placeholder.
+pub enum Segment<'a> {
     Text(&'a str),
     Placeholder(Placeholder),
 }
 
 impl Placeholder {
+    /// Returns the text that stands for this placeholder.
     pub fn token(&self) -> String {
         format!("{OPEN}{}{CLOSE}", hex(&serde_json::to_vec(self).unwrap_or_default()))
     }
 
-    /// The hole that is all of `text`.
+    /// Returns the placeholder whose token is all of `text`.
     pub fn of(text: &str) -> Option<Self> {
         let digits = text.strip_prefix(OPEN)?.strip_suffix(CLOSE)?;
         let bytes =
@@ -48,15 +52,15 @@ impl Placeholder {
         serde_json::from_slice(&bytes.collect::<Option<Vec<u8>>>()?).ok()
     }
 
-    /// What stands between `${{` and `}}`.
+    /// Returns what a fleet's file writes between `${{` and `}}` for this placeholder.
     fn expression(&self) -> Option<String> {
         let keyed = |map: &str, key: &str| {
             let is_plain = key.starts_with(|c: char| c.is_ascii_alphabetic())
                 && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
             if is_plain { format!("cluster.{map}.{key}") } else { format!("cluster.{map}.[{key}]") }
         };
-        let argument = |hole: &Self| {
-            hole.expression().map(|text| if text.contains(' ') { format!("({text})") } else { text })
+        let argument = |placeholder: &Self| {
+            placeholder.expression().map(|text| if text.contains(' ') { format!("({text})") } else { text })
         };
         Some(match self {
             Self::Name => "cluster.name".to_owned(),
@@ -66,7 +70,7 @@ impl Placeholder {
             Self::Fact(key) => keyed("facts", key),
             Self::Or(first, fallback) => match Self::of(fallback) {
                 Some(second) => format!("default {} {}", argument(first)?, argument(&second)?),
-                None if has_holes(fallback) => return None,
+                None if has_placeholders(fallback) => return None,
                 None => format!("default {} {}", argument(first)?, serde_json::to_string(fallback).ok()?),
             },
             Self::Absent => "optional cluster.facts.never_set".to_owned(),
@@ -74,7 +78,7 @@ impl Placeholder {
         })
     }
 
-    /// What a message calls it, if no expression can stand for it.
+    /// Returns what a message calls this placeholder, if no expression can stand for it.
     pub fn obstacle(&self) -> Option<&str> {
         match self {
             Self::Unavailable(what) => Some(what),
@@ -85,43 +89,47 @@ impl Placeholder {
     }
 }
 
-pub fn has_holes(text: &str) -> bool {
+pub fn has_placeholders(text: &str) -> bool {
     text.contains(OPEN)
 }
 
-pub fn parts(text: &str) -> Vec<Part<'_>> {
+pub fn parts(text: &str) -> Vec<Segment<'_>> {
     let mut found = Vec::new();
     for piece in text.split_inclusive(CLOSE) {
         match piece.rfind(OPEN).and_then(|at| Some((&piece[..at], Placeholder::of(&piece[at..])?))) {
-            Some((before, hole)) => found.extend([Part::Text(before), Part::Placeholder(hole)]),
-            None => found.push(Part::Text(piece)),
+            Some((before, placeholder)) => {
+                found.extend([Segment::Text(before), Segment::Placeholder(placeholder)])
+            }
+            None => found.push(Segment::Text(piece)),
         }
     }
     found
 }
 
-pub fn holes_in(node: &Node) -> Vec<Placeholder> {
+pub fn placeholders_in(node: &Node) -> Vec<Placeholder> {
     let mut found = Vec::new();
     node.walk(&mut |entry, node| {
         let texts = entry.map(|entry| entry.key.as_str()).into_iter().chain(node.as_string());
-        for part in texts.filter(|text| has_holes(text)).flat_map(parts) {
-            if let Part::Placeholder(hole) = part {
-                found.push(hole);
+        for part in texts.filter(|text| has_placeholders(text)).flat_map(parts) {
+            if let Segment::Placeholder(placeholder) = part {
+                found.push(placeholder);
             }
         }
     });
     found
 }
 
-/// A hole that `value_of` does not know stays.
+/// Replaces the placeholders in `text`. One that `value_of` does not know stays.
 pub fn fill(text: &str, value_of: &dyn Fn(&Placeholder) -> Option<Text>) -> String {
-    fn resolve(hole: &Placeholder, value_of: &dyn Fn(&Placeholder) -> Option<Text>) -> Option<Text> {
-        let Placeholder::Or(first, fallback) = hole else { return value_of(hole) };
+    fn resolve(placeholder: &Placeholder, value_of: &dyn Fn(&Placeholder) -> Option<Text>) -> Option<Text> {
+        let Placeholder::Or(first, fallback) = placeholder else { return value_of(placeholder) };
         resolve(first, value_of).or_else(|| Some(fill(fallback, value_of).into()))
     }
     let filled = parts(text).into_iter().map(|part| match part {
-        Part::Text(text) => text.to_owned(),
-        Part::Placeholder(hole) => resolve(&hole, value_of).map_or_else(|| hole.token(), String::from),
+        Segment::Text(text) => text.to_owned(),
+        Segment::Placeholder(placeholder) => {
+            resolve(&placeholder, value_of).map_or_else(|| placeholder.token(), String::from)
+        }
     });
     filled.collect()
 }
@@ -153,15 +161,15 @@ pub fn rewrite(node: &Node, change: impl Fn(&str) -> String) -> Node {
     changed
 }
 
-/// As a fleet's file must hold it: holes are expressions, and nothing else is one.
+/// Returns data as a fleet's file must hold it: placeholders are expressions, and nothing else is one.
 pub fn with_expressions(node: &Node) -> Node {
     rewrite(node, |text| {
         let mut written = String::new();
         for part in parts(text) {
             match part {
-                Part::Text(text) => escape(text, &mut written),
-                Part::Placeholder(hole) => {
-                    push_expression(&hole.expression().unwrap_or_default(), &mut written)
+                Segment::Text(text) => escape(text, &mut written),
+                Segment::Placeholder(placeholder) => {
+                    push_expression(&placeholder.expression().unwrap_or_default(), &mut written)
                 }
             }
         }
@@ -186,7 +194,7 @@ fn escape(text: &str, written: &mut String) {
     }
 }
 
-/// A `$` just before it would make it literal.
+/// Appends an expression. A `$` just before it would make it literal, so that becomes an expression too.
 fn push_expression(inner: &str, written: &mut String) {
     let dollars = written.split_off(written.trim_end_matches('$').len());
     if !dollars.is_empty() {

@@ -1,35 +1,37 @@
-//! The repository that is imported, and where the paths in its ApplicationSets lead.
+//! This module reads the repository that is imported, and finds where the paths in its ApplicationSets
+//! lead.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::cluster::Cluster;
+use super::cluster::BridgeCluster;
 use super::condition::{ClusterAttribute, Condition};
-use super::placeholder::{self, Part, Placeholder};
+use super::placeholder::{self, Placeholder, Segment};
 use super::tree::commonest;
 use super::unconvertible;
 use crate::diagnostic::{Result, Source};
 use crate::fleet::{Files, Minor, RelPath};
 use crate::yaml::{self, Node, Text};
 
-pub struct Repository<'a> {
+/// A `BridgeRepository` is the folder that is imported, seen as Argo CD sees its git repository.
+pub struct BridgeRepository<'a> {
     files: &'a dyn Files,
-    /// The folder as the user named it, for messages.
+    /// Messages call the folder by this name, which is the user's.
     shown: &'a str,
     pub paths: Vec<RelPath>,
-    /// The folder that holds `environments/` and its like.
+    /// This is the folder that holds `environments/` and its like.
     pub home: RelPath,
-    /// By the path that Argo CD would ask for.
+    /// This maps each path that Argo CD would ask for to the file in the folder.
     mounted: BTreeMap<String, RelPath>,
-    /// The `addons` of `addons_repo_url`.
+    /// The repository's annotations start with this, as `addons_repo_url` does with `addons`.
     annotation_prefix: String,
     base_path: Text,
-    /// The ways in which the ApplicationSets name this repository. The first is no template, if there is such a one.
+    /// The ApplicationSets name this repository in these ways. A URL that is no template comes first.
     urls: Vec<String>,
     values: RefCell<BTreeMap<RelPath, Node>>,
 }
 
-impl<'a> Repository<'a> {
+impl<'a> BridgeRepository<'a> {
     pub fn open(files: &'a dyn Files, shown: &'a str) -> Result<Self> {
         let mut enter = |folder: &RelPath| {
             !folder.name().starts_with('.')
@@ -49,9 +51,12 @@ impl<'a> Repository<'a> {
         })
     }
 
-    /// The folder may be the repository's root, or the base path within it. `definition` is a file
-    /// that defines addons, and `url` is how those name the repository of their values.
-    pub fn mount(&mut self, definition: &RelPath, url: Option<&str>, clusters: &[Cluster]) {
+    /// Works out how Argo CD's paths map to the folder, which may be the repository's root or the base path
+    /// within it.
+    ///
+    /// `definition` is a file that defines addons, and `url` is how those name the repository of their
+    /// values.
+    pub fn mount(&mut self, definition: &RelPath, url: Option<&str>, clusters: &[BridgeCluster]) {
         let prefix = url.and_then(|url| url.split_once("_repo_url")?.0.rsplit(['.', '"']).next());
         self.annotation_prefix = prefix.unwrap_or("addons").to_owned();
         let [url_key, base_key] = ["url", "basepath"].map(|part| self.annotation(part));
@@ -64,28 +69,33 @@ impl<'a> Repository<'a> {
 
         let base = RelPath::new(&self.base_path);
         let is_root = !base.is_root() && self.has_folder(&base);
-        let mut folders = definition.parts().scan(definition.clone(), |folder, _| {
-            *folder = folder.parent();
-            Some(folder.clone())
-        });
-        let has_values = |folder: &RelPath| {
-            ["environments", "default", "tenants", "stacks"]
-                .iter()
-                .any(|name| self.has_folder(&folder.join(name)))
-        };
-        self.home = if is_root { base.clone() } else { folders.find(has_values).unwrap_or_default() };
-        let from_root = self
-            .paths
-            .iter()
-            .filter(|_| is_root || base.is_root())
-            .map(|path| (path.to_string(), path.clone()));
-        let from_home = self
-            .paths
-            .iter()
-            .filter_map(|path| Some((base.join(path.below(&self.home)?).to_string(), path.clone())));
-        self.mounted = from_root.chain(from_home).collect();
+        self.home = if is_root { base.clone() } else { self.values_folder_above(definition) };
+        let mut mounted = BTreeMap::new();
+        if is_root || base.is_root() {
+            mounted.extend(self.paths.iter().map(|path| (path.to_string(), path.clone())));
+        }
+        for path in &self.paths {
+            if let Some(rest) = path.below(&self.home) {
+                mounted.insert(base.join(rest).to_string(), path.clone());
+            }
+        }
+        self.mounted = mounted;
     }
 
+    /// Returns the nearest folder above `file` that has GitOps Bridge's folders of values, or else the root.
+    fn values_folder_above(&self, file: &RelPath) -> RelPath {
+        let mut folder = file.clone();
+        for _ in file.parts() {
+            folder = folder.parent();
+            let names = ["environments", "default", "tenants", "stacks"];
+            if names.iter().any(|name| self.has_folder(&folder.join(name))) {
+                return folder;
+            }
+        }
+        RelPath::default()
+    }
+
+    /// Returns the name of the annotation that holds one part of the repository's address, such as `url`.
     pub fn annotation(&self, part: &str) -> String {
         format!("{}_repo_{part}", self.annotation_prefix)
     }
@@ -95,7 +105,7 @@ impl<'a> Repository<'a> {
     }
 
     pub fn url(&self) -> Option<&str> {
-        self.urls.first().map(String::as_str).filter(|url| !placeholder::has_holes(url))
+        self.urls.first().map(String::as_str).filter(|url| !placeholder::has_placeholders(url))
     }
 
     pub fn is_at(&self, url: &str) -> bool {
@@ -111,12 +121,14 @@ impl<'a> Repository<'a> {
         RelPath::new(&pattern.replace(&token, &self.base_path))
     }
 
-    /// The file that a path with holes names for this kind of cluster.
-    pub fn file(&self, pattern: &str, traits: &Condition) -> Option<&RelPath> {
-        self.mounted
-            .get(&placeholder::fill(self.with_base_path(pattern).as_str(), &|hole| traits.value_of(hole)))
+    /// Returns the file that a path with placeholders names for a cluster with these attributes.
+    pub fn file(&self, pattern: &str, attributes: &Condition) -> Option<&RelPath> {
+        self.mounted.get(&placeholder::fill(self.with_base_path(pattern).as_str(), &|placeholder| {
+            attributes.value_of(placeholder)
+        }))
     }
 
+    /// Returns the folder that one of Argo CD's paths names, if it holds any file.
     pub fn folder(&self, pattern: &str) -> Option<RelPath> {
         let start = format!("{}/", self.with_base_path(pattern));
         let (name, path) =
@@ -128,28 +140,30 @@ impl<'a> Repository<'a> {
         self.paths.iter().filter(|path| path.below(folder).is_some())
     }
 
-    /// Each file that a path with holes can name, with the kind of cluster for which it does.
+    /// Returns each file that a path with placeholders can name, with the condition under which it does.
     pub fn matches(&self, pattern: &str) -> Vec<(Condition, &RelPath)> {
         let pattern = self.with_base_path(pattern);
-        let (mut expression, mut traits) = ("^".to_owned(), Vec::new());
+        let mut expression = "^".to_owned();
+        let mut attributes = Vec::new();
         for part in placeholder::parts(pattern.as_str()) {
             match part {
-                Part::Text(text) => expression.push_str(&regex_lite::escape(text)),
-                Part::Placeholder(hole) => {
+                Segment::Text(text) => expression.push_str(&regex_lite::escape(text)),
+                Segment::Placeholder(placeholder) => {
                     expression.push_str("([^/]+)");
-                    traits.push(ClusterAttribute::of(&hole));
+                    attributes.push(ClusterAttribute::of(&placeholder));
                 }
             }
         }
         let Ok(regex) = regex_lite::Regex::new(&(expression + "$")) else { return Vec::new() };
+        // Placeholders are not ASCII, so this is fixed text, which rules most files out cheaply.
         let end = pattern.as_str().rsplit(|c: char| !c.is_ascii()).next().unwrap_or_default();
         let bind = |name: &str| {
             let captures = regex.captures(name)?;
-            let pairs = traits
-                .iter()
-                .zip(captures.iter().skip(1))
-                .map(|(key, text)| Some((key.clone()?, text?.as_str().into())));
-            Some(Condition(pairs.collect::<Option<_>>()?)).filter(is_plausible)
+            let mut condition = Condition::default();
+            for (key, text) in attributes.iter().zip(captures.iter().skip(1)) {
+                condition.0.insert(key.clone()?, text?.as_str().into());
+            }
+            is_plausible(&condition).then_some(condition)
         };
         self.mounted
             .iter()
@@ -158,14 +172,15 @@ impl<'a> Repository<'a> {
             .collect()
     }
 
-    /// The folder in which a path with holes starts, such as `environments`.
+    /// Returns the folder in which a path with placeholders starts, such as `environments`.
     pub fn first_folder(&self, pattern: &str) -> Option<RelPath> {
-        let (path, base) = (self.with_base_path(pattern), RelPath::new(&self.base_path));
+        let path = self.with_base_path(pattern);
+        let base = RelPath::new(&self.base_path);
         let (start, rest) =
             path.below(&base).map_or((RelPath::default(), path.as_str()), |rest| (base, rest));
         rest.split_once('/')
             .map(|(first, _)| start.join(first))
-            .filter(|folder| !placeholder::has_holes(folder.as_str()))
+            .filter(|folder| !placeholder::has_placeholders(folder.as_str()))
     }
 
     pub fn shown(&self, path: &RelPath) -> String {
@@ -176,11 +191,17 @@ impl<'a> Repository<'a> {
         self.files.read(path).map(Option::unwrap_or_default)
     }
 
+    /// Returns a file's text, for a reader that needs no places in it.
+    pub fn text(&self, path: &RelPath) -> Result<String> {
+        Ok(yaml::decode_text(&self.shown(path), &self.bytes(path)?)?.into_owned())
+    }
+
+    /// Returns a file's text, which is kept so that messages can quote it.
     pub fn source(&self, path: &RelPath) -> Result<&'static Source> {
         yaml::decode(&self.shown(path), self.bytes(path)?)
     }
 
-    /// As Helm reads it.
+    /// Returns a values file as Helm reads it.
     pub fn values(&self, path: &RelPath) -> Result<Node> {
         if let Some(known) = self.values.borrow().get(path) {
             return Ok(known.clone());
@@ -204,7 +225,7 @@ impl<'a> Repository<'a> {
         Ok(values)
     }
 
-    /// The values files that hold something, and are neither a chart's own nor among `used`.
+    /// Returns the values files that hold something, and are neither a chart's own nor among `used`.
     pub fn unused_values(&self, used: &BTreeSet<RelPath>) -> Vec<&RelPath> {
         let charts: Vec<RelPath> =
             self.paths.iter().filter(|path| path.name() == "Chart.yaml").map(RelPath::parent).collect();
@@ -223,6 +244,11 @@ impl<'a> Repository<'a> {
     }
 }
 
+/// Returns the path at which the fleet keeps its copy of a file or folder of the repository.
+pub fn copy_of(path: &RelPath, repository: &BridgeRepository<'_>) -> RelPath {
+    RelPath::new("files").join(path.below(&repository.home).unwrap_or(path.as_str()))
+}
+
 pub fn plain_url(url: &str) -> &str {
     url.trim_end_matches('/').trim_end_matches(".git")
 }
@@ -231,10 +257,11 @@ pub fn is_yaml(path: &RelPath) -> bool {
     path.name().ends_with(".yaml") || path.name().ends_with(".yml")
 }
 
-/// `environments/default` is no environment, and `resources` no version.
-fn is_plausible(traits: &Condition) -> bool {
+/// Returns whether a cluster could have what a path matched. `environments/default` is no environment, and
+/// `resources` is no version.
+fn is_plausible(attributes: &Condition) -> bool {
     let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-    traits.0.iter().all(|(key, value)| match key {
+    attributes.0.iter().all(|(key, value)| match key {
         ClusterAttribute::ChartMinor => {
             value.split_once('.').is_some_and(|(major, minor)| is_number(major) && is_number(minor))
         }

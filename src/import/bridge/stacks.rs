@@ -1,83 +1,88 @@
-//! The chart's stacks: files of chart versions for each Kubernetes minor, and who gets which.
+//! This module reads the chart's stacks, which are files of chart versions for each Kubernetes minor, and
+//! works out who gets which.
 
 use std::collections::BTreeMap;
 
-use super::chart::is_on;
-use super::chart_template::setting;
-use super::cluster::{Cluster, Subject};
+use super::chart_template::{is_on, setting};
+use super::cluster::{Audience, BridgeCluster};
 use super::condition::{ClusterAttribute, Condition, Distinctions};
 use super::placeholder::Placeholder;
-use super::repository::{Repository, is_yaml};
+use super::repository::{BridgeRepository, is_yaml};
 use super::template::{Dialect, Renderer};
 use super::tree::merge;
 use super::unconvertible;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, Span};
 use crate::fleet::{Minor, RelPath};
 use crate::yaml::{Node, map};
 
 const VERSION_LABEL: &str = "kubernetes_version";
 
+/// `Stacks` holds the stack files that the gitops-bridge chart reads when `useStack` is on.
 pub struct Stacks<'a> {
-    repository: &'a Repository<'a>,
-    /// The chart's.
+    repository: &'a BridgeRepository<'a>,
+    /// These are the values of the gitops-bridge chart.
     values: Node,
-    /// What each minor's `addons-config.yaml` says.
+    /// This holds what each minor's `addons-config.yaml` says.
     pub configs: BTreeMap<Minor, Node>,
-    /// Each minor's stacks, the oldest first.
+    /// Each minor's stack files are listed with the oldest first.
     pub files: BTreeMap<Minor, Vec<RelPath>>,
 }
 
 impl<'a> Stacks<'a> {
-    pub fn read(repository: &'a Repository<'a>, values: Node) -> Result<Self> {
+    pub fn read(repository: &'a BridgeRepository<'a>, values: Node) -> Result<Self> {
         let mut stacks = Self { repository, values, configs: BTreeMap::new(), files: BTreeMap::new() };
         let template = stacks.path(
             "stackPathConfigPrefix",
             &Placeholder::Label(VERSION_LABEL.into()).token(),
             "stackPathConfig",
         );
-        let parameters = Subject::Kind(&Condition::default()).parameters();
+        let parameters = Audience::AnyCluster(&Condition::default()).parameters();
         let pattern =
             Renderer { dialect: Dialect::Go { is_strict: false }, parameters: &parameters, is_general: true }
                 .node(&template)?;
-        for (kind, config) in repository.matches(pattern.as_written().unwrap_or_default()) {
-            let Some(minor) = kind.label(VERSION_LABEL).and_then(|minor| Minor::parse(minor)) else {
+        for (condition, config) in repository.matches(pattern.as_written().unwrap_or_default()) {
+            let Some(minor) = condition.label(VERSION_LABEL).and_then(|minor| Minor::parse(minor)) else {
                 continue;
             };
             stacks.configs.insert(minor, repository.values(config)?);
-            let folder = stacks.of_kind(minor, &Condition::default())?.parent();
-            let mut files = Vec::new();
-            for path in repository.below(&folder).filter(|path| is_yaml(path) && *path != config) {
-                files.extend(repository.values(path)?.get("addons").map(|_| path.clone()));
-            }
-            // v1.10 follows v1.9.
-            files.sort_by_cached_key(|path| {
-                Vec::from_iter(
-                    path.name()
-                        .split(|c: char| !c.is_ascii_digit())
-                        .filter_map(|number| number.parse::<u64>().ok()),
-                )
-            });
+            let files = stacks.stack_files(minor, config)?;
             stacks.files.insert(minor, files);
         }
-        let place = stacks.values.get("useStack").map(|node| node.span).unwrap_or_default();
-        match stacks.configs.is_empty() {
-            true => Err(unconvertible(
-                "`useStack` is on, but the repository has no stacks where the chart looks",
-                place,
-            )),
-            false => Ok(stacks),
+        if stacks.configs.is_empty() {
+            let reason = "`useStack` is on, but the repository has no stacks where the chart looks";
+            return Err(unconvertible(reason, stacks.place_of("useStack")));
         }
+        Ok(stacks)
     }
 
+    /// Returns the stacks in the folder of a minor's default one, with the oldest first.
+    fn stack_files(&self, minor: Minor, config: &RelPath) -> Result<Vec<RelPath>> {
+        let folder = self.of_condition(minor, &Condition::default())?.parent();
+        let mut files = Vec::new();
+        for path in self.repository.below(&folder).filter(|path| is_yaml(path) && *path != config) {
+            if self.repository.values(path)?.get("addons").is_some() {
+                files.push(path.clone());
+            }
+        }
+        // The names are compared by their numbers, so that v1.10 follows v1.9.
+        files.sort_by_cached_key(|path| {
+            let numbers = path.name().split(|c: char| !c.is_ascii_digit());
+            numbers.filter_map(|number| number.parse().ok()).collect::<Vec<u64>>()
+        });
+        Ok(files)
+    }
+
+    fn place_of(&self, setting: &str) -> Span {
+        self.values.get(setting).map(|node| node.span).unwrap_or_default()
+    }
+
+    /// Returns the template of a path, which is made of the chart's settings named `prefix` and `file`.
     fn path(&self, prefix: &str, minor: &str, file: &str) -> Node {
         let [base, prefix, name] = ["repoURLGitBasePath", prefix, file].map(|key| setting(&self.values, key));
-        Node::from(format!("{base}{prefix}{minor}/{name}")).at(self
-            .values
-            .get(file)
-            .map(|node| node.span)
-            .unwrap_or_default())
+        Node::from(format!("{base}{prefix}{minor}/{name}")).at(self.place_of(file))
     }
 
+    /// Returns the stack file that the chart's `stackPath` yields for these parameters.
     fn choose(&self, minor: Minor, mut parameters: Node, is_strict: bool) -> Result<RelPath> {
         let template = self.path("stackPathPrefix", &minor.to_string(), "stackPath");
         let config = self.configs.get(&minor).ok_or_else(|| {
@@ -97,11 +102,12 @@ impl<'a> Stacks<'a> {
         })
     }
 
-    pub fn of_kind(&self, minor: Minor, kind: &Condition) -> Result<RelPath> {
-        let name = kind.0.get(&ClusterAttribute::Name).cloned().unwrap_or_default();
+    pub fn of_condition(&self, minor: Minor, condition: &Condition) -> Result<RelPath> {
+        let name = condition.0.get(&ClusterAttribute::Name).cloned().unwrap_or_default();
         let mut parameters = map! { "name" => &name, "nameNormalized" => &name };
         for key in ["environment", "tenant"] {
-            parameters.set_path(&["metadata", "labels", key], kind.label(key).cloned().unwrap_or_default());
+            parameters
+                .set_path(&["metadata", "labels", key], condition.label(key).cloned().unwrap_or_default());
         }
         parameters.set_path(
             &["metadata", "annotations", &self.repository.annotation("basepath")],
@@ -110,26 +116,27 @@ impl<'a> Stacks<'a> {
         self.choose(minor, parameters, false)
     }
 
-    pub fn of_cluster(&self, cluster: &Cluster) -> Result<RelPath> {
+    pub fn of_cluster(&self, cluster: &BridgeCluster) -> Result<RelPath> {
         let minor =
-            cluster.traits.label(VERSION_LABEL).and_then(|minor| Minor::parse(minor)).ok_or_else(|| {
-                let place = self.values.get("useStack").map(|node| node.span).unwrap_or_default();
-                unconvertible(
-                    "a stack is chosen by the label `kubernetes_version`, which is not set to a minor",
-                    place,
-                )
-            })?;
+            cluster.attributes.label(VERSION_LABEL).and_then(|minor| Minor::parse(minor)).ok_or_else(
+                || {
+                    let reason =
+                        "a stack is chosen by the label `kubernetes_version`, which is not set to a minor";
+                    unconvertible(reason, self.place_of("useStack"))
+                },
+            )?;
         let options = self.values.get("goTemplateOptions").and_then(Node::as_list).unwrap_or(&[]);
         self.choose(
             minor,
-            Subject::Cluster(cluster).parameters(),
+            Audience::Cluster(cluster).parameters(),
             options.contains(&"missingkey=error".into()),
         )
     }
 
-    /// The tenants and environments that a minor's config names, and each cluster that it names.
+    /// Returns the tenants and environments that a minor's config names, and each cluster that it names.
     pub fn mentions(&self, minor: Minor) -> (Distinctions, Vec<Condition>) {
-        let (mut distinctions, mut clusters) = (Distinctions::default(), Vec::new());
+        let mut distinctions = Distinctions::default();
+        let mut clusters = Vec::new();
         let Some(config) = self.configs.get(&minor) else { return (distinctions, clusters) };
         let tenants = config.get("tenants").map_or(&[][..], Node::entries).iter();
         let tenants = tenants.map(|tenant| {
@@ -139,14 +146,15 @@ impl<'a> Stacks<'a> {
             let names =
                 |key: &str| choices.get(key).map_or(&[][..], Node::entries).iter().map(|entry| &entry.key);
             distinctions.add_all(&owner);
-            names("environments")
-                .for_each(|name| distinctions.add(ClusterAttribute::label("environment"), name));
+            for name in names("environments") {
+                distinctions.add(ClusterAttribute::label("environment"), name);
+            }
             clusters.extend(names("clusters").map(|name| owner.with(ClusterAttribute::Name, name)));
         }
         (distinctions, clusters)
     }
 
-    /// The keys of a stack's entry that name its chart, if it has them all.
+    /// Returns the keys of a stack's entry that name its chart, if the entry has them all.
     pub fn origin(&self, file: &RelPath, key: &str) -> Option<Node> {
         let stack = self.repository.values(file).ok()?;
         let mut origin = Node::default();
@@ -160,10 +168,10 @@ impl<'a> Stacks<'a> {
         Some(origin)
     }
 
-    /// That of the newest minor that has it, from its default stack if it is there.
+    /// Returns an addon's chart in the newest minor that has it, from the default stack if it is there.
     pub fn any_origin(&self, key: &str) -> Option<Node> {
         self.files.iter().rev().find_map(|(minor, files)| {
-            self.of_kind(*minor, &Condition::default())
+            self.of_condition(*minor, &Condition::default())
                 .iter()
                 .chain(files)
                 .find_map(|file| self.origin(file, key))

@@ -1,8 +1,8 @@
-//! Helm's merge and its inverse. Unlike `yaml::merge`, they give `key+` no meaning.
+//! This module has Helm's merge and its inverse. Unlike `yaml::merge`, they give `key+` no meaning.
 
 use crate::yaml::{Map, Node};
 
-/// A value for which `removes` holds takes its key out.
+/// Merges `over` into `base`. A value for which `removes` holds takes its key out.
 pub fn overlay(base: &mut Node, over: &Node, removes: &dyn Fn(&Node) -> bool) {
     for entry in over.entries() {
         if removes(&entry.value) {
@@ -10,12 +10,11 @@ pub fn overlay(base: &mut Node, over: &Node, removes: &dyn Fn(&Node) -> bool) {
             continue;
         }
         let slot = base.make_map().slot(&entry.key);
-        match entry.value.as_map() {
-            Some(_) => {
-                slot.make_map();
-                overlay(slot, &entry.value, removes);
-            }
-            None => *slot = entry.value.clone(),
+        if entry.value.as_map().is_some() {
+            slot.make_map();
+            overlay(slot, &entry.value, removes);
+        } else {
+            *slot = entry.value.clone();
         }
     }
 }
@@ -30,13 +29,13 @@ pub fn without_nulls(node: &Node) -> Node {
     rest
 }
 
-/// What leads from one map to another, with `removal` for each key that goes.
+/// Returns what leads from one map to another, with `removal` for each key that goes.
 pub fn difference(from: &Node, to: &Node, removal: &Node) -> Node {
     let mut changes = Map::default();
     for entry in to.entries() {
         match from.get(&entry.key) {
             Some(inherited) if *inherited == entry.value => {}
-            Some(inherited) if inherited.as_map().and(entry.value.as_map()).is_some() => {
+            Some(inherited) if inherited.as_map().is_some() && entry.value.as_map().is_some() => {
                 changes.push(&entry.key, difference(inherited, &entry.value, removal));
             }
             _ => changes.entries.push(entry.clone()),
@@ -48,7 +47,7 @@ pub fn difference(from: &Node, to: &Node, removal: &Node) -> Node {
     changes.into()
 }
 
-/// The first of those that occur most often.
+/// Returns the item that occurs most often, and the first of them if several do.
 pub fn commonest<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Option<T> {
     let mut counts: Vec<(T, usize)> = Vec::new();
     for item in items {

@@ -1,4 +1,5 @@
-//! Fields of an Application that Argo CD drops without a word, and that a fleet would refuse.
+//! This module removes the fields of an Application that Argo CD drops without a word, and that a fleet
+//! would refuse.
 
 use crate::diagnostic::{Diagnostic, Span};
 use crate::import::left_out;
@@ -7,7 +8,7 @@ use crate::yaml::{Entry, Map, Node, Value, map};
 
 const SPEC: [&str; 3] = ["spec", "template", "spec"];
 
-/// Takes them out of an ApplicationSet, and returns a warning for each.
+/// Takes the unknown fields out of an ApplicationSet's template, and returns a warning for each.
 pub fn remove(set: &mut Node) -> Vec<Diagnostic> {
     let Some(spec) = set.get_path(&SPEC).cloned() else { return Vec::new() };
     // Other complaints may be about a template, and count only once that is filled in.
@@ -26,13 +27,11 @@ fn without(node: &Node, keys: &[Span]) -> Node {
         Value::Scalar(_) => node.clone(),
         Value::List(items) => items.iter().map(|item| without(item, keys)).collect(),
         Value::Map(map) => {
-            let kept = map.entries.iter().filter(|entry| !keys.contains(&entry.key_span));
-            Map {
-                entries: kept
-                    .map(|entry| Entry { value: without(&entry.value, keys), ..entry.clone() })
-                    .collect(),
+            let mut entries = Vec::new();
+            for entry in map.entries.iter().filter(|entry| !keys.contains(&entry.key_span)) {
+                entries.push(Entry { value: without(&entry.value, keys), ..entry.clone() });
             }
-            .into()
+            Map { entries }.into()
         }
     };
     rest.at(node.span)

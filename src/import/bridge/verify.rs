@@ -1,46 +1,45 @@
-//! The last guard: what the new fleet renders must be what the ApplicationSets generate.
+//! This module is the import's last guard: what the new fleet renders must be what the ApplicationSets
+//! generate.
 
 use std::collections::BTreeMap;
 
-use super::application::{Application, Origin};
+use super::application::{ChartLocation, OriginalApplication};
 use super::application_set::parse_embedded;
 use super::condition::Condition;
-use super::repository::Repository;
+use super::repository::BridgeRepository;
 use super::tree::{difference, merge};
 use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::import::refusal;
 use crate::text::some_of;
 use crate::yaml::{Node, Text, map};
 
-/// The parts of one Application that must not change.
+/// An `Expected` holds the parts of one Application that the import must not change.
 pub struct Expected {
     summary: Node,
     place: Span,
 }
 
-/// By cluster and addon.
+/// `Expectations` holds what Argo CD generates today, by cluster and then by addon.
 pub type Expectations = BTreeMap<Text, BTreeMap<Text, Expected>>;
 
 impl Expected {
     pub fn of(
-        application: &Application,
-        traits: &Condition,
-        repository: &Repository<'_>,
+        application: &OriginalApplication,
+        attributes: &Condition,
+        repository: &BridgeRepository<'_>,
         place: Span,
     ) -> Result<Self> {
         let mut charts = Vec::new();
         for chart in &application.charts {
-            let values = chart.values(&application.with_chart_minor(traits), repository)?.merged;
+            let values = chart.values(&application.with_chart_minor(attributes), repository)?.merged;
             let origin = match &chart.origin {
-                Origin::Repository { url, chart: name, version }
-                | Origin::Git { url, path: name, version } => Some((url, name, version)),
-                Origin::Local(_) => None,
+                ChartLocation::Repository { url, chart: name, version }
+                | ChartLocation::Git { url, path: name, version } => {
+                    Some([url, name, version].map(Text::as_str))
+                }
+                ChartLocation::Local(_) => None,
             };
-            charts.push(chart_summary(
-                origin.map(|(url, name, version)| [url, name, version].map(Text::as_str)),
-                &chart.release,
-                values,
-            ));
+            charts.push(chart_summary(origin, &chart.release, values));
         }
         let namespace = application.namespace.as_deref().unwrap_or_default();
         Ok(Self {
@@ -50,10 +49,11 @@ impl Expected {
     }
 }
 
+/// Sums up one chart. `origin` is its URL, name and version, which a local chart does not have.
 fn chart_summary(origin: Option<[&str; 3]>, release: &str, values: Node) -> Node {
     let mut summary = map! { "releaseName" => release, "values" => values };
     if let Some([url, name, version]) = origin {
-        // A registry's path may be split between the two at any slash.
+        // A registry's path may be split between the URL and the name at any slash.
         let chart = format!(
             "{}/{}",
             url.trim_start_matches("oci://").trim_end_matches('/'),
@@ -67,31 +67,31 @@ fn chart_summary(origin: Option<[&str; 3]>, release: &str, values: Node) -> Node
 fn summary(name: &str, namespace: &str, spec: Option<&Node>, mut charts: Vec<Node>) -> Node {
     let mut summary = map! { "name" => name, "namespace" => namespace };
     for key in ["project", "syncPolicy"] {
-        spec.and_then(|spec| spec.get(key))
-            .into_iter()
-            .for_each(|value| summary.set_path(&[key], value.clone()));
+        if let Some(value) = spec.and_then(|spec| spec.get(key)) {
+            summary.set_path(&[key], value.clone());
+        }
     }
     if let Some((own, extra)) = charts.split_first_mut() {
         merge(&mut summary, own);
         extra.sort_by_cached_key(|chart| {
             ["releaseName", "chart"].map(|key| chart.written_at(&[key]).map(str::to_owned))
         });
-        extra
-            .iter()
-            .enumerate()
-            .for_each(|(at, chart)| summary.set_path(&["extraCharts", &at.to_string()], chart.clone()));
+        for (at, chart) in extra.iter().enumerate() {
+            summary.set_path(&["extraCharts", &at.to_string()], chart.clone());
+        }
     }
     summary
 }
 
-/// `set` is the ApplicationSet that stackgen renders for the cluster.
+/// Returns an error for each addon that differs from what is expected. `set` is the ApplicationSet that
+/// stackgen renders for the cluster.
 pub fn disagreements(set: &Node, expected: &BTreeMap<Text, Expected>) -> Vec<Diagnostic> {
     let generator = set.get_path(&["spec", "generators"]).and_then(Node::as_list).and_then(<[Node]>::first);
     let elements =
         generator.and_then(|generator| generator.get_path(&["list", "elements"])?.as_list()).unwrap_or(&[]);
     let rendered: BTreeMap<&str, Node> = elements
         .iter()
-        .filter_map(|element| Some((element.written_at(&["addon"])?, rendered(set, element))))
+        .filter_map(|element| Some((element.written_at(&["addon"])?, rendered_summary(set, element))))
         .collect();
     let help = |addon: &str| format!("leave it out with `--skip {addon}`, and write it by hand");
     let mut found = Vec::new();
@@ -106,7 +106,11 @@ pub fn disagreements(set: &Node, expected: &BTreeMap<Text, Expected>) -> Vec<Dia
         let mut paths = Vec::new();
         let changes =
             difference(summary, rendered.get(addon.as_str()).unwrap_or(&Node::default()), &Node::null());
-        changes.leaves("", &mut |path, _| paths.extend((!path.is_empty()).then_some(path)));
+        changes.leaves("", &mut |path, _| {
+            if !path.is_empty() {
+                paths.push(path);
+            }
+        });
         if !paths.is_empty() {
             found.push(refusal(
                 format!("the fleet would change {} of `{addon}`", some_of(&paths, 4)),
@@ -118,10 +122,13 @@ pub fn disagreements(set: &Node, expected: &BTreeMap<Text, Expected>) -> Vec<Dia
     found
 }
 
-fn rendered(set: &Node, element: &Node) -> Node {
+/// Sums up the Application that one list element of the rendered ApplicationSet generates.
+fn rendered_summary(set: &Node, element: &Node) -> Node {
     let text = |node: &Node, key: &str| node.written_at(&[key]).unwrap_or_default().to_owned();
     let mut spec = set.get_path(&["spec", "template", "spec"]).cloned().unwrap_or_default();
-    element.get_path(&["patch", "spec"]).into_iter().for_each(|patch| merge(&mut spec, patch));
+    if let Some(patch) = element.get_path(&["patch", "spec"]) {
+        merge(&mut spec, patch);
+    }
     spec.set_path(&["project"], text(element, "project"));
     let sources = spec.get("sources").and_then(Node::as_list).unwrap_or(&[]);
     let charts = sources.iter().filter_map(|source| {

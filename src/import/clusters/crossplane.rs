@@ -1,4 +1,5 @@
-//! Crossplane's managed EKS, AKS and GKE clusters, of the Upjet providers and the older native ones.
+//! This module reads Crossplane's managed EKS, AKS and GKE clusters, of both the Upjet providers and the
+//! older native ones.
 
 use super::Description;
 use crate::yaml::{Node, Text};
@@ -46,11 +47,14 @@ pub fn read(group: &str, kind: &str, object: &Node) -> Option<Description> {
         _ => return None,
     };
     described.prefer_version(version);
-    facts.into_iter().for_each(|(key, value)| described.add_fact(key, value));
+    for (key, value) in facts {
+        described.add_fact(key, value);
+    }
     Some(described)
 }
 
-/// What is observed, or else what is asked for. Older API versions wrap each block in a list of one.
+/// Returns a field as it is observed, or else as it is asked for. Older API versions wrap each block in a
+/// list of one.
 fn field<'a>(object: &'a Node, path: &str) -> Option<&'a str> {
     let below = |start: &[&str]| {
         let step = |node: &'a Node, key| node.as_list().and_then(<[Node]>::first).unwrap_or(node).get(key);

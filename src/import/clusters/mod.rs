@@ -1,8 +1,9 @@
-//! Reads descriptions of clusters, and writes or refreshes their files.
+//! This module reads descriptions of clusters, and writes or refreshes their files.
 
 mod credentials;
 mod crossplane;
 mod description;
+mod grouping;
 mod merge;
 mod outputs;
 mod provisioners;
@@ -22,27 +23,27 @@ use crate::fleet::KubernetesVersion;
 use crate::text::some_of;
 use crate::yaml::{self, Node, Text};
 
-/// What the command line adds to the sources.
+/// `CliDefaults` holds what the command line adds to the sources.
 #[derive(Default)]
 pub struct CliDefaults {
     pub name: Option<Text>,
-    /// Replaces the source's kind as the name under which its keys are recorded.
+    /// The imported keys are recorded under this name, and not under that of the source's tool.
     pub source: Option<Text>,
     pub kubernetes: Option<KubernetesVersion>,
     pub environment: Option<Text>,
     pub tenant: Option<Text>,
 }
 
-/// What each source says about each cluster, by the cluster's name.
+/// `Described` maps each cluster's name to what each source says about it.
 pub type Described = BTreeMap<Text, Vec<Description>>;
 
-/// Each input is a path for messages, and its bytes.
+/// Reads the clusters that the inputs describe. Each input is a path for messages, and its bytes.
 pub fn describe(
     inputs: Vec<(String, Vec<u8>)>,
-    given: &CliDefaults,
+    cli_defaults: &CliDefaults,
     report: &mut Report,
 ) -> Option<Described> {
-    if given.source.as_ref().is_some_and(|name| name.is_empty() || name == merge::FLAGS) {
+    if cli_defaults.source.as_ref().is_some_and(|name| name.is_empty() || name == merge::FLAGS) {
         let message = "--source cannot be empty or `flags`";
         report.push(Diagnostic::new(Code::Import, message).help("choose another name, such as `network`"));
         return None;
@@ -55,28 +56,26 @@ pub fn describe(
         }
     }
     let names: BTreeSet<&Text> = found.iter().filter_map(|found| found.name.as_ref()).collect();
-    if given.name.is_some() && names.len() > 1 {
+    if cli_defaults.name.is_some() && names.len() > 1 {
         let message =
             format!("--name is for one cluster, but there are {}", some_of(&Vec::from_iter(names), 3));
         report.push(Diagnostic::new(Code::Import, message).help("leave it out, or import them one by one"));
         return None;
     }
-    let mut described = Described::new();
-    for mut description in found {
-        description.source = given.source.clone().unwrap_or(description.source);
-        let Some(name) = report.check(description.settle_name(given.name.as_ref())) else { continue };
-        let known = described.entry(name).or_default();
-        match known.iter_mut().find(|known| known.source == description.source) {
-            Some(known) => drop(report.check(known.absorb(description))),
-            None => known.push(description),
-        }
-    }
-    (!report.has_errors()).then_some(described)
+    let described = grouping::by_cluster(found, cli_defaults, report);
+    if report.has_errors() { None } else { Some(described) }
 }
 
+const SOURCES_HELP: &str = "the sources are Secrets labelled argocd.argoproj.io/secret-type=cluster; \
+                            Terraform's and Pulumi's outputs as JSON; clusters of Cluster API, \
+                            Crossplane, EKS Anywhere and eksctl; and ConfigMaps";
+
+/// Returns the clusters that one file describes, without their credentials.
 fn read(path: &str, documents: &[Node], report: &mut Report) -> Vec<Description> {
     let objects: Vec<&Node> = documents.iter().flat_map(items).collect();
-    let (mut found, mut others, errors) = (Vec::new(), Vec::new(), report.error_count());
+    let errors_before = report.error_count();
+    let mut found = Vec::new();
+    let mut ignored = Vec::new();
     for object in &objects {
         let api_version = object.written_at(&["apiVersion"]);
         let group = api_version.map(|version| version.rsplit_once('/').map_or("", |(group, _)| group));
@@ -86,10 +85,13 @@ fn read(path: &str, documents: &[Node], report: &mut Report) -> Vec<Description>
             (Some("cluster.x-k8s.io"), Some("Cluster")) => Some(provisioners::cluster_api(object, &objects)),
             (Some("anywhere.eks.amazonaws.com"), Some("Cluster")) => Some(provisioners::eks_anywhere(object)),
             (Some("eksctl.io"), Some("ClusterConfig")) => Some(provisioners::eksctl(object)),
-            (Some(group), Some(kind)) => crossplane::read(group, kind, object).or_else(|| {
-                others.push((kind, object.span));
-                None
-            }),
+            (Some(group), Some(kind)) => {
+                let description = crossplane::read(group, kind, object);
+                if description.is_none() {
+                    ignored.push((kind, object.span));
+                }
+                description
+            }
             _ => {
                 let read = outputs::read(object, report);
                 report.check(read)
@@ -99,23 +101,19 @@ fn read(path: &str, documents: &[Node], report: &mut Report) -> Vec<Description>
     }
     // `clusterctl generate` puts a CNI's manifests in ConfigMaps, beside the cluster.
     if found.iter().any(|found| found.name.is_some()) {
-        let strays =
-            found.extract_if(.., |found| found.name.is_none() && found.source == outputs::CONFIG_MAP);
-        others.extend(strays.map(|stray| ("ConfigMap", stray.place)));
+        for config_map in
+            found.extract_if(.., |found| found.name.is_none() && found.source == outputs::CONFIG_MAP)
+        {
+            ignored.push(("ConfigMap", config_map.place));
+        }
     }
-    let help = "the sources are Secrets labelled argocd.argoproj.io/secret-type=cluster; Terraform's and Pulumi's \
-                outputs as JSON; clusters of Cluster API, Crossplane, EKS Anywhere and eksctl; and ConfigMaps";
-    if found.is_empty() && report.error_count() == errors {
-        report.push(
-            Diagnostic::new(Code::Import, format!("{path} describes no cluster")).in_file(path).help(help),
-        );
-    } else if let Some((_, first)) = others.first() {
-        let kinds = Vec::from_iter(others.iter().map(|(kind, _)| *kind).collect::<BTreeSet<_>>());
-        report.push(left_out(
-            format!("objects that are no cluster: {}", some_of(&kinds, 8)),
-            concealed(*first),
-            help,
-        ));
+    if found.is_empty() && report.error_count() == errors_before {
+        let message = format!("{path} describes no cluster");
+        report.push(Diagnostic::new(Code::Import, message).in_file(path).help(SOURCES_HELP));
+    } else if let Some((_, first)) = ignored.first() {
+        let kinds: BTreeSet<&str> = ignored.iter().map(|(kind, _)| *kind).collect();
+        let message = format!("objects that are no cluster: {}", some_of(&Vec::from_iter(kinds), 8));
+        report.push(left_out(message, concealed(*first), SOURCES_HELP));
     }
     for description in &mut found {
         report.extend(credentials::withhold(description));
@@ -123,6 +121,7 @@ fn read(path: &str, documents: &[Node], report: &mut Report) -> Vec<Description>
     found
 }
 
+/// Returns the items of a list, or else the document itself.
 fn items(document: &Node) -> &[Node] {
     let is_list = document.written_at(&["kind"]).is_some_and(|kind| kind.ends_with("List"));
     let listed = if is_list { document.get("items").unwrap_or(document) } else { document };

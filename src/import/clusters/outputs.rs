@@ -1,4 +1,5 @@
-//! Sources that are a bag of named values: Terraform's and Pulumi's outputs, and ConfigMaps.
+//! This module reads the sources that are a bag of named values: Terraform's and Pulumi's outputs, and
+//! ConfigMaps.
 
 use std::collections::BTreeMap;
 
@@ -12,11 +13,13 @@ use crate::yaml::{Entry, Kind, Map, Node, Text, Value};
 pub const CONFIG_MAP: &str = "configmap";
 
 const NAMES: [&str; 5] = ["cluster_name", "clusterName", "aws_cluster_name", "eks_cluster_name", "name"];
-/// The outputs whose entries are labels or facts, under the names that GitOps Bridge's modules use too.
+/// The entries of these outputs are labels, and those of `FACT_MAPS` are facts. GitOps Bridge's modules use
+/// the same names.
 const LABEL_MAPS: [&str; 3] = ["labels", "cluster_labels", "addons"];
 const FACT_MAPS: [&str; 6] =
     ["facts", "annotations", "cluster_annotations", "metadata", "addons_metadata", "gitops_metadata"];
 
+/// Reads the JSON of `terraform output` or `pulumi stack output`, and leaves out the sensitive values.
 pub fn read(document: &Node, report: &mut Report) -> Result<Description> {
     let help = "give the output of `terraform output -json` or `pulumi stack output --json`";
     // An output may be called `terraform_version` too, but then it is an object.
@@ -47,10 +50,10 @@ pub fn read(document: &Node, report: &mut Report) -> Result<Description> {
         }
         let replaced =
             changed(&earlier.labels, &described.labels).chain(changed(&earlier.facts, &described.facts));
-        report.extend(replaced.map(|name| {
+        for name in replaced {
             let message = format!("two outputs differ in `{name}`, and the one in `{key}` is taken");
-            left_out(message, concealed(value.span), "rename the other, if you need both")
-        }));
+            report.push(left_out(message, concealed(value.span), "rename the other, if you need both"));
+        }
     }
     Ok(finish(described))
 }
@@ -69,10 +72,13 @@ fn is_pulumi_state(node: Option<&Node>) -> bool {
 pub fn config_map(object: &Node) -> Description {
     let mut described = Description::new(CONFIG_MAP, object.span);
     described.labels.extend(texts(object.get_path(&["metadata", "labels"])));
-    texts(object.get("data")).for_each(|(key, text)| add(&mut described, &key, &text.into()));
+    for (key, text) in texts(object.get("data")) {
+        add(&mut described, &key, &text.into());
+    }
     finish(described)
 }
 
+/// Adds one output to a description, as labels or facts.
 fn add(described: &mut Description, key: &str, value: &Node) {
     let is_flat =
         value.as_map().is_some() && value.entries().iter().all(|entry| entry.value.as_scalar().is_some());
@@ -81,18 +87,23 @@ fn add(described: &mut Description, key: &str, value: &Node) {
     } else if value.as_map().is_some() && FACT_MAPS.contains(&key) {
         let set = value.entries().iter().filter(|entry| !entry.value.is_null());
         described.facts.extend(set.map(|entry| (entry.key.clone(), fact(&entry.value))));
-    } else if let Some(flag @ ("true" | "false")) = value.as_written().filter(|_| key.starts_with("enable_"))
+    } else if key.starts_with("enable_")
+        && let Some(flag @ ("true" | "false")) = value.as_written()
     {
         described.labels.insert(key.into(), flag.into());
     } else if !value.is_null() {
         // Settings beside the switches make it a fact, but must not turn the addons off.
-        let entries = texts(LABEL_MAPS.contains(&key).then_some(value));
-        described.labels.extend(entries.filter(|(key, text)| key.starts_with("enable_") && !text.is_empty()));
+        if LABEL_MAPS.contains(&key) {
+            let switches =
+                texts(Some(value)).filter(|(key, text)| key.starts_with("enable_") && !text.is_empty());
+            described.labels.extend(switches);
+        }
         described.facts.insert(key.into(), fact(value));
     }
 }
 
-/// As a fleet reads it: booleans and short integers keep their type, and other numbers are text.
+/// Returns a value as a fleet reads it: booleans and short integers keep their type, and other numbers are
+/// text.
 fn fact(node: &Node) -> Node {
     match &node.value {
         Value::Scalar(scalar) if scalar.is_short_decimal() || matches!(scalar.kind, Kind::Bool(_)) => {
@@ -108,6 +119,7 @@ fn fact(node: &Node) -> Node {
     }
 }
 
+/// Finds the cluster's name and settings among the outputs. Pulumi prints `[secret]` for a hidden one.
 fn finish(mut described: Description) -> Description {
     described.infer();
     described.name = described.find(&NAMES).filter(|name| name != "[secret]");

@@ -1,10 +1,11 @@
-//! The cluster objects of Cluster API, EKS Anywhere and eksctl.
+//! This module reads the cluster objects of Cluster API, EKS Anywhere and eksctl.
 
 use super::Description;
 use super::description::texts;
 use crate::yaml::{Node, Text};
 
-/// Without a ClusterClass, the version is on the control plane's object, which may be among `others`.
+/// Reads a Cluster of Cluster API. Without a ClusterClass, the version is on the control plane's object,
+/// which may be among `others`.
 pub fn cluster_api(cluster: &Node, others: &[&Node]) -> Description {
     let mut described = Description::of_object("cluster-api", cluster);
     let referred = |reference: &str| {
@@ -52,9 +53,10 @@ pub fn eks_anywhere(cluster: &Node) -> Description {
 pub fn eksctl(config: &Node) -> Description {
     let mut described = Description::of_object("eksctl", config);
     for (key, text) in texts(config.get_path(&["metadata", "tags"])) {
-        match key.starts_with("enable_") {
-            true => drop(described.labels.insert(key, text)),
-            false => described.add_fact(&key, Some(&text)),
+        if key.starts_with("enable_") {
+            described.labels.insert(key, text);
+        } else {
+            described.add_fact(&key, Some(&text));
         }
     }
     described.infer();

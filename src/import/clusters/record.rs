@@ -1,4 +1,5 @@
-//! What each source last said about a cluster. By this, a refresh tells imported keys from the user's.
+//! This module stores what each source last said about a cluster. That is how a refresh tells imported keys
+//! from the user's.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -12,55 +13,58 @@ const FORMAT: i64 = 1;
 const HEADER: &str = "# What `stackgen import` last read for this cluster. Commit it, and do not edit it.\n";
 const SECTIONS: [&str; 3] = ["argocd", "labels", "facts"];
 
-/// One thing that is imported as a whole: a setting, a label or a fact.
+/// An `ImportedKey` names one thing that is imported as a whole: a setting, a label or a fact.
 #[derive(Clone, PartialEq, Eq)]
-pub struct Key {
+pub struct ImportedKey {
     section: Option<&'static str>,
     name: Text,
 }
 
-impl Key {
+impl ImportedKey {
     pub fn is(&self, setting: &str) -> bool {
         self.section.is_none() && self.name == setting
     }
 
-    /// `annotations` is another name for `facts`.
+    /// Returns the key's path in a cluster's file, where `annotations` is another name for `facts`.
     pub fn path<'a>(&'a self, layer: &Node) -> Vec<&'a str> {
         let is_renamed = self.section == Some("facts") && layer.get("annotations").is_some();
         let section = if is_renamed { Some("annotations") } else { self.section };
         section.into_iter().chain([self.name.as_str()]).collect()
     }
 
+    /// Returns the key's value in a cluster's file.
     pub fn of<'a>(&self, layer: &'a Node) -> Option<&'a Node> {
         layer.get_path(&self.path(layer)).filter(|node| !node.is_blank())
     }
 }
 
-impl fmt::Display for Key {
+impl fmt::Display for ImportedKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&yaml::child_path(self.section.unwrap_or_default(), &self.name))
     }
 }
 
-pub fn entries(layer: &Node) -> Vec<(Key, Node)> {
+/// Returns each setting, label and fact of a cluster's file.
+pub fn entries(layer: &Node) -> Vec<(ImportedKey, Node)> {
     let mut found = Vec::new();
     for entry in layer.entries() {
         let section = SECTIONS.into_iter().find(|section| entry.key == section);
-        let members = if section.is_some() { entry.value.entries() } else { std::slice::from_ref(entry) };
-        found.extend(
-            members.iter().map(|member| (Key { section, name: member.key.clone() }, member.value.clone())),
-        );
+        let leaves = if section.is_some() { entry.value.entries() } else { std::slice::from_ref(entry) };
+        for leaf in leaves {
+            found.push((ImportedKey { section, name: leaf.key.clone() }, leaf.value.clone()));
+        }
     }
     found
 }
 
+/// An `ImportRecord` is the content of one cluster's file under `imports/`.
 #[derive(Default)]
-pub struct Record {
-    /// Each in the shape of a cluster's file.
+pub struct ImportRecord {
+    /// What each source said is kept in the shape of a cluster's file.
     pub sources: BTreeMap<Text, Node>,
 }
 
-impl Record {
+impl ImportRecord {
     pub fn path(cluster: &str) -> RelPath {
         RelPath::new(&format!("imports/{cluster}.yaml"))
     }
@@ -84,14 +88,17 @@ impl Record {
             _ => Err(refusal(
                 "this is not a record of an import",
                 node.span,
-                "restore it from git, or move it away: the keys in the cluster's file then count as yours where they differ",
+                "restore it from git, or move it away: the keys in the cluster's file \
+                 then count as yours where they differ",
             )),
         }
     }
 
     pub fn to_text(&self) -> String {
         let mut node = map! { "format" => FORMAT, "sources" => Node::default() };
-        self.sources.iter().for_each(|(name, said)| node.set_path(&["sources", name], said.clone()));
+        for (name, said) in &self.sources {
+            node.set_path(&["sources", name], said.clone());
+        }
         emit_documents(HEADER, [&node])
     }
 }

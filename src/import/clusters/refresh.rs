@@ -1,12 +1,13 @@
-//! Writes each cluster's file, or edits it in place, with its record and the layers that it names.
+//! This module writes each cluster's file, or edits it in place, together with its import record and the
+//! layers that it names.
 
 use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::credentials::concealed;
-use super::merge::{Merge, VERSION};
-use super::record::{Record, entries};
+use super::merge::{ThreeWayMerge, VERSION};
+use super::record::{ImportRecord, entries};
 use super::{CliDefaults, Described, Description};
 use crate::change::{Change, ChangeSet, Editor};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span};
@@ -16,29 +17,31 @@ use crate::resolve::chain;
 use crate::text::line_ends::is_same_text;
 use crate::yaml::{self, Node, Text, inline};
 
-/// Holds the overrides that `import bridge` found for clusters that it was not given.
+/// This folder holds the overrides that `import bridge` found for clusters of which it had no description.
 pub const PENDING_FOLDER: &str = "pending";
 pub const PENDING_HEADER: &str =
     "# Not in force yet. `stackgen import clusters` moves this into the cluster's file.\n";
 
+/// A `Refreshed` says what an import did to one cluster's file.
 #[derive(Default, Serialize)]
 pub struct Refreshed {
     pub name: Text,
     pub created: bool,
     pub set: Vec<String>,
     pub removed: Vec<String>,
-    /// The keys in which the user's value differs from the source's.
+    /// In these keys, the user's value differs from the source's and stays.
     pub kept: Vec<String>,
 }
 
+/// Returns the changes that bring the clusters' files up to date, and a summary for each cluster.
 pub fn refresh(
     fleet: &Fleet<'_>,
     described: &Described,
-    given: &CliDefaults,
+    cli_defaults: &CliDefaults,
     report: &mut Report,
 ) -> (ChangeSet, Vec<Refreshed>) {
     let mut editor = Editor::new(fleet.files);
-    let mut outcomes = Vec::new();
+    let mut summaries = Vec::new();
     for (name, descriptions) in described {
         let mut problems = Report::default();
         let existing = match fleet.layer(LayerKind::Cluster, name, &mut problems) {
@@ -50,29 +53,34 @@ pub fn refresh(
             }
         };
         let is_alone = described.len() == 1;
-        let may_be_renamed = existing.is_none() && given.name.is_none();
-        if let Some(twin) = may_be_renamed.then(|| twin(fleet, descriptions, is_alone)).flatten() {
-            report.push(twin);
+        let may_be_renamed = existing.is_none() && cli_defaults.name.is_none();
+        if may_be_renamed && let Some(problem) = known_under_another_name(fleet, descriptions, is_alone) {
+            report.push(problem);
             continue;
         }
-        let input = Input { name, descriptions, given, is_alone };
-        let outcome = one(fleet, &mut editor, &input, existing, report);
-        outcomes.extend(report.check(outcome));
+        let import = ClusterImport { name, descriptions, cli_defaults, is_alone };
+        let summary = refresh_cluster(fleet, &mut editor, &import, existing, report);
+        summaries.extend(report.check(summary));
     }
-    (editor.changes, outcomes)
+    (editor.changes, summaries)
 }
 
-struct Input<'a> {
+/// A `ClusterImport` holds everything that this import says about one cluster.
+struct ClusterImport<'a> {
     name: &'a Text,
     descriptions: &'a [Description],
-    given: &'a CliDefaults,
-    /// Whether it is the only cluster of this import.
+    cli_defaults: &'a CliDefaults,
+    /// This is true if it is the only cluster of this import.
     is_alone: bool,
 }
 
-/// Whether the fleet has this Secret's cluster under another name. A second file would install
+/// Returns a problem if the fleet has this Secret's cluster under another name. A second file would install
 /// everything twice, and the first cannot be refreshed on a guess: every hub has an `in-cluster`.
-fn twin(fleet: &Fleet<'_>, descriptions: &[Description], is_alone: bool) -> Option<Diagnostic> {
+fn known_under_another_name(
+    fleet: &Fleet<'_>,
+    descriptions: &[Description],
+    is_alone: bool,
+) -> Option<Diagnostic> {
     let (known_as, place) =
         descriptions.iter().find_map(|said| Some((&said.registration.as_ref()?.name, said.place)))?;
     let other = fleet.layers(LayerKind::Cluster).find(|layer| {
@@ -88,17 +96,20 @@ fn twin(fleet: &Fleet<'_>, descriptions: &[Description], is_alone: bool) -> Opti
     Some(Diagnostic::new(code, message).at(concealed(place)).help(help))
 }
 
-fn one(
+/// Creates or edits one cluster's file. A new one starts from the cluster's pending overrides.
+fn refresh_cluster(
     fleet: &Fleet<'_>,
     editor: &mut Editor<'_>,
-    &Input { name, descriptions, given, is_alone }: &Input<'_>,
+    import: &ClusterImport<'_>,
     existing: Option<RelPath>,
     report: &mut Report,
 ) -> Result<Refreshed> {
+    let name = import.name;
     let pending = RelPath::new(&format!("{PENDING_FOLDER}/{name}.yaml"));
     let start = existing.as_ref().unwrap_or(&pending);
     let bytes = fleet.files.read(start)?;
-    let source = yaml::decode(start.as_str(), bytes.clone().unwrap_or_default())?;
+    let start_exists = bytes.is_some();
+    let source = yaml::decode(start.as_str(), bytes.unwrap_or_default())?;
     let before = yaml::parse(source)?;
     if existing.is_some() && fleet.files.is_file(&pending) {
         let message =
@@ -106,59 +117,110 @@ fn one(
         let help = format!("move them into {start}, and delete this file");
         report.push(left_out(message, Span::GENERATED, help).in_file(&pending));
     }
-    let mut merge =
-        Merge { record: Record::read(fleet.files, name)?, layer: before.clone(), kept: Vec::new(), report };
-    // The record of a deleted cluster says nothing about a new one.
-    merge.record.sources.retain(|_, _| existing.is_some());
-    let said: Vec<Node> = descriptions.iter().map(Description::to_node).collect();
-    for (description, said) in descriptions.iter().zip(&said) {
-        merge.take(&description.source, said.clone());
+
+    let mut record = ImportRecord::read(fleet.files, name)?;
+    if existing.is_none() {
+        // The record of a deleted cluster says nothing about a new one.
+        record.sources.clear();
     }
-    merge.take_flags(given, &said, is_alone);
-    let Merge { record, layer, kept, .. } = merge;
-    let mut outcome =
-        Refreshed { name: name.clone(), created: existing.is_none(), kept, ..Refreshed::default() };
-    let place = descriptions.first().map_or(Span::GENERATED, |first| first.place);
+    let ThreeWayMerge { record, layer, kept, .. } = merge_sources(import, record, before.clone(), report);
+    let place = import.descriptions.first().map_or(Span::GENERATED, |first| first.place);
     check_version(fleet, name, &layer, place)?;
     for kind in [LayerKind::Environment, LayerKind::Tenant] {
         add_layer(fleet, editor, kind, &layer, place)?;
     }
 
-    let file = existing.clone().unwrap_or_else(|| new_file(fleet, name));
-    let changed = |from: &Node, to: &Node| {
-        let mut all = entries(&with_plain_facts(to));
-        all.retain(|(key, value)| key.of(from) != Some(value) && !value.is_blank());
-        all
-    };
-    let set = changed(&before, &layer);
-    let mut removed = changed(&layer, &before);
-    removed.retain(|(key, _)| key.of(&layer).is_none());
-    if existing.is_some() {
-        set.iter().try_for_each(|(key, value)| editor.set_node(&file, &key.path(&before), value))?;
-        removed.iter().try_for_each(|(key, _)| editor.remove(&file, &key.path(&before)))?;
-        outcome.set = set.iter().map(|(key, _)| key.to_string()).collect();
-        outcome.removed = removed.iter().map(|(key, _)| key.to_string()).collect();
+    let mut summary =
+        Refreshed { name: name.clone(), created: existing.is_none(), kept, ..Refreshed::default() };
+    if let Some(file) = &existing {
+        summary.set = set_changed_keys(editor, file, &before, &layer)?;
+        summary.removed = remove_dropped_keys(editor, file, &before, &layer)?;
     } else {
-        let waiting = source.text.replace("\r\n", "\n").replace(PENDING_HEADER, "");
+        let file = new_file(fleet, name);
+        let overrides = source.text.replace("\r\n", "\n").replace(PENDING_HEADER, "");
         // Only an edit in place keeps the user's comments.
-        if waiting.contains('#') {
-            editor.changes.create(file.clone(), waiting);
-            set.iter().try_for_each(|(key, value)| editor.set_node(&file, &key.path(&before), value))?;
+        if overrides.contains('#') {
+            editor.changes.create(file.clone(), overrides);
+            set_changed_keys(editor, &file, &before, &layer)?;
         } else {
             editor.changes.create(file, yaml::emit_as_written("", [&imported_first(&layer)]));
         }
-        editor.changes.0.extend(bytes.map(|_| (pending, Change::Delete)));
+        if start_exists {
+            editor.changes.0.insert(pending, Change::Delete);
+        }
     }
-    let (path, text) = (Record::path(name), Arc::new(record.to_text().into_bytes()));
-    match fleet.files.read(&path)? {
-        // Git may have given it other line ends.
-        Some(present) if is_same_text(&present, &text) => None,
-        Some(_) => editor.changes.0.insert(path, Change::Update(text)),
-        None => editor.changes.0.insert(path, Change::Create(text)),
-    };
-    Ok(outcome)
+    write_record(fleet, editor, name, &record)?;
+    Ok(summary)
 }
 
+fn merge_sources<'a>(
+    import: &ClusterImport<'_>,
+    record: ImportRecord,
+    layer: Node,
+    report: &'a mut Report,
+) -> ThreeWayMerge<'a> {
+    let mut merge = ThreeWayMerge { record, layer, kept: Vec::new(), report };
+    let said: Vec<Node> = import.descriptions.iter().map(Description::to_node).collect();
+    for (description, said) in import.descriptions.iter().zip(&said) {
+        merge.take(&description.source, said.clone());
+    }
+    merge.take_flags(import.cli_defaults, &said, import.is_alone);
+    merge
+}
+
+/// Writes the keys whose values differ from those in `before`, and returns their names.
+fn set_changed_keys(
+    editor: &mut Editor<'_>,
+    file: &RelPath,
+    before: &Node,
+    after: &Node,
+) -> Result<Vec<String>> {
+    let mut set = Vec::new();
+    for (key, value) in entries(&with_plain_facts(after)) {
+        if !value.is_blank() && key.of(before) != Some(&value) {
+            editor.set_node(file, &key.path(before), &value)?;
+            set.push(key.to_string());
+        }
+    }
+    Ok(set)
+}
+
+/// Removes the keys that `after` no longer has, and returns their names.
+fn remove_dropped_keys(
+    editor: &mut Editor<'_>,
+    file: &RelPath,
+    before: &Node,
+    after: &Node,
+) -> Result<Vec<String>> {
+    let mut removed = Vec::new();
+    for (key, value) in entries(&with_plain_facts(before)) {
+        if !value.is_blank() && key.of(after).is_none() {
+            editor.remove(file, &key.path(before))?;
+            removed.push(key.to_string());
+        }
+    }
+    Ok(removed)
+}
+
+fn write_record(
+    fleet: &Fleet<'_>,
+    editor: &mut Editor<'_>,
+    cluster: &str,
+    record: &ImportRecord,
+) -> Result<()> {
+    let path = ImportRecord::path(cluster);
+    let text = Arc::new(record.to_text().into_bytes());
+    let change = match fleet.files.read(&path)? {
+        // Git may have given it other line ends.
+        Some(present) if is_same_text(&present, &text) => return Ok(()),
+        Some(_) => Change::Update(text),
+        None => Change::Create(text),
+    };
+    editor.changes.0.insert(path, change);
+    Ok(())
+}
+
+/// Returns the layer with `annotations` renamed to `facts`.
 fn with_plain_facts(layer: &Node) -> Node {
     let mut layer = layer.clone();
     if let Some(facts) = layer.remove_path(&["annotations"]) {
@@ -177,7 +239,8 @@ fn imported_first(layer: &Node) -> Node {
     layer
 }
 
-/// The usual name may be taken by a manifest, such as the source itself.
+/// Returns the path for a new cluster's file. The usual one may be taken by a manifest, such as the source
+/// itself.
 fn new_file(fleet: &Fleet<'_>, name: &str) -> RelPath {
     let mut folder = RelPath::new(LayerKind::Cluster.folder());
     while fleet.files.is_file(&folder.join(format!("{name}.yaml"))) {
@@ -217,7 +280,7 @@ fn add_layer(
 ) -> Result<()> {
     let Some(name) = layer.written_at(&[kind.noun()]) else { return Ok(()) };
     let is_environment = kind == LayerKind::Environment;
-    if fleet.has_layer(kind, name) || is_environment && fleet.settings.stage_of(name).is_some() {
+    if fleet.has_layer(kind, name) || (is_environment && fleet.settings.stage_of(name).is_some()) {
         return Ok(());
     }
     let path = RelPath::new(kind.folder()).join(format!("{name}.yaml"));

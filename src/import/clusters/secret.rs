@@ -1,10 +1,11 @@
-//! Argo CD's cluster Secrets. Of their data, `config` is never decoded.
+//! This module reads Argo CD's cluster Secrets. Their `config`, which holds credentials, is never decoded.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::{Description, Registration, unusable};
 use crate::diagnostic::Result;
+use crate::text;
 use crate::yaml::{Node, Text};
 
 pub fn is_cluster(secret: &Node) -> bool {
@@ -27,14 +28,18 @@ pub fn read(secret: &Node) -> Result<Description> {
     Ok(described)
 }
 
+/// Returns one field of a Secret, from `stringData` or else from the base64 in `data`.
 fn field(secret: &Node, key: &str) -> Result<Option<Text>> {
     if let Some(text) = secret.written_at(&["stringData", key]) {
         return Ok(Some(text.into()));
     }
     let Some(node) = secret.get_path(&["data", key]) else { return Ok(None) };
     let encoded: String = node.as_written().unwrap_or_default().split_whitespace().collect();
-    let text = STANDARD.decode(encoded).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+    if let Ok(bytes) = STANDARD.decode(encoded)
+        && let Some(text) = text::exact(&bytes)
+    {
+        return Ok(Some(text.trim().into()));
+    }
     let help = "plain text goes under `stringData`; decrypt the file first if it is encrypted";
-    text.map(|text| Some(text.trim().into()))
-        .ok_or_else(|| unusable(format!("`data.{key}` is not text in base64"), node, help))
+    Err(unusable(format!("`data.{key}` is not text in base64"), node, help))
 }

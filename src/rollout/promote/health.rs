@@ -57,18 +57,18 @@ struct LiveHelm {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct LiveStatus {
-    sync: Verdict,
-    health: Verdict,
+    sync: LiveVerdict,
+    health: LiveVerdict,
     operation_state: Operation,
     observed_generation: Option<i64>,
     conditions: Vec<LiveCondition>,
-    history: Vec<Installation>,
+    history: Vec<LiveRelease>,
 }
 
-/// A `Verdict` is an Application's `status.sync` or `status.health`.
+/// A `LiveVerdict` is an Application's `status.sync` or `status.health`.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Verdict {
+struct LiveVerdict {
     status: Option<String>,
     compared_to: Option<LiveSpec>,
     revision: Option<String>,
@@ -89,10 +89,10 @@ struct LiveCondition {
     reason: String,
 }
 
-/// An `Installation` is one entry of a HelmRelease's `status.history`.
+/// A `LiveRelease` is one entry of a HelmRelease's `status.history`.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Installation {
+struct LiveRelease {
     chart_version: String,
 }
 

@@ -1,11 +1,12 @@
-//! The functions of Go, Sprig and Argo CD that addons' templates are known to call.
+//! This module implements the functions of Go, Sprig and Argo CD that addons' templates are known to call.
 
-use super::{MAX_TEXT_BYTES, Outcome, Value, field, is_true};
-use crate::import::bridge::placeholder::{Placeholder, has_holes};
+use super::{GoValue, MAX_TEXT_BYTES, TemplateResult, field, is_true};
+use crate::import::bridge::placeholder::{Placeholder, has_placeholders};
 use crate::import::clusters::normalized;
 use crate::yaml::Node;
 
-pub fn text(value: &Value) -> Outcome<String> {
+/// Returns a value as a template prints it.
+pub fn text(value: &GoValue) -> TemplateResult<String> {
     match value.as_ref().map(Node::as_scalar) {
         None => Ok(String::new()),
         Some(Some(scalar)) => Ok(scalar.canonical().into_owned()),
@@ -13,39 +14,34 @@ pub fn text(value: &Value) -> Outcome<String> {
     }
 }
 
-pub fn call(name: &str, arguments: &[Value], of_strings: bool) -> Outcome<Value> {
-    let hole = |value: &Value| Placeholder::of(value.as_ref()?.as_string()?);
+/// Calls a function. `of_strings` says that the first argument is a map of strings, which gives an empty
+/// one for a key that it lacks.
+pub fn call(name: &str, arguments: &[GoValue], of_strings: bool) -> TemplateResult<GoValue> {
+    let placeholder = |value: &GoValue| Placeholder::of(value.as_ref()?.as_string()?);
     let node: Node = match (name, arguments) {
         ("default", [fallback, value]) => return first_set(value, fallback),
         ("coalesce" | "or", [earlier @ .., last]) => {
-            return earlier
-                .iter()
-                .rev()
-                .try_fold(last.clone(), |fallback, value| first_set(value, &fallback));
+            let mut chosen = last.clone();
+            for value in earlier.iter().rev() {
+                chosen = first_set(value, &chosen)?;
+            }
+            return Ok(chosen);
         }
         ("index" | "get", [map, keys @ ..]) => {
-            let mut found = map.clone();
-            for key in keys {
-                let key = known(name, key)?;
-                found = found.and_then(|map| field(&map, &key));
-            }
+            let found = look_up(name, map, keys)?;
             return if of_strings || name == "get" { first_set(&found, &Some("".into())) } else { Ok(found) };
         }
         ("dig", [keys @ .., fallback, map]) => {
-            let mut found = map.clone();
-            for key in keys {
-                let key = known(name, key)?;
-                found = found.and_then(|map| field(&map, &key));
-            }
-            return if hole(&found).is_some() {
+            let found = look_up(name, map, keys)?;
+            return if placeholder(&found).is_some() {
                 first_set(&found, fallback)
             } else {
                 Ok(found.or(fallback.clone()))
             };
         }
         ("dict", []) => Node::default(),
-        ("hasKey", [map, key]) if hole(map).is_none() => {
-            let key = known(name, key)?;
+        ("hasKey", [map, key]) if placeholder(map).is_none() => {
+            let key = fixed_text(name, key)?;
             map.as_ref().is_some_and(|map| map.get(&key).is_some()).into()
         }
         ("not" | "empty", [value]) => (!is_true(value)?).into(),
@@ -63,29 +59,47 @@ pub fn call(name: &str, arguments: &[Value], of_strings: bool) -> Outcome<Value>
         ("quote", [value]) => serde_json::Value::from(text(value)?).to_string().into(),
         ("squote", [value]) => format!("'{}'", text(value)?).into(),
         ("toJson", [value]) => serde_json::to_string(value).map_err(|error| error.to_string())?.into(),
-        ("printf", [format, values @ ..]) => printf(&known(name, format)?, values)?.into(),
-        _ => of_text(name, &arguments.iter().map(|value| known(name, value)).collect::<Outcome<Vec<_>>>()?)?,
+        ("printf", [format, values @ ..]) => printf(&fixed_text(name, format)?, values)?.into(),
+        _ => call_on_text(
+            name,
+            &arguments.iter().map(|value| fixed_text(name, value)).collect::<TemplateResult<Vec<_>>>()?,
+        )?,
     };
     Ok(Some(node))
 }
 
-fn known(function: &str, value: &Value) -> Outcome<String> {
-    Some(text(value)?).filter(|text| !has_holes(text)).ok_or_else(|| {
-        format!("the template applies `{function}` to a cluster's data, which an expression cannot")
-    })
+fn look_up(function: &str, map: &GoValue, keys: &[GoValue]) -> TemplateResult<GoValue> {
+    let mut found = map.clone();
+    for key in keys {
+        let key = fixed_text(function, key)?;
+        found = found.and_then(|map| field(&map, &key));
+    }
+    Ok(found)
 }
 
-fn first_set(value: &Value, fallback: &Value) -> Outcome<Value> {
-    let hole = match value.as_ref().and_then(Node::as_string).and_then(Placeholder::of) {
+/// Returns an argument's text, and fails if it depends on the cluster.
+fn fixed_text(function: &str, value: &GoValue) -> TemplateResult<String> {
+    let text = text(value)?;
+    if has_placeholders(&text) {
+        return Err(format!(
+            "the template applies `{function}` to a cluster's data, which an expression cannot"
+        ));
+    }
+    Ok(text)
+}
+
+/// Returns `value`, or `fallback` if that is empty. For a label or a fact, the placeholder keeps both.
+fn first_set(value: &GoValue, fallback: &GoValue) -> TemplateResult<GoValue> {
+    let placeholder = match value.as_ref().and_then(Node::as_string).and_then(Placeholder::of) {
         Some(Placeholder::Or(inner, empty)) if empty.is_empty() => *inner,
-        Some(hole @ (Placeholder::Label(_) | Placeholder::Fact(_))) => hole,
+        Some(placeholder @ (Placeholder::Label(_) | Placeholder::Fact(_))) => placeholder,
         Some(_) => return Ok(value.clone()),
         None => return Ok(if is_true(value)? { value } else { fallback }.clone()),
     };
-    Ok(Some(Placeholder::Or(Box::new(hole), text(fallback)?.into()).token().into()))
+    Ok(Some(Placeholder::Or(Box::new(placeholder), text(fallback)?.into()).token().into()))
 }
 
-fn printf(format: &str, values: &[Value]) -> Outcome<String> {
+fn printf(format: &str, values: &[GoValue]) -> TemplateResult<String> {
     let format = format.replace("%v", "%s");
     let pieces: Vec<&str> = format.split("%s").collect();
     if pieces.len() != values.len() + 1 || pieces.iter().any(|piece| piece.contains('%')) {
@@ -95,7 +109,7 @@ fn printf(format: &str, values: &[Value]) -> Outcome<String> {
     pieces.into_iter().zip(values).map(|(piece, value)| Ok(format!("{piece}{}", value?))).collect()
 }
 
-fn of_text(name: &str, arguments: &[String]) -> Outcome<Node> {
+fn call_on_text(name: &str, arguments: &[String]) -> TemplateResult<Node> {
     let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
     Ok(match (name, arguments.as_slice()) {
         ("eq", [left, others @ ..]) => others.contains(left).into(),

@@ -1,45 +1,48 @@
-//! Renders an ApplicationSet's templates as its controller does, in both dialects.
+//! This module renders an ApplicationSet's templates as its controller does, in both dialects.
 
 mod functions;
 mod parse;
 
-use parse::{Expression, Statement};
+use parse::{GoExpression, Statement};
 
-use super::placeholder::{Placeholder, has_holes, map_text};
+use super::placeholder::{Placeholder, has_placeholders, map_text};
 use super::unconvertible;
 use crate::diagnostic::Result;
 use crate::yaml::{Kind, Node};
 
 const MAX_TEXT_BYTES: usize = 4 << 20;
 
-/// Fails with the reason.
-type Outcome<T> = std::result::Result<T, String>;
-/// `None` is Go's "no value".
-type Value = Option<Node>;
+/// A `TemplateResult` fails with the reason, to which the caller adds the place.
+type TemplateResult<T> = std::result::Result<T, String>;
+/// A `GoValue` is what an expression yields, where `None` is Go's "no value".
+type GoValue = Option<Node>;
 
+/// A `Dialect` is one of the two template languages that an ApplicationSet can use.
 #[derive(Clone, Copy)]
 pub enum Dialect {
-    /// `{{metadata.labels.x}}`, which stays as it is where there is no such parameter.
+    /// This substitutes `{{metadata.labels.x}}`, which stays as it is where there is no such parameter.
     Plain,
-    /// `is_strict` is `missingkey=error`.
+    /// These are Go templates, and `is_strict` stands for `missingkey=error`.
     Go { is_strict: bool },
 }
 
+/// A `Renderer` fills templates with the parameters of a generator.
 pub struct Renderer<'a> {
     pub dialect: Dialect,
     pub parameters: &'a Node,
-    /// Whether the parameters stand for any cluster, and not for one.
+    /// This is true if the parameters stand for any cluster, and not for a real one.
     pub is_general: bool,
 }
 
 impl Renderer<'_> {
+    /// Renders every key and every string of `template`.
     pub fn node(&self, template: &Node) -> Result<Node> {
         map_text(template, &mut |text, node| {
             self.text(text).map_err(|reason| unconvertible(reason, node.span))
         })
     }
 
-    fn text(&self, template: &str) -> Outcome<String> {
+    fn text(&self, template: &str) -> TemplateResult<String> {
         let mut out = String::new();
         match self.dialect {
             _ if !template.contains("{{") => out.push_str(template),
@@ -57,7 +60,7 @@ impl Renderer<'_> {
         Ok(out)
     }
 
-    fn substitute(&self, mut rest: &str, out: &mut String) -> Outcome<()> {
+    fn substitute(&self, mut rest: &str, out: &mut String) -> TemplateResult<()> {
         while let Some((before, (tag, after))) =
             rest.split_once("{{").and_then(|(before, open)| Some((before, open.split_once("}}")?)))
         {
@@ -81,18 +84,19 @@ impl Renderer<'_> {
         Ok(())
     }
 
-    /// A generator's value that only some clusters get. The others must then have a fact of that name.
-    fn unset_value(&self, key: &str) -> Value {
+    /// Stands in for a generator's value that only some clusters get. The others must then have a fact of
+    /// that name.
+    fn unset_value(&self, key: &str) -> GoValue {
         self.is_general.then(|| Placeholder::Fact(key.into()).token().into())
     }
 
     fn run(
         &self,
         statements: &[Statement],
-        dot: &Value,
-        variables: &mut Vec<(String, Value)>,
+        dot: &GoValue,
+        variables: &mut Vec<(String, GoValue)>,
         out: &mut String,
-    ) -> Outcome<()> {
+    ) -> TemplateResult<()> {
         let outer = variables.len();
         for statement in statements {
             match statement {
@@ -104,7 +108,9 @@ impl Renderer<'_> {
                 Statement::Assign(name, expression) => {
                     let value = self.evaluate(expression, dot, variables)?;
                     let known = variables.iter_mut().rev().find(|(known, _)| known == name);
-                    known.ok_or_else(|| format!("the template has no variable `{name}`"))?.1 = value;
+                    let (_, variable) =
+                        known.ok_or_else(|| format!("the template has no variable `{name}`"))?;
+                    *variable = value;
                 }
                 Statement::Declare(name, expression) => {
                     let value = self.evaluate(expression, dot, variables)?;
@@ -112,9 +118,10 @@ impl Renderer<'_> {
                 }
                 Statement::Branch { test, moves_dot, then, otherwise } => {
                     let value = self.evaluate(test, dot, variables)?;
-                    match is_true(&value)? {
-                        true => self.run(then, if *moves_dot { &value } else { dot }, variables, out)?,
-                        false => self.run(otherwise, dot, variables, out)?,
+                    if is_true(&value)? {
+                        self.run(then, if *moves_dot { &value } else { dot }, variables, out)?;
+                    } else {
+                        self.run(otherwise, dot, variables, out)?;
                     }
                 }
             }
@@ -124,17 +131,16 @@ impl Renderer<'_> {
         Ok(())
     }
 
-    fn print(&self, value: Value, expression: &Expression) -> Outcome<String> {
+    fn print(&self, value: GoValue, expression: &GoExpression) -> TemplateResult<String> {
+        let is_values = |map: &GoExpression| matches!(map, GoExpression::Field(_, name) if name == "values");
         let unset = || match expression {
-            Expression::Field(base, key) if matches!(&**base, Expression::Field(_, map) if map == "values") => {
-                self.unset_value(key)
-            }
+            GoExpression::Field(base, key) if is_values(base) => self.unset_value(key),
             _ => None,
         };
         match (value.or_else(unset), expression) {
             (Some(node), _) if !node.is_null() => functions::text(&Some(node)),
             _ if !self.is_general => Ok("<no value>".to_owned()),
-            (_, Expression::Field(_, key)) => {
+            (_, GoExpression::Field(_, key)) => {
                 Err(format!("the template reads `{key}` from something that has none"))
             }
             _ => Err("the template reads something that no cluster has".to_owned()),
@@ -143,20 +149,20 @@ impl Renderer<'_> {
 
     fn evaluate(
         &self,
-        expression: &Expression,
-        dot: &Value,
-        variables: &[(String, Value)],
-    ) -> Outcome<Value> {
+        expression: &GoExpression,
+        dot: &GoValue,
+        variables: &[(String, GoValue)],
+    ) -> TemplateResult<GoValue> {
         match expression {
-            Expression::Literal(node) => Ok(Some(node.clone())),
-            Expression::Dot => Ok(dot.clone()),
-            Expression::Variable(name) => {
+            GoExpression::Literal(node) => Ok(Some(node.clone())),
+            GoExpression::Dot => Ok(dot.clone()),
+            GoExpression::Variable(name) => {
                 let found = variables.iter().rev().find(|(known, _)| known == name);
                 found
                     .map(|(_, value)| value.clone())
                     .ok_or_else(|| format!("the template has no variable `{name}`"))
             }
-            Expression::Field(base, key) => {
+            GoExpression::Field(base, key) => {
                 let value = self.evaluate(base, dot, variables)?.and_then(|base| field(&base, key));
                 match (value, self.dialect) {
                     (None, Dialect::Go { is_strict: true }) if !self.is_general => {
@@ -165,23 +171,28 @@ impl Renderer<'_> {
                     (value, _) => Ok(value),
                 }
             }
-            Expression::Call(name, arguments) => {
+            GoExpression::Call(name, arguments) => {
                 let values = arguments.iter().map(|argument| self.evaluate(argument, dot, variables));
                 // These two maps hold strings, so `index` gives an empty one for a key that they lack.
-                let of_strings = matches!(arguments.first(), Some(Expression::Field(_, map)) if map == "labels" || map == "annotations");
-                let value = functions::call(name, &values.collect::<Outcome<Vec<_>>>()?, of_strings)?;
-                value.iter().filter_map(Node::as_written).try_for_each(check_size)?;
+                let of_strings = matches!(
+                    arguments.first(),
+                    Some(GoExpression::Field(_, map)) if map == "labels" || map == "annotations"
+                );
+                let value = functions::call(name, &values.collect::<TemplateResult<Vec<_>>>()?, of_strings)?;
+                if let Some(text) = value.as_ref().and_then(Node::as_written) {
+                    check_size(text)?;
+                }
                 Ok(value)
             }
         }
     }
 }
 
-fn check_size(text: &str) -> Outcome<()> {
+fn check_size(text: &str) -> TemplateResult<()> {
     if text.len() > MAX_TEXT_BYTES { Err("this template yields too much text".to_owned()) } else { Ok(()) }
 }
 
-fn field(node: &Node, key: &str) -> Value {
+fn field(node: &Node, key: &str) -> GoValue {
     match node.as_string().and_then(Placeholder::of) {
         Some(Placeholder::Labels) => Some(Placeholder::Label(key.into()).token().into()),
         Some(Placeholder::Facts) => Some(Placeholder::Fact(key.into()).token().into()),
@@ -189,10 +200,10 @@ fn field(node: &Node, key: &str) -> Value {
     }
 }
 
-fn is_true(value: &Value) -> Outcome<bool> {
+fn is_true(value: &GoValue) -> TemplateResult<bool> {
     let Some(node) = value else { return Ok(false) };
     match (node.kind(), node.as_written()) {
-        (_, Some(text)) if has_holes(text) => {
+        (_, Some(text)) if has_placeholders(text) => {
             Err("the template tests a cluster's data, which an expression cannot".to_owned())
         }
         (Some(Kind::Bool(flag)), _) => Ok(flag),

@@ -1,35 +1,37 @@
-//! Parses the part of Go's template language that ApplicationSets use.
+//! This module parses the part of Go's template language that ApplicationSets use.
 
 use std::iter::Peekable;
 use std::vec::IntoIter;
 
-use super::Outcome;
+use super::TemplateResult;
 use crate::yaml::{Node, Scalar};
 
 /// These bound the recursion.
 const MAX_TOKENS: usize = 120;
 const MAX_NESTING: usize = 30;
 
+/// A `Statement` is a stretch of text or one action of a template.
 pub enum Statement {
     Text(String),
-    Print(Expression),
-    Declare(String, Expression),
-    Assign(String, Expression),
+    Print(GoExpression),
+    Declare(String, GoExpression),
+    Assign(String, GoExpression),
     /// `with` is an `if` that also moves the dot.
     Branch {
-        test: Expression,
+        test: GoExpression,
         moves_dot: bool,
         then: Vec<Statement>,
         otherwise: Vec<Statement>,
     },
 }
 
-pub enum Expression {
+/// A `GoExpression` yields a value. A pipeline is parsed into nested calls.
+pub enum GoExpression {
     Literal(Node),
     Dot,
     Variable(String),
-    Field(Box<Expression>, String),
-    Call(String, Vec<Expression>),
+    Field(Box<GoExpression>, String),
+    Call(String, Vec<GoExpression>),
 }
 
 #[derive(PartialEq)]
@@ -37,7 +39,7 @@ enum Token {
     Quoted(String),
     Word(String),
     Open,
-    /// With the fields that follow it at once.
+    /// A closing parenthesis carries the fields that follow it at once, as in `(index . "a").b`.
     Close(String),
     Pipe,
 }
@@ -49,32 +51,34 @@ enum Chunk {
 
 type Tokens = Peekable<IntoIter<Token>>;
 
-fn malformed<T>() -> Outcome<T> {
+fn malformed<T>() -> TemplateResult<T> {
     Err("this template is malformed".to_owned())
 }
 
-pub fn parse(text: &str) -> Outcome<Vec<Statement>> {
+pub fn parse(text: &str) -> TemplateResult<Vec<Statement>> {
     match block(&mut chunks(text)?.into_iter(), 0)? {
         (statements, None) => Ok(statements),
         _ => malformed(),
     }
 }
 
-fn chunks(mut rest: &str) -> Outcome<Vec<Chunk>> {
+fn chunks(mut rest: &str) -> TemplateResult<Vec<Chunk>> {
     let mut found = Vec::new();
     while let Some((text, action)) = rest.split_once("{{") {
         let trimmed = action.strip_prefix('-').filter(|action| action.starts_with(char::is_whitespace));
         found.push(Chunk::Text(if trimmed.is_some() { text.trim_end() } else { text }.to_owned()));
         let (tokens, after) = tokens(trimmed.unwrap_or(action))?;
-        found.extend((!tokens.is_empty()).then_some(Chunk::Action(tokens)));
+        if !tokens.is_empty() {
+            found.push(Chunk::Action(tokens));
+        }
         rest = after;
     }
     found.push(Chunk::Text(rest.to_owned()));
     Ok(found)
 }
 
-/// Those of one action, and the text after it.
-fn tokens(mut rest: &str) -> Outcome<(Vec<Token>, &str)> {
+/// Returns the tokens of one action, and the text after it.
+fn tokens(mut rest: &str) -> TemplateResult<(Vec<Token>, &str)> {
     let word_end =
         |text: &str| text.find(|c: char| c.is_whitespace() || "()|}\"`:=".contains(c)).unwrap_or(text.len());
     let mut found = Vec::new();
@@ -114,8 +118,8 @@ fn tokens(mut rest: &str) -> Outcome<(Vec<Token>, &str)> {
     Err("this template has an action that is too long".to_owned())
 }
 
-/// Up to an `else` or `end`, whose tokens it returns.
-fn block(chunks: &mut IntoIter<Chunk>, depth: usize) -> Outcome<(Vec<Statement>, Option<Tokens>)> {
+/// Parses statements up to an `else` or `end`, whose tokens it returns too.
+fn block(chunks: &mut IntoIter<Chunk>, depth: usize) -> TemplateResult<(Vec<Statement>, Option<Tokens>)> {
     let mut statements = Vec::new();
     while let Some(chunk) = chunks.next() {
         let mut action = match chunk {
@@ -147,7 +151,7 @@ fn block(chunks: &mut IntoIter<Chunk>, depth: usize) -> Outcome<(Vec<Statement>,
     Ok((statements, None))
 }
 
-fn branch(mut action: Tokens, chunks: &mut IntoIter<Chunk>, depth: usize) -> Outcome<Statement> {
+fn branch(mut action: Tokens, chunks: &mut IntoIter<Chunk>, depth: usize) -> TemplateResult<Statement> {
     if depth > MAX_NESTING {
         return Err("this template is nested too deeply".to_owned());
     }
@@ -169,12 +173,13 @@ fn branch(mut action: Tokens, chunks: &mut IntoIter<Chunk>, depth: usize) -> Out
     Ok(Statement::Branch { test, moves_dot, then, otherwise })
 }
 
-fn whole(mut tokens: Tokens) -> Outcome<Expression> {
+/// Parses an expression that must use up all the tokens.
+fn whole(mut tokens: Tokens) -> TemplateResult<GoExpression> {
     let expression = pipeline(&mut tokens)?;
     if tokens.next().is_some() { malformed() } else { Ok(expression) }
 }
 
-fn pipeline(tokens: &mut Tokens) -> Outcome<Expression> {
+fn pipeline(tokens: &mut Tokens) -> TemplateResult<GoExpression> {
     let mut piped = None;
     loop {
         let mut operands = Vec::new();
@@ -183,8 +188,8 @@ fn pipeline(tokens: &mut Tokens) -> Outcome<Expression> {
         }
         let mut operands = operands.into_iter();
         let command = match operands.next() {
-            Some(Expression::Call(name, none)) if none.is_empty() => {
-                Expression::Call(name, operands.chain(piped).collect())
+            Some(GoExpression::Call(name, none)) if none.is_empty() => {
+                GoExpression::Call(name, operands.chain(piped).collect())
             }
             Some(only) if operands.len() == 0 && piped.is_none() => only,
             _ => return malformed(),
@@ -196,32 +201,32 @@ fn pipeline(tokens: &mut Tokens) -> Outcome<Expression> {
     }
 }
 
-fn operand(token: Token, tokens: &mut Tokens) -> Outcome<Expression> {
+fn operand(token: Token, tokens: &mut Tokens) -> TemplateResult<GoExpression> {
     match token {
-        Token::Quoted(text) => Ok(Expression::Literal(text.into())),
+        Token::Quoted(text) => Ok(GoExpression::Literal(text.into())),
         Token::Open => match (pipeline(tokens)?, tokens.next()) {
             (inner, Some(Token::Close(path))) => fields(inner, &path),
             _ => malformed(),
         },
-        Token::Word(word) if word == "." => Ok(Expression::Dot),
-        Token::Word(word) if word.starts_with('.') => fields(Expression::Dot, &word),
+        Token::Word(word) if word == "." => Ok(GoExpression::Dot),
+        Token::Word(word) if word.starts_with('.') => fields(GoExpression::Dot, &word),
         Token::Word(word) if word.starts_with('$') => {
             let (name, path) = word.split_at(word.find('.').unwrap_or(word.len()));
-            fields(Expression::Variable(name.to_owned()), path)
+            fields(GoExpression::Variable(name.to_owned()), path)
         }
         Token::Word(word) if word == "true" || word == "false" || word.parse::<i64>().is_ok() => {
-            Ok(Expression::Literal(Scalar::plain(&word).into()))
+            Ok(GoExpression::Literal(Scalar::plain(&word).into()))
         }
-        Token::Word(word) => Ok(Expression::Call(word, Vec::new())),
+        Token::Word(word) => Ok(GoExpression::Call(word, Vec::new())),
         Token::Pipe | Token::Close(_) => malformed(),
     }
 }
 
-fn fields(base: Expression, path: &str) -> Outcome<Expression> {
+fn fields(base: GoExpression, path: &str) -> TemplateResult<GoExpression> {
     let names: Vec<&str> = path.split('.').skip(1).collect();
     let is_name = |name: &&str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
     if names.len() > MAX_NESTING || !names.iter().all(is_name) {
         return malformed();
     }
-    Ok(names.into_iter().fold(base, |inner, name| Expression::Field(Box::new(inner), name.to_owned())))
+    Ok(names.into_iter().fold(base, |inner, name| GoExpression::Field(Box::new(inner), name.to_owned())))
 }

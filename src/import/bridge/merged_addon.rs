@@ -1,39 +1,42 @@
-//! An addon as a fleet's layers add it up, and the entry that leads from one such state to another.
+//! This module adds an addon up as a fleet's layers do, and works out the entry that leads from one result
+//! to another.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::application::{Application, Chart, Origin, Values};
+use super::application::{ChartLocation, ChartValues, OriginalApplication, OriginalChart};
 use super::condition::Condition;
-use super::layout::copy_of;
+
 use super::placeholder::{self, Placeholder};
-use super::repository::Repository;
+use super::repository::{BridgeRepository, copy_of};
 use super::tree::{difference, merge, overlay};
 use crate::diagnostic::Result;
 use crate::fleet::RelPath;
 use crate::import::clusters::normalized;
 use crate::yaml::{Node, Text, map};
 
-/// In the place of what stackgen works out itself, so that only its absence or replacement is written.
+/// This stands in for what stackgen works out itself, so that only its absence or replacement is written.
 const GENERATED: bool = true;
 
-/// By an extra chart's name. `None` is the addon's own chart.
+/// A `ByChart` holds something for each chart, by the extra chart's name. `None` is the addon's own chart.
 pub type ByChart<T> = BTreeMap<Option<Text>, T>;
 
+/// A `MergedAddon` is an addon as the layers up to some point add it up.
 #[derive(Clone)]
-pub struct State {
-    /// The addon's keys but for its values. `application` is the Application, not a patch of it.
+pub struct MergedAddon {
+    /// These are all the addon's keys but its values. `application` is the whole Application, not a patch.
     pub settings: Node,
-    pub values: ByChart<Values>,
+    pub values: ByChart<ChartValues>,
 }
 
-/// What one layer, or one variant, says. `merged` holds only what follows its files.
+/// A `LayerEntry` is what one layer, or one variant, says about an addon. The `merged` of its values holds
+/// only what follows its files.
 #[derive(Clone, Default)]
-pub struct Entry {
+pub struct LayerEntry {
     pub settings: Node,
-    pub values: ByChart<Values>,
+    pub values: ByChart<ChartValues>,
 }
 
-/// What a fleet needs a copy of.
+/// An `Asset` is a file or folder of the repository of which the fleet needs a copy.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Asset {
     Values(RelPath),
@@ -41,7 +44,7 @@ pub enum Asset {
     Chart(RelPath),
 }
 
-/// The Application of an addon that has no patch.
+/// Returns the Application that stackgen renders for an addon that has no patch.
 pub fn stock_application() -> Node {
     let backoff = map! { "duration" => "5s", "factor" => 2, "maxDuration" => "5m" };
     let policy = map! {
@@ -50,20 +53,23 @@ pub fn stock_application() -> Node {
         "syncOptions" => GENERATED,
     };
     let spec = map! { "destination" => map! { "namespace" => GENERATED }, "syncPolicy" => policy };
-    map! { "metadata" => map! { "labels" => Node::default(), "annotations" => Node::default() }, "spec" => spec }
+    map! {
+        "metadata" => map! { "labels" => Node::default(), "annotations" => Node::default() },
+        "spec" => spec,
+    }
 }
 
-/// A stack's `repoUrl`, `chart` or `path`, and `targetRevision`, as an addon's keys.
+/// Returns a stack's `repoUrl`, `chart` or `path`, and `targetRevision` as an addon's keys.
 pub fn origin_in_stack(origin: &Node) -> Node {
     let mut keys = origin.clone();
-    keys.remove_path(&["targetRevision"])
-        .into_iter()
-        .for_each(|version| keys.set_path(&["version"], version));
+    if let Some(version) = keys.remove_path(&["targetRevision"]) {
+        keys.set_path(&["version"], version);
+    }
     keys
 }
 
-impl State {
-    /// Before any layer names it.
+impl MergedAddon {
+    /// Returns an addon as it is before any layer names it.
     pub fn initial(name: &str, application: &Node) -> Self {
         let settings = map! {
             "enabled" => true,
@@ -79,11 +85,12 @@ impl State {
         Self { settings, values: ByChart::new() }
     }
 
+    /// Returns the addon that would render `application`, and adds the files that it needs to `assets`.
     pub fn of(
         name: &str,
-        application: &Application,
-        traits: &Condition,
-        repository: &Repository<'_>,
+        application: &OriginalApplication,
+        attributes: &Condition,
+        repository: &BridgeRepository<'_>,
         assets: &mut BTreeSet<Asset>,
     ) -> Result<Self> {
         let mut object = map! {
@@ -112,7 +119,7 @@ impl State {
                     state.settings.set_path(&["extraCharts", extra], keys);
                 }
             }
-            let values = chart.values(traits, repository)?;
+            let values = chart.values(attributes, repository)?;
             assets.extend(values.files.iter().cloned().map(Asset::Values));
             state.values.insert(extra, values);
         }
@@ -125,7 +132,8 @@ impl State {
         Ok(state)
     }
 
-    /// Writes the addon's name as an expression in the Application's name and labels, so that addons can share them.
+    /// Writes the addon's name as an expression in the Application's name and labels, so that addons
+    /// can share them.
     pub fn generalise(&mut self, name: &str) {
         let token = Placeholder::Addon.token();
         let metadata = self.settings.make_map().slot("application").make_map().slot("metadata");
@@ -151,7 +159,8 @@ impl State {
         self
     }
 
-    pub fn apply(&mut self, entry: &Entry, repository: &Repository<'_>) -> Result<()> {
+    /// Merges one more entry, as a fleet would.
+    pub fn apply(&mut self, entry: &LayerEntry, repository: &BridgeRepository<'_>) -> Result<()> {
         overlay(&mut self.settings, &entry.settings, &Node::is_null);
         let absent = Node::from(Placeholder::Absent.token());
         for (chart, own) in &entry.values {
@@ -165,51 +174,44 @@ impl State {
         Ok(())
     }
 
-    /// The files that `goal` has and this state lacks.
-    pub fn missing_files(&self, goal: &Self) -> Entry {
-        let lacking = goal.values.iter().map(|(chart, values)| {
+    /// Returns an entry with the values files that `goal` has and this addon lacks.
+    pub fn missing_files(&self, goal: &Self) -> LayerEntry {
+        let mut entry = LayerEntry::default();
+        for (chart, wanted) in &goal.values {
             let is_new = |path: &&RelPath| self.values.get(chart).is_none_or(|own| !own.files.contains(path));
-            (
-                chart.clone(),
-                Values {
-                    files: values.files.iter().filter(is_new).cloned().collect(),
-                    merged: Node::default(),
-                },
-            )
-        });
-        Entry { settings: Node::default(), values: lacking.collect() }
-    }
-
-    /// The keys and inline values that make this state `goal`.
-    pub fn corrections(&self, goal: &Self) -> Entry {
-        let values = goal.values.iter().map(|(chart, values)| {
-            let own = self.values.get(chart).map(|own| own.merged.clone()).unwrap_or_default();
-            (
-                chart.clone(),
-                Values {
-                    files: Vec::new(),
-                    merged: difference(&own, &values.merged, &Placeholder::Absent.token().into()),
-                },
-            )
-        });
-        Entry {
-            settings: difference(&self.settings, &goal.settings, &Node::null()),
-            values: values.collect(),
+            let files = wanted.files.iter().filter(is_new).cloned().collect();
+            entry.values.insert(chart.clone(), ChartValues { files, merged: Node::default() });
         }
+        entry
     }
 
-    /// The new files, and then whatever must be said again because it won over them in Argo CD.
-    pub fn step_to(&self, goal: &Self, repository: &Repository<'_>) -> Result<Entry> {
-        let (mut entry, mut state) = (self.missing_files(goal), self.clone());
+    /// Returns the keys and inline values that turn this addon into `goal`.
+    pub fn corrections(&self, goal: &Self) -> LayerEntry {
+        let absent = Node::from(Placeholder::Absent.token());
+        let mut values = ByChart::new();
+        for (chart, wanted) in &goal.values {
+            let own = self.values.get(chart).map(|own| own.merged.clone()).unwrap_or_default();
+            let merged = difference(&own, &wanted.merged, &absent);
+            values.insert(chart.clone(), ChartValues { files: Vec::new(), merged });
+        }
+        LayerEntry { settings: difference(&self.settings, &goal.settings, &Node::null()), values }
+    }
+
+    /// Returns the entry that leads to `goal`: the new files, and then whatever must be said again because
+    /// it won over them in Argo CD.
+    pub fn step_to(&self, goal: &Self, repository: &BridgeRepository<'_>) -> Result<LayerEntry> {
+        let mut entry = self.missing_files(goal);
+        let mut state = self.clone();
         state.apply(&entry, repository)?;
         entry.extend(state.corrections(goal));
         Ok(entry)
     }
 
+    /// Returns the addon with its placeholders replaced by what `value_of` gives.
     pub fn filled(&self, value_of: &dyn Fn(&Placeholder) -> Option<Text>) -> Self {
         let fill = |node: &Node| placeholder::rewrite(node, |text| placeholder::fill(text, value_of));
         let values = self.values.iter().map(|(chart, values)| {
-            (chart.clone(), Values { files: values.files.clone(), merged: fill(&values.merged) })
+            (chart.clone(), ChartValues { files: values.files.clone(), merged: fill(&values.merged) })
         });
         Self { settings: fill(&self.settings), values: values.collect() }
     }
@@ -219,7 +221,7 @@ impl State {
     }
 }
 
-impl Entry {
+impl LayerEntry {
     pub fn extend(&mut self, later: Self) {
         merge(&mut self.settings, &later.settings);
         for (chart, values) in later.values {
@@ -234,7 +236,8 @@ impl Entry {
             && self.values.values().all(|own| own.files.is_empty() && own.merged.entries().is_empty())
     }
 
-    /// `path_of` gives the way from the layer's file to a values file.
+    /// Returns the entry as a layer's file holds it. `path_of` gives the way from that file to a values
+    /// file.
     pub fn to_node(&self, path_of: Option<&dyn Fn(&RelPath) -> String>) -> Node {
         with_values(&self.settings, &self.values, path_of)
     }
@@ -242,16 +245,18 @@ impl Entry {
 
 fn with_values(
     settings: &Node,
-    values: &ByChart<Values>,
+    values: &ByChart<ChartValues>,
     path_of: Option<&dyn Fn(&RelPath) -> String>,
 ) -> Node {
     let mut node = settings.clone();
-    for (chart, Values { files, merged }) in values {
+    for (chart, ChartValues { files, merged }) in values {
         let mut set = |key: &str, value: Node| match chart {
             Some(extra) => node.set_path(&["extraCharts", extra, key], value),
             None => node.set_path(&[key], value),
         };
-        if let Some(path_of) = path_of.filter(|_| !files.is_empty()) {
+        if !files.is_empty()
+            && let Some(path_of) = path_of
+        {
             set("valuesFiles", files.iter().map(path_of).collect());
         }
         if !merged.entries().is_empty() {
@@ -261,13 +266,19 @@ fn with_values(
     node
 }
 
-fn chart_keys(chart: &Chart, repository: &Repository<'_>, assets: &mut BTreeSet<Asset>) -> Node {
+fn chart_keys(
+    chart: &OriginalChart,
+    repository: &BridgeRepository<'_>,
+    assets: &mut BTreeSet<Asset>,
+) -> Node {
     let mut keys = match &chart.origin {
-        Origin::Repository { url, chart, version } => {
+        ChartLocation::Repository { url, chart, version } => {
             map! { "repoUrl" => url, "chart" => chart, "version" => version }
         }
-        Origin::Git { url, path, version } => map! { "repoUrl" => url, "path" => path, "version" => version },
-        Origin::Local(folder) => {
+        ChartLocation::Git { url, path, version } => {
+            map! { "repoUrl" => url, "path" => path, "version" => version }
+        }
+        ChartLocation::Local(folder) => {
             assets.insert(Asset::Chart(folder.clone()));
             map! { "path" => copy_of(folder, repository).as_str() }
         }
@@ -279,18 +290,22 @@ fn chart_keys(chart: &Chart, repository: &Repository<'_>, assets: &mut BTreeSet<
     keys
 }
 
-fn extra_name(chart: &Chart) -> Text {
+fn extra_name(chart: &OriginalChart) -> Text {
     match &chart.origin {
-        Origin::Local(folder) if folder.parts().any(|part| part == "resources") => "resources".into(),
-        Origin::Local(folder) => folder.name().into(),
-        Origin::Repository { chart: path, .. } | Origin::Git { path, .. } => RelPath::new(path).name().into(),
+        ChartLocation::Local(folder) if folder.parts().any(|part| part == "resources") => "resources".into(),
+        ChartLocation::Local(folder) => folder.name().into(),
+        ChartLocation::Repository { chart: path, .. } | ChartLocation::Git { path, .. } => {
+            RelPath::new(path).name().into()
+        }
     }
 }
 
+/// Returns a valid key that is like `wish`, and that `section` does not have yet.
 fn unused_key(settings: &Node, section: &str, wish: &str) -> Text {
-    let wish = Some(normalized(wish).replace('.', "-"))
-        .filter(|name| !name.is_empty() && !placeholder::has_holes(wish))
-        .unwrap_or("extra".to_owned());
-    let mut candidates = [wish.clone()].into_iter().chain((2..).map(|number| format!("{wish}-{number}")));
-    candidates.find(|key| settings.get_path(&[section, key]).is_none()).unwrap_or_default().into()
+    let mut stem = normalized(wish).replace('.', "-");
+    if stem.is_empty() || placeholder::has_placeholders(wish) {
+        stem = "extra".to_owned();
+    }
+    let mut keys = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
+    keys.find(|key| settings.get_path(&[section, key]).is_none()).unwrap_or_default().into()
 }

@@ -1,13 +1,13 @@
-//! The files of the new fleet.
+//! This module puts the addons' entries into the files of the new fleet.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::condition::{Condition, Requirement};
-use super::layering::Addon;
+use super::condition::{Condition, LabelRequirement};
+use super::layering::BridgeAddon;
+use super::merged_addon::{Asset, LayerEntry};
 use super::placeholder::with_expressions;
-use super::repository::Repository;
-use super::state::{Asset, Entry};
+use super::repository::{BridgeRepository, copy_of};
 use super::tree::{commonest, merge};
 use crate::change::{Change, ChangeSet};
 use crate::diagnostic::Result;
@@ -18,7 +18,8 @@ use crate::yaml::{self, Node, Text, map};
 const SETTINGS: &str = "stackgen.yaml";
 const BASE: &str = "stacks/base.yaml";
 const DEFAULTS: &str = "defaults.yaml";
-/// The keys that say what an addon is. The others are in defaults.yaml, where an edit acts at once, as it did in Argo CD.
+/// These keys say what an addon is, and go into the stack. The others go into defaults.yaml, where an edit
+/// acts at once, as it did in Argo CD.
 const STACK_KEYS: [&str; 11] = [
     "enabled",
     "aliases",
@@ -39,20 +40,20 @@ pub fn stack_file(minor: Minor) -> RelPath {
     RelPath::new(&format!("stacks/{minor}.yaml"))
 }
 
-/// Where the fleet keeps a file or folder of the repository.
-pub fn copy_of(path: &RelPath, repository: &Repository<'_>) -> RelPath {
-    RelPath::new("files").join(path.below(&repository.home).unwrap_or(path.as_str()))
-}
-
-pub struct Layout<'a> {
-    repository: &'a Repository<'a>,
-    /// With holes in place of expressions.
+/// A `FleetBuilder` collects the layers of the new fleet, and copies of the files that they name.
+pub struct FleetBuilder<'a> {
+    repository: &'a BridgeRepository<'a>,
+    /// The layers hold placeholders, which become expressions when the files are written.
     pub layers: BTreeMap<RelPath, Node>,
     copies: ChangeSet,
 }
 
-impl<'a> Layout<'a> {
-    pub fn new(repository: &'a Repository<'a>, settings: Node, minors: impl Iterator<Item = Minor>) -> Self {
+impl<'a> FleetBuilder<'a> {
+    pub fn new(
+        repository: &'a BridgeRepository<'a>,
+        settings: Node,
+        minors: impl Iterator<Item = Minor>,
+    ) -> Self {
         let stacks = minors.map(|minor| (stack_file(minor), map! { "extends" => "base" }));
         let layers = stacks
             .chain([(RelPath::new(SETTINGS), settings), (RelPath::new(BASE), Node::default())])
@@ -74,7 +75,8 @@ impl<'a> Layout<'a> {
         self.layers.entry(RelPath::new(path)).or_default()
     }
 
-    /// A cluster's overrides wait in a folder of their own, from where `import clusters` takes them.
+    /// Returns a layer, which is created if it is new. A cluster's overrides wait in a folder of their own,
+    /// from where `import clusters` takes them.
     fn layer_of(&mut self, kind: LayerKind, name: &str) -> &mut Node {
         match kind {
             LayerKind::Defaults => self.layer(DEFAULTS),
@@ -83,86 +85,94 @@ impl<'a> Layout<'a> {
         }
     }
 
-    fn mention(&mut self, kind: &Condition) {
-        for (kind, name) in kind.memberships() {
+    /// Creates the layers of the environment and the tenant that a condition names.
+    fn create_named_layers(&mut self, condition: &Condition) {
+        for (kind, name) in condition.environment_and_tenant() {
             self.layer_of(kind, name);
         }
     }
 
-    /// `patch` is what leads from stackgen's Application to the one that most addons have.
-    pub fn add_addons(&mut self, addons: &[Addon<'_>], patch: Node) -> Result<()> {
-        let requires =
-            |addon: &Addon<'_>| addon.switch.as_ref().and(requires(&addon.definition.outline().requirements));
+    /// Adds every addon. `patch` is what leads from stackgen's Application to the one that most addons have.
+    pub fn add_addons(&mut self, addons: &[BridgeAddon<'_>], patch: Node) -> Result<()> {
         let shared = commonest(addons.iter().filter(|addon| addon.base().is_some()).map(requires)).flatten();
-        shared.iter().for_each(|shared| self.base().set_path(&["addons", "*", "requires"], shared.clone()));
+        if let Some(shared) = &shared {
+            self.base().set_path(&["addons", "*", "requires"], shared.clone());
+        }
         if !patch.entries().is_empty() {
             self.layer(DEFAULTS).set_path(&["addons", "*", "application"], patch);
         }
         for addon in addons {
-            for (kind, entry) in &addon.entries {
+            for (condition, entry) in &addon.entries {
                 let mut entry = entry.clone();
-                if kind.0.is_empty() {
-                    addon
-                        .alias()
-                        .into_iter()
-                        .for_each(|alias| entry.settings.set_path(&["aliases"], vec![Node::from(alias)]));
-                    if requires(addon) != shared {
-                        entry.settings.set_path(&["requires"], requires(addon).unwrap_or(Node::null()));
+                if condition.0.is_empty() {
+                    if let Some(alias) = addon.alias() {
+                        entry.settings.set_path(&["aliases"], vec![Node::from(alias)]);
+                    }
+                    let own = requires(addon);
+                    if own != shared {
+                        entry.settings.set_path(&["requires"], own.unwrap_or(Node::null()));
                     }
                 }
-                self.add_entry(&addon.name, kind, &entry);
+                self.add_entry(&addon.name, condition, &entry);
             }
-            addon.assets.iter().try_for_each(|asset| self.copy(asset))?;
+            for asset in &addon.assets {
+                self.copy(asset)?;
+            }
         }
         Ok(())
     }
 
-    fn add_entry(&mut self, addon: &str, kind: &Condition, entry: &Entry) {
-        self.mention(kind);
-        let (layer, name, rest) = kind.layer();
-        let up = if layer == LayerKind::Defaults { "" } else { "../" };
-        let mut node = entry.to_node(Some(&|path| format!("{up}{}", copy_of(path, self.repository))));
-        for resource in entry.settings.get("resources").map_or(&[][..], Node::entries) {
-            let file = resource.value.written_at(&["file"]).map(|file| format!("{up}{file}"));
-            file.into_iter().for_each(|file| node.set_path(&["resources", &resource.key, "file"], file));
-        }
-        if kind.0.is_empty() {
-            let rules = node.remove_path(&["application", "spec", "ignoreDifferences"]);
-            rules.into_iter().for_each(|rules| node.set_path(&["ignoreDifferences"], rules));
-            for path in [&["application", "spec"][..], &["application"]] {
-                if node.get_path(path) == Some(&Node::default()) {
-                    node.remove_path(path);
-                }
-            }
-        }
-        tidy(&mut node);
-        if kind.0.is_empty() {
+    /// Writes an entry into the layer that its condition names, as a variant if more is left to test.
+    fn add_entry(&mut self, addon: &str, condition: &Condition, entry: &LayerEntry) {
+        self.create_named_layers(condition);
+        let (layer, name, rest) = condition.layer();
+        let mut node = self.entry_in(layer, entry);
+        if condition.0.is_empty() {
+            lift_drift_rules(&mut node);
+            tidy(&mut node);
             let own =
                 node.make_map().entries.extract_if(.., |entry| STACK_KEYS.contains(&entry.key.as_str()));
             self.base().set_path(&["addons", addon], yaml::Map { entries: own.collect() });
+        } else {
+            tidy(&mut node);
         }
         if node.entries().is_empty() {
             return;
         }
         let slot = self.layer_of(layer, &name).make_map().slot("addons").make_map().slot(addon);
         if rest.0.is_empty() {
-            return *slot = node;
+            *slot = node;
+            return;
         }
         let mut variant = map! { "when" => rest.to_when() };
         variant.make_map().entries.extend_from_slice(node.entries());
-        let earlier = slot.get("variants").and_then(Node::as_list).unwrap_or(&[]).to_vec();
-        slot.set_path(&["variants"], earlier.into_iter().chain([variant]).collect::<Node>());
+        let mut variants = slot.get("variants").and_then(Node::as_list).unwrap_or(&[]).to_vec();
+        variants.push(variant);
+        slot.set_path(&["variants"], variants);
     }
 
-    /// A tenant's file holds no pins, so those go into profiles.
-    pub fn pin(&mut self, kind: &Condition, minor: Minor, id: StackId) {
-        self.mention(kind);
-        let layer = match kind.layer() {
+    /// Returns an entry's keys, with paths that start at the folder of this layer.
+    fn entry_in(&self, layer: LayerKind, entry: &LayerEntry) -> Node {
+        let up = if layer == LayerKind::Defaults { "" } else { "../" };
+        let mut node = entry.to_node(Some(&|path| format!("{up}{}", copy_of(path, self.repository))));
+        for resource in entry.settings.get("resources").map_or(&[][..], Node::entries) {
+            if let Some(file) = resource.value.written_at(&["file"]) {
+                node.set_path(&["resources", &resource.key, "file"], format!("{up}{file}"));
+            }
+        }
+        node
+    }
+
+    /// Pins the clusters that meet a condition to a stack. A tenant's file holds no pins, so its pins go
+    /// into profiles.
+    pub fn pin(&mut self, condition: &Condition, minor: Minor, id: StackId) {
+        self.create_named_layers(condition);
+        let layer = match condition.layer() {
             (LayerKind::Tenant, ..) => {
                 let in_path = |name: &Text| if is_layer_name(name) { name.clone() } else { normalized(name) };
-                let names: Vec<Text> = kind.0.values().rev().map(in_path).collect();
+                let names: Vec<Text> = condition.0.values().rev().map(in_path).collect();
                 let profile = self.layer_of(LayerKind::Profile, &format!("stacks-{}", names.join(".")));
-                merge(profile, &map! { "when" => kind.to_when(), "priority" => names.len() as i64 });
+                merge(profile, &map! { "when" => condition.to_when(), "priority" => names.len() as i64 });
                 profile
             }
             (layer, name, _) => self.layer_of(layer, &name),
@@ -181,10 +191,14 @@ impl<'a> Layout<'a> {
                 Asset::Chart(_) => (Vec::new(), true),
                 Asset::Manifests(_) => (yaml::parse_documents(repository.source(path)?)?, true),
                 Asset::Values(_) => {
-                    (vec![repository.values(path)?], yaml::parse(repository.source(path)?).is_ok())
+                    let values = repository.values(path)?;
+                    let is_readable =
+                        yaml::parse(yaml::Input::transient("", &repository.text(path)?)).is_ok();
+                    (vec![values], is_readable)
                 }
             };
-            // Argo CD evaluated nothing in these files, and Helm forgave a repeated key. Otherwise the comments stay.
+            // A file is copied with its comments, unless a fleet would read it differently: Argo CD
+            // evaluated nothing in it, and Helm forgave a repeated key.
             let escaped: Vec<Node> = meant.iter().map(with_expressions).collect();
             let bytes = if is_readable && escaped == meant {
                 repository.bytes(path)?
@@ -220,18 +234,37 @@ fn header(path: &RelPath) -> &'static str {
     }
 }
 
-/// A condition has one `not`, so of several exclusions only the first is kept. Each known cluster is checked against all.
-fn requires(requirements: &[Requirement]) -> Option<Node> {
+/// Returns the `requires` of an addon that an `enable_` label switches.
+///
+/// A condition has one `not`, so of several exclusions only the first is kept. Each known cluster is
+/// checked against all of them.
+fn requires(addon: &BridgeAddon<'_>) -> Option<Node> {
+    let requirements = &addon.definition.outline().requirements;
+    if addon.switch.is_none() || requirements.is_empty() {
+        return None;
+    }
     let mut when = Node::default();
-    for Requirement { key, values, is_negated } in requirements {
+    for LabelRequirement { key, values, is_negated } in requirements {
         let values: Node = if let [only] = values.as_slice() { only.into() } else { values.iter().collect() };
-        match is_negated {
-            false => when.set_path(&["labels", key], values),
-            true if when.get("not").is_none() => when.set_path(&["not", "labels", key], values),
-            true => {}
+        if !is_negated {
+            when.set_path(&["labels", key], values);
+        } else if when.get("not").is_none() {
+            when.set_path(&["not", "labels", key], values);
         }
     }
-    (!requirements.is_empty()).then_some(when)
+    Some(when)
+}
+
+/// Moves `ignoreDifferences` from the Application's patch to the addon's own key, which both engines read.
+fn lift_drift_rules(entry: &mut Node) {
+    if let Some(rules) = entry.remove_path(&["application", "spec", "ignoreDifferences"]) {
+        entry.set_path(&["ignoreDifferences"], rules);
+    }
+    for path in [&["application", "spec"][..], &["application"]] {
+        if entry.get_path(path) == Some(&Node::default()) {
+            entry.remove_path(path);
+        }
+    }
 }
 
 /// Puts the keys in the manual's order. `chart` and `path` replace each other, and take no null.
@@ -242,12 +275,10 @@ fn tidy(entry: &mut Node) {
     });
     entries.sort_by_key(|entry| STACK_KEYS.iter().chain(&OTHER_KEYS).position(|key| entry.key == key));
     for charts in entries.iter_mut().filter(|entry| entry.key == "extraCharts") {
-        charts
-            .value
-            .make_map()
-            .entries
-            .iter_mut()
-            .filter(|chart| !chart.value.is_null())
-            .for_each(|chart| tidy(&mut chart.value));
+        for chart in &mut charts.value.make_map().entries {
+            if !chart.value.is_null() {
+                tidy(&mut chart.value);
+            }
+        }
     }
 }
