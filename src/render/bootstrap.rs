@@ -4,7 +4,7 @@ use super::argocd::per_addon::go_template;
 use super::argocd::{APPLICATION_SET_FILE, fleet_label, hub_file};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::files::OUTPUT_FOLDER;
-use crate::fleet::{Fleet, Gitops, Layout};
+use crate::fleet::{Fleet, GitUrl, Gitops, Layout};
 use crate::resolve::{FluxTarget, IN_CLUSTER, Resolved, Target};
 use crate::text::shell_word;
 use crate::yaml::{Node, emit_documents, map};
@@ -143,9 +143,9 @@ fn flux_bootstrap_command(url: &str, branch: &str, path: &str, namespace: &str) 
     if namespace != "flux-system" {
         command += &format!(" --secret-name={namespace}");
     }
-    match url.split_once("://") {
-        Some(("https", _)) => command += " --token-auth",
-        Some(("http", _)) => command += " --token-auth --allow-insecure-http",
+    match GitUrl::parse(url).scheme() {
+        Some("https") => command += " --token-auth",
+        Some("http") => command += " --token-auth --allow-insecure-http",
         _ => {}
     }
     command

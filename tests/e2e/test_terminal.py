@@ -39,6 +39,11 @@ def test_long_work_shows_progress_and_clears_it(stalling: Fleet) -> None:
     assert "Asking the server: 2 s" in progress and "unreachable" in message and "\x1b[" in message
 
 
+def test_the_log_takes_the_place_of_progress(stalling: Fleet) -> None:
+    shown = on_terminal(stalling, "publish", "--timeout=2s", "--verbose")
+    assert "list the branches of" in shown and "Asking the server" not in shown
+
+
 def test_downloads_are_counted(fleet: Fleet) -> None:
     with socket.create_server(("127.0.0.1", 0)) as server:
         fleet.cluster("one", addons={"app": {"repoUrl": f"http://127.0.0.1:{server.getsockname()[1]}", "version": "1.0.0"}})
