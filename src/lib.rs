@@ -31,11 +31,11 @@ mod import;
 
 mod report;
 
-mod worktree;
-
 mod program;
 
 mod git;
+
+mod worktree;
 
 mod http;
 

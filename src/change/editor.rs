@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::{Change, ChangeSet, Overlay};
-use crate::diagnostic::{Result, Source};
+use crate::diagnostic::Result;
 use crate::fleet::{Files, RelPath};
 use crate::text::encode_like;
-use crate::yaml::{self, Node, edit};
+use crate::yaml::{self, Input, Node, edit};
 
 pub struct Editor<'a> {
     files: &'a dyn Files,
@@ -24,32 +24,28 @@ impl<'a> Editor<'a> {
 
     /// Creates the file if there is none.
     pub fn set(&mut self, file: &RelPath, path: &[&str], text: &str) -> Result<()> {
-        self.rewrite(file, |source| edit::set(source, path, text))
+        self.rewrite(file, |present| edit::set(input(file, present), path, text))
     }
 
     pub fn set_node(&mut self, file: &RelPath, path: &[&str], value: &Node) -> Result<()> {
-        self.rewrite(file, |source| edit::set_node(source, path, value))
+        self.rewrite(file, |present| edit::set_node(input(file, present), path, value))
     }
 
     pub fn remove(&mut self, file: &RelPath, path: &[&str]) -> Result<()> {
-        self.rewrite(file, |source| edit::remove(source, path))
+        self.rewrite(file, |present| edit::remove(input(file, present), path))
     }
 
     pub fn append_line(&mut self, file: &RelPath, line: &str) -> Result<()> {
-        self.rewrite(file, |Source { text, .. }| {
+        self.rewrite(file, |text| {
             let line_break = if text.contains("\r\n") { "\r\n" } else { "\n" };
             let separator = if text.is_empty() || text.ends_with('\n') { "" } else { line_break };
             Ok(format!("{text}{separator}{line}{line_break}"))
         })
     }
 
-    fn rewrite(
-        &mut self,
-        file: &RelPath,
-        change: impl FnOnce(&'static Source) -> Result<String>,
-    ) -> Result<()> {
+    fn rewrite(&mut self, file: &RelPath, change: impl FnOnce(&str) -> Result<String>) -> Result<()> {
         let present = self.result().read(file)?.unwrap_or_default();
-        let bytes = encode_like(&present, &change(yaml::decode(file.as_str(), present.clone())?)?);
+        let bytes = encode_like(&present, &change(&yaml::decode_text(file.as_str(), &present)?)?);
         match self.files.read(file)? {
             Some(original) if original == bytes => self.changes.0.remove(file),
             Some(_) => self.changes.0.insert(file.clone(), Change::Update(Arc::new(bytes))),
@@ -57,4 +53,9 @@ impl<'a> Editor<'a> {
         };
         Ok(())
     }
+}
+
+/// Each edit makes a new version of the file, so none of them is kept.
+fn input<'a>(file: &RelPath, text: &'a str) -> Input<'a> {
+    Input::transient(file.as_str(), text)
 }

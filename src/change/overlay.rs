@@ -2,7 +2,7 @@
 
 use super::ChangeSet;
 use crate::diagnostic::Result;
-use crate::fleet::files::MARKER_FILE;
+use crate::fleet::files::{MARKER_FILE, OUTPUT_FOLDER};
 use crate::fleet::{Files, RelPath};
 
 pub struct Overlay<'a> {
@@ -48,6 +48,17 @@ impl Files for Overlay<'_> {
         found.sort();
         found.dedup();
         Ok(found)
+    }
+
+    fn keeps_text(&self) -> bool {
+        self.base.keeps_text()
+    }
+
+    fn is_output(&self, folder: &RelPath) -> bool {
+        match self.changes.0.get(&folder.join(MARKER_FILE)) {
+            Some(change) => folder.name() == OUTPUT_FOLDER && change.bytes().is_some(),
+            None => self.base.is_output(folder),
+        }
     }
 
     fn outputs(&self) -> Vec<RelPath> {

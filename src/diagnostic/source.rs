@@ -23,6 +23,9 @@ pub struct Source {
 static GENERATED: Source =
     Source { path: String::new(), text: String::new(), has_text: false, line_starts: OnceLock::new() };
 
+/// This holds every source, by a hash of its path and text.
+static KEPT: LazyLock<Mutex<HashMap<u64, &'static Source>>> = LazyLock::new(Mutex::default);
+
 impl Source {
     /// Keeps a file's text, so that messages can quote it. Reading the same file again keeps no second copy.
     pub fn keep(path: impl Into<String>, text: impl Into<String>) -> &'static Source {
@@ -36,7 +39,6 @@ impl Source {
 
     fn intern(path: String, text: String, has_text: bool) -> &'static Source {
         static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
-        static KEPT: LazyLock<Mutex<HashMap<u64, &'static Source>>> = LazyLock::new(Mutex::default);
         let hash = HASHER.hash_one((&path, &text, has_text));
         let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = kept.get(&hash)
@@ -49,8 +51,11 @@ impl Source {
         source
     }
 
-    pub fn has_text(&self) -> bool {
-        self.has_text
+    /// Counts the bytes of the kept files that hold `needle`, which tells one test's files from another's.
+    #[cfg(test)]
+    pub fn kept_bytes(needle: &str) -> usize {
+        let kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+        kept.values().filter(|source| source.text.contains(needle)).map(|source| source.text.len()).sum()
     }
 
     /// Returns the number of the line that holds `offset`, counted from 0, and the range of that line.
@@ -64,15 +69,6 @@ impl Source {
         let line = &self.text[starts[number]..end];
         let line = line.strip_suffix("\r\n").or(line.strip_suffix('\n')).unwrap_or(line);
         (number, starts[number]..starts[number] + line.len())
-    }
-
-    /// Without their line breaks.
-    pub fn lines(&'static self) -> impl Iterator<Item = Span> {
-        self.text.split_inclusive('\n').scan(0, |start, line| {
-            let span = self.span(*start..*start + line.trim_end_matches(['\r', '\n']).len());
-            *start += line.len();
-            Some(span)
-        })
     }
 
     pub fn span(&'static self, range: Range<usize>) -> Span {

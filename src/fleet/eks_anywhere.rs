@@ -71,7 +71,7 @@ fn documents(files: &dyn Files, written: &Spanned<Text>) -> Result<Vec<Node>> {
             .at(written.span)
             .help("name the cluster's file, relative to stackgen.yaml")
     })?;
-    yaml::parse_documents(yaml::decode(path.as_str(), bytes)?)
+    yaml::parse_documents(&files.decode(&path, &bytes)?)
 }
 
 /// The one that the Cluster refers to, in the shape of a FluxConfig's `spec`.

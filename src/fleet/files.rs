@@ -1,7 +1,9 @@
 //! Where a fleet's files come from: the work tree, git's index or a commit.
 
 use super::RelPath;
+use super::helm_ignore::HelmIgnore;
 use crate::diagnostic::{Code, Diagnostic, Result};
+use crate::yaml::FileText;
 
 pub const SETTINGS_FILES: [&str; 2] = ["stackgen.yaml", "stackgen.yml"];
 /// The last part of every cluster's output directory.
@@ -17,12 +19,16 @@ pub trait Files: Sync {
     /// The fleet's root, as a folder of its repository.
     fn prefix(&self) -> &RelPath;
 
-    /// `None` if there is no such file.
+    /// Returns `None` if there is no such file. A broken link, or a submodule whose files are not there, is
+    /// an error: what cannot be read is never taken for absent.
     fn read(&self, path: &RelPath) -> Result<Option<Vec<u8>>>;
 
+    /// Returns whether a file or link is there. It is also true if that cannot be told, so that reading gets
+    /// to say what is wrong.
     fn is_file(&self, path: &RelPath) -> bool;
 
-    /// The files below `folder`, sorted, leaving out each subfolder that `enter` refuses.
+    /// Returns the files below `folder` in order, leaving out each subfolder that `enter` refuses. A broken
+    /// link is listed as a file, and is an error as `folder` itself.
     fn walk(&self, folder: &RelPath, enter: &mut dyn FnMut(&RelPath) -> bool) -> Result<Vec<RelPath>>;
 
     /// Every generated directory of this fleet's folder, sorted, without those of fleets inside it.
@@ -31,6 +37,18 @@ pub trait Files: Sync {
     /// A quick way to tell that a file holds just these bytes. If it says no, only reading tells.
     fn surely_holds(&self, _path: &RelPath, _bytes: &[u8]) -> bool {
         false
+    }
+
+    /// Returns whether the text of these files stays in memory, so that messages can quote it.
+    ///
+    /// Files that are read in passing, such as those of old commits, say no. Their places then have no text.
+    fn keeps_text(&self) -> bool {
+        true
+    }
+
+    /// Turns the bytes of one of these files into text to parse.
+    fn decode(&self, path: &RelPath, bytes: &[u8]) -> Result<FileText> {
+        FileText::decode(path.as_str(), bytes, self.keeps_text())
     }
 
     fn settings_file(&self) -> Option<&'static str> {
@@ -48,12 +66,33 @@ pub trait Files: Sync {
 
     /// The files of the chart in `folder` that Helm would load, sorted.
     fn chart_files(&self, folder: &RelPath) -> Result<Vec<RelPath>> {
-        super::local_chart::list(self, folder)
+        let ignored = HelmIgnore::parse(&self.read(&folder.join(".helmignore"))?.unwrap_or_default());
+        let is_ignored =
+            |path: &RelPath, is_folder| ignored.matches(path.below(folder).unwrap_or(""), is_folder);
+        let mut enter =
+            |inner: &RelPath| !inner.enters_git() && !self.is_output(inner) && !is_ignored(inner, true);
+        let mut found = self.walk(folder, &mut enter)?;
+        found.retain(|path| !is_litter(path.name()) && !is_ignored(path, false));
+        Ok(found)
     }
 
     fn is_output(&self, folder: &RelPath) -> bool {
         folder.name() == OUTPUT_FOLDER && self.is_file(&folder.join(MARKER_FILE))
     }
+}
+
+/// Returns whether this is the name of what one machine leaves in a folder and another does not.
+pub fn is_litter(name: &str) -> bool {
+    matches!(name, ".git" | ".DS_Store" | "Thumbs.db")
+        || name.ends_with(".swp")
+        || name.ends_with('~')
+        || name.starts_with(".#")
+}
+
+/// Returns the error for a path that is a link to nothing, or lies behind one.
+pub fn broken_link(path: &RelPath) -> Diagnostic {
+    Diagnostic::io("read", path, "it leads through a broken link")
+        .help("point the link at its target's new name, or remove it; in git, add the target too")
 }
 
 pub fn leaves_repository(path: &RelPath) -> Diagnostic {
@@ -69,7 +108,10 @@ fn reject_lfs_pointer(path: &RelPath, bytes: Vec<u8>) -> Result<Vec<u8>> {
     }
     Err(Diagnostic::new(Code::MissingFile, format!("{path} is a Git LFS pointer, not the file itself"))
         .in_file(path)
-        .help("keep the file in git itself: run `git lfs pull`, `git lfs untrack` and `git add --renormalize .`, and commit"))
+        .help(
+            "keep the file in git itself: run `git lfs pull`, `git lfs untrack` and \
+             `git add --renormalize .`, and commit",
+        ))
 }
 
 pub fn too_large(path: &RelPath) -> Diagnostic {

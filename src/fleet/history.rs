@@ -5,9 +5,10 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+use super::files::is_litter;
 use super::{Files, Minor, RelPath, StackId};
 use crate::diagnostic::{Code, Diagnostic, Result, Span};
-use crate::yaml::{self, Text};
+use crate::yaml::Text;
 
 const LOG_FOLDER: &str = "stacks/history";
 const FORMAT: u32 = 1;
@@ -55,7 +56,7 @@ pub struct Move {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Line<M> {
+struct LogLine<M> {
     format: u32,
     #[serde(flatten)]
     entry: M,
@@ -69,32 +70,35 @@ impl Move {
     }
 
     pub fn to_line(&self) -> String {
-        serde_json::to_string(&Line { format: FORMAT, entry: self }).unwrap_or_default()
+        serde_json::to_string(&LogLine { format: FORMAT, entry: self }).unwrap_or_default()
     }
 }
 
 /// Oldest first, within each minor.
 pub struct Log(Vec<(Move, Span)>);
 
+fn damaged_line(line: Span) -> Diagnostic {
+    let message = "this line of the promotion log is damaged, or from a newer stackgen";
+    Diagnostic::new(Code::FormatVersion, message)
+        .at(line)
+        .help("after a merge conflict, keep the lines of both sides; otherwise upgrade stackgen")
+}
+
 impl Log {
+    fn is_file(path: &RelPath) -> bool {
+        path.name().ends_with(".jsonl") && !is_litter(path.name())
+    }
+
     pub fn read(files: &dyn Files) -> Result<Self> {
         let mut moves = Vec::new();
-        for path in files
-            .walk(&RelPath::new(LOG_FOLDER), &mut |_| false)?
-            .iter()
-            .filter(|path| path.name().ends_with(".jsonl"))
-        {
-            let source = yaml::decode(path.as_str(), files.read(path)?.unwrap_or_default())?;
-            for span in source.lines() {
-                let line = span.text();
-                match serde_json::from_str::<Line<Move>>(line) {
-                    Ok(Line { format: FORMAT, entry }) => moves.push((entry, span)),
+        let paths = files.walk(&RelPath::new(LOG_FOLDER), &mut |_| false)?;
+        for path in paths.iter().filter(|path| Self::is_file(path)) {
+            let text = files.decode(path, &files.read(path)?.unwrap_or_default())?;
+            for (line, span) in text.lines() {
+                match serde_json::from_str::<LogLine<Move>>(line) {
+                    Ok(LogLine { format: FORMAT, entry }) => moves.push((entry, span)),
                     _ if line.trim().is_empty() => {}
-                    _ => {
-                        return Err(Diagnostic::new(Code::FormatVersion, "this line of the promotion log is damaged, or from a newer stackgen")
-                            .at(span)
-                            .help("after a merge conflict, keep the lines of both sides; otherwise upgrade stackgen"));
-                    }
+                    _ => return Err(damaged_line(span)),
                 }
             }
         }
@@ -126,6 +130,19 @@ impl Log {
                 && entry.holder == *holder
                 && entry.minor == minor
         })
+    }
+
+    /// Returns the moves with which the last command to write `file` ended it.
+    pub fn last_moves_in(&self, file: &RelPath) -> Vec<&Move> {
+        let in_file = self.0.iter().rev().filter(|(_, line)| line.path() == file.as_str());
+        let mut moves: Vec<&Move> = Vec::new();
+        for (entry, _) in in_file {
+            if moves.first().is_some_and(|last| (last.action, last.from) != (entry.action, entry.from)) {
+                break;
+            }
+            moves.push(entry);
+        }
+        moves
     }
 
     pub fn stacks(&self) -> impl Iterator<Item = StackId> {

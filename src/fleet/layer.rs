@@ -4,11 +4,11 @@ use schemars::{Schema, SchemaGenerator};
 
 use super::RepositoryAccess;
 use super::addon::{Addons, EveryAddon};
+use super::api_version::ApiVersion;
 use super::connection::Connection;
 use super::data::{Facts, TextMap, reject_null_maps, warn_of_expressions};
 use super::read::{Clearable, Named};
 use super::record::{Record, record};
-use super::settings::ApiVersion;
 use super::{ArgocdOptions, Engine, FluxOptions, KubernetesVersion, Minor, RelPath, StackId, When};
 use crate::diagnostic::{Code, Diagnostic, Report, Spanned};
 use crate::yaml::{Node, Text};
@@ -38,6 +38,10 @@ impl LayerKind {
         Self::Profile,
         Self::Cluster,
     ];
+
+    /// These kinds each have a folder at the fleet's root.
+    pub const IN_FOLDERS: [Self; 5] =
+        [Self::Stack, Self::Environment, Self::Tenant, Self::Profile, Self::Cluster];
 
     /// Whether `path` is, or lies in, the folder of some kind.
     pub fn has_folder_for(path: &RelPath) -> bool {

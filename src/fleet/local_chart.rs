@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Files, Fleet, RelPath};
+use super::{Fleet, RelPath};
 use crate::diagnostic::{Cause, Code, Diagnostic, Report, Result, Spanned};
 use crate::text::line_ends::{has_crlf, text_with_lf};
-use crate::text::lossy;
 use crate::yaml::{self, Node, Text};
 
 const CHART_FILE: &str = "Chart.yaml";
@@ -27,11 +26,7 @@ impl Fleet<'_> {
         let mut candidates = beside.iter().chain(&from_root);
         let Some(folder) = candidates.find(|folder| self.files.is_file(&folder.join(CHART_FILE))) else {
             let folder = report.check(beside)?;
-            report.push(
-                Diagnostic::new(Code::MissingFile, format!("there is no chart in {folder}: it has no {CHART_FILE}")).caused_by(Cause::MissingFile)
-                    .at(written.span)
-                    .help("name a chart's folder, relative to this file or to the fleet's root, or add `repoUrl` for a chart in another git repository"),
-            );
+            report.push(missing_chart(&folder).at(written.span));
             return None;
         };
         self.cached_chart(folder, report, |report| report.check(self.read_chart(folder)).map(Arc::new))
@@ -55,7 +50,7 @@ impl Fleet<'_> {
             })?;
             files.push((inner, Arc::new(if is_checked_out_with_crlf { text_with_lf(bytes) } else { bytes })));
         }
-        let metadata = yaml::parse(yaml::decode(chart_file.as_str(), metadata)?)?;
+        let metadata = yaml::parse(&self.files.decode(&chart_file, &metadata)?)?;
         let required = |key: &str| {
             let node = metadata.get(key);
             node.and_then(|node| Some(Spanned::new(Text::from(node.as_written()?), node.span))).ok_or_else(
@@ -78,46 +73,13 @@ impl Fleet<'_> {
     }
 }
 
-pub(super) fn list(files: &(impl Files + ?Sized), folder: &RelPath) -> Result<Vec<RelPath>> {
-    let ignored = HelmIgnore::parse(&files.read(&folder.join(".helmignore"))?.unwrap_or_default());
-    let is_ignored = |path: &RelPath, is_folder| ignored.matches(path.below(folder).unwrap_or(""), is_folder);
-    let mut enter =
-        |inner: &RelPath| !inner.enters_git() && !files.is_output(inner) && !is_ignored(inner, true);
-    let mut found = files.walk(folder, &mut enter)?;
-    found.retain(|path| !is_litter(path.name()) && !is_ignored(path, false));
-    Ok(found)
-}
-
-/// What Helm would not load stays out of the output too: it may be large, or private.
-struct HelmIgnore(Vec<String>);
-
-impl HelmIgnore {
-    fn parse(bytes: &[u8]) -> Self {
-        let text = lossy(bytes);
-        let rules: Vec<String> = text
-            .lines()
-            .map(str::trim)
-            .filter(|rule| !rule.is_empty() && !rule.starts_with('#'))
-            .map(str::to_owned)
-            .collect();
-        // Helm gives `!` a meaning of its own. With the file copied along, Helm can apply it itself.
-        Self(if rules.iter().any(|rule| rule.starts_with('!')) { Vec::new() } else { rules })
-    }
-
-    fn matches(&self, path: &str, is_folder: bool) -> bool {
-        let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
-        self.0.iter().filter(|rule| is_folder || !rule.ends_with('/')).any(|rule| {
-            let rule = rule.trim_end_matches('/');
-            let subject = if rule.contains('/') { path } else { path.rsplit('/').next().unwrap_or(path) };
-            glob::Pattern::new(rule.trim_start_matches('/'))
-                .is_ok_and(|pattern| pattern.matches_with(subject, options))
-        })
-    }
-}
-
-/// What one machine leaves in a folder and another does not.
-pub(super) fn is_litter(name: &str) -> bool {
-    matches!(name, ".git" | ".DS_Store" | "Thumbs.db") || name.ends_with(".swp") || name.ends_with('~')
+fn missing_chart(folder: &RelPath) -> Diagnostic {
+    Diagnostic::new(Code::MissingFile, format!("there is no chart in {folder}: it has no {CHART_FILE}"))
+        .caused_by(Cause::MissingFile)
+        .help(
+            "name a chart's folder, relative to this file or to the fleet's root, \
+             or add `repoUrl` for a chart in another git repository",
+        )
 }
 
 /// The copy in the output has no neighbours, so it cannot reach a chart beside the original.

@@ -2,6 +2,7 @@
 
 mod addon;
 mod argocd;
+mod api_version;
 pub mod builtin;
 mod catalog;
 pub mod chart;
@@ -15,10 +16,13 @@ pub mod files;
 mod flux;
 mod git_url;
 mod gitops;
+mod helm_ignore;
 pub mod history;
+mod ignored;
 mod kubernetes;
 mod layer;
 mod local_chart;
+mod manifest;
 mod memo;
 mod path;
 mod read;
@@ -27,12 +31,14 @@ mod referenced;
 pub mod revision;
 pub mod schema;
 mod settings;
+pub mod walk;
 mod when;
 
 use std::sync::Arc;
 
 pub use addon::{AddonEntry, AddonSpec, OnRemove, Phase, ResourceSpec, addon_name, named_twice};
 pub use argocd::{ArgocdOptions, Layout, Ordering};
+pub use api_version::API_VERSION;
 use catalog::Catalog;
 pub use constraint::{Constraint, exact_version};
 pub use data::{EnginePatch, find_sops_data, is_sops_document, with_text_fields_as_written};
@@ -52,7 +58,7 @@ pub use path::RelPath;
 pub use read::{Clearable, Named, flag};
 pub use record::Record;
 use referenced::{Cache, ManifestFile};
-pub use settings::{API_VERSION, Settings};
+pub use settings::Settings;
 pub use when::{ANY_VALUE, When};
 
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
@@ -82,7 +88,9 @@ impl<'a> Fleet<'a> {
         let catalog = report.check(Catalog::scan(files))?;
         let is_cluster = |name: &str| catalog.get(files, LayerKind::Cluster, name).is_some();
         eks_anywhere::apply(&mut settings, files, &is_cluster, report)?;
-        settings.gitops.iter().for_each(|gitops| gitops.check(report));
+        if let Some(gitops) = &settings.gitops {
+            gitops.check(report);
+        }
         Some(Self {
             files,
             settings_layer: settings.as_layer(),
@@ -125,13 +133,7 @@ impl<'a> Fleet<'a> {
     }
 
     pub fn warn_of_ignored_files(&self, report: &mut Report) {
-        for path in self.catalog.ignored.iter().chain(&catalog::misplaced(self.files)) {
-            report.push(Diagnostic::new(Code::IgnoredFile, format!("{path} is not read as what it seems to be")).in_file(path).help(
-                "layers are defaults.yaml and the .yaml or .yml files (which may hold JSON) in stacks/, environments/, \
-                 tenants/, profiles/ and clusters/; a minor's stack is stacks/1.30.yaml, and a revision \
-                 is stacks/revisions/1.30-r1/stack.yaml; other data goes below a folder named `files`",
-            ));
-        }
+        ignored::warn(self.files, &self.catalog.ignored, &self.catalog.unread, report);
     }
 
     /// The folder of the published repository in which output paths start.
@@ -143,10 +145,12 @@ impl<'a> Fleet<'a> {
 fn read_settings(files: &dyn Files) -> Result<Node> {
     let mut found = Vec::new();
     for name in files::SETTINGS_FILES {
-        found.extend(files.read(&RelPath::new(name))?.map(|bytes| (name, bytes)));
+        if let Some(bytes) = files.read(&RelPath::new(name))? {
+            found.push((name, bytes));
+        }
     }
     match (found.pop(), found.pop()) {
-        (Some((name, bytes)), None) => yaml::parse(yaml::decode(name, bytes)?),
+        (Some((name, bytes)), None) => yaml::parse(&files.decode(&RelPath::new(name), &bytes)?),
         (Some((name, _)), Some((other, _))) => {
             Err(Diagnostic::new(Code::DuplicateKey, format!("both {other} and {name} exist"))
                 .in_file(name)

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::data::{Manifest, Values};
+use super::data::{Manifest, Values, is_sops_document};
 use super::read::Read;
 use super::{Fleet, LayerKind, Memo, RelPath, files};
-use crate::diagnostic::{Cause, Code, Diagnostic, Report, Result, Source, Spanned};
+use crate::diagnostic::{Cause, Code, Diagnostic, Report, Result, Spanned};
 use crate::text::line_ends::text_with_lf;
-use crate::yaml::{self, Node, Text};
+use crate::yaml::{self, FileText, Node, Text};
 
 /// A file's problems are reported to everyone who asks for it.
 pub(super) type Cache<T> = Memo<RelPath, (Option<T>, Report)>;
@@ -28,8 +28,18 @@ fn cached<T: Clone>(
 
 #[derive(Debug)]
 pub struct ManifestFile {
-    pub source: &'static Source,
+    pub path: &'static str,
     pub documents: Vec<Node>,
+    /// A file that SOPS encrypted is copied as text, since writing it anew would break its checksum.
+    pub encrypted_text: Option<Arc<str>>,
+}
+
+/// Returns the items of a `List`, or else the document itself.
+fn objects_of(document: &Node) -> &[Node] {
+    match document.get("items").and_then(Node::as_list) {
+        Some(items) if document.written_at(&["kind"]) == Some("List") => items,
+        _ => std::slice::from_ref(document),
+    }
 }
 
 impl Fleet<'_> {
@@ -63,25 +73,29 @@ impl Fleet<'_> {
         self.files.read_contents(&path)?.ok_or_else(|| self.missing_file(&path, written))
     }
 
+    /// Returns the values in a file. Several documents are merged in order, as Helm does.
     pub fn values_file(&self, written: &Spanned<Text>, report: &mut Report) -> Option<Node> {
-        self.referenced(&self.values_files, written, report, |source, report| {
-            let node = report.check(yaml::parse(source))?;
-            Values::read(&node, &source.path, report).map(|values| values.0)
+        self.referenced(&self.values_files, written, report, |text, report| {
+            let documents = report.check(yaml::parse_values(text))?;
+            let values: Vec<Option<Node>> = documents
+                .iter()
+                .map(|document| Some(Values::read(document, text.path(), report)?.0))
+                .collect();
+            let values: Vec<Node> = values.into_iter().collect::<Option<_>>()?;
+            Some(yaml::combine_documents(&values))
         })
     }
 
     pub fn manifest_file(&self, written: &Spanned<Text>, report: &mut Report) -> Option<Arc<ManifestFile>> {
-        self.referenced(&self.manifest_files, written, report, |source, report| {
-            let documents = report.check(yaml::parse_documents(source))?;
-            let items = documents.iter().flat_map(|document| {
-                let items = document.get("items").and_then(Node::as_list);
-                items
-                    .filter(|_| document.written_at(&["kind"]) == Some("List"))
-                    .unwrap_or(std::slice::from_ref(document))
-            });
-            let documents =
-                items.filter_map(|item| Some(Manifest::read(item, &source.path, report)?.0)).collect();
-            Some(Arc::new(ManifestFile { source, documents }))
+        self.referenced(&self.manifest_files, written, report, |text, report| {
+            let mut documents = Vec::new();
+            for object in report.check(yaml::parse_documents(text))?.iter().flat_map(objects_of) {
+                if let Some(manifest) = Manifest::read(object, text.path(), report) {
+                    documents.push(manifest.0);
+                }
+            }
+            let encrypted_text = documents.iter().any(is_sops_document).then(|| text.as_str().into());
+            Some(Arc::new(ManifestFile { path: text.path(), documents, encrypted_text }))
         })
     }
 
@@ -90,14 +104,14 @@ impl Fleet<'_> {
         cache: &Cache<Option<T>>,
         written: &Spanned<Text>,
         report: &mut Report,
-        parse: impl FnOnce(&'static Source, &mut Report) -> Option<T>,
+        parse: impl FnOnce(&FileText, &mut Report) -> Option<T>,
     ) -> Option<T> {
         let path = report.check(self.locate(written))?;
         // Absence is cached as a value: it is reported at each place that names the file.
         let found = cached(cache, &path, report, |report| {
             let Some(bytes) = report.check(self.files.read_contents(&path))? else { return Some(None) };
-            // An encrypted manifest is copied as text.
-            parse(report.check(yaml::decode(path.as_str(), text_with_lf(bytes)))?, report).map(Some)
+            // An encrypted manifest is copied as text, which must not depend on the checkout's line ends.
+            parse(&report.check(self.files.decode(&path, &text_with_lf(bytes)))?, report).map(Some)
         })?;
         report.check(found.ok_or_else(|| self.missing_file(&path, written)))
     }

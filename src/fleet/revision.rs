@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::files::is_litter;
 use super::{Files, LayerKind, RelPath, StackId};
 use crate::diagnostic::{Code, Diagnostic, Result};
-use crate::text::hex;
 use crate::text::line_ends::with_lf;
+use crate::text::{exact, hex, lossy};
 
 pub const STACK_FILE: &str = "stack.yaml";
 pub const DIGEST_FILE: &str = "revision.json";
@@ -44,7 +45,8 @@ impl RevisionDigest {
     pub fn read(files: &dyn Files, id: StackId) -> Result<Option<Self>> {
         let path = folder(id).join(DIGEST_FILE);
         let Some(bytes) = files.read(&path)? else { return Ok(None) };
-        let format = serde_json::from_slice::<serde_json::Value>(&bytes)
+        let text = exact(&bytes).ok_or_else(|| edited(id, &path, "damaged"))?;
+        let format = serde_json::from_str::<serde_json::Value>(&text)
             .ok()
             .and_then(|digest| digest["format"].as_u64());
         if format.is_some_and(|format| format > FORMAT.into()) {
@@ -55,7 +57,7 @@ impl RevisionDigest {
             .in_file(path)
             .help("upgrade stackgen"));
         }
-        serde_json::from_slice(&bytes).map(Some).map_err(|_| edited(id, &path, "damaged"))
+        serde_json::from_str(&text).map(Some).map_err(|_| edited(id, &path, "damaged"))
     }
 
     pub fn to_text(&self) -> String {
@@ -78,7 +80,7 @@ pub fn verify(files: &dyn Files, id: StackId) -> Result<()> {
     let Some(digest) = RevisionDigest::read(files, id)? else {
         let is_frozen = files
             .read(&folder.join(STACK_FILE))?
-            .is_some_and(|stack| stack.starts_with(HEADER.trim_end().as_bytes()));
+            .is_some_and(|stack| lossy(&stack).starts_with(HEADER.trim_end()));
         return if is_frozen { Err(edited(id, &folder.join(DIGEST_FILE), "removed")) } else { Ok(()) };
     };
     for (name, recorded) in &digest.files {
@@ -95,6 +97,6 @@ pub fn verify(files: &dyn Files, id: StackId) -> Result<()> {
     let added = files
         .walk(&folder, &mut |_| true)?
         .into_iter()
-        .find(|path| !is_listed(path) && !super::local_chart::is_litter(path.name()));
+        .find(|path| !is_listed(path) && !is_litter(path.name()));
     added.map_or(Ok(()), |path| Err(edited(id, &path, "added")))
 }

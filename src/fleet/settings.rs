@@ -5,14 +5,13 @@ use std::time::Duration;
 use schemars::{Schema, SchemaGenerator, json_schema};
 
 use super::RepositoryAccess;
+use super::api_version::{API_VERSION, ApiVersion};
 use super::data::TextMap;
 use super::read::{Clearable, Named, Read, read_parsed};
 use super::record::record;
 use super::{ArgocdOptions, Engine, FluxOptions, Gitops, Layer, LayerKind, LayerSpec};
 use crate::diagnostic::{Code, Diagnostic, Report, Spanned};
 use crate::yaml::{Node, Text};
-
-pub const API_VERSION: &str = "stackgen/v1";
 
 record! {
     pub struct Settings {
@@ -91,28 +90,6 @@ impl Settings {
             ..LayerSpec::default()
         };
         Layer { kind: LayerKind::Settings, name: "stackgen".into(), path: self.written.span.path(), spec }
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct ApiVersion;
-
-impl Read for ApiVersion {
-    fn read(node: &Node, key: &str, report: &mut Report) -> Option<Self> {
-        let version = Text::read(node, key, report)?;
-        let unknown = || {
-            Diagnostic::new(
-                Code::FormatVersion,
-                format!("this stackgen does not know the format `{version}`"),
-            )
-            .at(node.span)
-            .help(format!("write `apiVersion: {API_VERSION}`, or upgrade stackgen if a newer one wrote this"))
-        };
-        report.check(if version == API_VERSION { Ok(Self) } else { Err(unknown()) })
-    }
-
-    fn schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"const": API_VERSION})
     }
 }
 

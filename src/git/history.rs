@@ -28,9 +28,11 @@ impl History for Commits<'_> {
 
     fn walk(&self, visit: &mut dyn FnMut(SystemTime, &dyn Files) -> ControlFlow<()>) -> Result<()> {
         let _task = Task::waiting("Reading the history");
-        let fleet_tree = |commit: &git2::Commit<'_>| match self.prefix.is_root() {
-            true => Some(commit.tree_id()),
-            false => Some(commit.tree().ok()?.get_path(Path::new(self.prefix.as_str())).ok()?.id()),
+        let fleet_tree = |commit: &git2::Commit<'_>| {
+            if self.prefix.is_root() {
+                return Some(commit.tree_id());
+            }
+            Some(commit.tree().ok()?.get_path(Path::new(self.prefix.as_str())).ok()?.id())
         };
         let head = self.repository.head().map(|id| self.repository.inner.find_commit(id));
         let mut next = head.transpose().map_err(failed("read a commit"))?;
@@ -39,12 +41,82 @@ impl History for Commits<'_> {
             if fleet_tree(&commit) != next.as_ref().and_then(fleet_tree) {
                 let since_epoch = Duration::from_secs(commit.time().seconds().try_into().unwrap_or(0));
                 let time = SystemTime::UNIX_EPOCH.checked_add(since_epoch).unwrap_or_else(SystemTime::now);
-                if visit(time, &self.repository.at_commit(Some(commit.id()), self.prefix.clone())?).is_break()
-                {
+                let files = self.repository.at_commit(Some(commit.id()), self.prefix.clone())?;
+                if visit(time, &files.without_kept_text()).is_break() {
                     break;
                 }
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::diagnostic::{Report, Source};
+    use crate::fleet::history::Log;
+    use crate::fleet::{Fleet, Minor};
+    use crate::rollout::freeze::freeze;
+
+    /// Each file holds `PAST`, which every commit replaces with a word of its own.
+    const FILES: [(&str, &str); 7] = [
+        ("stackgen.yaml", "apiVersion: stackgen/v1 # PAST"),
+        (
+            "stacks/1.30.yaml",
+            "addons: {app: {path: ../chart, valuesFiles: ../values.yaml, values: {'a+': x, '<<': PAST}, \
+             resources: {login: {file: ../secret.yaml}}}}",
+        ),
+        ("values.yaml", "a: PAST\n---\nb: |\n  1.30"),
+        ("chart/Chart.yaml", "{name: app, version: 1.0.0} # PAST"),
+        ("secret.yaml", "# PAST\n{apiVersion: v1, kind: Secret, metadata: {name: a}, sops: {mac: x}}"),
+        (
+            "stackgen.lock",
+            r#"{"format":1,"chart":"PAST","version":"1","repository":"r","resolved":"1","digest":"d"}"#,
+        ),
+        (
+            "stacks/history/1.30.jsonl",
+            r#"{"format":1,"action":"promote","environment":"PAST","minor":"1.30","from":null,"to":"1.30"}"#,
+        ),
+    ];
+
+    #[test]
+    fn old_commits_are_not_kept_and_freeze_as_they_did() {
+        let folder = tempfile::tempdir().unwrap();
+        let git = git2::Repository::init(folder.path()).unwrap();
+        let author = git2::Signature::now("Test", "test@example.com").unwrap();
+        let mut commits: Vec<git2::Commit<'_>> = Vec::new();
+        for number in 0..3 {
+            let mut update = git2::build::TreeUpdateBuilder::new();
+            for (path, text) in FILES {
+                let blob = git.blob(text.replace("PAST", &format!("bygone-{number}")).as_bytes()).unwrap();
+                update.upsert(path, blob, git2::FileMode::Blob);
+            }
+            let empty = git.find_tree(git.treebuilder(None).unwrap().write().unwrap()).unwrap();
+            let tree = git.find_tree(update.create_updated(&git, &empty).unwrap()).unwrap();
+            let id = git.commit(Some("HEAD"), &author, &author, "", &tree, &Vec::from_iter(commits.last()));
+            commits.push(git.find_commit(id.unwrap()).unwrap());
+        }
+        let digest = |files: &dyn Files| {
+            let mut report = Report::default();
+            Log::read(files).unwrap();
+            let frozen = freeze(&Fleet::open(files, &mut report).unwrap(), Minor(30), &mut report);
+            frozen.unwrap_or_else(|| panic!("{report:?}")).digest
+        };
+
+        let repository = Repository::around(folder.path()).unwrap();
+        let mut digests = Vec::new();
+        let mut visit = |_, files: &dyn Files| {
+            digests.push(digest(files));
+            ControlFlow::Continue(())
+        };
+        repository.history(RelPath::default()).walk(&mut visit).unwrap();
+        assert_eq!(Source::kept_bytes("bygone-"), 0);
+
+        for commit in &commits {
+            let kept = repository.at_commit(Some(commit.id()), RelPath::default()).unwrap();
+            assert_eq!(Some(digest(&kept)), digests.pop());
+        }
+        assert!(Source::kept_bytes("bygone-") > 0);
     }
 }

@@ -8,6 +8,7 @@ mod origin;
 mod query;
 pub mod remote;
 mod snapshot;
+mod submodule;
 
 use std::path::{Path, PathBuf};
 
@@ -16,6 +17,7 @@ pub use history::Commits;
 pub use objects::Person;
 pub use query::CommitInfo;
 pub use snapshot::Snapshot;
+pub use submodule::is_submodule;
 
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::RelPath;

@@ -9,10 +9,9 @@ use sha1::{Digest, Sha1};
 use super::{Repository, failed};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::files::{self, MARKER_FILE, MAX_READ_BYTES, OUTPUT_FOLDER, SETTINGS_FILES};
+use crate::fleet::walk::{self, Listed, Listing, MAX_LINKS};
 use crate::fleet::{Files, RelPath};
 use crate::text::lossy;
-
-const MAX_LINKS: usize = 40;
 
 pub struct Snapshot<'r> {
     prefix: RelPath,
@@ -20,6 +19,7 @@ pub struct Snapshot<'r> {
     /// Can be read from several threads at once, which a repository cannot.
     objects: Odb<'r>,
     trees: Mutex<git2::Repository>,
+    keeps_text: bool,
 }
 
 enum Item {
@@ -53,7 +53,9 @@ impl Item {
             Some((first, rest)) => {
                 items.entry(first.to_owned()).or_insert_with(Self::empty_folder).insert(rest, item)
             }
-            None => drop(items.insert(path.to_owned(), item)),
+            None => {
+                items.insert(path.to_owned(), item);
+            }
         }
     }
 }
@@ -61,7 +63,8 @@ impl Item {
 impl Repository {
     /// What the next commit will hold.
     pub fn staged(&self, prefix: RelPath) -> Result<Snapshot<'_>> {
-        let (index, mut root) = (self.index()?, Item::empty_folder());
+        let index = self.index()?;
+        let mut root = Item::empty_folder();
         if index.has_conflicts() {
             return Err(Diagnostic::new(Code::Git, "the index has unresolved conflicts")
                 .help("resolve them, and `git add` the files"));
@@ -88,11 +91,16 @@ impl Repository {
     fn snapshot(&self, prefix: RelPath, root: Item) -> Result<Snapshot<'_>> {
         let objects = self.inner.odb().map_err(failed("open the repository"))?;
         let trees = git2::Repository::open(self.inner.path()).map_err(failed("open the repository"))?;
-        Ok(Snapshot { prefix, root, objects, trees: Mutex::new(trees) })
+        Ok(Snapshot { prefix, root, objects, trees: Mutex::new(trees), keeps_text: true })
     }
 }
 
 impl Snapshot<'_> {
+    /// Marks the snapshot as read in passing, so that the text of its files goes when it does.
+    pub fn without_kept_text(self) -> Self {
+        Self { keeps_text: false, ..self }
+    }
+
     /// Moves up to the nearest folder that is a fleet's root, if there is one.
     pub fn find_fleet(&mut self) -> bool {
         let start = self.prefix.clone();
@@ -130,67 +138,64 @@ impl Snapshot<'_> {
         Ok(self.objects.read(id).map_err(unreadable)?.data().to_vec())
     }
 
-    /// Follows links, as the work tree would.
     fn find(&self, path: &RelPath) -> Result<Option<&Item>> {
-        let mut target = self.prefix.join(path);
-        'links: for _ in 0..MAX_LINKS {
+        Ok(self.resolve(self.prefix.join(path), path)?.map(|(_, item)| item))
+    }
+
+    /// Follows the links in `target`, as the work tree would, and returns the real path with what is there.
+    /// Both paths start at the repository's root. Errors name `shown`.
+    fn resolve(&self, mut target: RelPath, shown: &RelPath) -> Result<Option<(RelPath, &Item)>> {
+        // These last parts of `target` came from no link, so they alone may be absent.
+        let mut unlinked = usize::MAX;
+        'links: for _ in 0..=MAX_LINKS {
             if target.leaves_root() {
-                return Err(files::leaves_repository(path));
+                return Err(files::leaves_repository(shown));
             }
-            let (mut item, parts) = (&self.root, target.parts().collect::<Vec<_>>());
+            let parts: Vec<&str> = target.parts().collect();
+            let mut item = &self.root;
             for (at, part) in parts.iter().enumerate() {
+                let rest = &parts[at + 1..];
                 match self.items(item)?.and_then(|items| items.get(*part)) {
-                    None => return Ok(None),
-                    Some(Item::Submodule) => return Err(in_submodule(path)),
+                    None if rest.len() < unlinked => return Ok(None),
+                    None => return Err(files::broken_link(shown)),
+                    Some(Item::Submodule) => return Err(in_submodule(shown)),
                     Some(Item::Link(id)) => {
-                        let link = RelPath::portable(&lossy(&self.blob(*id, path)?));
-                        let link = link.ok_or_else(|| files::leaves_repository(path))?;
-                        target =
-                            RelPath::new(&parts[..at].join("/")).join(link).join(parts[at + 1..].join("/"));
+                        let link = RelPath::portable(&lossy(&self.blob(*id, shown)?));
+                        let link = link.ok_or_else(|| files::leaves_repository(shown))?;
+                        unlinked = unlinked.min(rest.len());
+                        target = RelPath::new(&parts[..at].join("/")).join(link).join(rest.join("/"));
                         continue 'links;
                     }
                     Some(inner) => item = inner,
                 }
             }
-            return Ok(Some(item));
+            return Ok(Some((target, item)));
         }
-        Err(Diagnostic::io("read", path, "its links go in a circle"))
+        Err(Diagnostic::io("read", shown, "its links go in a circle"))
     }
 
-    fn collect<'a>(
-        &'a self,
-        folder: &RelPath,
-        items: &'a Items,
-        open: &mut Vec<&'a Items>,
-        enter: &mut dyn FnMut(&RelPath) -> bool,
-        found: &mut Vec<RelPath>,
-    ) -> Result<()> {
-        if open.iter().any(|outer| std::ptr::eq(*outer, items)) {
-            return Err(Diagnostic::io("list", folder, "its links go in a circle"));
-        }
-        open.push(items);
+    fn list(&self, folder: &RelPath, shown: &RelPath) -> Result<Listing<RelPath>> {
+        let Some((_, item)) = self.resolve(folder.clone(), shown)? else { return Ok(Vec::new()) };
+        let Some(items) = self.items(item)? else { return Ok(Vec::new()) };
+        tracing::debug!("list {shown} in git");
+        let mut listing = Vec::new();
         for (name, item) in items {
-            let path = folder.join(name);
-            // A link that leads nowhere is listed, so that reading it says what is wrong.
-            let item = if matches!(item, Item::Link(_)) {
-                self.find(&path).ok().flatten().unwrap_or(item)
-            } else {
-                item
+            let entry = match item {
+                Item::File(_) => Listed::File,
+                Item::Folder(..) | Item::Submodule => Listed::Folder(folder.join(name)),
+                Item::Link(_) => match self.resolve(folder.join(name), shown) {
+                    Ok(Some((real, Item::Folder(..)))) => Listed::LinkedFolder(real),
+                    _ => Listed::File,
+                },
             };
-            match item {
-                Item::File(_) | Item::Link(_) => found.push(path),
-                _ if !enter(&path) => {}
-                _ => self.collect(
-                    &path,
-                    self.items(item)?.ok_or_else(|| in_submodule(&path))?,
-                    open,
-                    enter,
-                    found,
-                )?,
-            }
+            listing.push((name.clone(), entry));
         }
-        open.pop();
-        Ok(())
+        Ok(listing)
+    }
+
+    fn is_link(&self, path: &RelPath) -> bool {
+        let Ok(Some(parent)) = self.find(&path.parent()) else { return false };
+        matches!(self.items(parent), Ok(Some(items)) if matches!(items.get(path.name()), Some(Item::Link(_))))
     }
 
     /// The generated directories of the whole commit, from the repository's root.
@@ -208,10 +213,9 @@ impl Snapshot<'_> {
             || folder.is_root()
             || !SETTINGS_FILES.iter().any(|name| items.contains_key(*name))
         {
-            let folders = items.iter().filter(|(_, inner)| matches!(inner, Item::Folder(..)));
-            folders.for_each(|(name, inner)| {
-                self.collect_outputs(&folder.join(name), inner, enters_fleets, found)
-            });
+            for (name, inner) in items.iter().filter(|(_, inner)| matches!(inner, Item::Folder(..))) {
+                self.collect_outputs(&folder.join(name), inner, enters_fleets, found);
+            }
         }
     }
 }
@@ -232,7 +236,10 @@ impl Files for Snapshot<'_> {
 
     fn read(&self, path: &RelPath) -> Result<Option<Vec<u8>>> {
         match self.find(path)? {
-            Some(Item::File(id)) => self.blob(*id, path).map(Some),
+            Some(Item::File(id)) => {
+                tracing::debug!("read {path} from git");
+                self.blob(*id, path).map(Some)
+            }
             _ => Ok(None),
         }
     }
@@ -245,16 +252,26 @@ impl Files for Snapshot<'_> {
     }
 
     fn is_file(&self, path: &RelPath) -> bool {
-        matches!(self.find(path), Ok(Some(Item::File(_))) | Err(_))
+        match self.find(path) {
+            Ok(None) => false,
+            Ok(Some(Item::Folder(..))) => self.is_link(path),
+            _ => true,
+        }
+    }
+
+    fn is_output(&self, folder: &RelPath) -> bool {
+        folder.name() == OUTPUT_FOLDER
+            && matches!(self.find(folder), Ok(Some(_)))
+            && self.is_file(&folder.join(MARKER_FILE))
+    }
+
+    fn keeps_text(&self) -> bool {
+        self.keeps_text
     }
 
     fn walk(&self, folder: &RelPath, enter: &mut dyn FnMut(&RelPath) -> bool) -> Result<Vec<RelPath>> {
-        let mut found = Vec::new();
-        if let Some(items) = self.find(folder)?.map(|item| self.items(item)).transpose()?.flatten() {
-            self.collect(folder, items, &mut Vec::new(), enter, &mut found)?;
-        }
-        found.sort();
-        Ok(found)
+        let Some((real, _)) = self.resolve(self.prefix.join(folder), folder)? else { return Ok(Vec::new()) };
+        walk::walk(real, folder, &|real, shown| self.list(real, shown), enter)
     }
 
     fn outputs(&self) -> Vec<RelPath> {

@@ -8,7 +8,8 @@ use crate::change::ChangeSet;
 use crate::diagnostic::{Report, Result};
 use crate::diff;
 use crate::diff::FleetDiff;
-use crate::fleet::{Files, Fleet, StackId};
+use crate::fleet::history::{Log, Move};
+use crate::fleet::{Files, Fleet, RelPath, StackId};
 use crate::git::{Commits, Person, Repository};
 use crate::publish::origin::source_target;
 use crate::publish::review::{self, Review, ReviewBranch};
@@ -64,7 +65,7 @@ pub struct ChangeOutcome {
 }
 
 #[derive(Serialize)]
-struct Message<'a> {
+struct CommitMessage<'a> {
     title: &'a str,
     diff: Option<String>,
     forced: &'a [String],
@@ -74,7 +75,7 @@ impl ChangeOutcome {
     fn message(&self) -> Result<String> {
         let diff = (!self.diff.is_empty())
             .then(|| report::diff::text(&self.diff, Subject::Fleet).trim_end().to_owned());
-        templates::fill("commit", &Message { title: &self.title, diff, forced: &self.forced })
+        templates::fill("commit", &CommitMessage { title: &self.title, diff, forced: &self.forced })
     }
 }
 
@@ -88,6 +89,14 @@ impl<'a> Session<'a> {
             repository.ok()
         };
         Some(Self { tree, repository, options, transaction })
+    }
+
+    /// Returns the last moves of the command before this one, if that was killed after it had committed.
+    ///
+    /// Whoever runs such a command again means the same step, and must not get the one after it.
+    pub fn moves_of_killed_command<'l>(&self, log: &'l Log) -> Vec<&'l Move> {
+        let Some(transaction) = &self.transaction else { return Vec::new() };
+        transaction.kept_from_killed_command().iter().flat_map(|file| log.last_moves_in(file)).collect()
     }
 
     pub fn history(&self) -> Option<Commits<'_>> {
@@ -121,37 +130,46 @@ impl<'a> Session<'a> {
         if !report.has_errors() && !outcome.changes.is_empty() {
             let contents =
                 CommitContents { tree: self.tree, edits, all: &outcome.changes.clone(), renewed, frozen };
-            report.check(match self.repository.as_ref().filter(|_| self.options.pull_request) {
-                Some(repository) => self.propose(repository, before, &contents, &topic, &mut outcome),
-                None => self.write(&contents, &mut outcome),
+            report.check(match &self.repository {
+                Some(repository) if self.options.pull_request => {
+                    self.propose(repository, before, &contents, &topic, &mut outcome)
+                }
+                _ => self.write(&contents, &mut outcome),
             });
         }
         outcome
     }
 
     fn write(&self, contents: &CommitContents<'_>, outcome: &mut ChangeOutcome) -> Result<()> {
-        let commit = self.repository.as_ref().filter(|_| self.options.commit).map(|repository| {
-            repository.check_can_commit()?;
-            let prefix = self.tree.prefix();
-            let head = repository.at_commit(repository.head(), prefix.clone())?;
-            let changes = contents.over(&head, repository, Base::Head)?;
-            contents.check_unstaged(&repository.staged(prefix.clone())?, &head)?;
-            Ok((
-                repository,
-                changes.0.keys().map(|path| prefix.join(path)).collect::<Vec<_>>(),
-                outcome.message()?,
-            ))
-        });
-        let commit = commit.transpose()?;
+        let commit = match &self.repository {
+            Some(repository) if self.options.commit => {
+                Some((repository, self.paths_to_commit(repository, contents)?, outcome.message()?))
+            }
+            _ => None,
+        };
         let Some(transaction) = &self.transaction else { return Ok(()) };
         transaction.apply(contents.all, || {
-            let made =
-                commit.map(|(repository, paths, message)| repository.commit(&paths, &message)).transpose()?;
-            outcome.commit = made.flatten().map(|id| id.to_string());
+            if let Some((repository, paths, message)) = commit {
+                outcome.commit = repository.commit(&paths, &message)?.map(|id| id.to_string());
+            }
             Ok(())
         })?;
         outcome.is_written = true;
         Ok(())
+    }
+
+    /// Checks that the change can be committed alone, and returns its paths from the repository's root.
+    fn paths_to_commit(
+        &self,
+        repository: &Repository,
+        contents: &CommitContents<'_>,
+    ) -> Result<Vec<RelPath>> {
+        repository.check_can_commit()?;
+        let prefix = self.tree.prefix();
+        let head = repository.at_commit(repository.head(), prefix.clone())?;
+        let changes = contents.over(&head, repository, Base::Head)?;
+        contents.check_unstaged(&repository.staged(prefix.clone())?, &head)?;
+        Ok(changes.0.keys().map(|path| prefix.join(path)).collect())
     }
 
     /// The commit is made on the remote branch's tip, and the work tree stays as it is.
@@ -163,9 +181,11 @@ impl<'a> Session<'a> {
         topic: &[String],
         outcome: &mut ChangeOutcome,
     ) -> Result<()> {
-        let (target, prefix) = (source_target(fleet, self.tree, repository)?, self.tree.prefix());
+        let target = source_target(fleet, self.tree, repository)?;
+        let prefix = self.tree.prefix();
         let name = review::branch_name(&[&[fleet.settings.fleet_name().to_owned()], topic].concat());
-        let (store, tip) = (&target.remote.store, target.fetch(&target.branch)?);
+        let store = &target.remote.store;
+        let tip = target.fetch(&target.branch)?;
         let branch = ReviewBranch::open(&target, tip, &name)?;
         let changes = contents.over(&store.at_commit(tip, prefix.clone())?, repository, Base::Remote)?;
         if self.options.dry_run {

@@ -147,7 +147,8 @@ impl Marker {
 
     /// Reads a marker. A line that cannot be read is an error, and so is a path outside the directory.
     pub fn parse(path: &RelPath, bytes: &[u8]) -> Result<Self> {
-        let mut lines = bytes.trim_ascii_end().split(|byte| *byte == b'\n').zip(1..);
+        let text = crate::text::exact(bytes).ok_or_else(|| damaged(path, 1))?;
+        let mut lines = text.as_bytes().trim_ascii_end().split(|byte| *byte == b'\n').zip(1..);
         let first = lines.next().map_or(&[][..], |(line, _)| line);
         reject_newer_format(path, first)?;
         let read = |line| serde_json::from_slice::<Line<Header, Installed, Text>>(line);

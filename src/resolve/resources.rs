@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::addon_index::AddonPart;
 use super::expression::Scope;
 use super::{kinds, names};
-use crate::diagnostic::{Code, Diagnostic, Report, Result, Source, Span, Spanned};
+use crate::diagnostic::{Code, Diagnostic, Report, Result, Span, Spanned};
 use crate::fleet::{
     Clearable, Fleet, Named, Phase, ResourceSpec, find_sops_data, is_sops_document,
     with_text_fields_as_written,
@@ -27,7 +27,7 @@ pub struct Resource {
 
 #[derive(Clone, Debug)]
 pub enum SopsEncrypted {
-    File(&'static Source),
+    File(std::sync::Arc<str>),
     Inline,
 }
 
@@ -170,7 +170,7 @@ fn documents(
     name: &Spanned<Text>,
     specs: &[&ResourceSpec],
     report: &mut Report,
-) -> Option<(Vec<Node>, Option<&'static Source>)> {
+) -> Option<(Vec<Node>, Option<std::sync::Arc<str>>)> {
     let latest = specs.iter().rev().find(|spec| spec.manifest.is_some() || spec.file.is_some());
     if let Some(manifest) = latest.and_then(|spec| spec.manifest.as_ref()) {
         return Some((vec![manifest.0.clone()], None));
@@ -184,12 +184,12 @@ fn documents(
     // An emptied file must not pass for the removal of its objects.
     if file.documents.is_empty() {
         report.push(
-            Diagnostic::new(Code::MissingKey, format!("{} holds no object", file.source.path))
+            Diagnostic::new(Code::MissingKey, format!("{} holds no object", file.path))
                 .at(written.span)
                 .help(format!("add one, or drop the resource with `{name}: null`")),
         );
     }
-    Some((file.documents.clone(), Some(file.source)))
+    Some((file.documents.clone(), file.encrypted_text.clone()))
 }
 
 fn undecryptable(span: Span) -> Diagnostic {

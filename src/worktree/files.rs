@@ -6,24 +6,30 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use super::seen::Seen;
 use crate::diagnostic::{Code, Diagnostic, Result};
-use crate::fleet::files::{self, MAX_READ_BYTES, SETTINGS_FILES};
+use crate::fleet::files::{self, MARKER_FILE, MAX_READ_BYTES, SETTINGS_FILES};
+use crate::fleet::walk::{self, Listed, Listing};
 use crate::fleet::{Files, RelPath};
+use crate::git;
 
 pub struct WorkTree {
     root: PathBuf,
     /// The git work tree that holds the fleet, or the fleet itself outside one.
     repository: PathBuf,
     prefix: RelPath,
+    pub(super) seen: Seen,
 }
 
 impl WorkTree {
     /// The fleet that `start` is in.
     pub fn find(start: &Path) -> Result<Self> {
-        let start = start.canonicalize().map_err(|error| match is_absent(&error) {
-            true => Diagnostic::new(Code::NoFleet, format!("there is no folder {}", start.display()))
-                .help("name a fleet's folder with `-C DIR`, or make one with `stackgen init DIR`"),
-            false => Diagnostic::io("open", start.display(), error),
+        let start = dunce::canonicalize(start).map_err(|error| {
+            if !is_absent(&error) {
+                return Diagnostic::io("open", start.display(), error);
+            }
+            Diagnostic::new(Code::NoFleet, format!("there is no folder {}", start.display()))
+                .help("name a fleet's folder with `-C DIR`, or make one with `stackgen init DIR`")
         })?;
         start.ancestors().find(|folder| is_fleet(folder)).map(Self::at).ok_or_else(|| no_fleet(&start))
     }
@@ -40,14 +46,16 @@ impl WorkTree {
             root: root.to_owned(),
             repository: repository.to_owned(),
             prefix: RelPath::between(repository, root),
+            seen: Seen::default(),
         }
     }
 
     /// A folder that need not exist yet. A dry run leaves it so.
     pub fn create(folder: &Path, dry_run: bool) -> Result<Self> {
-        let root = match dry_run {
-            true => as_if_canonical(folder),
-            false => fs::create_dir_all(folder).and_then(|()| folder.canonicalize()),
+        let root = if dry_run {
+            as_if_canonical(folder)
+        } else {
+            fs::create_dir_all(folder).and_then(|()| dunce::canonicalize(folder))
         };
         root.map(|root| Self::at(&root)).map_err(|error| Diagnostic::io("create", folder.display(), error))
     }
@@ -79,25 +87,100 @@ impl WorkTree {
         None
     }
 
+    /// Returns where `path` is on disk, with its links resolved, unless that is outside the repository.
     fn confine(&self, path: &RelPath) -> Result<PathBuf> {
         let absolute = self.absolute(path);
         if !path.leaves_root() && self.first_link(path).is_none() {
             return Ok(absolute);
         }
-        match absolute.canonicalize() {
-            Ok(real)
-                if !real.starts_with(&self.repository)
-                    || RelPath::between(&self.repository, &real).enters_git() =>
-            {
-                Err(files::leaves_repository(path))
-            }
-            _ => Ok(absolute),
+        let Ok(real) = dunce::canonicalize(&absolute) else { return Ok(absolute) };
+        self.check_inside(&real, path)?;
+        Ok(real)
+    }
+
+    fn check_inside(&self, real: &Path, shown: &RelPath) -> Result<()> {
+        if real.starts_with(&self.repository) && !RelPath::between(&self.repository, real).enters_git() {
+            return Ok(());
         }
+        Err(files::leaves_repository(shown))
+    }
+
+    /// Fails if nothing is at `path` only because a link is broken, or a submodule is not checked out.
+    fn check_truly_absent(&self, path: &RelPath) -> Result<()> {
+        let absolute = self.absolute(path);
+        let Some(present) = absolute.ancestors().find(|part| part.symlink_metadata().is_ok()) else {
+            return Ok(());
+        };
+        match dunce::canonicalize(present) {
+            Ok(real) => check_initialised(&real, path),
+            Err(_) => Err(files::broken_link(path)),
+        }
+    }
+
+    /// Returns the entries of a folder, whose path is canonical.
+    fn list(&self, folder: &Path, shown: &RelPath) -> Result<Listing<PathBuf>> {
+        let failed = |error| Diagnostic::io("list", shown, error);
+        self.check_inside(folder, shown)?;
+        let mut listing = Vec::new();
+        for entry in fs::read_dir(folder).map_err(failed)? {
+            let entry = entry.map_err(failed)?;
+            let kind = entry.file_type().map_err(failed)?;
+            let listed = if kind.is_dir() {
+                Listed::Folder(entry.path())
+            } else if kind.is_symlink() && entry.path().is_dir() {
+                Listed::LinkedFolder(dunce::canonicalize(entry.path()).map_err(failed)?)
+            } else {
+                Listed::File
+            };
+            listing.push((entry.file_name().to_string_lossy().into_owned(), listed));
+        }
+        if listing.iter().all(|(name, _)| files::is_litter(name)) {
+            check_initialised(folder, shown)?;
+        }
+        listing.sort_by(|(one, _), (other, _)| one.cmp(other));
+        Ok(listing)
+    }
+
+    /// Reads a file without noting that it was read.
+    pub(super) fn read_bytes(&self, path: &RelPath) -> Result<Option<Vec<u8>>> {
+        let absolute = self.confine(path)?;
+        let failed = |error| Diagnostic::io("read", path, error);
+        // This is asked first, because opening a pipe would wait for ever.
+        let length = match fs::metadata(&absolute) {
+            Ok(metadata) if metadata.len() > MAX_READ_BYTES => return Err(files::too_large(path)),
+            Ok(metadata) if metadata.is_file() => metadata.len(),
+            Ok(_) => return Ok(None),
+            Err(error) if is_absent(&error) => return self.check_truly_absent(path).map(|()| None),
+            Err(error) => return Err(failed(error)),
+        };
+        let mut bytes = Vec::with_capacity(length as usize + 1);
+        File::open(&absolute)
+            .and_then(|file| file.take(MAX_READ_BYTES).read_to_end(&mut bytes))
+            .map_err(failed)?;
+        Ok(Some(bytes))
     }
 }
 
+/// Git leaves an empty folder in place of a submodule that is not initialised.
+fn check_initialised(folder: &Path, shown: &RelPath) -> Result<()> {
+    let is_empty = fs::read_dir(folder).is_ok_and(|entries| {
+        entries.flatten().all(|entry| files::is_litter(&entry.file_name().to_string_lossy()))
+    });
+    if !is_empty || !git::is_submodule(folder) {
+        return Ok(());
+    }
+    Err(Diagnostic::new(Code::Git, format!("{shown} is in a submodule that is not initialised"))
+        .in_file(shown)
+        .help("run `git submodule update --init`, or copy its files into the repository"))
+}
+
+/// A broken link counts too, so that the search does not go on to a fleet further up.
+fn is_file_or_link(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|metadata| !metadata.is_dir())
+}
+
 fn is_fleet(folder: &Path) -> bool {
-    SETTINGS_FILES.iter().any(|name| folder.join(name).is_file())
+    SETTINGS_FILES.iter().any(|name| is_file_or_link(&folder.join(name)))
 }
 
 /// A fleet is often one folder down: in a larger repository, or after `init DIR`.
@@ -117,7 +200,7 @@ fn no_fleet(start: &Path) -> Diagnostic {
 /// The canonical form of the part of `path` that exists, and then the rest.
 fn as_if_canonical(path: &Path) -> io::Result<PathBuf> {
     let absolute = std::path::absolute(path)?;
-    let real = absolute.ancestors().find_map(|folder| Some((folder, folder.canonicalize().ok()?)));
+    let real = absolute.ancestors().find_map(|folder| Some((folder, dunce::canonicalize(folder).ok()?)));
     let (present, mut real) = real.ok_or(ErrorKind::NotFound)?;
     for part in RelPath::between(present, &absolute).parts() {
         if part != ".." || !real.pop() {
@@ -137,70 +220,66 @@ impl Files for WorkTree {
     }
 
     fn read(&self, path: &RelPath) -> Result<Option<Vec<u8>>> {
-        let absolute = self.confine(path)?;
-        let failed = |error| Diagnostic::io("read", path, error);
-        // Asked first, because opening a pipe would wait for ever.
-        let length = match fs::metadata(&absolute) {
-            Ok(metadata) if metadata.len() > MAX_READ_BYTES => return Err(files::too_large(path)),
-            Ok(metadata) if metadata.is_file() => metadata.len(),
-            Err(error) if !is_absent(&error) => return Err(failed(error)),
-            _ => return Ok(None),
-        };
-        let mut bytes = Vec::with_capacity(length as usize + 1);
-        File::open(&absolute)
-            .and_then(|file| file.take(MAX_READ_BYTES).read_to_end(&mut bytes))
-            .map_err(failed)?;
-        Ok(Some(bytes))
+        let bytes = self.read_bytes(path)?;
+        if bytes.is_some() {
+            tracing::debug!("read {path}");
+        }
+        self.seen.note_file(path, bytes.as_deref());
+        Ok(bytes)
     }
 
-    /// True too for a broken link, so that reading it gets to say what is wrong.
     fn is_file(&self, path: &RelPath) -> bool {
-        fs::symlink_metadata(self.absolute(path)).is_ok_and(|metadata| !metadata.is_dir())
+        match self.absolute(path).symlink_metadata() {
+            Ok(metadata) => !metadata.is_dir(),
+            Err(error) if is_absent(&error) && self.check_truly_absent(path).is_ok() => {
+                self.seen.note_file(path, None);
+                false
+            }
+            Err(_) => true,
+        }
+    }
+
+    fn is_output(&self, folder: &RelPath) -> bool {
+        folder.name() == files::OUTPUT_FOLDER && is_file_or_link(&self.absolute(&folder.join(MARKER_FILE)))
     }
 
     fn walk(&self, folder: &RelPath, enter: &mut dyn FnMut(&RelPath) -> bool) -> Result<Vec<RelPath>> {
         let start = self.confine(folder)?;
-        let name = |absolute: &Path| folder.join(RelPath::between(&start, absolute));
-        let mut found = Vec::new();
-        let mut entries = WalkDir::new(&start).min_depth(1).follow_links(true).into_iter();
-        while let Some(entry) = entries.next() {
-            match entry {
-                Ok(entry) if entry.file_type().is_dir() => {
-                    let path = name(entry.path());
-                    if !enter(&path) {
-                        entries.skip_current_dir();
-                    } else if entry.path_is_symlink() {
-                        self.confine(&path)?;
-                    }
-                }
-                Ok(entry) => found.push(name(entry.path())),
-                Err(error) => match error.path().filter(|_| error.io_error().is_some_and(is_absent)) {
-                    Some(_) if error.depth() == 0 && !start.is_symlink() => {}
-                    Some(broken_link) if error.depth() > 0 => found.push(name(broken_link)),
-                    _ => {
-                        return Err(Diagnostic::io("list", error.path().map_or(folder.clone(), name), error));
-                    }
-                },
+        match fs::metadata(&start) {
+            Ok(metadata) if metadata.is_dir() => {}
+            Ok(_) => return Ok(Vec::new()),
+            Err(error) if is_absent(&error) => {
+                self.check_truly_absent(folder)?;
+                self.seen.note_folder(&start, folder, &[]);
+                return Ok(Vec::new());
             }
+            Err(error) => return Err(Diagnostic::io("list", folder, error)),
         }
-        found.sort();
-        Ok(found)
+        let list = |real: &PathBuf, shown: &RelPath| {
+            tracing::debug!("list {shown}");
+            let listing = self.list(real, shown)?;
+            self.seen.note_folder(real, shown, &listing);
+            Ok(listing)
+        };
+        walk::walk(start, folder, &list, enter)
     }
 
     /// Passes over what it cannot read: any folder may stand beside a fleet.
     fn outputs(&self) -> Vec<RelPath> {
-        let (mut found, mut other_roots) = (Vec::new(), Vec::new());
+        let mut found = Vec::new();
+        let mut other_roots = Vec::new();
         let mut entries = WalkDir::new(&self.root).min_depth(1).into_iter();
         while let Some(entry) = entries.next() {
             let Ok(entry) = entry else { continue };
-            let (name, is_folder) = (entry.file_name(), entry.file_type().is_dir());
+            let name = entry.file_name();
+            let is_folder = entry.file_type().is_dir();
             if entry.depth() > 1
                 && (name == ".git" || SETTINGS_FILES.iter().any(|settings| name == *settings))
             {
                 other_roots.push(RelPath::between(&self.root, entry.path()).parent());
             }
             let is_output =
-                is_folder && name == files::OUTPUT_FOLDER && entry.path().join(files::MARKER_FILE).exists();
+                is_folder && name == files::OUTPUT_FOLDER && is_file_or_link(&entry.path().join(MARKER_FILE));
             if is_output {
                 found.push(RelPath::between(&self.root, entry.path()));
             }

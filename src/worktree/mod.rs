@@ -1,6 +1,10 @@
-//! The fleet's folder on disk: reading it, and changing it all or not at all.
+//! This module reads the fleet's folder on disk, and changes it wholly or not at all.
 
 mod files;
+mod journal;
+mod seen;
+#[cfg(test)]
+mod tests;
 mod transaction;
 
 pub use files::WorkTree;

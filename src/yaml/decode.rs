@@ -2,10 +2,46 @@
 
 use std::borrow::Cow;
 
-use crate::diagnostic::{Code, Diagnostic, Result, Source};
+use crate::diagnostic::{Code, Diagnostic, Result, Source, Span};
 use crate::text;
 
 const MAX_FILE_BYTES: usize = 8 << 20;
+
+/// A `FileText` is a decoded file, whose text is either kept for messages or dropped with this value.
+pub struct FileText {
+    pub(super) source: &'static Source,
+    text: Cow<'static, str>,
+}
+
+impl FileText {
+    pub fn decode(path: &str, bytes: &[u8], is_kept: bool) -> Result<Self> {
+        let text = decode_text(path, bytes)?;
+        if is_kept {
+            let source = Source::keep(path, text);
+            return Ok(Self { source, text: source.text.as_str().into() });
+        }
+        Ok(Self { source: Source::without_text(path), text: text.into_owned().into() })
+    }
+
+    pub fn path(&self) -> &'static str {
+        &self.source.path
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// Returns each line without its line break, and its place.
+    pub fn lines(&self) -> impl Iterator<Item = (&str, Span)> {
+        let mut start = 0;
+        self.text.split_inclusive('\n').map(move |whole| {
+            let line = whole.trim_end_matches(['\r', '\n']);
+            let span = self.source.span(start..start + line.len());
+            start += whole.len();
+            (line, span)
+        })
+    }
+}
 
 /// Decodes a file and keeps its text, so that messages can quote it.
 pub fn decode(path: &str, bytes: Vec<u8>) -> Result<&'static Source> {

@@ -2,6 +2,7 @@
 
 pub mod credentials;
 mod decode;
+mod documents;
 pub mod edit;
 mod emit;
 mod json;
@@ -12,11 +13,15 @@ mod path;
 mod scalar;
 mod syntax;
 
-pub use decode::{decode, decode_text};
+pub use decode::{FileText, decode, decode_text};
+pub use documents::combine_documents;
 pub use emit::{emit, emit_as_written, emit_documents, emit_into, inline};
 pub use merge::{Nulls, appended_key, item_name, merge};
 pub(crate) use node::map;
-pub use node::{Entry, Map, Node, Text, Value};
-pub use parse::{Input, parse, parse_as_helm, parse_documents};
+pub use node::{Entry, Map, Node, Value};
+pub use parse::{Input, parse, parse_as_helm, parse_documents, parse_values};
 pub use path::{child_path, split_path};
 pub use scalar::{Kind, Scalar};
+
+/// `Text` is a string that stays off the heap while it is short.
+pub type Text = compact_str::CompactString;

@@ -4,11 +4,8 @@ use std::collections::HashMap;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
-use super::{Kind, Scalar};
+use super::{Kind, Scalar, Text};
 use crate::diagnostic::{Span, Spanned};
-
-/// Short strings stay off the heap.
-pub type Text = compact_str::CompactString;
 
 #[derive(Clone, Debug)]
 pub struct Node {

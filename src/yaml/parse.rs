@@ -6,7 +6,7 @@ use granit_parser::{Event, Parser, ScalarStyle, Tag};
 
 use super::node::SCAN_LIMIT;
 use super::syntax::{MAX_DEPTH, too_deep};
-use super::{Entry, Kind, Map, Node, Scalar, Text, syntax};
+use super::{Entry, FileText, Kind, Map, Node, Scalar, Text, combine_documents, syntax};
 use crate::diagnostic::{Code, Diagnostic, Result, Source, Span};
 
 const MAX_NODES: usize = 500_000;
@@ -17,19 +17,45 @@ const MAX_EXPANDED_BYTES: usize = 32 << 20;
 pub struct Input<'a> {
     source: &'static Source,
     text: &'a str,
+    /// If this is set, a syntax error keeps the text after all, so that it can quote its line.
+    quotes_errors: bool,
 }
 
 impl<'a> Input<'a> {
     /// Takes text that is thrown away after parsing, such as Helm's output. It is kept only if a
     /// syntax error has to quote it.
     pub fn transient(path: &str, text: &'a str) -> Self {
-        Self { source: Source::without_text(path), text }
+        Self { source: Source::without_text(path), text, quotes_errors: true }
+    }
+
+    /// Takes another version of this file, whose errors no one is shown. Nothing of it is kept.
+    pub(super) fn draft<'d>(&self, text: &'d str) -> Input<'d> {
+        Input { source: Source::without_text(&self.source.path), text, quotes_errors: false }
+    }
+
+    pub(super) fn text(&self) -> &'a str {
+        self.text
+    }
+
+    /// Returns `place` in a form that an error can quote.
+    pub(super) fn quotable(&self, place: Span) -> Span {
+        if self.quotes_errors {
+            Source::keep(&self.source.path, self.text).span(place.range())
+        } else {
+            place
+        }
     }
 }
 
 impl From<&'static Source> for Input<'static> {
     fn from(source: &'static Source) -> Self {
-        Self { source, text: &source.text }
+        Self { source, text: &source.text, quotes_errors: false }
+    }
+}
+
+impl<'a> From<&'a FileText> for Input<'a> {
+    fn from(file: &'a FileText) -> Self {
+        Self { source: file.source, text: file.as_str(), quotes_errors: false }
     }
 }
 
@@ -41,9 +67,32 @@ pub fn parse<'a>(input: impl Into<Input<'a>>) -> Result<Node> {
     match documents.next() {
         None => Ok(first),
         Some(second) => Err(Diagnostic::new(Code::Syntax, "a second YAML document starts here")
-            .at(Source::keep(&input.source.path, input.text).span(second.span.range()))
+            .at(input.quotable(second.span))
             .help("this file holds one document: remove the `---` above, or move the rest to its own file")),
     }
+}
+
+/// Parses the documents of a values file. An empty file gives one blank node.
+pub fn parse_values<'a>(input: impl Into<Input<'a>>) -> Result<Vec<Node>> {
+    let input = input.into();
+    let documents = parse_documents(input)?;
+    if documents.is_empty() {
+        return Ok(vec![blank(input.source.span(0..0))]);
+    }
+    // Helm splits a file at `---` alone, and silently drops what follows `...` in each part.
+    for pair in documents.windows(2) {
+        let between = input.text.get(pair[0].span.range().start..pair[1].span.range().start).unwrap_or("");
+        let marker = between.lines().rev().find(|line| line.starts_with("---") || line.starts_with("..."));
+        if marker.is_some_and(|line| line.starts_with("...")) {
+            return Err(Diagnostic::new(
+                Code::Syntax,
+                "Helm would ignore this document, which follows `...`",
+            )
+            .at(input.quotable(pair[1].span))
+            .help("start it with a line `---`"));
+        }
+    }
+    Ok(documents)
 }
 
 /// Parses every document that is not empty.
@@ -53,26 +102,22 @@ pub fn parse_documents<'a>(input: impl Into<Input<'a>>) -> Result<Vec<Node>> {
 
 /// Parses a chart's own file, which is not the user's to mend. As in Helm, the last of two equal keys wins.
 pub fn parse_as_helm<'a>(input: impl Into<Input<'a>>) -> Result<Node> {
-    let mut merged = Node::default();
-    for document in documents(input.into(), true)? {
-        for entry in document.entries() {
-            merged.set_path(&[&entry.key], entry.value.clone());
-        }
-    }
-    Ok(merged)
+    let mut maps = documents(input.into(), true)?;
+    maps.retain(|document| document.as_map().is_some());
+    Ok(combine_documents(&maps).at(Span::GENERATED))
 }
 
 fn documents(input: Input<'_>, is_lenient: bool) -> Result<Vec<Node>> {
     match build(input, is_lenient) {
         // The error must be able to quote its line.
-        Err(_) if !input.source.has_text() => {
+        Err(_) if input.quotes_errors => {
             build(Source::keep(&input.source.path, input.text).into(), is_lenient)
         }
         result => result,
     }
 }
 
-fn build(Input { source, text }: Input<'_>, is_lenient: bool) -> Result<Vec<Node>> {
+fn build(Input { source, text, .. }: Input<'_>, is_lenient: bool) -> Result<Vec<Node>> {
     if let Some(conflict) = syntax::conflict_marker(source, text) {
         return Err(conflict);
     }
@@ -223,10 +268,12 @@ fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>, span: Span) -> Resu
     let is_omitted = matches!(style, ScalarStyle::Plain { implicit: true, .. });
     let scalar = match tag {
         None if is_omitted => return Ok(blank(span)),
-        None if matches!(style, ScalarStyle::Plain { .. }) => match syntax::has_stray_no_break_space(text) {
-            true => return Err(syntax::no_break_space(span)),
-            false => Scalar::plain(text),
-        },
+        None if matches!(style, ScalarStyle::Plain { .. }) => {
+            if syntax::has_stray_no_break_space(text) {
+                return Err(syntax::no_break_space(span));
+            }
+            Scalar::plain(text)
+        }
         None => Scalar::string(text),
         Some(tag) => match (tag.core_suffix(), Scalar::plain(text)) {
             (Some("str"), _) => Scalar::string(if is_omitted { "" } else { text }),

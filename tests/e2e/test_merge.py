@@ -33,3 +33,13 @@ def test_values_files_merge_in_order_before_values(fleet: Fleet, probe: Object) 
     addon = {**probe, "values": inline, "valuesFiles": [f"../{name}" for name in files]}
     merged = fleet.write(files).cluster("one", addons={"probe": addon}).argocd_values("one")["probe"]
     assert_same(helm_values(merged, defaults=defaults), helm_values(*files.values(), inline, defaults=defaults))
+
+
+def test_documents_of_a_values_file_merge_with_each_other_first(fleet: Fleet, probe: Object) -> None:
+    random = Random(1)
+    first, defaults = many_trees(random), many_trees(random)
+    documents = [dump(many_trees(random)) for _ in range(3)]
+    files = {"files/first.yaml": first, "files/several.yaml": "\n---\n".join(["", *documents, "# empty\n"])}
+    addon = {**probe, "valuesFiles": [f"../{name}" for name in files]}
+    merged = fleet.write(files).cluster("one", addons={"probe": addon}).argocd_values("one")["probe"]
+    assert_same(helm_values(merged, defaults=defaults), helm_values(*files.values(), defaults=defaults))

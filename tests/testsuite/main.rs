@@ -4,6 +4,7 @@ mod support;
 
 mod charts;
 mod check;
+mod files;
 mod flow;
 mod help;
 mod hubs;

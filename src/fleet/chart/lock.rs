@@ -6,9 +6,10 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::ChartInfo;
-use crate::diagnostic::{Cause, Code, Diagnostic, Result};
+use crate::diagnostic::{Cause, Code, Diagnostic, Result, Span};
 use crate::fleet::{Files, RelPath};
-use crate::yaml::{self, Text};
+use crate::text::exact;
+use crate::yaml::Text;
 
 pub const LOCK_FILE: &str = "stackgen.lock";
 const DETAILS_FOLDER: &str = "stackgen.lock.d";
@@ -48,7 +49,7 @@ pub struct Locked {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Line {
+struct LockLine {
     format: u32,
     #[serde(flatten)]
     key: ChartKey,
@@ -63,14 +64,17 @@ impl Lock {
     /// `None` for a fleet without one.
     pub fn read(files: &dyn Files) -> Result<Option<Self>> {
         let Some(bytes) = files.read(&RelPath::new(LOCK_FILE))? else { return Ok(None) };
-        let lines = yaml::decode(LOCK_FILE, bytes)?.lines().filter(|line| !line.text().trim().is_empty());
-        let entries = lines.map(|line| match serde_json::from_str(line.text()) {
-            Ok(Line { format: FORMAT, key, locked }) => Ok((key, locked)),
-            _ => Err(Diagnostic::new(Code::FormatVersion, "this line of the chart lock is damaged, or from a newer stackgen")
-                .at(line)
-                .help("after a merge conflict, keep the lines of both sides and run `stackgen charts lock`; otherwise upgrade stackgen")),
-        });
-        entries.collect::<Result<_>>().map(|entries| Some(Self(entries)))
+        let mut lock = Self::default();
+        for (line, span) in files.decode(&RelPath::new(LOCK_FILE), &bytes)?.lines() {
+            match serde_json::from_str(line) {
+                Ok(LockLine { format: FORMAT, key, locked }) => {
+                    lock.0.insert(key, locked);
+                }
+                _ if line.trim().is_empty() => {}
+                _ => return Err(damaged_line(span)),
+            }
+        }
+        Ok(Some(lock))
     }
 
     /// A revision holds the exact version that a range was locked at, and so finds the range's entry.
@@ -87,12 +91,21 @@ impl Lock {
 
     pub fn to_text(&self) -> String {
         let line = |(key, locked): (&ChartKey, &Locked)| {
-            serde_json::to_string(&Line { format: FORMAT, key: key.clone(), locked: locked.clone() })
+            serde_json::to_string(&LockLine { format: FORMAT, key: key.clone(), locked: locked.clone() })
                 .unwrap_or_default()
                 + "\n"
         };
         self.0.iter().map(line).collect()
     }
+}
+
+fn damaged_line(line: Span) -> Diagnostic {
+    Diagnostic::new(Code::FormatVersion, "this line of the chart lock is damaged, or from a newer stackgen")
+        .at(line)
+        .help(
+            "after a merge conflict, keep the lines of both sides and run `stackgen charts lock`; \
+             otherwise upgrade stackgen",
+        )
 }
 
 /// Those that `Locked::details_file` can have named, including any whose line is gone from the lock.
@@ -114,7 +127,7 @@ impl Locked {
 
     pub fn details(&self, files: &dyn Files, key: &ChartKey) -> Result<ChartInfo> {
         let path = self.details_file(key);
-        let details = files.read(&path)?.and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let details = files.read(&path)?.and_then(|bytes| serde_json::from_str(&exact(&bytes)?).ok());
         details.ok_or_else(|| {
             Diagnostic::new(
                 Code::MissingFile,

@@ -14,7 +14,7 @@ use super::all_clusters::{Needed, all_clusters};
 use super::session::{ChangeOptions, Session};
 use crate::diagnostic::Report;
 use crate::evaluate::selection::{Selection, map_clusters};
-use crate::fleet::history::{History, Log};
+use crate::fleet::history::{Action, History, Log, Move};
 use crate::fleet::{Fleet, LayerKind, Minor, StackId};
 use crate::resolve::Cluster;
 use crate::rollout::promote::gates::Gates;
@@ -44,6 +44,10 @@ pub fn promote(
     let session = Session::begin(tree, options, report)?;
     let fleet = Fleet::open(tree, report)?;
     let (clusters, log) = (all_clusters(&fleet, Needed::All, report)?, report.check(Log::read(tree))?);
+    let is_this_step = |made: &&Move| made.action == Action::Promote && made.to.minor == promotion.minor;
+    if promotion.to.is_none() && session.moves_of_killed_command(&log).iter().any(is_this_step) {
+        return Some(Moved::default());
+    }
     let canaries = (!promotion.canaries.is_everything()).then(|| names(&fleet, &promotion.canaries, report));
     let request = Request {
         minor: promotion.minor,

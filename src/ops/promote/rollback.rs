@@ -2,7 +2,7 @@
 
 use super::pins::{Moved, PinChange};
 use crate::diagnostic::Report;
-use crate::fleet::history::{History, Holder, Log, Move};
+use crate::fleet::history::{Action, History, Holder, Log, Move};
 use crate::fleet::{Fleet, Minor, StackId};
 use crate::ops::all_clusters::{Needed, all_clusters};
 use crate::ops::session::{ChangeOptions, Session};
@@ -24,6 +24,14 @@ pub fn rollback(
         report.check(Log::read(tree))?,
         session.history(),
     );
+    let is_this_step = |made: &&Move| {
+        made.action == Action::Rollback
+            && made.holder == *holder
+            && made.from.unwrap_or(made.to).minor == minor
+    };
+    if revision.is_none() && session.moves_of_killed_command(&log).iter().any(is_this_step) {
+        return Some(Moved::default());
+    }
     let history = history.as_ref().map(|history| history as &dyn History);
     let (stage, edits) = report.check(
         Rollback { fleet: &fleet, clusters: &clusters, log: &log, history, holder, minor, revision }.edits(),

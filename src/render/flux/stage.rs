@@ -96,7 +96,7 @@ fn write_encrypted_folder(
 ) {
     const FILE: &str = "encrypted.yaml";
     let text = match encrypted {
-        SopsEncrypted::File(source) => source.text.clone(),
+        SopsEncrypted::File(text) => text.to_string(),
         SopsEncrypted::Inline => emit_documents("", resource.objects.iter().map(|object| &object.manifest)),
     };
     context.tree.add(folder.join(FILE), text, false);

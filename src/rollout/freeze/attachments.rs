@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::diagnostic::{Report, Span, Spanned};
 use crate::fleet::chart::lock::{ChartKey, Lock};
-use crate::fleet::{AddonSpec, Fleet, Record, RelPath, is_sops_document};
+use crate::fleet::{AddonSpec, Fleet, Record, RelPath};
 use crate::resolve::{AddonPart, ChartSettings};
 use crate::yaml::{Entry, Map, Node, Text, emit_as_written};
 
@@ -139,10 +139,11 @@ impl<'a> Attachments<'a> {
 
     fn manifest_file(&mut self, written: &Spanned<Text>, report: &mut Report) -> Option<String> {
         let file = self.fleet.manifest_file(written, report)?;
-        let is_encrypted = file.documents.iter().any(is_sops_document);
         self.add(
             written,
-            if is_encrypted { file.source.text.clone() } else { emit_as_written("", &file.documents) },
+            file.encrypted_text
+                .as_deref()
+                .map_or_else(|| emit_as_written("", &file.documents), str::to_owned),
         )
     }
 

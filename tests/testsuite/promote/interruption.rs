@@ -12,6 +12,7 @@ use crate::support::Fleet;
 const SCRATCH: &str = ".stackgen-tmp";
 const JOURNAL: &str = ".stackgen-tmp/journal-v1";
 const ROUNDS: u32 = 6;
+const MAX_ATTEMPTS: u32 = 200;
 
 /// Without the scratch folder, which git ignores and the next command clears.
 fn state(fleet: &Fleet) -> Files {
@@ -67,7 +68,13 @@ fn survives_kills(start: &Fleet, command: &str) {
     let new = state(&whole);
     assert!(new != old);
 
-    for round in 0..ROUNDS {
+    let mut recoveries = 0;
+    for attempt in 0..MAX_ATTEMPTS {
+        if attempt >= ROUNDS && recoveries > 0 {
+            break;
+        }
+        // Round 1 kills as soon as the journal shows. It is repeated until a kill has come in time.
+        let round = if attempt < ROUNDS { attempt } else { 1 };
         let fleet = copy(&old, commits);
         let parent = commits.then(|| head(&fleet));
         let (sign, span) = if round % 3 == 0 { (SCRATCH, spans[0]) } else { (JOURNAL, spans[1]) };
@@ -84,7 +91,9 @@ fn survives_kills(start: &Fleet, command: &str) {
         }
         if is_half_done || state(&fleet) == old {
             remove_locks_of_git(&fleet);
-            fleet.run(command).ok();
+            let run = fleet.run(command).ok();
+            assert_eq!(run.stderr.contains("warning[recovered]"), is_half_done, "{}", run.stderr);
+            recoveries += u32::from(is_half_done);
             assert!(!fleet.root.join(SCRATCH).exists());
         }
         assert_same(&state(&fleet), &new);
@@ -96,6 +105,7 @@ fn survives_kills(start: &Fleet, command: &str) {
             assert_eq!(left, [], "round {round}");
         }
     }
+    assert!(recoveries > 0, "no kill left a journal, so recovery was not tested");
 }
 
 /// As after any killed git command, these are the user's to remove.
@@ -176,6 +186,59 @@ fn a_kill_after_the_commit_leads_to_no_second_one() {
     fleet.run("promote 1.30 --commit").ok();
     assert_same(&fleet.files(""), &new);
     assert_eq!((head(&fleet), uncommitted(&fleet)), (commit, vec![]));
+}
+
+#[test]
+fn what_was_committed_before_a_kill_stays_whichever_command_comes_next() {
+    let (old, new) = small();
+    for command in ["render --write", "stack set 1.30 app=2.0.0", "promote 1.30", "promote 1.30 --to staging"]
+    {
+        for ignored in ["", "rendered/\n"] {
+            let fleet = copy(&old, false);
+            fleet.repository();
+            fleet.write(".git/info/exclude", ignored);
+            fleet.commit();
+            interrupt(&fleet, &new, usize::MAX);
+            fleet.commit();
+            fleet.run(command).ok().says("warning[recovered]").says("stays").never_shows("undone");
+            assert_same(&fleet.files(""), &new);
+        }
+    }
+}
+
+#[test]
+fn a_committed_promotion_can_be_rolled_back_after_a_kill_and_a_rollback_is_not_made_twice() {
+    let fleet = fleet();
+    release(&fleet, "2.0.0", 2);
+    release(&fleet, "3.0.0", 0);
+    let mut files = state(&fleet);
+    let rollback = "rollback 1.30 --env staging";
+    for (killed, expected) in [("promote 1.30", "2.0.0"), (rollback, "2.0.0")] {
+        fleet.run(killed).ok();
+        let interrupted = copy(&files, true);
+        files = state(&fleet);
+        interrupt(&interrupted, &files, usize::MAX);
+        interrupted.commit();
+        interrupted.run(&format!("{rollback} --commit")).ok().says("warning[recovered]");
+        assert_eq!(version(&interrupted, "staging-1"), expected, "after {killed}");
+    }
+}
+
+#[test]
+fn an_undo_is_reported_and_another_commit_does_not_prevent_it() {
+    let (old, new) = small();
+    let fleet = copy(&old, true);
+    let base = head(&fleet);
+    fleet.commit();
+    interrupt(&fleet, &new, usize::MAX);
+    fleet.write(&format!("{SCRATCH}/base"), base.to_string());
+    fleet
+        .run("render --write")
+        .ok()
+        .says("warning[recovered]")
+        .says("undone")
+        .says("environments/staging.yaml");
+    assert_same(&fleet.files(""), &old);
 }
 
 #[test]
