@@ -1,4 +1,4 @@
-//! Files to write and delete, as data.
+//! This module describes files to write and delete as data.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::fleet::RelPath;
 
+/// A `Change` is what happens to one file.
 #[derive(Clone, Debug)]
 pub enum Change {
     Create(Arc<Vec<u8>>),
@@ -31,7 +32,7 @@ impl Change {
     }
 }
 
-/// By path from the fleet's root.
+/// A `ChangeSet` holds changes by their paths from the fleet's root.
 #[derive(Clone, Debug, Default)]
 pub struct ChangeSet(pub BTreeMap<RelPath, Change>);
 
@@ -44,7 +45,8 @@ impl ChangeSet {
         self.0.insert(path, Change::Create(Arc::new(text.into_bytes())));
     }
 
-    /// For a set that is only listed from here on. The output of a large fleet need not be in memory at once.
+    /// Empties the files of a set that is only listed from here on, so that the output of a large fleet need
+    /// not be in memory at once.
     pub fn forget_contents(&mut self) {
         for change in self.0.values_mut() {
             if let Change::Create(bytes) | Change::Update(bytes) = change {

@@ -1,4 +1,4 @@
-//! Gathers in-place edits of the user's files into a change set.
+//! This module gathers in-place edits of the user's files into a change set.
 
 use std::sync::Arc;
 
@@ -8,6 +8,7 @@ use crate::fleet::{Files, RelPath};
 use crate::text::encode_like;
 use crate::yaml::{self, Input, Node, edit};
 
+/// An `Editor` makes one edit after another, each on the result of those before it.
 pub struct Editor<'a> {
     files: &'a dyn Files,
     pub changes: ChangeSet,

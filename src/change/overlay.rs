@@ -1,10 +1,11 @@
-//! A fleet's files as they would be after a change set.
+//! This module shows a fleet's files as they would be after a change set.
 
 use super::ChangeSet;
 use crate::diagnostic::Result;
 use crate::fleet::files::{MARKER_FILE, OUTPUT_FOLDER};
 use crate::fleet::{Files, RelPath};
 
+/// An `Overlay` reads from `changes` where they name a file, and otherwise from `base`.
 pub struct Overlay<'a> {
     pub base: &'a dyn Files,
     pub changes: &'a ChangeSet,

@@ -16,7 +16,7 @@ pub struct Source {
     pub path: String,
     pub text: String,
     has_text: bool,
-    /// The offset at which each line starts, found when a place is first shown.
+    /// The offset at which each line starts is found when a place is first shown.
     line_starts: OnceLock<Vec<usize>>,
 }
 
@@ -84,6 +84,7 @@ impl Source {
     }
 }
 
+/// A `Span` is a place: a range of bytes in one file.
 #[derive(Clone, Copy)]
 pub struct Span {
     source: &'static Source,
@@ -92,7 +93,7 @@ pub struct Span {
 }
 
 impl Span {
-    /// The origin of data that no file holds.
+    /// This is the origin of data that no file holds.
     pub const GENERATED: Span = Span { source: &GENERATED, start: 0, end: 0 };
 
     pub fn is_written(self) -> bool {
@@ -119,28 +120,28 @@ impl Span {
         self.source.text.get(self.range()).unwrap_or_default()
     }
 
-    /// Counted from 1.
+    /// Returns the line's number, counted from 1.
     pub fn line(self) -> usize {
         self.source.line_at(self.start as usize).0 + 1
     }
 
-    /// In characters, counted from 1.
+    /// Returns the column in characters, counted from 1.
     pub fn column(self) -> usize {
         let before = self.source.text.get(self.whole_line().start as usize..self.start as usize);
         before.unwrap_or_default().chars().count() + 1
     }
 
-    /// The line on which this span starts, without its line break.
+    /// Returns the line on which this span starts, without its line break.
     pub fn whole_line(self) -> Span {
         self.source.span(self.source.line_at(self.start as usize).1)
     }
 
-    /// The lines above this span's first, nearest first.
+    /// Returns the lines above this span's first, nearest first.
     pub fn lines_above(self) -> impl Iterator<Item = &'static str> {
         self.source.text[..self.whole_line().start as usize].lines().rev()
     }
 
-    /// The part of this span that reads `needle`, or all of it when escapes or folding hide that.
+    /// Returns the part of this span that reads `needle`, or all of it when escapes or folding hide that.
     pub fn narrow(self, needle: &str) -> Span {
         match self.text().find(needle) {
             Some(at) => self.source.span(self.start as usize + at..self.start as usize + at + needle.len()),
@@ -185,7 +186,7 @@ impl fmt::Debug for Span {
     }
 }
 
-/// A value and where it was written.
+/// A `Spanned` is a value with the place where it was written.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Spanned<T> {
     pub value: T,

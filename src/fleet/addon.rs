@@ -1,4 +1,4 @@
-//! What one layer says about one addon.
+//! This module reads what one layer says about one addon.
 
 use indexmap::IndexMap;
 use schemars::{Schema, SchemaGenerator, json_schema};
@@ -18,16 +18,19 @@ pub fn addon_name(written: &str) -> Text {
 }
 
 keyword! {
+    /// `OnRemove` says whether something stays on the cluster when it leaves the output.
     #[derive(Default)]
     pub enum OnRemove { #[default] Keep = "keep", Delete = "delete" }
 }
 
 keyword! {
+    /// A `Phase` says whether a resource is applied before or after the addon's charts.
     #[derive(Default)]
     pub enum Phase { Pre = "pre", #[default] Post = "post" }
 }
 
 record! {
+    /// An `AddonSpec` holds the keys that a layer sets for an addon, a variant or an extra chart.
     pub struct AddonSpec {
         /// The clusters to which a variant applies. Only in `variants`.
         "when" => when: Option<When>,
@@ -85,6 +88,7 @@ record! {
 }
 
 record! {
+    /// `NamespaceMetadata` is what an addon adds to its namespace.
     pub struct NamespaceMetadata {
         /// Labels of the namespace.
         "labels" => labels: TextMap,
@@ -94,6 +98,7 @@ record! {
 }
 
 record! {
+    /// A `ResourceSpec` is what one layer says about one of an addon's extra manifests.
     pub struct ResourceSpec {
         /// One Kubernetes object, inline. Replaces an inherited `manifest` or `file`.
         "manifest" => manifest: Option<Manifest>,
@@ -110,7 +115,8 @@ record! {
 
 /// Declares a use of `AddonSpec` that allows only some of its keys.
 macro_rules! addon_role {
-    ($($name:ident: $allowed:expr;)*) => {$(
+    ($($(#[$meta:meta])* $name:ident: $allowed:expr;)*) => {$(
+        $(#[$meta])*
         #[derive(Clone, Debug)]
         pub struct $name(pub AddonSpec);
 
@@ -129,9 +135,13 @@ macro_rules! addon_role {
 }
 
 addon_role! {
+    /// An `Addon` is an entry directly under an addon's name.
     Addon: |key: &str| !matches!(key, "when" | "fromEveryAddon");
+    /// `EveryAddon` is the entry under `"*"`.
     EveryAddon: |key: &str| !matches!(key, "when" | "fromEveryAddon" | "aliases");
+    /// A `Variant` applies only where its `when` holds.
     Variant: |key: &str| !matches!(key, "variants" | "aliases");
+    /// An `ExtraChart` is a further chart that an addon installs.
     ExtraChart: |key: &str| matches!(
         key,
         "repoUrl" | "chart" | "version" | "path" | "releaseName" | "valuesFiles" | "values" | "helmRelease" | "source"
@@ -139,12 +149,12 @@ addon_role! {
 }
 
 impl AddonSpec {
-    /// This entry and then its variants.
+    /// Returns this entry and then its variants.
     pub fn with_variants(&self) -> impl Iterator<Item = &AddonSpec> + Clone {
         std::iter::once(self).chain(self.variants.iter().map(|variant| &variant.0))
     }
 
-    /// Whether it brings something to install, and so can introduce an addon that no stack knows.
+    /// Returns whether it brings something to install, and so can introduce an addon that no stack knows.
     pub fn defines_addon(&self) -> bool {
         let any = |has: fn(&AddonSpec) -> bool| {
             self.with_variants().filter(|spec| spec.from_every.is_none()).any(has)
@@ -177,9 +187,9 @@ impl AddonSpec {
         };
         let maps = ["namespaceMetadata", "application", "helmRelease", "kustomization", "source"];
         reject_null_maps(&self.written, &maps, report);
-        self.namespace_metadata
-            .iter()
-            .for_each(|metadata| reject_null_maps(&metadata.written, &["labels", "annotations"], report));
+        if let Some(metadata) = &self.namespace_metadata {
+            reject_null_maps(&metadata.written, &["labels", "annotations"], report);
+        }
         if let (Some(_), Some(path)) = (&self.chart, &self.path) {
             report.push(either("chart", "path", path.span));
         }
@@ -188,9 +198,15 @@ impl AddonSpec {
                 report.push(either("manifest", "file", file.span));
             }
         }
-        self.when.iter().chain(self.requires.get()).for_each(|when| when.reject_blanks(report));
-        self.variants.iter().for_each(|variant| variant.check(report));
-        self.ignore_differences.get().into_iter().flatten().for_each(|rule| rule.check(report));
+        for when in self.when.iter().chain(self.requires.get()) {
+            when.reject_blanks(report);
+        }
+        for variant in &self.variants {
+            variant.check(report);
+        }
+        for rule in self.ignore_differences.get().into_iter().flatten() {
+            rule.check(report);
+        }
     }
 }
 
@@ -219,6 +235,7 @@ impl Variant {
     }
 }
 
+/// An `AddonEntry` is one entry of a layer's `addons`.
 #[derive(Clone, Debug)]
 pub struct AddonEntry {
     pub name_span: Span,
@@ -227,7 +244,7 @@ pub struct AddonEntry {
     pub is_faulty: bool,
 }
 
-/// A layer's `addons`.
+/// `Addons` holds a layer's entry for `"*"`, and its entries by name.
 #[derive(Clone, Debug, Default)]
 pub struct Addons {
     pub every: Option<Box<AddonEntry>>,

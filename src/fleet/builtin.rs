@@ -1,4 +1,4 @@
-//! The stacks that are embedded in the binary.
+//! This module holds the stacks that are embedded in the binary.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use super::Minor;
 use crate::diagnostic::Source;
 use crate::yaml::{self, Node, Text};
 
-/// What places in the embedded files start with.
+/// The path of every embedded file starts with this.
 pub const PATH_PREFIX: &str = "builtin:";
 
 static STACKS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/stacks");
@@ -17,14 +17,14 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     STACKS.files().filter_map(|file| file.path().to_str()?.strip_suffix(".yaml"))
 }
 
-/// Oldest first.
+/// Returns the minors that have a built-in stack, oldest first.
 pub fn minors() -> Vec<Minor> {
     let mut minors: Vec<Minor> = names().filter_map(Minor::parse).collect();
     minors.sort();
     minors
 }
 
-/// For messages: "1.29 to 1.36".
+/// Returns the range of those minors for a message, such as "1.29 to 1.36".
 pub fn range() -> String {
     let minors = minors();
     minors
@@ -39,7 +39,7 @@ pub(super) fn source(name: &str) -> Option<&'static Source> {
     Some(Source::keep(format!("{PATH_PREFIX}{file}"), STACKS.get_file(&file)?.contents_utf8()?))
 }
 
-/// Each addon's chart version in a minor's stack.
+/// Returns each addon's chart version in a minor's stack.
 pub fn versions(minor: Minor) -> BTreeMap<Text, Text> {
     let stack = source(&minor.to_string()).and_then(|source| yaml::parse(source).ok()).unwrap_or_default();
     let addons = stack.get("addons").map_or(&[][..], Node::entries);

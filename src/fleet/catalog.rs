@@ -1,4 +1,4 @@
-//! Finds the layer files, and parses each when it is first needed.
+//! This module finds the layer files, and parses each when it is first needed.
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
@@ -12,6 +12,7 @@ use crate::yaml::{self, Node, Text};
 /// Below a folder of this name, nothing is a layer.
 const FILES_FOLDER: &str = "files";
 
+/// A `Catalog` lists the files that may be layers, by kind and name.
 pub struct Catalog {
     slots: BTreeMap<LayerKind, BTreeMap<Text, Slot>>,
     /// These YAML files miss the name or place of the layer that they seem to be.
@@ -20,15 +21,16 @@ pub struct Catalog {
     pub unread: Vec<RelPath>,
 }
 
-/// The files that share a kind and a stem. Only reading them tells which is a layer.
+/// A `Slot` holds the files that share a kind and a stem. Only reading them tells which is a layer.
 #[derive(Default)]
 struct Slot {
     paths: Vec<RelPath>,
     loaded: OnceLock<Option<Box<Loaded>>>,
 }
 
+/// `Loaded` is a layer that has been read, with its problems.
 pub struct Loaded {
-    /// `None` if the file is too broken to use.
+    /// This is `None` if the file is too broken to use.
     pub layer: Option<Layer>,
     pub report: Report,
 }
@@ -119,12 +121,12 @@ impl Catalog {
         Ok(())
     }
 
-    /// The names that might be layers of this kind, sorted. Nothing is read.
+    /// Returns the names that might be layers of this kind, in order. Nothing is read.
     pub fn candidates(&self, kind: LayerKind) -> impl Iterator<Item = &str> {
         self.slots.get(&kind).into_iter().flat_map(|slots| slots.keys().map(Text::as_str))
     }
 
-    /// `None` if there is no such layer.
+    /// Returns `None` if there is no such layer.
     pub fn get(&self, files: &dyn Files, kind: LayerKind, name: &str) -> Option<&Loaded> {
         let slot = self.slots.get(&kind)?.get(name)?;
         slot.loaded.get_or_init(|| load(files, kind, name, &slot.paths).map(Box::new)).as_deref()

@@ -1,4 +1,4 @@
-//! How a hub reaches a cluster. There is no key for a token, a password or a private key.
+//! This module declares how a hub reaches a cluster. There is no key for a token, a password or a private key.
 
 use super::data::TextMap;
 use super::read::Clearable;
@@ -7,6 +7,7 @@ use crate::diagnostic::Spanned;
 use crate::yaml::Text;
 
 record! {
+    /// A `Connection` says how Argo CD reaches a cluster's API server.
     pub struct Connection {
         /// The API server's HTTPS address.
         "server" => server: Option<Spanned<Text>>,
@@ -24,6 +25,7 @@ record! {
 }
 
 record! {
+    /// An `AwsLogin` logs in to EKS with Argo CD's AWS identity.
     pub struct AwsLogin {
         /// The cluster's name in EKS. Default: the fact aws_cluster_name, or else the cluster's name.
         "clusterName" => cluster_name: Option<Spanned<Text>>,
@@ -35,6 +37,7 @@ record! {
 }
 
 record! {
+    /// An `ExecLogin` logs in with a program in Argo CD's image.
     pub struct ExecLogin {
         /// The program, such as argocd-k8s-auth.
         "command" => command: Option<Spanned<Text>>,
@@ -48,6 +51,7 @@ record! {
 }
 
 record! {
+    /// A `KubeConfig` says how the Flux of a hub reaches a cluster.
     pub struct KubeConfig {
         /// A Secret on the hub that holds a kubeconfig. Not with `configMapRef`.
         "secretRef" => secret_ref: Option<KubeConfigSource>,
@@ -57,6 +61,7 @@ record! {
 }
 
 record! {
+    /// A `KubeConfigSource` names a Secret or ConfigMap on the hub.
     pub struct KubeConfigSource {
         /// Its name, in `flux.helmReleaseNamespace`.
         "name" => name: Option<Spanned<Text>>,

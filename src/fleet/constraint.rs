@@ -1,5 +1,5 @@
-//! Version constraints with Helm's meaning. The `semver` crate's own differ: there a bare `1.30`
-//! also matches 1.31, and `v`, `||` and `!=` are refused.
+//! This module gives version constraints the meaning that Helm does. The `semver` crate's own differ:
+//! there a bare `1.30` also matches 1.31, and `v`, `||` and `!=` are refused.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -13,6 +13,7 @@ use super::read::{Read, read_parsed};
 use crate::diagnostic::Report;
 use crate::yaml::{Node, Text};
 
+/// A `Constraint` is a range of versions, such as `>=1.29 <1.32 || 1.34`.
 #[derive(Clone, Debug)]
 pub struct Constraint {
     written: Text,
@@ -31,7 +32,7 @@ enum Operator {
     Caret,
 }
 
-/// Longer spellings first.
+/// Longer spellings come first, so that `>=` is not read as `>`.
 const OPERATORS: [(&str, Operator); 12] = [
     (">=", Operator::AtLeast),
     ("=>", Operator::AtLeast),
@@ -47,7 +48,7 @@ const OPERATORS: [(&str, Operator); 12] = [
     ("", Operator::Equal),
 ];
 
-/// The first part of a version that is missing or a wildcard.
+/// `Open` names the first part of a version that is missing or a wildcard.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Open {
     Major,
@@ -63,7 +64,7 @@ struct Term {
     open: Open,
 }
 
-/// One full version, with or without a leading `v`.
+/// Parses one full version, with or without a leading `v`.
 pub fn exact_version(text: &str) -> Option<Version> {
     partial_version(text).filter(|(_, open)| *open == Open::Nothing).map(|(version, _)| version)
 }
@@ -75,13 +76,15 @@ fn partial_version(text: &str) -> Option<(Version, Open)> {
     if pre == Some("") || build.is_some_and(|build| build.is_empty() || BuildMetadata::new(build).is_err()) {
         return None;
     }
-    let (mut numbers, mut given) = ([0; 3], 0);
+    let mut numbers = [0; 3];
+    let mut given = 0;
     for (at, part) in core.split('.').enumerate() {
         let slot = numbers.get_mut(at)?;
         if !matches!(part, "x" | "X" | "*") {
             let number = part.parse().ok()?;
             if given == at {
-                (*slot, given) = (number, at + 1);
+                *slot = number;
+                given = at + 1;
             }
         }
     }
@@ -109,19 +112,21 @@ impl Constraint {
 /// while it does; doing the same gives the same verdict on every odd spelling.
 fn without_ranges(text: &str) -> String {
     static RANGE: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        let (number, words) = ("[0-9xX*|]+", r"[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*");
+        let number = "[0-9xX*|]+";
+        let words = r"[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*";
         let version = format!(r"v?{number}(?:\.{number}){{0,2}}(?:-{words})?(?:\+{words})?");
         Regex::new(&format!(r"\s*({version})\s+-\s+({version})\s*")).ok()
     });
     let has_range = text.split_whitespace().any(|word| word == "-");
-    match has_range.then(|| RANGE.as_ref()).flatten() {
-        Some(range) => range.replace_all(text, ">= $1, <= $2 ").into_owned(),
-        None => text.to_owned(),
+    if has_range && let Some(range) = RANGE.as_ref() {
+        return range.replace_all(text, ">= $1, <= $2 ").into_owned();
     }
+    text.to_owned()
 }
 
 fn parse_all_of(text: &str) -> Option<Vec<Term>> {
-    let (mut terms, mut rest) = (Vec::new(), text.trim());
+    let mut terms = Vec::new();
+    let mut rest = text.trim();
     loop {
         let (spelling, operator) = OPERATORS.into_iter().find(|(spelling, _)| rest.starts_with(spelling))?;
         rest = rest[spelling.len()..].trim_start();

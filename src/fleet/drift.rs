@@ -1,10 +1,11 @@
-//! `ignoreDifferences`, in Argo CD's shape.
+//! This module reads `ignoreDifferences`, which has Argo CD's shape.
 
 use super::record::record;
 use crate::diagnostic::{Code, Diagnostic, Report, Spanned};
 use crate::yaml::{Node, Text};
 
 record! {
+    /// A `DriftRule` names fields of some objects whose changes on the cluster are ignored.
     pub struct DriftRule {
         /// The objects' API group. Default: the core group. "*" matches any.
         "group" => group: Option<Spanned<Text>>,
@@ -24,7 +25,7 @@ record! {
 }
 
 impl DriftRule {
-    /// In Argo CD's shape.
+    /// Returns the rule as Argo CD takes it.
     pub fn to_node(&self) -> Node {
         let mut node = Node::default();
         for (key, text) in [
@@ -33,7 +34,9 @@ impl DriftRule {
             ("name", &self.name),
             ("namespace", &self.namespace),
         ] {
-            text.iter().for_each(|text| node.set_path(&[key], &text.value));
+            if let Some(text) = text {
+                node.set_path(&[key], &text.value);
+            }
         }
         let lists = [
             ("jsonPointers", &self.json_pointers),

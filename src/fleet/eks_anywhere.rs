@@ -1,4 +1,4 @@
-//! Fills in `gitops` and the output settings from an EKS Anywhere cluster file.
+//! This module fills in `gitops` and the output settings from an EKS Anywhere cluster file.
 
 use super::read::Read;
 use super::{Engine, Files, Gitops, RelPath, Settings, files};
@@ -74,7 +74,7 @@ fn documents(files: &dyn Files, written: &Spanned<Text>) -> Result<Vec<Node>> {
     yaml::parse_documents(&files.decode(&path, &bytes)?)
 }
 
-/// The one that the Cluster refers to, in the shape of a FluxConfig's `spec`.
+/// Returns the configuration that the Cluster refers to, in the shape of a FluxConfig's `spec`.
 fn flux_spec(documents: &[Node], cluster: Option<&Node>, written: &Spanned<Text>) -> Result<Node> {
     let reference = |key: &str| cluster?.written_at(&["spec", "gitOpsRef", key]);
     let is_meant = |document: &&Node| {

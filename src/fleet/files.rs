@@ -1,4 +1,4 @@
-//! Where a fleet's files come from: the work tree, git's index or a commit.
+//! This module hides where a fleet's files come from: the work tree, git's index or a commit.
 
 use super::RelPath;
 use super::helm_ignore::HelmIgnore;
@@ -6,17 +6,18 @@ use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::yaml::FileText;
 
 pub const SETTINGS_FILES: [&str; 2] = ["stackgen.yaml", "stackgen.yml"];
-/// The last part of every cluster's output directory.
+/// This is the last part of every cluster's output directory.
 pub const OUTPUT_FOLDER: &str = "stackgen";
-/// Has no extension, because both engines would try to apply a `.yaml` or `.json` file.
+/// The marker has no extension, because both engines would try to apply a `.yaml` or `.json` file.
 pub const MARKER_FILE: &str = ".stackgen-output";
 
 /// No file is read beyond this, whatever its kind.
 pub const MAX_READ_BYTES: u64 = 64 << 20;
 
-/// Paths are relative to the fleet's root. Symbolic links are followed within the repository.
+/// `Files` gives read access to one version of a fleet. Paths are relative to the fleet's root, and symbolic
+/// links are followed within the repository.
 pub trait Files: Sync {
-    /// The fleet's root, as a folder of its repository.
+    /// Returns the fleet's root, as a folder of its repository.
     fn prefix(&self) -> &RelPath;
 
     /// Returns `None` if there is no such file. A broken link, or a submodule whose files are not there, is
@@ -31,10 +32,10 @@ pub trait Files: Sync {
     /// link is listed as a file, and is an error as `folder` itself.
     fn walk(&self, folder: &RelPath, enter: &mut dyn FnMut(&RelPath) -> bool) -> Result<Vec<RelPath>>;
 
-    /// Every generated directory of this fleet's folder, sorted, without those of fleets inside it.
+    /// Returns every generated directory of this fleet's folder in order, without those of fleets inside it.
     fn outputs(&self) -> Vec<RelPath>;
 
-    /// A quick way to tell that a file holds just these bytes. If it says no, only reading tells.
+    /// Tells quickly that a file holds just these bytes. If it says no, only reading tells.
     fn surely_holds(&self, _path: &RelPath, _bytes: &[u8]) -> bool {
         false
     }
@@ -64,7 +65,7 @@ pub trait Files: Sync {
         self.read(path)?.map(|bytes| reject_lfs_pointer(path, bytes)).transpose()
     }
 
-    /// The files of the chart in `folder` that Helm would load, sorted.
+    /// Returns in order the files of the chart in `folder` that Helm would load.
     fn chart_files(&self, folder: &RelPath) -> Result<Vec<RelPath>> {
         let ignored = HelmIgnore::parse(&self.read(&folder.join(".helmignore"))?.unwrap_or_default());
         let is_ignored =

@@ -1,4 +1,4 @@
-//! A fleet's past: its commits, and the log of its promotions and rollbacks.
+//! This module describes a fleet's past: its commits, and the log of its promotions and rollbacks.
 
 use std::ops::ControlFlow;
 use std::time::SystemTime;
@@ -13,15 +13,16 @@ use crate::yaml::Text;
 const LOG_FOLDER: &str = "stacks/history";
 const FORMAT: u32 = 1;
 
+/// A `History` gives a fleet's files as they were at earlier commits.
 pub trait History {
     fn is_shallow(&self) -> bool;
 
-    /// The commits of the current branch that changed the fleet, newest first, each with its time.
-    /// What a merge brings in counts from the merge.
+    /// Visits the commits of the current branch that changed the fleet, newest first, each with its time.
+    /// What a merge brings in counts from the merge. The text of their files is not kept.
     fn walk(&self, visit: &mut dyn FnMut(SystemTime, &dyn Files) -> ControlFlow<()>) -> Result<()>;
 }
 
-/// Whose file holds a pin.
+/// A `Holder` is the environment or cluster whose file holds a pin.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Holder {
@@ -36,6 +37,7 @@ impl std::fmt::Display for Holder {
     }
 }
 
+/// An `Action` is the command that moved a pin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Action {
@@ -43,13 +45,14 @@ pub enum Action {
     Rollback,
 }
 
-/// One change of one pin. It has no time: git knows that, and the same command gives the same bytes.
+/// A `Move` is one change of one pin. It has no time: git knows that, and the same command gives the same
+/// bytes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Move {
     pub action: Action,
     #[serde(flatten)]
     pub holder: Holder,
-    /// The Kubernetes minor that the pin is for.
+    /// The pin is for this Kubernetes minor.
     pub minor: Minor,
     pub from: Option<StackId>,
     pub to: StackId,
@@ -63,7 +66,8 @@ struct LogLine<M> {
 }
 
 impl Move {
-    /// One file for each minor's stack, so that promotions of two minors merge cleanly.
+    /// Returns the file that logs this move. Each minor has its own, so that promotions of two minors merge
+    /// cleanly.
     pub fn log_file(&self) -> RelPath {
         let moved = if self.action == Action::Rollback { self.from.unwrap_or(self.to) } else { self.to };
         RelPath::new(LOG_FOLDER).join(format!("{}.jsonl", moved.minor))
@@ -74,7 +78,7 @@ impl Move {
     }
 }
 
-/// Oldest first, within each minor.
+/// The `Log` holds every move with its line, oldest first within each minor.
 pub struct Log(Vec<(Move, Span)>);
 
 fn damaged_line(line: Span) -> Diagnostic {
@@ -105,7 +109,7 @@ impl Log {
         Ok(Self(moves))
     }
 
-    /// The line that says so, if this revision was ever rolled back.
+    /// Returns where this revision was last rolled back, if ever, and the line that says so.
     pub fn rollback_of(&self, id: StackId) -> Option<(&Holder, Span)> {
         let is_it = |(entry, _): &&(Move, _)| {
             entry.action == Action::Rollback && entry.from == Some(id) && id.revision.is_some()
@@ -113,7 +117,7 @@ impl Log {
         self.0.iter().rev().find(is_it).map(|(entry, span)| (&entry.holder, *span))
     }
 
-    /// Whether the last thing that happened to `id` here was its rollback.
+    /// Returns whether the last thing that happened to `id` here was its rollback.
     pub fn was_given_up(&self, id: StackId, holder: &Holder) -> bool {
         let mut moves = self.0.iter().rev().map(|(entry, _)| entry).filter(|entry| entry.holder == *holder);
         let last =
@@ -121,7 +125,7 @@ impl Log {
         last.is_some_and(|entry| entry.to != id)
     }
 
-    /// The latest promotion of `id` to this pin.
+    /// Returns the latest promotion of `id` to this pin.
     pub fn promotion_of(&self, id: StackId, holder: &Holder, minor: Minor) -> Option<&Move> {
         let mut moves = self.0.iter().rev().map(|(entry, _)| entry);
         moves.find(|entry| {

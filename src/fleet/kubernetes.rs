@@ -1,4 +1,4 @@
-//! Kubernetes versions, and the stacks that are named after them.
+//! This module parses Kubernetes versions, and the names of stacks, which are made from them.
 
 use std::fmt;
 
@@ -9,14 +9,14 @@ use super::read::{Read, read_parsed};
 use crate::diagnostic::Report;
 use crate::yaml::{Node, Text};
 
-/// `Minor(30)` is Kubernetes 1.30.
+/// A `Minor` is a minor version of Kubernetes: `Minor(30)` is 1.30.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Minor(pub u16);
 
 fn number(text: &str) -> Option<u16> {
     let is_canonical =
         text.bytes().all(|byte| byte.is_ascii_digit()) && (text == "0" || !text.starts_with('0'));
-    text.parse().ok().filter(|_| is_canonical)
+    if is_canonical { text.parse().ok() } else { None }
 }
 
 impl Minor {
@@ -39,6 +39,7 @@ impl fmt::Display for Minor {
     }
 }
 
+/// A `KubernetesVersion` is a cluster's version, such as `1.30` or `v1.30.4-eks-a737599`.
 #[derive(Clone, Debug)]
 pub struct KubernetesVersion {
     pub written: Text,
@@ -58,7 +59,8 @@ impl KubernetesVersion {
         Some(Self { written: written.into(), minor, patch })
     }
 
-    /// Without the vendor's suffix, which would make `v1.30.4-eks-a737599` a prerelease that no plain range matches.
+    /// Returns the version without the vendor's suffix, which would make it a prerelease that no plain range
+    /// matches.
     pub fn release(&self) -> semver::Version {
         semver::Version::new(1, self.minor.0.into(), self.patch.into())
     }
@@ -74,7 +76,7 @@ impl Read for KubernetesVersion {
     }
 }
 
-/// `1.30` is a minor's editable stack, and `1.30-r2` a frozen revision of it.
+/// A `StackId` names a stack: `1.30` is a minor's editable stack, and `1.30-r2` a frozen revision of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct StackId {
     pub minor: Minor,
@@ -131,7 +133,8 @@ macro_rules! serde_as_text {
 
         impl<'de> Deserialize<'de> for $type {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                Self::parse(&Text::deserialize(deserializer)?).ok_or_else(|| serde::de::Error::custom("not a minor or revision"))
+                let text = Text::deserialize(deserializer)?;
+                Self::parse(&text).ok_or_else(|| serde::de::Error::custom("not a minor or revision"))
             }
         }
     )*};

@@ -1,4 +1,4 @@
-//! One file of the merge order.
+//! This module declares the kinds of layer, and the keys that each may hold.
 
 use schemars::{Schema, SchemaGenerator};
 
@@ -13,9 +13,10 @@ use super::{ArgocdOptions, Engine, FluxOptions, KubernetesVersion, Minor, RelPat
 use crate::diagnostic::{Code, Diagnostic, Report, Spanned};
 use crate::yaml::{Node, Text};
 
+/// A `LayerKind` says where a layer comes in the merge order, and which keys it may hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum LayerKind {
-    /// The output defaults in `stackgen.yaml`.
+    /// This layer holds the output defaults in `stackgen.yaml`.
     Settings,
     Builtin,
     Stack,
@@ -28,7 +29,7 @@ pub enum LayerKind {
 }
 
 impl LayerKind {
-    /// The kinds of layer that have files of their own in the fleet.
+    /// These kinds of layer have files of their own in the fleet.
     pub const IN_FILES: [Self; 7] = [
         Self::Stack,
         Self::Revision,
@@ -43,7 +44,7 @@ impl LayerKind {
     pub const IN_FOLDERS: [Self; 5] =
         [Self::Stack, Self::Environment, Self::Tenant, Self::Profile, Self::Cluster];
 
-    /// Whether `path` is, or lies in, the folder of some kind.
+    /// Returns whether `path` is, or lies in, the folder of some kind.
     pub fn has_folder_for(path: &RelPath) -> bool {
         Self::IN_FILES.iter().any(|kind| path.parts().next() == Some(kind.folder()))
     }
@@ -96,6 +97,7 @@ impl LayerKind {
 }
 
 record! {
+    /// A `LayerSpec` holds the keys of a layer's file.
     pub struct LayerSpec {
         /// The format of this file. Optional in a layer.
         "apiVersion" => api_version: Option<ApiVersion>,
@@ -142,6 +144,7 @@ record! {
     }
 }
 
+/// A `Layer` is one file of the merge order.
 #[derive(Debug)]
 pub struct Layer {
     pub kind: LayerKind,
@@ -162,7 +165,9 @@ impl Layer {
             );
         }
         reject_null_maps(node, &["mirrors"], report);
-        spec.labels.iter().for_each(|labels| warn_of_expressions(&labels.0, report));
+        if let Some(labels) = &spec.labels {
+            warn_of_expressions(&labels.0, report);
+        }
         if let Some(when) = &spec.when {
             when.reject_blanks(report);
             if let Some(test) = when.version_test() {
@@ -180,7 +185,7 @@ impl Layer {
         self.spec.stacks.iter().find(|(key, _)| Minor::parse(key) == Some(minor)).map(|(_, pin)| pin.value)
     }
 
-    /// Every addon entry in the file, variants included.
+    /// Returns every addon entry in the file, variants included.
     pub fn addon_specs(&self) -> impl Iterator<Item = &super::AddonSpec> {
         self.spec.addons.entries().flat_map(|entry| entry.spec.with_variants())
     }

@@ -1,4 +1,4 @@
-//! A chart that lives in the fleet, read whole so that the output can carry a copy.
+//! This module reads a chart that lives in the fleet. It is read whole, so that the output can carry a copy.
 
 use std::sync::Arc;
 
@@ -9,12 +9,13 @@ use crate::yaml::{self, Node, Text};
 
 const CHART_FILE: &str = "Chart.yaml";
 
+/// A `LocalChart` is a chart in the fleet's own repository, with the contents of its files.
 #[derive(Debug)]
 pub struct LocalChart {
     pub folder: RelPath,
     pub name: Text,
     pub version: Spanned<Text>,
-    /// By their paths within the chart.
+    /// Each file has its path within the chart.
     pub files: Vec<(RelPath, Arc<Vec<u8>>)>,
 }
 

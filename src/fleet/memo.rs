@@ -1,9 +1,10 @@
-//! Works each result out once, however many threads ask for it.
+//! This module caches results that several threads ask for.
 
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+/// A `Memo` works each result out once, however many threads ask for it.
 pub struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceLock<V>>>>);
 
 impl<K, V> Default for Memo<K, V> {

@@ -1,8 +1,8 @@
-//! Files to typed layers. A layer is read when it is first needed, and only once.
+//! This module turns files into typed layers. A layer is read when it is first needed, and only once.
 
 mod addon;
-mod argocd;
 mod api_version;
+mod argocd;
 pub mod builtin;
 mod catalog;
 pub mod chart;
@@ -37,8 +37,8 @@ mod when;
 use std::sync::Arc;
 
 pub use addon::{AddonEntry, AddonSpec, OnRemove, Phase, ResourceSpec, addon_name, named_twice};
-pub use argocd::{ArgocdOptions, Layout, Ordering};
 pub use api_version::API_VERSION;
+pub use argocd::{ArgocdOptions, Layout, Ordering};
 use catalog::Catalog;
 pub use constraint::{Constraint, exact_version};
 pub use data::{EnginePatch, find_sops_data, is_sops_document, with_text_fields_as_written};
@@ -64,6 +64,7 @@ pub use when::{ANY_VALUE, When};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::yaml::{self, Node};
 
+/// A `Fleet` gives the settings and layers of one set of files, and the files that they name.
 pub struct Fleet<'a> {
     pub files: &'a dyn Files,
     pub settings: Settings,
@@ -74,6 +75,7 @@ pub struct Fleet<'a> {
     local_charts: Cache<Arc<LocalChart>>,
 }
 
+/// A `Lookup` is the result of asking for a layer by name.
 pub enum Lookup<'a> {
     Found(&'a Layer),
     /// It exists, and the report says why it cannot be used.
@@ -113,17 +115,17 @@ impl<'a> Fleet<'a> {
         self.catalog.get(self.files, kind, name).is_some()
     }
 
-    /// The file stems in this kind's folder, sorted. Some may turn out to be manifests, not layers.
+    /// Returns the file stems in this kind's folder, in order. Some may turn out to be manifests, not layers.
     pub fn candidates(&self, kind: LayerKind) -> impl Iterator<Item = &str> {
         self.catalog.candidates(kind)
     }
 
-    /// Every usable layer of a kind, without its problems.
+    /// Returns every usable layer of a kind, without reporting its problems.
     pub fn layers(&self, kind: LayerKind) -> impl Iterator<Item = &Layer> {
         self.candidates(kind).filter_map(move |name| self.catalog.get(self.files, kind, name)?.layer.as_ref())
     }
 
-    /// Those with a file and those that only `promotion` names, sorted.
+    /// Returns in order the environments that have a file, and those that only `promotion` names.
     pub fn environment_names(&self) -> Vec<&str> {
         let listed = self.settings.promotion.iter().map(|stage| stage.environment.as_str());
         let mut names: Vec<&str> = self.candidates(LayerKind::Environment).chain(listed).collect();
@@ -136,7 +138,7 @@ impl<'a> Fleet<'a> {
         ignored::warn(self.files, &self.catalog.ignored, &self.catalog.unread, report);
     }
 
-    /// The folder of the published repository in which output paths start.
+    /// Returns the folder of the published repository in which output paths start.
     pub fn published_folder(&self) -> RelPath {
         self.settings.gitops.as_ref().and_then(Gitops::folder).unwrap_or_else(|| self.files.prefix().clone())
     }

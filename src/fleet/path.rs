@@ -1,11 +1,11 @@
-//! Paths as the fleet writes them: relative, with forward slashes on every system.
+//! This module handles paths as the fleet writes them: relative, with forward slashes on every system.
 
 use std::fmt;
 use std::path::Path;
 
 use serde::Serialize;
 
-/// Normalised. The empty path is the root, and `..` can only lead.
+/// A `RelPath` is a normalised relative path. The empty path is the root, and `..` can only lead.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 pub struct RelPath(String);
 
@@ -14,21 +14,23 @@ impl RelPath {
         Self::default().join(path)
     }
 
-    /// A path that a user wrote, unless it is absolute or would differ between systems.
+    /// Takes a path that a user wrote, unless it is absolute or would differ between systems.
     pub fn portable(path: &str) -> Option<Self> {
         let is_odd =
             path.starts_with(['/', '~']) || path.contains(|c: char| "\\:".contains(c) || c.is_control());
         (!is_odd).then(|| Self::new(path))
     }
 
-    /// `path`, from a folder that holds it.
+    /// Returns `path` as seen from a folder that holds it.
     pub fn between(folder: &Path, path: &Path) -> Self {
-        // The usual case, without taking both paths apart.
+        // In the usual case, neither path has to be taken apart.
         let inner = folder
             .to_str()
             .zip(path.to_str())
             .and_then(|(folder, path)| path.strip_prefix(folder)?.strip_prefix('/'));
-        if let Some(inner) = inner.filter(|_| cfg!(unix)) {
+        if cfg!(unix)
+            && let Some(inner) = inner
+        {
             return Self::new(inner);
         }
         let parts = path.strip_prefix(folder).unwrap_or(path).iter();
@@ -74,12 +76,12 @@ impl RelPath {
         self.parts().next() == Some("..")
     }
 
-    /// Git's own folder, in any spelling that some file system takes for it.
+    /// Returns whether a part names git's own folder, in any spelling that some file system takes for it.
     pub fn enters_git(&self) -> bool {
         self.parts().any(|part| part.trim_end_matches(['.', ' ']).eq_ignore_ascii_case(".git"))
     }
 
-    /// What follows `folder`, if this path is in it or is it.
+    /// Returns what follows `folder`, if this path is in it or is it.
     pub fn below(&self, folder: &RelPath) -> Option<&str> {
         if folder.is_root() {
             return (!self.leaves_root()).then_some(&self.0);

@@ -1,4 +1,4 @@
-//! From YAML nodes to typed values, and from the same types to JSON Schema.
+//! This module turns YAML nodes into typed values, and the same types into JSON Schema.
 //!
 //! serde would stop at a file's first mistake and lose the places. This reads on, and keeps them.
 
@@ -8,6 +8,7 @@ use schemars::{Schema, SchemaGenerator, json_schema};
 use crate::diagnostic::{Code, Diagnostic, Report, Spanned};
 use crate::yaml::{Kind, Node, Text};
 
+/// `Read` is implemented by each type that can stand in a fleet's files.
 pub trait Read: Sized {
     /// Reads the value of `key`. Returns `None` only after reporting why.
     fn read(node: &Node, key: &str, report: &mut Report) -> Option<Self>;
@@ -50,7 +51,7 @@ impl Read for Text {
     }
 }
 
-/// Also in quotes, as labels and Terraform write it.
+/// Reads a boolean, also one in quotes, as labels and Terraform write it.
 pub fn flag(text: &str) -> Option<bool> {
     match text.to_ascii_lowercase().as_str() {
         "true" | "yes" | "on" => Some(true),
@@ -110,7 +111,7 @@ impl<T: Read> Read for Box<T> {
     }
 }
 
-/// A list, or a single item in place of one.
+/// A single item may stand in place of a list.
 impl<T: Read> Read for Vec<T> {
     fn read(node: &Node, key: &str, report: &mut Report) -> Option<Self> {
         let items = if node.is_null() { &[] } else { node.as_list().unwrap_or(std::slice::from_ref(node)) };
@@ -123,7 +124,7 @@ impl<T: Read> Read for Vec<T> {
     }
 }
 
-/// A map with keys of the user's choosing. Each value carries the place of its key.
+/// `Named` is a map with keys of the user's choosing. Each value carries the place of its key.
 pub type Named<T> = IndexMap<Text, Spanned<T>>;
 
 impl<T: Read> Read for Named<T> {
@@ -143,14 +144,14 @@ impl<T: Read> Read for Named<T> {
     }
 }
 
-/// Nothing at all passes too: that is what commenting out a map's lines leaves.
+/// Reports anything but a map. A blank passes too: that is what commenting out a map's lines leaves.
 pub fn expect_map(node: &Node, key: &str, report: &mut Report) -> Option<()> {
     let is_map = node.as_map().is_some() || node.is_null();
     report.check(if is_map { Ok(()) } else { Err(wrong_type(node, key, "a map")) })
 }
 
-/// A setting that a later layer can take back with `null`. A key with nothing under it is left
-/// alone, so that commenting out its lines never removes anything.
+/// A `Clearable` is a setting that a later layer can take back with `null`. A key with nothing under it is
+/// left alone, so that commenting out its lines never removes anything.
 #[derive(Clone, Debug, Default)]
 pub enum Clearable<T> {
     #[default]
@@ -167,7 +168,7 @@ impl<T> Clearable<T> {
         }
     }
 
-    /// What holds after this layer, given what held before it.
+    /// Returns what holds after this layer, given what held before it.
     pub fn over<'a>(&'a self, inherited: Option<&'a T>) -> Option<&'a T> {
         if matches!(self, Self::Unset) { inherited } else { self.get() }
     }

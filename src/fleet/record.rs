@@ -1,4 +1,4 @@
-//! Maps with fixed keys. One declaration gives the struct, its reader and its JSON Schema.
+//! This module reads maps with fixed keys. One declaration gives the struct, its reader and its JSON Schema.
 
 use schemars::{Schema, SchemaGenerator, json_schema};
 
@@ -7,13 +7,15 @@ use crate::diagnostic::{Code, Diagnostic, Report};
 use crate::text::{closest, did_you_mean};
 use crate::yaml::{Entry, Node};
 
+/// A `Field` describes one key of a record.
 pub struct Field {
-    /// The key, then its other spellings.
+    /// The main spelling comes first, and then any others.
     pub keys: &'static [&'static str],
     pub description: &'static str,
     pub schema: fn(&mut SchemaGenerator) -> Schema,
 }
 
+/// A `Record` is a map with fixed keys, as `record!` declares it.
 pub trait Record: Default {
     const FIELDS: &[Field];
 
@@ -21,7 +23,7 @@ pub trait Record: Default {
 
     fn set(&mut self, key: &str, entry: &Entry, report: &mut Report);
 
-    /// The main spelling of `key`.
+    /// Returns the main spelling of `key`.
     fn canonical(key: &str) -> Option<&'static str> {
         Self::FIELDS.iter().find(|field| field.keys.contains(&key)).map(|field| field.keys[0])
     }
@@ -117,7 +119,7 @@ macro_rules! record {
         $(#[$meta])*
         #[derive(Clone, Debug, Default)]
         pub struct $name {
-            /// The map as it was written.
+            /// This is the map as it was written.
             #[allow(dead_code, reason = "not every record needs its own place")]
             pub written: $crate::yaml::Node,
             $($(#[doc = $doc])+ pub $field: $type,)*

@@ -1,4 +1,4 @@
-//! The files that layers name: values, manifests and local charts. Each is parsed once.
+//! This module loads the files that layers name: values, manifests and local charts. Each is parsed once.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use crate::diagnostic::{Cause, Code, Diagnostic, Report, Result, Spanned};
 use crate::text::line_ends::text_with_lf;
 use crate::yaml::{self, FileText, Node, Text};
 
-/// A file's problems are reported to everyone who asks for it.
+/// A `Cache` holds each file with its problems, which are reported to everyone who asks for it.
 pub(super) type Cache<T> = Memo<RelPath, (Option<T>, Report)>;
 
 fn cached<T: Clone>(
@@ -26,6 +26,7 @@ fn cached<T: Clone>(
     value
 }
 
+/// A `ManifestFile` holds the Kubernetes objects of a file that a resource names.
 #[derive(Debug)]
 pub struct ManifestFile {
     pub path: &'static str,
@@ -43,7 +44,7 @@ fn objects_of(document: &Node) -> &[Node] {
 }
 
 impl Fleet<'_> {
-    /// Where a path leads from the file that names it.
+    /// Returns where a path leads from the file that names it.
     pub fn locate(&self, written: &Spanned<Text>) -> Result<RelPath> {
         self.locate_from(&RelPath::new(written.span.path()).parent(), written)
     }

@@ -1,4 +1,4 @@
-//! A frozen revision's folder, and the seal that shows whether it was changed.
+//! This module knows a frozen revision's folder, and the digest that shows whether it was changed.
 
 use std::collections::BTreeMap;
 
@@ -13,15 +13,16 @@ use crate::text::{exact, hex, lossy};
 
 pub const STACK_FILE: &str = "stack.yaml";
 pub const DIGEST_FILE: &str = "revision.json";
-/// Does not name the revision, so that equal stacks freeze to equal bytes.
+/// The header does not name the revision, so that equal stacks freeze to equal bytes.
 pub const HEADER: &str =
     "# Frozen by `stackgen promote`. Do not edit: change the stack, and promote again.\n";
 const FORMAT: u32 = 1;
 
+/// A `RevisionDigest` is the content of `revision.json`, which shows any later edit of the revision.
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RevisionDigest {
     format: u32,
-    /// The SHA-256 of each file, by its path in the revision's folder.
+    /// This holds the SHA-256 of each file, by its path in the revision's folder.
     files: BTreeMap<String, String>,
 }
 
@@ -41,7 +42,7 @@ impl RevisionDigest {
         }
     }
 
-    /// `None` for a revision that was written by hand.
+    /// Returns `None` for a revision that was written by hand.
     pub fn read(files: &dyn Files, id: StackId) -> Result<Option<Self>> {
         let path = folder(id).join(DIGEST_FILE);
         let Some(bytes) = files.read(&path)? else { return Ok(None) };

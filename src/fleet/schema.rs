@@ -1,4 +1,4 @@
-//! JSON Schemas for editors, from the same declarations that read the files.
+//! This module makes JSON Schemas for editors, from the same declarations that read the files.
 
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::record::Record;
 use super::{LayerKind, Settings};
 
-/// The kinds of file that people write, and revisions.
+/// Each kind of file that people write has a schema, and so do revisions.
 pub const KINDS: [LayerKind; 8] = [
     LayerKind::Settings,
     LayerKind::Stack,
@@ -18,7 +18,7 @@ pub const KINDS: [LayerKind; 8] = [
     LayerKind::Cluster,
 ];
 
-/// Draft 7, the newest that every editor's YAML plugin takes.
+/// Returns a kind's schema in draft 7, the newest that every editor's YAML plugin takes.
 pub fn of(kind: LayerKind) -> Value {
     let mut generator = SchemaSettings::draft07().into_generator();
     let mut body = match kind {
@@ -26,7 +26,9 @@ pub fn of(kind: LayerKind) -> Value {
         _ => kind.schema(&mut generator),
     };
     match kind {
-        LayerKind::Settings => drop(body.insert("required".to_owned(), json!(["apiVersion"]))),
+        LayerKind::Settings => {
+            body.insert("required".to_owned(), json!(["apiVersion"]));
+        }
         LayerKind::Cluster => {
             body.insert(
                 "anyOf".to_owned(),

@@ -1,4 +1,4 @@
-//! `stackgen.yaml`.
+//! This module reads `stackgen.yaml`.
 
 use std::time::Duration;
 
@@ -14,6 +14,7 @@ use crate::diagnostic::{Code, Diagnostic, Report, Spanned};
 use crate::yaml::{Node, Text};
 
 record! {
+    /// `Settings` holds the keys of `stackgen.yaml`.
     pub struct Settings {
         /// The format of the fleet. Required.
         "apiVersion" => api_version: Option<ApiVersion>,
@@ -71,12 +72,12 @@ impl Settings {
         self.name.as_ref().map_or("default", |name| name)
     }
 
-    /// The position of an environment in `promotion`.
+    /// Returns the position of an environment in `promotion`.
     pub fn stage_of(&self, environment: &str) -> Option<usize> {
         self.promotion.iter().position(|stage| stage.environment.value == environment)
     }
 
-    /// The output settings, as the layer below all others.
+    /// Returns the output settings, as the layer below all others.
     pub(super) fn as_layer(&self) -> Layer {
         let spec = LayerSpec {
             engine: self.engine,
@@ -93,6 +94,7 @@ impl Settings {
     }
 }
 
+/// A `Stage` is one step of `promotion`.
 #[derive(Clone, Debug)]
 pub struct Stage {
     pub environment: Spanned<Text>,
@@ -100,6 +102,7 @@ pub struct Stage {
 }
 
 record! {
+    /// A `StageSpec` is a step of `promotion` that is written as a map.
     pub struct StageSpec {
         /// The environment's name.
         "environment" => environment: Option<Spanned<Text>>,

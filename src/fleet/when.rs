@@ -1,4 +1,4 @@
-//! Conditions on a cluster, for profiles, variants and `requires`.
+//! This module declares conditions on a cluster, for profiles, variants and `requires`.
 
 use super::Constraint;
 use super::read::Named;
@@ -6,11 +6,11 @@ use super::record::record;
 use crate::diagnostic::{Code, Diagnostic, Report, Spanned};
 use crate::yaml::Text;
 
-/// As an allowed value of a label or fact: whatever it is, as long as it is set.
+/// As the allowed value of a label or fact, this matches whatever it is set to.
 pub const ANY_VALUE: &str = "*";
 
 record! {
-    /// All of its keys must hold.
+    /// A `When` is a condition on a cluster. All of its keys must hold.
     pub struct When {
         /// The cluster is in one of these environments.
         "environment" => environment: Option<Vec<Spanned<Text>>>,
@@ -30,7 +30,7 @@ record! {
 }
 
 impl When {
-    /// This condition and those nested under `not`.
+    /// Returns this condition and those nested under `not`.
     pub fn parts(&self) -> impl Iterator<Item = &When> {
         std::iter::successors(Some(self), |when| when.not.as_deref())
     }

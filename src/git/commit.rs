@@ -1,4 +1,5 @@
-//! Commits some files of the work tree, and leaves everything else that is staged or edited as it is.
+//! This module commits some files of the work tree, and leaves everything else that is staged or edited
+//! as it is.
 
 use std::path::Path;
 
@@ -23,34 +24,41 @@ impl Repository {
         self.inner.is_path_ignored(path.as_str()).unwrap_or(false)
     }
 
-    /// `paths` are from the repository's root. Hooks do not run. `None` if `HEAD` holds the files already.
+    /// Commits `paths`, which start at the repository's root. Hooks do not run. Returns `None` if `HEAD`
+    /// holds the files already.
     pub fn commit(&self, paths: &[RelPath], message: &str) -> Result<Option<Oid>> {
         let commit_failed = failed("commit");
         let parent = self.inner.head().and_then(|head| head.peel_to_commit()).map_err(&commit_failed)?;
         let mut index = self.inner.index().map_err(&commit_failed)?;
         let mut next = git2::Index::new().map_err(&commit_failed)?;
         parent.tree().and_then(|tree| next.read_tree(&tree)).map_err(&commit_failed)?;
-        // Through the real index, so that git's line-end rules apply.
+        // Files go through the real index, so that git's line-end rules apply.
         let stage = |path: &RelPath| {
             let file = Path::new(path.as_str());
             if !self.work_tree.join(file).is_file() {
                 return index.remove_path(file).and_then(|()| next.remove_path(file));
             }
             index.add_path(file)?;
-            index.get_path(file, 0).iter().try_for_each(|entry| next.add(entry))
+            match index.get_path(file, 0) {
+                Some(entry) => next.add(&entry),
+                None => Ok(()),
+            }
         };
         paths.iter().try_for_each(stage).map_err(&commit_failed)?;
         let tree = next.write_tree_to(&self.inner).map_err(&commit_failed)?;
-        let id = (tree != parent.tree_id())
-            .then(|| self.create_commit(tree, Some(parent.id()), message, &self.authorship(None, None)?))
-            .transpose()?;
+        let mut id = None;
+        if tree != parent.tree_id() {
+            id = Some(self.create_commit(tree, Some(parent.id()), message, &self.authorship(None, None)?)?);
+        }
 
-        // The index first: if a kill comes between the two, running the command again finishes it.
+        // The index is written first: if a kill comes between the two, running the command again finishes it.
         index.write().map_err(|error| {
             commit_failed(error)
                 .help("another git process may hold .git/index.lock: wait for it, and run the command again")
         })?;
-        if let Some(Err(error)) = id.map(|id| self.advance_head(parent.id(), id, message)) {
+        if let Some(id) = id
+            && let Err(error) = self.advance_head(parent.id(), id, message)
+        {
             let _ = self.inner.reset_default(Some(parent.as_object()), paths.iter().map(RelPath::as_str));
             return Err(commit_failed(error));
         }

@@ -1,4 +1,4 @@
-//! A fleet's commits.
+//! This module walks the commits that changed a fleet.
 
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -10,6 +10,7 @@ use crate::fleet::history::History;
 use crate::fleet::{Files, RelPath};
 use crate::progress::Task;
 
+/// `Commits` is the history of one fleet in a repository.
 pub struct Commits<'r> {
     repository: &'r Repository,
     prefix: RelPath,

@@ -1,4 +1,4 @@
-//! A fleet's files as git's index or a commit holds them.
+//! This module reads a fleet's files from git's index or from a commit.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -13,10 +13,11 @@ use crate::fleet::walk::{self, Listed, Listing, MAX_LINKS};
 use crate::fleet::{Files, RelPath};
 use crate::text::lossy;
 
+/// A `Snapshot` gives the files of git's index or of one commit.
 pub struct Snapshot<'r> {
     prefix: RelPath,
     root: Item,
-    /// Can be read from several threads at once, which a repository cannot.
+    /// Several threads can read this at once, which they cannot do with a repository.
     objects: Odb<'r>,
     trees: Mutex<git2::Repository>,
     keeps_text: bool,
@@ -61,7 +62,7 @@ impl Item {
 }
 
 impl Repository {
-    /// What the next commit will hold.
+    /// Returns what the next commit will hold.
     pub fn staged(&self, prefix: RelPath) -> Result<Snapshot<'_>> {
         let index = self.index()?;
         let mut root = Item::empty_folder();
@@ -78,7 +79,7 @@ impl Repository {
         self.snapshot(prefix, root)
     }
 
-    /// With `None`, the nothing that precedes the first commit.
+    /// Returns the files of a commit. With `None` there are no files, as before the first commit.
     pub fn at_commit(&self, commit: Option<Oid>, prefix: RelPath) -> Result<Snapshot<'_>> {
         let tree = commit.map(|id| self.inner.find_commit(id).map(|commit| commit.tree_id()));
         let tree = tree.transpose().map_err(failed("read a commit"))?;
@@ -198,7 +199,7 @@ impl Snapshot<'_> {
         matches!(self.items(parent), Ok(Some(items)) if matches!(items.get(path.name()), Some(Item::Link(_))))
     }
 
-    /// The generated directories of the whole commit, from the repository's root.
+    /// Returns the generated directories of the whole commit, from the repository's root.
     pub fn outputs_anywhere(&self) -> Vec<RelPath> {
         let mut found = Vec::new();
         self.collect_outputs(&RelPath::default(), &self.root, true, &mut found);

@@ -1,4 +1,5 @@
-//! A commit must hold its change alone, and be consistent without what is left uncommitted.
+//! This module checks that a commit holds its change alone, and is consistent without what is left
+//! uncommitted.
 
 use crate::change::plan;
 use crate::change::{Change, ChangeSet, Overlay};
@@ -11,17 +12,18 @@ use crate::text::line_ends::is_same_text;
 use crate::text::some_of;
 use crate::worktree::WorkTree;
 
+/// `CommitContents` describes the change that is to be committed.
 pub struct CommitContents<'a> {
     pub tree: &'a WorkTree,
     pub edits: &'a ChangeSet,
-    /// The edits and the output.
+    /// This holds both the edits and the output.
     pub all: &'a ChangeSet,
-    /// The clusters whose output is in `all`.
+    /// The output of these clusters is in `all`.
     pub renewed: Option<&'a Selection>,
     pub frozen: Option<&'a Frozen>,
 }
 
-/// What the commit is made on.
+/// A `Base` says which commit the new one is made on.
 #[derive(Clone, Copy)]
 pub enum Base {
     Head,
@@ -51,7 +53,7 @@ fn is_same(one: Option<&Vec<u8>>, other: Option<&Vec<u8>>) -> bool {
 }
 
 impl CommitContents<'_> {
-    /// The changes to commit on top of `files`: all but output that git ignores.
+    /// Returns the changes to commit on top of `files`: all but output that git ignores.
     pub fn over(&self, files: &dyn Files, repository: &Repository, base: Base) -> Result<ChangeSet> {
         let fleet = Fleet::open(files, &mut Report::default()).ok_or_else(|| base.refuse("stackgen.yaml"))?;
         for (path, change) in &self.edits.0 {
@@ -79,7 +81,9 @@ impl CommitContents<'_> {
         let tracked = self.all.0.iter().filter(|(path, _)| is_tracked(path));
         let changes = ChangeSet(tracked.map(|(path, change)| (path.clone(), change.clone())).collect());
         let result = Overlay { base: files, changes: &changes };
-        if let Some(renewed) = self.renewed.filter(|_| !result.outputs().is_empty()) {
+        if let Some(renewed) = self.renewed
+            && !result.outputs().is_empty()
+        {
             let stale = Fleet::open(&result, &mut Report::default())
                 .and_then(|fleet| plan::plan(&fleet, renewed, &mut Report::default()));
             // Git may hold with LF a chart's file that the work tree has with CRLF.

@@ -1,4 +1,4 @@
-//! What `promote`, `rollback` and `stack` share: from edits of the sources to checked, written and committed files.
+//! This module takes the edits of `promote`, `rollback` and `stack` to checked, written and committed files.
 
 use serde::Serialize;
 
@@ -18,6 +18,7 @@ use crate::report::{self, templates};
 use crate::rollout::freeze::Frozen;
 use crate::worktree::{Transaction, WorkTree};
 
+/// `ChangeOptions` holds the flags that every command which edits the sources takes.
 #[derive(Clone, Copy)]
 pub struct ChangeOptions {
     pub dry_run: bool,
@@ -26,7 +27,7 @@ pub struct ChangeOptions {
     pub allow_destructive: bool,
 }
 
-/// A fleet that is locked for a change.
+/// A `Session` is a fleet that is locked for a change.
 pub struct Session<'a> {
     pub tree: &'a WorkTree,
     pub repository: Option<Repository>,
@@ -34,29 +35,31 @@ pub struct Session<'a> {
     transaction: Option<Transaction<'a>>,
 }
 
+/// A `Proposal` is a set of edits that still has to pass the validate gate.
 pub struct Proposal<'a> {
-    /// The commit's subject.
+    /// This becomes the commit's subject.
     pub title: String,
-    /// The words that name its pull request's branch, and stay the same from run to run.
+    /// These words name its pull request's branch, and stay the same from run to run.
     pub topic: Vec<String>,
-    /// The editable stack's contents, if the change takes them from the work tree.
+    /// This holds the editable stack's contents, if the change takes them from the work tree.
     pub frozen: Option<&'a Frozen>,
     pub edits: &'a ChangeSet,
-    /// The fleet with the edits made.
+    /// This is the fleet with the edits made.
     pub after: &'a Fleet<'a>,
-    /// The clusters that must validate, and whose output is renewed.
+    /// These clusters must validate, and their output is renewed.
     pub reached: Vec<String>,
-    /// Checked even if no cluster runs it yet.
+    /// These stacks are checked even if no cluster runs them yet.
     pub stacks: Vec<StackId>,
-    /// The refusals that `--force` passed.
+    /// These are the refusals that `--force` passed.
     pub forced: Vec<String>,
 }
 
+/// A `ChangeOutcome` says what a proposal changes, and how far it was carried out.
 #[derive(Default)]
 pub struct ChangeOutcome {
     pub title: String,
     pub diff: FleetDiff,
-    /// The edits and the output.
+    /// This holds both the edits and the output.
     pub changes: ChangeSet,
     pub forced: Vec<String>,
     pub is_written: bool,

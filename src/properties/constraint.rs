@@ -1,3 +1,5 @@
+//! This module states what must hold for any version constraint.
+
 use semver::Version;
 
 use crate::fleet::{Constraint, exact_version};

@@ -1,3 +1,5 @@
+//! This module states what must hold for any text with expressions.
+
 use super::assert_presentable;
 use crate::diagnostic::{Report, Source};
 use crate::resolve::expression::check_syntax;

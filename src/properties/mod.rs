@@ -1,4 +1,4 @@
-//! What must hold for any input. The fuzz targets and the seeded tests share these.
+//! This module states what must hold for any input. The fuzz targets and the seeded tests share it.
 
 mod constraint;
 mod expression;

@@ -1,4 +1,4 @@
-//! A small stand-in for a fuzzer, which tries the same inputs on every run.
+//! This module is a small stand-in for a fuzzer, which tries the same inputs on every run.
 
 use std::panic::{RefUnwindSafe, catch_unwind};
 

@@ -1,3 +1,5 @@
+//! This module states what must hold for any YAML file.
+
 use super::{assert_in_range, assert_presentable};
 use crate::diagnostic::Source;
 use crate::yaml::{Node, decode, emit, inline, map, parse, parse_documents};

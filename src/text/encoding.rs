@@ -7,7 +7,7 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 /// This is the text of some bytes, without a byte order mark.
 pub struct Decoded<'a> {
     pub text: Cow<'a, str>,
-    /// Whether some bytes were not text. Each such place holds U+FFFD.
+    /// This says whether some bytes were not text. Each such place holds U+FFFD.
     pub is_malformed: bool,
     encoding: &'static Encoding,
 }

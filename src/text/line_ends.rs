@@ -1,4 +1,5 @@
-//! Git on Windows checks text out with CRLF, which must not change what a fleet renders to.
+//! This module evens out line ends. Git on Windows checks text out with CRLF, which must not change what
+//! a fleet renders to.
 
 use std::borrow::Cow;
 
@@ -14,7 +15,8 @@ pub fn with_lf(bytes: &[u8]) -> Cow<'_, [u8]> {
     (0..bytes.len()).filter(|at| !ends_line(*at)).map(|at| bytes[at]).collect()
 }
 
-/// Leaves alone what git does not convert either: a file with a NUL, such as an archive or UTF-16.
+/// Turns CRLF into LF, except in a file with a NUL, such as an archive. Git takes that for binary, and does
+/// not convert it on checkout either.
 pub fn text_with_lf(bytes: Vec<u8>) -> Vec<u8> {
     if has_crlf(&bytes) && !bytes.contains(&0) { with_lf(&bytes).into_owned() } else { bytes }
 }

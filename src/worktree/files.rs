@@ -1,4 +1,4 @@
-//! Reads a fleet from disk, and never from outside its repository.
+//! This module reads a fleet from disk, and never from outside its repository.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
@@ -13,16 +13,17 @@ use crate::fleet::walk::{self, Listed, Listing};
 use crate::fleet::{Files, RelPath};
 use crate::git;
 
+/// A `WorkTree` is a fleet's folder on disk.
 pub struct WorkTree {
     root: PathBuf,
-    /// The git work tree that holds the fleet, or the fleet itself outside one.
+    /// This is the git work tree that holds the fleet, or the fleet itself outside one.
     repository: PathBuf,
     prefix: RelPath,
     pub(super) seen: Seen,
 }
 
 impl WorkTree {
-    /// The fleet that `start` is in.
+    /// Finds the fleet that `start` is in.
     pub fn find(start: &Path) -> Result<Self> {
         let start = dunce::canonicalize(start).map_err(|error| {
             if !is_absent(&error) {
@@ -34,7 +35,7 @@ impl WorkTree {
         start.ancestors().find(|folder| is_fleet(folder)).map(Self::at).ok_or_else(|| no_fleet(&start))
     }
 
-    /// The nearest fleet above this folder.
+    /// Returns the nearest fleet above this folder.
     pub fn outer(&self) -> Option<Self> {
         self.root.ancestors().skip(1).find(|folder| is_fleet(folder)).map(Self::at)
     }
@@ -50,7 +51,7 @@ impl WorkTree {
         }
     }
 
-    /// A folder that need not exist yet. A dry run leaves it so.
+    /// Opens a folder that need not exist yet. A dry run does not create it.
     pub fn create(folder: &Path, dry_run: bool) -> Result<Self> {
         let root = if dry_run {
             as_if_canonical(folder)
@@ -60,7 +61,7 @@ impl WorkTree {
         root.map(|root| Self::at(&root)).map_err(|error| Diagnostic::io("create", folder.display(), error))
     }
 
-    /// The root of the git work tree that holds the fleet, or the fleet's own outside one.
+    /// Returns the root of the git work tree that holds the fleet, or the fleet's own outside one.
     pub fn repository(&self) -> &Path {
         &self.repository
     }
@@ -75,7 +76,7 @@ impl WorkTree {
         absolute
     }
 
-    /// The first part of `path` that is a symbolic link.
+    /// Returns the first part of `path` that is a symbolic link.
     pub(super) fn first_link(&self, path: &RelPath) -> Option<PathBuf> {
         let mut absolute = self.root.clone();
         for part in path.parts() {
@@ -197,7 +198,7 @@ fn no_fleet(start: &Path) -> Diagnostic {
         .help(help)
 }
 
-/// The canonical form of the part of `path` that exists, and then the rest.
+/// Returns the canonical form of the part of `path` that exists, followed by the rest.
 fn as_if_canonical(path: &Path) -> io::Result<PathBuf> {
     let absolute = std::path::absolute(path)?;
     let real = absolute.ancestors().find_map(|folder| Some((folder, dunce::canonicalize(folder).ok()?)));

@@ -203,7 +203,7 @@ fn scratch_failed(error: io::Error) -> Diagnostic {
     Diagnostic::io("write", SCRATCH, error)
 }
 
-/// The folder itself where that can be locked, so that no lock file is left behind.
+/// Opens the folder itself where that can be locked, so that no lock file is left behind.
 fn lock_handle(root: &Path) -> io::Result<File> {
     if cfg!(unix) {
         return File::open(root);

@@ -1,4 +1,4 @@
-//! Writes YAML that every 1.1 and 1.2 reader takes for the same data.
+//! This module writes YAML that every 1.1 and 1.2 reader takes for the same data.
 
 use std::fmt::Write;
 
@@ -23,12 +23,12 @@ pub fn emit_documents<'a>(header: &str, documents: impl IntoIterator<Item = &'a 
     stream(header, documents, false)
 }
 
-/// For a file that stackgen itself reads again, where `1.30` and a blank mean more than they do to Helm.
+/// Writes a file that stackgen itself reads again, where `1.30` and a blank mean more than they do to Helm.
 pub fn emit_as_written<'a>(header: &str, documents: impl IntoIterator<Item = &'a Node>) -> String {
     stream(header, documents, true)
 }
 
-/// On one line, for reports and in-place edits.
+/// Writes a node on one line, for reports and in-place edits.
 pub fn inline(node: &Node) -> String {
     let mut out = Writer { text: String::new(), keeps_spelling: false };
     flow(&mut out, node);
@@ -98,9 +98,11 @@ fn leaf(out: &mut Writer, node: &Node, indent: usize) {
         return out.text.push('\n');
     };
     out.text.push_str(if text.ends_with('\n') { "|\n" } else { "|-\n" });
-    let (text, mut start) = (text.strip_suffix('\n').unwrap_or(text), 0);
+    let text = text.strip_suffix('\n').unwrap_or(text);
+    let mut start = 0;
     for end in memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]) {
-        let line = &text[std::mem::replace(&mut start, end + 1)..end];
+        let line = &text[start..end];
+        start = end + 1;
         pad(out, if line.is_empty() { 0 } else { indent });
         out.text.push_str(line);
         out.text.push('\n');
@@ -153,14 +155,16 @@ fn string(out: &mut Writer, text: &str) {
             '\\' => out.text.push_str("\\\\"),
             '\n' => out.text.push_str("\\n"),
             '\t' => out.text.push_str("\\t"),
-            _ if needs_escape(character) => drop(write!(out.text, "\\u{:04x}", u32::from(character))),
+            _ if needs_escape(character) => {
+                let _ = write!(out.text, "\\u{:04x}", u32::from(character));
+            }
             _ => out.text.push(character),
         }
     }
     out.text.push('"');
 }
 
-/// Control characters, and those that YAML 1.1 takes for line breaks or refuses.
+/// Returns whether this is a control character, or one that YAML 1.1 takes for a line break or refuses.
 fn needs_escape(character: char) -> bool {
     character.is_control()
         || matches!(character, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
@@ -168,9 +172,10 @@ fn needs_escape(character: char) -> bool {
 
 const UNSAFE: u8 = 1;
 const SPACE: u8 = 2;
-/// A table, since every byte of the output is looked up here.
+/// This is a table because every byte of the output is looked up here.
 const BYTE_CLASSES: [u8; 256] = {
-    let (mut classes, mut byte) = ([UNSAFE; 256], 0u8);
+    let mut classes = [UNSAFE; 256];
+    let mut byte = 0u8;
     while byte.is_ascii() {
         if byte.is_ascii_alphanumeric()
             || matches!(byte, b'-' | b'_' | b'.' | b'/' | b':' | b'@' | b'=' | b'+')
@@ -214,7 +219,7 @@ fn could_be_number_or_date(text: &str) -> bool {
 
 /// Trailing blanks are left to quotes: editors and hooks strip them from a block.
 fn fits_literal_block(text: &str) -> bool {
-    // Without a short cut, so that it compiles to vector instructions.
+    // This takes no short cut, so that it compiles to vector instructions.
     let is_plain = || text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~' | b'\n' | b'\t'));
     memchr::memchr(b'\n', text.as_bytes()).is_some()
         && !text.starts_with([' ', '\t', '\n'])

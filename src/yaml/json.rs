@@ -1,4 +1,4 @@
-//! A node as JSON, for reports.
+//! This module writes a node as JSON, for reports.
 
 use serde::ser::{Serialize, Serializer};
 

@@ -1,4 +1,4 @@
-//! Merges as `helm -f a -f b` does, plus `key+` for appending to a list.
+//! This module merges as `helm -f a -f b` does, and lets `key+` append to a list.
 
 use std::collections::HashMap;
 
@@ -6,11 +6,12 @@ use super::node::SCAN_LIMIT;
 use super::{Entry, Map, Node, Text, Value};
 use crate::diagnostic::{Code, Diagnostic, Report};
 
+/// `Nulls` says what a null in the overriding tree does.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Nulls {
-    /// For Helm values, where null must reach Helm to delete a chart default.
+    /// The null stays. In Helm values it must reach Helm, to delete a chart's default.
     Keep,
-    /// For patches and facts, where null deletes the key here and now, and a blank changes nothing.
+    /// The null deletes its key, and a blank changes nothing. This suits patches and facts.
     Delete,
 }
 
@@ -30,7 +31,7 @@ pub fn merge(base: &mut Node, over: &Node, nulls: Nulls, report: &mut Report) {
     }
 }
 
-/// The key that `entry` appends to, if it is a `key+` with a list.
+/// Returns the key that `entry` appends to, if it is a `key+` with a list.
 pub fn appended_key(entry: &Entry) -> Option<&str> {
     entry
         .key
@@ -100,8 +101,11 @@ fn merge_maps(base: &mut Node, over: &Map, nulls: Nulls, report: &mut Report) {
 
 /// `c++: x` and `"a+": x` are ordinary keys, but `args+: --verbose` forgot its list.
 fn reject_misused_plus(entry: &Entry, report: &mut Report) {
-    let Some(key) = entry.key.strip_suffix('+').filter(|_| !entry.has_quoted_key()) else { return };
-    if key.starts_with(|c: char| c.is_alphabetic()) && key.ends_with(|c: char| c.is_alphanumeric()) {
+    let Some(key) = entry.key.strip_suffix('+') else { return };
+    if !entry.has_quoted_key()
+        && key.starts_with(|c: char| c.is_alphabetic())
+        && key.ends_with(|c: char| c.is_alphanumeric())
+    {
         report.push(
             Diagnostic::new(
                 Code::WrongType,

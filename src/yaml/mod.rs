@@ -1,4 +1,4 @@
-//! YAML as a tree in which every node knows where it was written.
+//! This module holds YAML as a tree in which every node knows where it was written.
 
 pub mod credentials;
 mod decode;

@@ -1,4 +1,5 @@
-//! The tree. Collections are shared until changed, so a cluster pays only for what it overrides.
+//! This module defines the tree. Collections are shared until changed, so a cluster pays only for what it
+//! overrides.
 
 use std::collections::HashMap;
 use std::ops::Deref;
@@ -7,12 +8,14 @@ use std::sync::{Arc, OnceLock};
 use super::{Kind, Scalar, Text};
 use crate::diagnostic::{Span, Spanned};
 
+/// A `Node` is a YAML value with the place where it was written.
 #[derive(Clone, Debug)]
 pub struct Node {
     pub value: Value,
     pub span: Span,
 }
 
+/// A `Value` is a scalar, a list or a map.
 #[derive(Clone, Debug)]
 pub enum Value {
     Scalar(Scalar),
@@ -20,6 +23,7 @@ pub enum Value {
     Map(Arc<SharedMap>),
 }
 
+/// An `Entry` is one key of a map, with its value.
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub key: Text,
@@ -34,13 +38,15 @@ impl Entry {
     }
 }
 
-/// Keeps the order of insertion. A plain vector, as nearly all maps hold a handful of keys.
+/// A `Map` keeps its keys in the order of insertion. It is a plain vector, as nearly all maps hold a handful
+/// of keys.
 #[derive(Clone, Debug, Default)]
 pub struct Map {
     pub entries: Vec<Entry>,
 }
 
-/// A map inside a tree. Only `Node::make_map` can change it, so what it remembers cannot go stale.
+/// A `SharedMap` is a map inside a tree. Only `Node::make_map` can change it, so what it remembers cannot go
+/// stale.
 #[derive(Clone, Debug, Default)]
 pub struct SharedMap {
     map: Map,
@@ -56,7 +62,8 @@ impl Deref for SharedMap {
 }
 
 impl SharedMap {
-    /// It holds no null, `key+` or `{` at any depth, so merging and expressions can pass over it.
+    /// Returns whether it holds no null, `key+` or `{` at any depth, so that merging and expressions can pass
+    /// over it.
     pub fn is_inert(&self) -> bool {
         let is_inert =
             |Entry { key, value, .. }: &Entry| !key.ends_with('+') && !key.contains('{') && value.is_inert();
@@ -76,7 +83,7 @@ impl Map {
         self.entry(key).map(|entry| &entry.value)
     }
 
-    /// A lookup for many keys, which stays quick on a huge map.
+    /// Returns a lookup for many keys, which stays quick on a huge map.
     pub fn finder<'a>(&'a self) -> impl Fn(&str) -> Option<&'a Entry> {
         let index: Option<HashMap<&str, &Entry>> = (self.entries.len() > SCAN_LIMIT)
             .then(|| self.entries.iter().map(|entry| (entry.key.as_str(), entry)).collect());
@@ -86,7 +93,7 @@ impl Map {
         }
     }
 
-    /// The value under `key`, which starts as null if there is none.
+    /// Returns the value under `key`, which starts as null if there is none.
     pub fn slot(&mut self, key: &str) -> &mut Node {
         let at = self.entries.iter().position(|entry| entry.key == key).unwrap_or_else(|| {
             self.push(key, Node::null());
@@ -137,14 +144,14 @@ impl Node {
         }
     }
 
-    /// Any scalar but null, as written: `1.30` stays `1.30`.
+    /// Returns any scalar but null as it is written: `1.30` stays `1.30`.
     pub fn as_written(&self) -> Option<&str> {
-        self.as_scalar().filter(|_| !self.is_null()).map(|scalar| scalar.text.as_str())
+        if self.is_null() { None } else { Some(&self.as_scalar()?.text) }
     }
 
-    /// Only what Helm too would read as a string.
+    /// Returns the text only if Helm too would read it as a string.
     pub fn as_string(&self) -> Option<&str> {
-        self.as_written().filter(|_| self.kind() == Some(Kind::String))
+        if self.kind() == Some(Kind::String) { self.as_written() } else { None }
     }
 
     pub fn kind(&self) -> Option<Kind> {
@@ -167,7 +174,7 @@ impl Node {
         }
     }
 
-    /// A map's entries; none for anything else.
+    /// Returns a map's entries, and none for anything else.
     pub fn entries(&self) -> &[Entry] {
         self.as_map().map_or(&[], |map| &map.entries)
     }
@@ -184,7 +191,7 @@ impl Node {
         self.get_path(path)?.as_written()
     }
 
-    /// This node's map, to change. Anything else becomes an empty map first.
+    /// Returns this node's map for changing. Anything else becomes an empty map first.
     pub fn make_map(&mut self) -> &mut Map {
         if self.as_map().is_none() {
             self.value = Value::Map(Arc::default());
@@ -212,7 +219,9 @@ impl Node {
     /// Calls `visit` on this node and all below it, each with the entry that holds it, if one does.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(Option<&'a Entry>, &'a Node)) {
         fn descend<'a>(node: &'a Node, visit: &mut impl FnMut(Option<&'a Entry>, &'a Node)) {
-            node.as_list().unwrap_or(&[]).iter().for_each(|item| item.walk(visit));
+            for item in node.as_list().unwrap_or(&[]) {
+                item.walk(visit);
+            }
             for entry in node.entries() {
                 visit(Some(entry), &entry.value);
                 descend(&entry.value, visit);
@@ -222,7 +231,7 @@ impl Node {
         descend(self, visit);
     }
 
-    /// For messages. It never quotes the value, which might be a secret.
+    /// Names the kind of value for a message. It never quotes the value, which might be a secret.
     pub fn describe(&self) -> &'static str {
         match &self.value {
             Value::Map(_) => "a map",
@@ -238,7 +247,7 @@ impl Node {
     }
 }
 
-/// Equal as data: places, spelling and the order of keys do not count.
+/// Nodes are compared as data: places, spelling and the order of keys do not count.
 impl PartialEq for Node {
     fn eq(&self, other: &Self) -> bool {
         match (&self.value, &other.value) {

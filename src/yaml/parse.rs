@@ -1,4 +1,4 @@
-//! Builds the tree from parser events: anchors, `<<`, tags, duplicate keys and limits.
+//! This module builds the tree from parser events. It handles anchors, `<<`, tags, duplicate keys and limits.
 
 use std::collections::{HashMap, HashSet};
 
@@ -135,7 +135,7 @@ fn blank(span: Span) -> Node {
     Node::from(Scalar { text: "".into(), kind: Kind::Blank }).at(span)
 }
 
-/// What a node amounts to with its aliases expanded.
+/// A `Weight` is what a node amounts to with its aliases expanded.
 #[derive(Clone, Copy, Default)]
 struct Weight {
     nodes: usize,
@@ -148,19 +148,19 @@ struct Anchored {
     height: usize,
 }
 
-struct Open {
+struct OpenCollection {
     is_map: bool,
     span: Span,
     anchor: usize,
     weight_before: Weight,
     height: usize,
-    /// For a map, keys and values in turn.
+    /// For a map, these are its keys and values in turn.
     children: Vec<Node>,
 }
 
 #[derive(Default)]
 struct Builder {
-    open: Vec<Open>,
+    open: Vec<OpenCollection>,
     anchors: HashMap<usize, Anchored>,
     total: Weight,
     documents: Vec<Node>,
@@ -219,7 +219,7 @@ impl Builder {
         if self.open.len() >= MAX_DEPTH {
             return Err(too_deep(span));
         }
-        self.open.push(Open {
+        self.open.push(OpenCollection {
             is_map,
             span,
             anchor,
@@ -297,7 +297,7 @@ fn build_map(children: Vec<Node>, is_lenient: bool) -> Result<Map> {
     let mut entries: Vec<Entry> = Vec::with_capacity(children.len() / 2);
     let mut children = children.into_iter();
     while let (Some(key), Some(value)) = (children.next(), children.next()) {
-        let Some(scalar) = key.as_scalar().filter(|_| !key.is_blank()) else {
+        let Some(scalar) = key.as_scalar().filter(|scalar| scalar.kind != Kind::Blank) else {
             let line = key.span.whole_line().text();
             return Err(Diagnostic::new(Code::Syntax, format!("a key must be text, not {}", key.describe()))
                 .at(key.span)

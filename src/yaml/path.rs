@@ -1,10 +1,11 @@
-//! Paths into a tree, as people write them: `image.tag`, `args[0]`, `podLabels["app.kubernetes.io/name"]`.
+//! This module handles paths into a tree as people write them: `image.tag`, `args[0]` or
+//! `podLabels["app.kubernetes.io/name"]`.
 
 use std::fmt::Write;
 
 use super::{Node, inline};
 
-/// `parent` followed by `key`, in brackets where a dot would be ambiguous.
+/// Returns `parent` followed by `key`, in brackets where a dot would be ambiguous.
 pub fn child_path(parent: &str, key: &str) -> String {
     let is_plain = !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
     let mut path = parent.to_owned();
@@ -16,9 +17,10 @@ pub fn child_path(parent: &str, key: &str) -> String {
     path
 }
 
-/// Also takes `helm --set`'s backslash before a dot.
+/// Splits a path into its keys. It also takes `helm --set`'s backslash before a dot.
 pub fn split_path(text: &str) -> Option<Vec<String>> {
-    let (mut keys, mut rest) = (Vec::new(), text.strip_prefix('.').unwrap_or(text));
+    let mut keys = Vec::new();
+    let mut rest = text.strip_prefix('.').unwrap_or(text);
     while !rest.is_empty() {
         let (key, after) = if let Some(quoted) = rest.strip_prefix("[\"") {
             quoted.split_once("\"]")?
@@ -43,7 +45,11 @@ impl Node {
         if items.is_empty() && self.entries().is_empty() {
             return visit(path.to_owned(), self);
         }
-        items.iter().enumerate().for_each(|(at, item)| item.leaves(&format!("{path}[{at}]"), visit));
-        self.entries().iter().for_each(|entry| entry.value.leaves(&child_path(path, &entry.key), visit));
+        for (at, item) in items.iter().enumerate() {
+            item.leaves(&format!("{path}[{at}]"), visit);
+        }
+        for entry in self.entries() {
+            entry.value.leaves(&child_path(path, &entry.key), visit);
+        }
     }
 }

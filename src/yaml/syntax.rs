@@ -1,4 +1,4 @@
-//! Turns a parser error into the mistake that most likely caused it.
+//! This module turns a parser error into the mistake that most likely caused it.
 
 use granit_parser::{ErrorKind, ScanError};
 
@@ -60,7 +60,7 @@ pub(super) fn explain(source: &'static Source, error: &ScanError) -> Diagnostic 
     Diagnostic::new(Code::Syntax, format!("invalid YAML: {}", error.info())).at(place).help(help)
 }
 
-/// Checked before parsing, since inside a block scalar or a long plain one a conflict is valid YAML.
+/// This is checked before parsing, since inside a block scalar or a long plain one a conflict is valid YAML.
 pub(super) fn conflict_marker(source: &'static Source, text: &str) -> Option<Diagnostic> {
     let starts_line = |(at, _): &(usize, &str)| *at == 0 || text[..*at].ends_with('\n');
     let (at, _) =

@@ -1,18 +1,18 @@
-//! Reads a chart archive in memory, within limits. Nothing is unpacked to disk.
+//! This module reads a chart archive in memory, within limits. Nothing is unpacked to disk.
 
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 
 use crate::text::lossy;
 
-/// Helm's own limit.
+/// This is Helm's own limit.
 const MAX_UNPACKED_BYTES: u64 = 100 << 20;
 const MAX_FILES: usize = 20_000;
 
-/// By path within the chart.
+/// `ChartFiles` holds the contents of a chart's files, by their paths within the chart.
 pub type ChartFiles = BTreeMap<String, Vec<u8>>;
 
-/// What a chart and all archives inside it may still unpack to.
+/// A `Budget` counts the bytes that a chart and all archives inside it may still unpack to.
 pub struct Budget(u64);
 
 impl Default for Budget {
@@ -40,10 +40,8 @@ pub fn unpack(archive: &[u8], budget: &mut Budget) -> io::Result<ChartFiles> {
             if path.starts_with('/') || path.split('/').any(|part| part == "..") {
                 return Err(io::Error::other("it holds a path that leads out of the chart"));
             }
-            if let Some((_, inner)) = path
-                .trim_start_matches("./")
-                .split_once('/')
-                .filter(|_| entry.header().entry_type().is_file())
+            if entry.header().entry_type().is_file()
+                && let Some((_, inner)) = path.trim_start_matches("./").split_once('/')
             {
                 entry.read_to_end(files.entry(inner.to_owned()).or_default())?;
             }

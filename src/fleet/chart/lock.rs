@@ -1,4 +1,5 @@
-//! The chart lock: one line for each chart version, and beside it a file with what checks need.
+//! This module reads and writes the chart lock. It has one line for each chart version, and beside it
+//! a file with what the checks need.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -15,10 +16,10 @@ pub const LOCK_FILE: &str = "stackgen.lock";
 const DETAILS_FOLDER: &str = "stackgen.lock.d";
 const FORMAT: u32 = 1;
 
-/// A chart as the fleet names it, before any mirror.
+/// A `ChartKey` identifies a chart as the fleet names it, before any mirror.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ChartKey {
-    /// For a chart in git, its path.
+    /// For a chart in git, this is its path.
     pub chart: Text,
     pub version: Text,
     pub repository: Text,
@@ -40,11 +41,12 @@ impl fmt::Display for ChartKey {
     }
 }
 
+/// `Locked` says what a chart's version stood for when it was locked.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Locked {
-    /// The exact version, or for a chart in git the commit.
+    /// This is the exact version, or for a chart in git the commit.
     pub resolved: Text,
-    /// `sha256:` and the archive's hash, or for a chart in git that of its files.
+    /// This is `sha256:` and the archive's hash, or for a chart in git that of its files.
     pub digest: Text,
 }
 
@@ -57,11 +59,12 @@ struct LockLine {
     locked: Locked,
 }
 
+/// The `Lock` is the content of `stackgen.lock`.
 #[derive(Default)]
 pub struct Lock(pub BTreeMap<ChartKey, Locked>);
 
 impl Lock {
-    /// `None` for a fleet without one.
+    /// Returns `None` for a fleet without a lock.
     pub fn read(files: &dyn Files) -> Result<Option<Self>> {
         let Some(bytes) = files.read(&RelPath::new(LOCK_FILE))? else { return Ok(None) };
         let mut lock = Self::default();
@@ -82,7 +85,7 @@ impl Lock {
         self.0.get(key).or_else(|| self.resolved_to(key, &key.version).next())
     }
 
-    /// The entries of `key`'s chart that stand for one exact version, however the fleet wrote it.
+    /// Returns the entries of `key`'s chart that stand for one exact version, however the fleet wrote it.
     pub fn resolved_to<'a>(&'a self, key: &'a ChartKey, exact: &'a str) -> impl Iterator<Item = &'a Locked> {
         let of_chart =
             self.0.iter().filter(|(own, _)| (&own.chart, &own.repository) == (&key.chart, &key.repository));
@@ -108,7 +111,8 @@ fn damaged_line(line: Span) -> Diagnostic {
         )
 }
 
-/// Those that `Locked::details_file` can have named, including any whose line is gone from the lock.
+/// Returns the files that `Locked::details_file` can have named, including any whose line is gone from the
+/// lock.
 pub fn details_files(files: &dyn Files) -> Result<Vec<RelPath>> {
     let has_hash = |path: &RelPath| {
         let hash = path.name().strip_suffix(".json").and_then(|stem| stem.rsplit_once('-'));
@@ -120,8 +124,8 @@ pub fn details_files(files: &dyn Files) -> Result<Vec<RelPath>> {
 impl Locked {
     pub fn details_file(&self, key: &ChartKey) -> RelPath {
         let safe = |text: &str| text.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-        let (name, hash) =
-            (key.chart.rsplit('/').next().unwrap_or_default(), self.digest.trim_start_matches("sha256:"));
+        let name = key.chart.rsplit('/').next().unwrap_or_default();
+        let hash = self.digest.trim_start_matches("sha256:");
         RelPath::new(DETAILS_FOLDER).join(format!("{:.60}-{:.16}.json", safe(name), safe(hash)))
     }
 

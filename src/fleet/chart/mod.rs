@@ -1,4 +1,4 @@
-//! What offline checks need to know of a chart.
+//! This module extracts from a chart what the offline checks need to know.
 
 pub mod archive;
 pub mod lock;
@@ -15,6 +15,7 @@ use crate::yaml::{self, Node};
 
 const MAX_DEPTH: usize = 10;
 
+/// `ChartInfo` holds a chart's metadata, defaults and schema, and the values that its templates read.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ChartInfo {
@@ -33,22 +34,24 @@ pub struct ChartInfo {
     pub subcharts: Vec<Subchart>,
 }
 
+/// A `Subchart` is a dependency of a chart.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Subchart {
-    /// Its key in the parent's values: its alias, or its name.
+    /// This is its key in the parent's values: its alias, or its name.
     pub key: String,
-    /// Paths in the parent's values; the first that holds a boolean decides.
+    /// These are paths in the parent's values. The first that holds a boolean decides.
     pub conditions: Vec<String>,
     pub tags: Vec<String>,
-    /// Whether Chart.yaml names it. Helm also installs what merely lies in `charts/`.
+    /// This says whether Chart.yaml names it. Helm also installs what merely lies in `charts/`.
     pub declared: bool,
     pub imports: Vec<Import>,
-    /// `None` if the chart does not carry it.
+    /// This is `None` if the parent does not carry it.
     pub chart: Option<ChartInfo>,
 }
 
-/// One of `import-values`: the dotted path of a map in the subchart's defaults, and its place in the parent's.
+/// An `Import` is an item of `import-values`: the dotted path of a map in the subchart's defaults, and its
+/// place in the parent's.
 #[derive(Serialize, Deserialize)]
 pub struct Import {
     pub child: String,
@@ -65,7 +68,7 @@ impl Import {
     }
 }
 
-/// A YAML file of a chart. Fails with the reason alone: its place is in no file of the fleet.
+/// Parses a YAML file of a chart. It fails with the reason alone, whose place is in no file of the fleet.
 pub fn document(files: &ChartFiles, name: &str) -> Result<Node, String> {
     let read = |bytes: &Vec<u8>| {
         yaml::decode_text(name, bytes)
@@ -97,12 +100,16 @@ impl ChartInfo {
         let schema = files.get("values.schema.json").map(|bytes| serde_json::from_str(&lossy(bytes)));
         let mut schema: Option<Value> =
             schema.transpose().map_err(|error| format!("values.schema.json: {error}"))?;
-        schema.iter_mut().for_each(drop_prose);
+        if let Some(schema) = &mut schema {
+            drop_prose(schema);
+        }
         let mut usage = Usage::default();
         let templates = files.iter().filter(|(path, _)| {
             !path.starts_with("charts/") && !path.starts_with("crds/") && !path.ends_with(".md")
         });
-        templates.for_each(|(_, bytes)| usage.add(&lossy(bytes)));
+        for (_, bytes) in templates {
+            usage.add(&lossy(bytes));
+        }
         let values = serde_json::to_value(document(files, "values.yaml")?).unwrap_or_default();
         let requirements = document(files, "requirements.yaml")?;
         let declared = metadata
@@ -113,7 +120,9 @@ impl ChartInfo {
         let subcharts = subcharts(files, declared, budget, depth)?;
         // A library's templates run on the values of the chart that includes them.
         let carried = subcharts.iter().filter_map(|subchart| subchart.chart.as_ref());
-        carried.filter(|chart| chart.is_library).for_each(|library| usage.include(&library.usage));
+        for library in carried.filter(|chart| chart.is_library) {
+            usage.include(&library.usage);
+        }
         Ok(Self {
             is_library: text("type").as_deref() == Some("library"),
             kube_version: text("kubeVersion"),
@@ -128,24 +137,24 @@ impl ChartInfo {
     }
 }
 
-fn subcharts(
+/// Returns the name, version and files of each chart in `charts/`, be it a folder or an archive.
+fn carried_charts(
     files: &ChartFiles,
-    declared: &[Node],
     budget: &mut Budget,
-    depth: usize,
-) -> Result<Vec<Subchart>, String> {
+) -> Result<Vec<(String, Option<semver::Version>, ChartFiles)>, String> {
     let mut carried: std::collections::BTreeMap<&str, ChartFiles> = Default::default();
-    for (path, bytes) in files.iter().filter_map(|(path, bytes)| Some((path.strip_prefix("charts/")?, bytes)))
-    {
+    for (path, bytes) in files {
+        let Some(path) = path.strip_prefix("charts/") else { continue };
         match path.split_once('/') {
             _ if path.starts_with(['_', '.']) => {}
             Some((folder, inner)) => {
-                drop(carried.entry(folder).or_default().insert(inner.to_owned(), bytes.clone()))
+                carried.entry(folder).or_default().insert(inner.to_owned(), bytes.clone());
             }
-            None if path.ends_with(".tgz") => drop(carried.insert(
-                path,
-                archive::unpack(bytes, budget).map_err(|error| format!("charts/{path}: {error}"))?,
-            )),
+            None if path.ends_with(".tgz") => {
+                let unpacked =
+                    archive::unpack(bytes, budget).map_err(|error| format!("charts/{path}: {error}"))?;
+                carried.insert(path, unpacked);
+            }
             None => {}
         }
     }
@@ -154,7 +163,16 @@ fn subcharts(
         let version = metadata.written_at(&["version"]).and_then(exact_version);
         Some((metadata.written_at(&["name"])?.to_owned(), version, files))
     };
-    let carried: Vec<_> = carried.into_values().filter_map(identify).collect();
+    Ok(carried.into_values().filter_map(identify).collect())
+}
+
+fn subcharts(
+    files: &ChartFiles,
+    declared: &[Node],
+    budget: &mut Budget,
+    depth: usize,
+) -> Result<Vec<Subchart>, String> {
+    let carried = carried_charts(files, budget)?;
     let is_declared =
         |name: &str| declared.iter().any(|dependency| dependency.written_at(&["name"]) == Some(name));
     let undeclared = carried

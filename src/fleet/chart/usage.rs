@@ -1,4 +1,5 @@
-//! The values that a chart's templates read. Many charts leave optional ones out of values.yaml.
+//! This module finds the values that a chart's templates read. Many charts leave optional ones out of
+//! values.yaml.
 
 use std::collections::BTreeSet;
 
@@ -20,17 +21,17 @@ const TAKE_WHOLE: [&str; 12] = [
     "deepCopy",
 ];
 
-/// Paths are dotted, from `.Values`.
+/// `Usage` says which values a chart's templates read. Its paths are dotted, and start at `.Values`.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Usage {
-    /// Read by name.
+    /// These values are read by name.
     pub paths: BTreeSet<String>,
-    /// Taken whole.
+    /// These values are taken whole, as by `toYaml`.
     pub whole: BTreeSet<String>,
-    /// Handed on, by `with`, a variable or `include`, so that any of `words` may be read below them.
+    /// These are handed on by `with`, a variable or `include`, so any of `words` may be read below them.
     pub opened: BTreeSet<String>,
-    /// The field names that are read from something other than `.Values`.
+    /// These field names are read from something other than `.Values`.
     pub words: BTreeSet<String>,
 }
 
@@ -77,8 +78,12 @@ impl Usage {
                 match token.split_once(".Values").map(|(_, path)| path.trim_matches('.')) {
                     Some(path) => {
                         self.paths.insert(path.to_owned());
-                        self.whole.extend((is_whole && !path.is_empty()).then(|| path.to_owned()));
-                        self.opened.extend((is_opened && !is_whole).then(|| path.to_owned()));
+                        if is_whole && !path.is_empty() {
+                            self.whole.insert(path.to_owned());
+                        }
+                        if is_opened && !is_whole {
+                            self.opened.insert(path.to_owned());
+                        }
                     }
                     None if token.contains('.') => {
                         self.words.extend(token.split('.').skip(1).map(str::to_owned))
@@ -99,14 +104,14 @@ impl Usage {
         self.words.extend(other.words.iter().cloned());
     }
 
-    /// The keys of the map at `parent` that are read by their full path.
+    /// Returns the keys of the map at `parent` that are read by their full path.
     pub fn keys_of(&self, parent: &str) -> impl Iterator<Item = &str> + use<'_> {
         let prefix = if parent.is_empty() { String::new() } else { format!("{parent}.") };
         let below = self.paths.range(prefix.clone()..).map_while(move |path| path.strip_prefix(&prefix));
         below.filter_map(|rest| rest.split('.').next())
     }
 
-    /// Whether the templates may read `key` of the map at `parent` through a variable or `with`.
+    /// Returns whether the templates may read `key` of the map at `parent` through a variable or `with`.
     pub fn may_read(&self, parent: &str, key: &str) -> bool {
         self.words.contains(key) && ancestors(parent).any(|ancestor| self.opened.contains(ancestor))
     }
@@ -116,7 +121,7 @@ impl Usage {
     }
 }
 
-/// Itself included.
+/// Returns each path above `path`, and then `path` itself.
 fn ancestors(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices('.').map(|(at, _)| &path[..at]).chain([path])
 }

@@ -1,4 +1,4 @@
-//! Changes one value of a file, and no other byte.
+//! This module changes one value of a file, and no other byte.
 //!
 //! Each edit proposes splices, and takes the first whose result parses to the intended tree. So an
 //! edit that would also change an alias, or that meets a layout it does not foresee, is refused.

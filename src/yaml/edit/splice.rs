@@ -1,4 +1,4 @@
-//! Proposes the bytes to change for an edit, in the style of those around them.
+//! This module proposes the bytes to change for an edit, in the style of those around them.
 
 use std::ops::Range;
 
@@ -6,6 +6,7 @@ use super::draft::{Draft, is_alias, own_entry};
 use crate::yaml::emit::is_safe_unquoted;
 use crate::yaml::{Entry, Node, inline};
 
+/// A `Splice` replaces one range of a file's bytes.
 pub struct Splice {
     range: Range<usize>,
     text: String,
@@ -31,7 +32,7 @@ pub fn apply(text: &str, mut splices: Vec<Splice>) -> String {
     edited + &text[done..]
 }
 
-/// How a file is written.
+/// A `Style` says how a file is written.
 struct Style {
     line_break: &'static str,
     indent: usize,
@@ -55,14 +56,14 @@ impl Style {
         if self.is_json { double_quoted(text) } else { inline(&text.into()) }
     }
 
-    /// `a: {b: text}`.
+    /// Writes an entry as `a: {b: text}`.
     fn flow_entry(&self, path: &[&str], text: &str) -> String {
         let mut keys = path.iter().rev().map(|key| self.scalar(key));
         let innermost = format!("{}: {}", keys.next().unwrap_or_default(), self.scalar(text));
         keys.fold(innermost, |inner, key| format!("{key}: {{{inner}}}"))
     }
 
-    /// One line for each key, without a break after the last.
+    /// Writes one line for each key, without a break after the last.
     fn block_entry(&self, path: &[&str], text: &str, indent: usize) -> String {
         let lines = path
             .iter()

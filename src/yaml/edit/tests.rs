@@ -1,3 +1,5 @@
+//! These tests check that an edit gives the intended tree and keeps every other byte.
+
 use fastrand::Rng;
 use serde_yaml::Value;
 
