@@ -91,7 +91,7 @@ impl<'a> Attachments<'a> {
             entry.set_path(&["valuesFiles"], copies);
         }
         let changes_chart = spec.path.is_some() || entry.get("repoUrl").is_some();
-        let chart = ChartSettings::merge(applying_parts(parts, Some(parts.len() - 1)).into_iter());
+        let chart = ChartSettings::merge(applying_parts(parts, Some(parts.len() - 1)));
         if changes_chart
             && let Some(path) = chart.local_path()
             && let Some(copy) = self.local_chart(path, report)

@@ -181,10 +181,10 @@ fn hold_floating_versions(
     for variant in variants.map(Some).chain([None]) {
         let applying = applying_parts(parts, variant);
         for name in &extra_names {
-            let chart = ChartSettings::merge(extra_chart_parts(&applying, name).into_iter());
+            let chart = ChartSettings::merge(extra_chart_parts(&applying, name));
             report.check(hold_if_floating(&addon_name(name), &chart, attachments));
         }
-        report.check(hold_if_floating(addon, &ChartSettings::merge(applying.into_iter()), attachments));
+        report.check(hold_if_floating(addon, &ChartSettings::merge(applying), attachments));
     }
 }
 
