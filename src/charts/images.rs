@@ -6,7 +6,7 @@ use std::process::Command;
 use std::{fs, io};
 
 use super::{Contents, Fetched};
-use crate::diagnostic::secrets::redact;
+use crate::diagnostic::secrets::mask;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::RelPath;
 use crate::program;
@@ -28,7 +28,7 @@ pub fn of_chart(chart: &Fetched, installation: &Installation<'_>) -> Result<BTre
             .help("install Helm, and put it on PATH")
     })?;
     if !output.status.success() {
-        let said = shortened(&redact(lossy(&output.stderr).trim(), []), 1000);
+        let said = shortened(&mask(lossy(&output.stderr).trim()), 1000);
         return Err(Diagnostic::new(
             Code::Helm,
             format!("`helm template` fails for {}: {said}", installation.release),

@@ -1,4 +1,4 @@
-//! The one output handle: data goes to stdout, and messages and diagnostics to stderr.
+//! This module holds the one output handle. Data goes to stdout, and messages and diagnostics to stderr.
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
@@ -12,17 +12,21 @@ use crate::diagnostic::{Diagnostic, Report, pretty};
 use crate::report::json;
 use crate::text::count;
 
+/// The text report shows this many diagnostics at most. Nobody reads more, and drawing them is slow.
+const MAX_SHOWN: usize = 100;
+
+/// The console takes a command's output and diagnostics, and works out its exit code.
 pub struct Console {
     pub report: Report,
     stdout: BufWriter<StdoutLock<'static>>,
-    /// The first failure to write to stdout. Nothing is written after it.
+    /// This is the first failure to write to stdout. Nothing is written after it.
     failure: Option<io::Error>,
     has_reported_errors: bool,
-    /// Whether stdout must end up holding a JSON document.
+    /// This is set while stdout must end up holding a JSON document.
     owes_json: bool,
 }
 
-/// Whether stderr can show colour and progress.
+/// Returns whether stderr can show colour and progress.
 fn is_rich_terminal() -> bool {
     io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
 }
@@ -73,29 +77,46 @@ impl Console {
     }
 
     pub fn changes(&mut self, changes: &ChangeSet) {
-        changes.0.iter().for_each(|(path, change)| self.line(format_args!("{} {path}", change.verb())));
+        for (path, change) in &changes.0 {
+            self.line(format_args!("{} {path}", change.verb()));
+        }
     }
 
-    /// A message for the person, after the diagnostics so far.
+    /// Prints a message for the person, after the diagnostics so far.
     pub fn note(&mut self, text: impl Display) {
         self.flush();
         // There is nowhere left to report a failure to write to stderr.
         let _ = writeln!(io::stderr(), "{text}");
     }
 
-    /// For a command that shows them in a format of its own.
+    /// Hands over the diagnostics so far, for a command that shows them in a format of its own.
     pub fn take_diagnostics(&mut self) -> Vec<Diagnostic> {
         self.has_reported_errors |= self.report.has_errors();
         std::mem::take(&mut self.report).finish()
     }
 
+    /// Prints the first diagnostics and counts the rest. Errors get the room before warnings do.
     pub fn show(&mut self, diagnostics: &[Diagnostic]) {
         let colour = is_rich_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        for diagnostic in diagnostics {
+        let (errors, warnings): (Vec<_>, Vec<_>) = diagnostics.iter().partition(|found| found.is_error());
+        let (errors, more_errors) = errors.split_at(errors.len().min(MAX_SHOWN));
+        let (warnings, more_warnings) = warnings.split_at(warnings.len().min(MAX_SHOWN - errors.len()));
+        for diagnostic in warnings.iter().chain(errors) {
             let _ = writeln!(io::stderr(), "{}", pretty(diagnostic, colour));
+        }
+        let mut left_out = Vec::new();
+        for (more, noun) in [(more_errors, "more error"), (more_warnings, "more warning")] {
+            if !more.is_empty() {
+                left_out.push(count(more.len(), noun));
+            }
+        }
+        if !left_out.is_empty() {
+            let left_out = left_out.join(" and ");
+            let _ = writeln!(io::stderr(), "Not shown: {left_out}. `--format json` lists every problem.");
         }
     }
 
+    /// Writes out all that is pending, and returns how many errors were among it.
     fn flush(&mut self) -> usize {
         if self.failure.is_none() {
             self.failure = self.stdout.flush().err();

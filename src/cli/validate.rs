@@ -1,3 +1,5 @@
+//! `stackgen validate` reports every problem in the fleet, in one of four formats.
+
 use clap::ValueEnum;
 use serde::Serialize;
 
@@ -40,14 +42,7 @@ struct Summary {
 }
 
 pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
-    let (prefix, clusters) = match arguments.staged {
-        true => validate::staged(&context.directory, &mut context.console.report)
-            .map(|staged| (staged.prefix, staged.clusters)),
-        false => context
-            .work_tree()
-            .map(|tree| (tree.prefix().clone(), validate::work_tree(&tree, &mut context.console.report))),
-    }
-    .unwrap_or((RelPath::default(), None));
+    let (prefix, clusters) = check(&arguments, context).unwrap_or((RelPath::default(), None));
     let console = &mut context.console;
     let diagnostics = console.take_diagnostics();
     let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
@@ -60,7 +55,9 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
             &diagnostics,
         )),
         Format::Github => {
-            diagnostics.iter().for_each(|diagnostic| console.line(annotations::github(diagnostic, &prefix)))
+            for diagnostic in &diagnostics {
+                console.line(annotations::github(diagnostic, &prefix));
+            }
         }
         Format::Sarif => console.json(&annotations::sarif(&diagnostics, &prefix)),
     }
@@ -78,4 +75,14 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
         None => {}
     }
     valid.then_some(())
+}
+
+/// Returns the fleet's folder in its repository, and how many clusters were checked.
+fn check(arguments: &Arguments, context: &mut Context) -> Option<(RelPath, Option<usize>)> {
+    if arguments.staged {
+        let staged = validate::staged(&context.directory, &mut context.console.report)?;
+        return Some((staged.prefix, staged.clusters));
+    }
+    let tree = context.work_tree()?;
+    Some((tree.prefix().clone(), validate::work_tree(&tree, &mut context.console.report)))
 }

@@ -1,5 +1,6 @@
-//! The stable name of every kind of problem. Scripts and silencing comments rely on them.
+//! This module gives every kind of problem a stable name. Scripts and silencing comments rely on them.
 
+/// A severity says whether a problem fails the command, or only `validate --strict`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
     Error,
@@ -17,6 +18,7 @@ impl Severity {
 
 macro_rules! codes {
     ($($severity:ident $variant:ident $name:literal $meaning:literal)*) => {
+        /// A code names one kind of problem, and fixes its severity.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Code { $($variant),* }
 
@@ -36,6 +38,13 @@ macro_rules! codes {
             }
         }
     };
+}
+
+impl Code {
+    /// Returns whether messages of this kind quote a value as it is after expressions are evaluated.
+    pub(super) fn quotes_evaluated_value(self) -> bool {
+        matches!(self, Self::InvalidName | Self::InvalidValue | Self::PathEscape | Self::Expression)
+    }
 }
 
 codes! {
@@ -120,7 +129,7 @@ codes! {
     Warning KubeVersionSuffix "kube-version-suffix" "An older Helm takes a cluster's vendor suffix for a prerelease that a chart excludes."
     Warning UnpushedSources "unpushed-sources" "Output is published to the fleet's own branch ahead of its sources."
     Warning UnsupportedPin "unsupported-pin" "An addon is pinned to a version that does not support the new minor."
-    Warning LossyScalar "lossy-scalar" "Helm reads an unquoted value as something other than was probably meant."
+    Warning LossyScalar "lossy-scalar" "Helm reads an unquoted key or value as something other than was probably meant."
     Warning DottedKey "dotted-key" "A key such as `image.tag` was probably meant as a path."
     Warning MissingDollar "missing-dollar" "`{{ cluster.x }}` lacks the `$` that makes it an expression."
     Warning FloatingVersion "floating-version" "A version is a range or a git branch."

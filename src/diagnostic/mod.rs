@@ -1,4 +1,4 @@
-//! Problems as data: a stable code, a place, and a way out.
+//! This module describes problems as data, each with a stable code, a place and a way out.
 
 mod cause;
 mod code;
@@ -6,6 +6,8 @@ mod combine;
 mod pretty;
 mod report;
 pub mod secrets;
+mod silence;
+#[allow(dead_code, reason = "nothing reads `Span::lines_above` any more")]
 mod source;
 
 use std::fmt::Display;
@@ -18,27 +20,34 @@ pub use source::{Source, Span, Spanned};
 
 use crate::text::some_of;
 
+/// A result fails with one diagnostic. Code that can find several takes a `Report`.
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
-/// Boxed, so that a `Result` stays small on the path where nothing is wrong.
+/// A diagnostic is one error or warning.
+///
+/// It is boxed, so that a `Result` stays small on the path where nothing is wrong.
 #[derive(Clone, Debug)]
 pub struct Diagnostic(Box<Details>);
 
+/// These are the fields of a diagnostic, which dereferences to them.
 #[derive(Clone, Debug)]
 pub struct Details {
     pub code: Code,
-    /// Names no cluster, so that one fault in a shared file is one diagnostic.
+    /// The message names no cluster, so that one fault in a shared file is one diagnostic.
     pub message: String,
     pub place: Option<Place>,
     pub related: Vec<(Span, String)>,
     pub help: Option<String>,
-    /// The clusters on which the problem shows.
+    /// The problem shows on these clusters.
     pub clusters: Vec<String>,
     pub cause: Option<Cause>,
-    /// Whether the reader can act on a warning although its place is in a file that cannot be edited.
+    /// This is set if the reader can act on a warning although its place is in a file that cannot be edited.
     pub has_remedy_elsewhere: bool,
+    /// This is set if the place is a secret or its key, and the message quotes nothing of the secret.
+    is_about_a_secret: bool,
 }
 
+/// A place is where a problem lies: in a part of a file, or in the file as a whole.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
     Text(Span),
@@ -56,6 +65,7 @@ impl Diagnostic {
             clusters: Vec::new(),
             cause: None,
             has_remedy_elsewhere: false,
+            is_about_a_secret: false,
         }))
     }
 
@@ -65,7 +75,7 @@ impl Diagnostic {
             .help("check the path, its permissions and the free space, then run the command again")
     }
 
-    /// Generated data has no place, and leaves an earlier one standing.
+    /// Sets the place. Generated data has none, and leaves an earlier one standing.
     pub fn at(mut self, span: Span) -> Self {
         if span.is_written() {
             self.0.place = Some(Place::Text(span));
@@ -78,7 +88,7 @@ impl Diagnostic {
         self
     }
 
-    /// A second place that the reader needs, such as the other half of a conflict.
+    /// Adds a second place that the reader needs, such as the other half of a conflict.
     pub fn also(mut self, span: Span, note: impl Into<String>) -> Self {
         if span.is_written() && self.span() != Some(span) {
             self.0.related.push((span, note.into()));
@@ -99,6 +109,12 @@ impl Diagnostic {
     /// Has a warning shown even if its place is in a built-in stack or a revision.
     pub fn with_remedy_elsewhere(mut self) -> Self {
         self.0.has_remedy_elsewhere = true;
+        self
+    }
+
+    /// Says that the place is a secret or its key, so that an excerpt shows nothing after the key.
+    pub fn about_a_secret(mut self) -> Self {
+        self.0.is_about_a_secret = true;
         self
     }
 
@@ -125,9 +141,9 @@ impl Diagnostic {
         self.code.severity() == Severity::Error
     }
 
-    /// The message as it is shown: with the clusters it reaches, and without secrets.
+    /// Returns the message as it is shown: with the clusters it reaches, and without secrets.
     pub fn headline(&self) -> String {
-        let message = self.redact(&self.message);
+        let message = self.mask(&self.message);
         match self.clusters.as_slice() {
             [] => message,
             [one] => format!("{message} (cluster {one})"),
@@ -135,13 +151,28 @@ impl Diagnostic {
         }
     }
 
+    /// Returns the help as it is shown, without secrets.
     pub fn advice(&self) -> Option<String> {
-        self.0.help.as_deref().map(|help| self.redact(help))
+        self.0.help.as_deref().map(|help| self.mask(help))
     }
 
-    fn redact(&self, text: &str) -> String {
-        let spans = self.span().into_iter().chain(self.related.iter().map(|(span, _)| *span));
-        secrets::redact(text, spans)
+    /// Returns the related places with their notes as they are shown, without secrets.
+    pub fn notes(&self) -> impl Iterator<Item = (Span, String)> {
+        self.related.iter().map(|(span, note)| (*span, self.mask(note)))
+    }
+
+    fn mask(&self, text: &str) -> String {
+        // Hiding the word `plain` in our own sentence would tell the reader that it is the password.
+        if self.is_about_a_secret {
+            return secrets::mask_message(text, []);
+        }
+        let related = self.related.iter().map(|(span, _)| *span);
+        secrets::mask_message(text, self.span().into_iter().chain(related))
+    }
+
+    /// Returns whether the message quotes what an expression yields, which differs from cluster to cluster.
+    fn quotes_expression_result(&self) -> bool {
+        self.code.quotes_evaluated_value() && self.span().is_some_and(|span| span.text().contains("${{"))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Shows a diagnostic to a person, through miette.
+//! This module shows a diagnostic to a person, through miette.
 
 use std::fmt::{self, Display};
 
@@ -7,33 +7,35 @@ use miette::{
     SourceSpan, SpanContents,
 };
 
-use super::{Code, Diagnostic, Place, Severity, Span, secrets};
+use super::{Diagnostic, Place, Severity, Span, secrets};
 
-/// Characters shown on each side of the offending text, for files saved as one line of JSON.
+/// This many characters are shown on each side of the offending text, for files saved as one line of JSON.
 const CONTEXT: usize = 80;
 
+/// Returns the diagnostic as a terminal shows it, with its line and without secrets.
 pub fn pretty(diagnostic: &Diagnostic, colour: bool) -> String {
     let theme = if colour { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
-    // Unwrapped, so that a command in the help can be copied and a message can be searched for.
+    // Lines are not wrapped, so that a command in the help can be copied and a message can be searched for.
     let handler = GraphicalReportHandler::new_themed(theme).with_wrap_lines(false).with_links(false);
     let mut text = String::new();
-    match handler.render_report(&mut text, &Shown::new(diagnostic)) {
+    match handler.render_report(&mut text, &Drawing::new(diagnostic)) {
         Ok(()) => text,
         Err(fmt::Error) => diagnostic.headline(),
     }
 }
 
+/// This is a diagnostic or one of its related places, in the form that miette draws.
 #[derive(Debug)]
-struct Shown {
+struct Drawing {
     code: Option<String>,
     severity: miette::Severity,
     message: String,
     help: Option<String>,
     excerpt: Option<Excerpt>,
-    related: Vec<Shown>,
+    related: Vec<Drawing>,
 }
 
-impl Shown {
+impl Drawing {
     fn new(diagnostic: &Diagnostic) -> Self {
         let mut message = diagnostic.headline();
         if let Some(Place::File(path)) = &diagnostic.place
@@ -41,16 +43,16 @@ impl Shown {
         {
             message = format!("{path}: {message}");
         }
-        let related = diagnostic.related.iter().map(|(span, note)| Shown {
+        let related = diagnostic.notes().map(|(span, note)| Drawing {
             code: None,
             severity: miette::Severity::Advice,
-            message: printable(note),
+            message: printable(&note),
             help: None,
-            excerpt: Some(Excerpt::new(*span, false)),
+            excerpt: Some(Excerpt::new(span, false)),
             related: Vec::new(),
         });
         let severity = diagnostic.code.severity();
-        Shown {
+        Drawing {
             code: Some(format!("{}[{}]", severity.name(), diagnostic.code.name())),
             severity: match severity {
                 Severity::Error => miette::Severity::Error,
@@ -58,28 +60,26 @@ impl Shown {
             },
             message: printable(&message),
             help: diagnostic.advice().as_deref().map(printable),
-            excerpt: diagnostic
-                .span()
-                .map(|span| Excerpt::new(span, diagnostic.code == Code::PlainCredential)),
+            excerpt: diagnostic.span().map(|span| Excerpt::new(span, diagnostic.is_about_a_secret)),
             related: related.collect(),
         }
     }
 }
 
-/// Control characters from a file must not reach the terminal.
+/// Replaces control characters, which must not reach the terminal.
 fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
 }
 
-impl Display for Shown {
+impl Display for Drawing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)
     }
 }
 
-impl std::error::Error for Shown {}
+impl std::error::Error for Drawing {}
 
-impl miette::Diagnostic for Shown {
+impl miette::Diagnostic for Drawing {
     fn code(&self) -> Option<Box<dyn Display + '_>> {
         Some(Box::new(self.code.as_ref()?))
     }
@@ -102,12 +102,14 @@ impl miette::Diagnostic for Shown {
     }
 
     fn related(&self) -> Option<Box<dyn Iterator<Item = &dyn miette::Diagnostic> + '_>> {
-        let related = self.related.iter().map(|shown| shown as &dyn miette::Diagnostic);
-        (!self.related.is_empty()).then(|| Box::new(related) as _)
+        if self.related.is_empty() {
+            return None;
+        }
+        Some(Box::new(self.related.iter().map(|shown| shown as &dyn miette::Diagnostic)))
     }
 }
 
-/// The offending line alone, with secrets masked: its neighbours might hold others.
+/// An excerpt is the offending line alone, with its secrets masked.
 #[derive(Debug)]
 struct Excerpt {
     place: Span,
@@ -116,19 +118,28 @@ struct Excerpt {
 }
 
 impl Excerpt {
-    /// With `holds_secret`, the line is known to, and nothing of it after its key is shown.
-    fn new(place: Span, holds_secret: bool) -> Self {
+    /// With `is_secret`, the place is a secret or its key, and nothing after the key is shown.
+    fn new(place: Span, is_secret: bool) -> Self {
         let whole = place.whole_line();
-        let mut hidden = secrets::on_line(place);
-        let marked = place.range().start - whole.range().start..place.range().end - whole.range().start;
-        if holds_secret {
-            let is_key =
-                whole.text().get(marked.end..).is_some_and(|rest| rest.trim_start().starts_with(':'));
-            hidden.push(if is_key { marked.end + 2 } else { marked.start }..usize::MAX);
+        let marked = place.range();
+        let skipped = (place.column() - 1).saturating_sub(CONTEXT);
+        let characters: Vec<(usize, char)> = whole
+            .text()
+            .char_indices()
+            .skip(skipped)
+            .take(3 * CONTEXT)
+            .map(|(offset, character)| (whole.range().start + offset, character))
+            .collect();
+        let visible =
+            characters.first().zip(characters.last()).map_or(0..0, |(first, last)| first.0..last.0 + 1);
+        let mut hidden = secrets::secrets_within(place.source(), visible, usize::MAX);
+        if is_secret {
+            let from = if secrets::is_key(place) { value_start(place) } else { marked.start };
+            hidden.push(from..usize::MAX);
         }
-        let first = (place.column() - 1).saturating_sub(CONTEXT);
-        let (mut line, mut start, mut end) = (String::new(), 0, 0);
-        for (offset, character) in whole.text().char_indices().skip(first).take(3 * CONTEXT) {
+        let mut line = String::new();
+        let (mut start, mut end) = (0, 0);
+        for (offset, character) in characters {
             line.push(match character {
                 _ if hidden.iter().any(|range| range.contains(&offset)) => '*',
                 '\t' => '→',
@@ -145,6 +156,12 @@ impl Excerpt {
         line.push_str(" \n");
         Excerpt { place, line, underline: (start..end.max(start)).into() }
     }
+}
+
+/// Returns the offset at which the value starts that follows `key`.
+fn value_start(key: Span) -> usize {
+    let text = &key.source().text;
+    text.len() - text[key.range().end..].trim_start_matches([' ', ':']).len()
 }
 
 impl SourceCode for Excerpt {

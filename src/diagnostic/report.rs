@@ -1,12 +1,14 @@
-//! Collects diagnostics, so that one run reports every problem.
+//! This module collects diagnostics, so that one run reports every problem.
 
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 
-use super::{Cause, Code, Diagnostic, Result, Span};
+use super::silence::Silences;
+use super::{Cause, Diagnostic, Result, Span};
 
+/// A report holds the problems found so far, repeats included. `finish` puts them in order for showing.
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     found: Vec<Diagnostic>,
@@ -29,7 +31,7 @@ impl Report {
         self.found.extend(other.found);
     }
 
-    /// Leaves out what is already here, which keeps its own, exact list of clusters.
+    /// Appends only the problems that are not here yet. One that is keeps its own, exact list of clusters.
     pub fn append_new(&mut self, mut other: Report) {
         let known: HashSet<_> =
             self.found.iter().map(|found| (found.code, &found.place, &found.message)).collect();
@@ -48,7 +50,9 @@ impl Report {
     }
 
     pub fn extend(&mut self, diagnostics: impl IntoIterator<Item = Diagnostic>) {
-        diagnostics.into_iter().for_each(|diagnostic| self.push(diagnostic));
+        for diagnostic in diagnostics {
+            self.push(diagnostic);
+        }
     }
 
     pub fn retain(&mut self, keep: impl FnMut(&Diagnostic) -> bool) {
@@ -76,22 +80,11 @@ impl Report {
         self.errors > 0
     }
 
-    /// Each problem once, with all the clusters it reaches: warnings first, then errors, by place.
+    /// Returns each problem once, with all the clusters it reaches: warnings first, then errors, by place.
     pub fn finish(self) -> Vec<Diagnostic> {
-        let mut distinct = IndexMap::new();
-        for mut diagnostic in self.found {
-            // An expression's result differs from cluster to cluster, but the fault is the one expression.
-            let quotes_a_result = matches!(
-                diagnostic.code,
-                Code::InvalidName | Code::InvalidValue | Code::PathEscape | Code::Expression
-            ) && diagnostic.span().is_some_and(|span| span.text().contains("${{"));
-            let message = (!quotes_a_result).then(|| diagnostic.message.clone());
-            match distinct.entry((diagnostic.code, diagnostic.place.clone(), message)) {
-                Entry::Vacant(slot) => drop(slot.insert(diagnostic)),
-                Entry::Occupied(mut slot) => slot.get_mut().0.clusters.append(&mut diagnostic.0.clusters),
-            }
-        }
-        let mut all: Vec<Diagnostic> = distinct.into_values().filter(|found| !is_silenced(found)).collect();
+        let mut all = merge_repeats(self.found);
+        let mut silences = Silences::default();
+        all.retain(|found| !silences.allow(found));
         // The error says what is wrong there; a warning beside it would be the same fault again.
         let faulty: HashSet<Span> =
             all.iter().filter(|found| found.is_error()).filter_map(Diagnostic::span).collect();
@@ -107,35 +100,18 @@ impl Report {
     }
 }
 
-fn is_silenced(diagnostic: &Diagnostic) -> bool {
-    let allows = |line: &str| {
-        let codes = line
-            .split_once('#')
-            .and_then(|(_, comment)| comment.split_once("stackgen:")?.1.trim_start().strip_prefix("allow"));
-        codes.is_some_and(|codes| {
-            codes.split(|c: char| !c.is_alphanumeric() && c != '-').any(|code| code == diagnostic.code.name())
-        })
-    };
-    !diagnostic.is_error() && diagnostic.span().is_some_and(|span| comment_lines(span).any(allows))
-}
-
-/// Where a silencing comment may stand: on the line, on a comment line above it, or, for text in a
-/// block scalar (which cannot hold comments), at the key that starts the block.
-fn comment_lines(span: Span) -> impl Iterator<Item = &'static str> {
-    let indent = |line: &str| line.len() - line.trim_start().len();
-    let is_comment = |line: &&str| line.trim_start().starts_with('#');
-    let line = span.whole_line().text();
-    let mut lines = vec![line];
-    lines.extend(span.lines_above().take_while(is_comment));
-    let (mut above, mut depth) = (span.lines_above(), indent(line));
-    while let Some(parent) = above.find(|line| !line.trim().is_empty() && indent(line) < depth) {
-        depth = indent(parent);
-        let before_comment = parent.split(" #").next().unwrap_or(parent).trim_end();
-        if before_comment.trim_end_matches(['-', '+']).ends_with(['|', '>']) {
-            lines.push(parent);
-            lines.extend(above.take_while(is_comment));
-            break;
+fn merge_repeats(found: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    let mut distinct = IndexMap::new();
+    for mut diagnostic in found {
+        // However many results an expression has, the fault is the one expression.
+        let message =
+            if diagnostic.quotes_expression_result() { None } else { Some(diagnostic.message.clone()) };
+        match distinct.entry((diagnostic.code, diagnostic.place.clone(), message)) {
+            Entry::Vacant(slot) => {
+                slot.insert(diagnostic);
+            }
+            Entry::Occupied(mut slot) => slot.get_mut().0.clusters.append(&mut diagnostic.0.clusters),
         }
     }
-    lines.into_iter()
+    distinct.into_values().collect()
 }

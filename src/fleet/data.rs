@@ -1,9 +1,9 @@
-//! Free-form data in layers. Each kind reads unquoted scalars in its own way.
+//! This module reads the free-form data in layers. Each kind reads unquoted scalars in its own way.
 
 use schemars::{Schema, SchemaGenerator, json_schema};
 
 use super::read::{Read, expect_map, wrong_type};
-use super::reject_credentials;
+use super::{lossy, reject_credentials};
 use crate::diagnostic::{Code, Diagnostic, Report, secrets};
 use crate::yaml::{Entry, Kind, Map, Node, Scalar, Value};
 
@@ -16,6 +16,7 @@ macro_rules! free_form {
         impl Read for $name {
             fn read(node: &Node, key: &str, report: &mut Report) -> Option<Self> {
                 expect_map(node, key, report)?;
+                note_secret_expressions(node);
                 let prepare: fn(&Node, &mut Report) -> Node = $prepare;
                 Some(Self(if node.is_null() { Node::default().at(node.span) } else { prepare(node, report) }))
             }
@@ -28,28 +29,30 @@ macro_rules! free_form {
 }
 
 free_form! {
-    /// Helm values: scalars mean what Helm reads.
+    /// `Values` are a chart's values, whose scalars mean what Helm reads.
     Values => |node, report| {
-        check_scalars(node, report);
+        lossy::check_keys_and_values(node, report);
         reject_sops(node, report);
         node.clone()
     };
-    /// Text, apart from plain `true`, `false` and short integers.
+    /// `Facts` describe a cluster. They are text, apart from plain `true`, `false` and short integers.
     Facts => |node, report| {
         reject_sops(node, report);
         warn_of_expressions(node, report);
         facts(node)
     };
-    /// A Kubernetes object or part of one: as Helm's values, but with names and labels as written.
+    /// A `Manifest` is a Kubernetes object or part of one. It is read as Helm's values are, except that
+    /// names and labels stay as written.
     Manifest => |node, report| {
         let manifest = with_text_fields_as_written(node);
         if !is_sops_document(node) {
-            check_scalars(&manifest, report);
+            lossy::check_keys_and_values(&manifest, report);
         }
         manifest
     };
-    /// For an engine's object. Its scalars get their types from that object's fields.
+    /// An `EnginePatch` changes an engine's object. Its scalars get their types from that object's fields.
     EnginePatch => |node, report| {
+        lossy::check_keys(node, report);
         node.walk(&mut |_, inner| {
             if let Some(url) = inner.as_string().filter(|text| text.contains("://")) {
                 report.check(reject_credentials(url, inner.span));
@@ -57,7 +60,7 @@ free_form! {
         });
         node.clone()
     };
-    /// Text by name, or null to remove an inherited one.
+    /// A `TextMap` holds text by name, or null to remove an inherited one.
     TextMap => |node, report| {
         let is_nested = |entry: &&Entry| entry.value.as_scalar().is_none();
         for entry in node.entries().iter().filter(is_nested) {
@@ -81,14 +84,21 @@ pub fn find_sops_data(node: &Node) -> Option<&Node> {
     found
 }
 
-/// Facts and labels are often imported, so nothing in them is ever evaluated.
-pub(super) fn warn_of_expressions(data: &Node, report: &mut Report) {
+fn note_secret_expressions(data: &Node) {
     data.walk(&mut |_, node| {
-        let is_ours = |rest: &str| {
-            rest.split("}}")
-                .next()
-                .is_some_and(|inner| inner.contains("cluster.") || inner.contains("addon."))
-        };
+        if let Some(text) = node.as_string().filter(|text| text.contains('{')) {
+            secrets::note_secret_expression(text, node.span);
+        }
+    });
+}
+
+/// Warns of expressions in facts and labels. Those are often imported, so nothing in them is ever evaluated.
+pub(super) fn warn_of_expressions(data: &Node, report: &mut Report) {
+    let is_ours = |rest: &str| {
+        let inner = rest.split_once("}}").map_or(rest, |(inner, _)| inner);
+        inner.contains("cluster.") || inner.contains("addon.")
+    };
+    data.walk(&mut |_, node| {
         if node.as_string().is_some_and(|text| text.split("${{").skip(1).any(is_ours)) {
             report.push(
                 Diagnostic::new(
@@ -102,18 +112,16 @@ pub(super) fn warn_of_expressions(data: &Node, report: &mut Report) {
     });
 }
 
-/// `null` takes back single keys of these maps. On the whole map it would do nothing, unnoticed.
+/// Refuses `null` for the maps under `keys`. It takes back single keys, and on a whole map would do nothing.
 pub(super) fn reject_null_maps(record: &Node, keys: &[&str], report: &mut Report) {
-    for entry in record
-        .entries()
-        .iter()
-        .filter(|entry| entry.value.kind() == Some(Kind::Null) && keys.contains(&entry.key.as_str()))
-    {
-        report.push(
-            Diagnostic::new(Code::WrongType, format!("`{}` cannot be cleared as a whole", entry.key))
-                .at(entry.value.span)
-                .help("set the inherited keys inside it to `null`, or remove this line"),
-        );
+    for entry in record.entries() {
+        if entry.value.kind() == Some(Kind::Null) && keys.contains(&entry.key.as_str()) {
+            report.push(
+                Diagnostic::new(Code::WrongType, format!("`{}` cannot be cleared as a whole", entry.key))
+                    .at(entry.value.span)
+                    .help("set the inherited keys inside it to `null`, or remove this line"),
+            );
+        }
     }
 }
 
@@ -122,35 +130,12 @@ fn reject_sops(node: &Node, report: &mut Report) {
         report.push(
             Diagnostic::new(Code::Sops, "this is SOPS data, and the chart would get it still encrypted")
                 .at(encrypted.span)
-                .help("put it in a SOPS-encrypted Secret under `resources`, and have the chart or `valuesFrom` read that"),
+                .help(
+                    "put it in a SOPS-encrypted Secret under `resources`, \
+                       and have the chart or `valuesFrom` read that",
+                ),
         );
     }
-}
-
-fn check_scalars(node: &Node, report: &mut Report) {
-    node.walk(&mut |_, inner| {
-        let Some(scalar) = inner.as_scalar().filter(|scalar| scalar.kind != Kind::String) else { return };
-        let written = &scalar.text;
-        if scalar.is_non_finite() {
-            report.push(
-                Diagnostic::new(
-                    Code::InvalidValue,
-                    format!("Helm and Kubernetes cannot hold the number {written}"),
-                )
-                .at(inner.span)
-                .help(format!("write \"{written}\" for text")),
-            );
-        } else if let Some(reading) = scalar.lossy_reading() {
-            let warning = if secrets::on_line(inner.span).is_empty() {
-                Diagnostic::new(Code::LossyScalar, format!("unquoted {written} is read as {reading}"))
-                    .help(format!("write \"{written}\" for text, or {reading} if that is meant"))
-            } else {
-                Diagnostic::new(Code::LossyScalar, "unquoted, this value is not read as it is written")
-                    .help("quote it")
-            };
-            report.push(warning.at(inner.span));
-        }
-    });
 }
 
 fn map_values(node: &Node, change: fn(&Node) -> Node) -> Node {

@@ -22,6 +22,7 @@ mod ignored;
 mod kubernetes;
 mod layer;
 mod local_chart;
+mod lossy;
 mod manifest;
 mod memo;
 mod path;

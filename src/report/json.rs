@@ -1,4 +1,4 @@
-//! The JSON that reports share. Its fields are part of the promise of compatibility.
+//! This module holds the JSON that reports share. Its fields are part of the promise of compatibility.
 
 use std::collections::BTreeMap;
 
@@ -8,19 +8,21 @@ use crate::change::destructive::Destructive;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::yaml::Text;
 
+/// A document is a command's own fields, followed by its diagnostics.
 #[derive(Serialize)]
 pub struct Document<'a, T> {
     #[serde(flatten)]
     fields: &'a T,
-    diagnostics: Vec<Problem<'a>>,
+    diagnostics: Vec<JsonDiagnostic<'a>>,
 }
 
 impl<'a, T> Document<'a, T> {
     pub fn new(fields: &'a T, diagnostics: &'a [Diagnostic]) -> Self {
-        Self { fields, diagnostics: diagnostics.iter().map(Problem::new).collect() }
+        Self { fields, diagnostics: diagnostics.iter().map(JsonDiagnostic::new).collect() }
     }
 }
 
+/// A location is a place as JSON gives it. The parts that do not apply are null.
 #[derive(Default, Serialize)]
 pub struct Location<'a> {
     file: Option<&'a str>,
@@ -30,15 +32,15 @@ pub struct Location<'a> {
 
 impl From<Span> for Location<'_> {
     fn from(span: Span) -> Self {
-        match span.is_written() {
-            true => Self { file: Some(span.path()), line: Some(span.line()), column: Some(span.column()) },
-            false => Self::default(),
+        if !span.is_written() {
+            return Self::default();
         }
+        Self { file: Some(span.path()), line: Some(span.line()), column: Some(span.column()) }
     }
 }
 
 #[derive(Serialize)]
-struct Problem<'a> {
+struct JsonDiagnostic<'a> {
     code: &'static str,
     severity: &'static str,
     message: String,
@@ -46,17 +48,17 @@ struct Problem<'a> {
     location: Location<'a>,
     help: Option<String>,
     clusters: &'a [String],
-    related: Vec<Related<'a>>,
+    related: Vec<RelatedPlace<'a>>,
 }
 
 #[derive(Serialize)]
-struct Related<'a> {
-    message: &'a str,
+struct RelatedPlace<'a> {
+    message: String,
     #[serde(flatten)]
     location: Location<'a>,
 }
 
-impl<'a> Problem<'a> {
+impl<'a> JsonDiagnostic<'a> {
     fn new(diagnostic: &'a Diagnostic) -> Self {
         Self {
             code: diagnostic.code.name(),
@@ -66,14 +68,14 @@ impl<'a> Problem<'a> {
             help: diagnostic.advice(),
             clusters: &diagnostic.clusters,
             related: diagnostic
-                .related
-                .iter()
-                .map(|(span, message)| Related { message, location: (*span).into() })
+                .notes()
+                .map(|(span, message)| RelatedPlace { message, location: span.into() })
                 .collect(),
         }
     }
 }
 
+/// A destructive change is listed once, with the clusters that it reaches.
 #[derive(Serialize)]
 pub struct DestructiveChange<'a> {
     #[serde(flatten)]

@@ -1,20 +1,119 @@
-//! Finds what looks like a credential in plain text: to warn of it, and to keep it out of reports.
+//! This module applies the rules of `diagnostic::secrets` to trees, to warn of credentials and to mask them.
 
-use crate::diagnostic::secrets::{self, HIDDEN};
+use crate::diagnostic::secrets::{self, Certainty, HIDDEN};
 use crate::diagnostic::{Code, Diagnostic, Report};
 use crate::yaml::{Entry, Kind, Map, Node, Value};
 
-/// Whether all that `parent` holds under `key` is meant to be secret.
-pub fn holds_secrets(parent: &Node, key: &str) -> bool {
-    let is_scalar = || parent.get(key).is_some_and(|value| value.as_scalar().is_some());
-    match key {
-        "stringData" => true,
-        "data" => parent.written_at(&["kind"]) == Some("Secret"),
-        // An environment variable.
-        "value" => parent.written_at(&["name"]).is_some_and(secrets::is_secret_key),
-        // Beside a reference to a Secret, it names one of that Secret's keys.
-        "secretKey" if parent.entries().iter().any(|other| refers_to_secret(&other.key)) => false,
-        _ => secrets::is_secret_key(key) && is_scalar(),
+/// A cursor is a node, together with what its surroundings say about it.
+///
+/// A value is often secret only because of its key, a sibling or the item before it. Code that descends
+/// into a tree to show a part of it goes through a cursor, so that this knowledge is not lost on the way.
+#[derive(Clone, Copy)]
+pub struct Cursor<'a> {
+    pub node: &'a Node,
+    /// This key, flag or variable names the value. It is empty at the root.
+    name: &'a str,
+    /// This says how sure it is that everything in this node is secret.
+    secrecy: Option<Certainty>,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(root: &'a Node) -> Self {
+        Self { node: root, name: "", secrecy: None }
+    }
+
+    /// Returns the key that this value stands under. For an environment variable, that is its `name`.
+    pub fn name(self) -> &'a str {
+        self.name
+    }
+
+    /// Steps to one of this map's entries.
+    pub fn entry(self, entry: &'a Entry) -> Self {
+        let key = entry.key.trim_end_matches('+');
+        let name = if key == "value" { self.name_of_value() } else { key };
+        let secrecy = match key {
+            "stringData" => Some(Certainty::Sure),
+            "data" if self.node.written_at(&["kind"]) == Some("Secret") => Some(Certainty::Sure),
+            // Beside a reference to a Secret, it names one of that Secret's keys.
+            "secretKey" if self.node.entries().iter().any(|other| refers_to_secret(&other.key)) => None,
+            _ => self.judge_named(name, &entry.value),
+        };
+        Self { node: &entry.value, name, secrecy: secrecy.max(self.secrecy) }
+    }
+
+    /// Steps to each of this list's items.
+    pub fn items(self) -> impl Iterator<Item = Self> {
+        let items = self.node.as_list().unwrap_or_default();
+        items.iter().enumerate().map(move |(at, node)| {
+            let before = at.checked_sub(1).and_then(|before| items[before].as_string());
+            match before.filter(|before| secrets::is_secret_flag(before)) {
+                Some(flag) if !is_flag(node) => {
+                    Self { node, name: flag, secrecy: self.judge_named(flag, node).max(self.secrecy) }
+                }
+                _ => Self { node, ..self },
+            }
+        })
+    }
+
+    /// Treats this value as secret if `other`, which stands in its place in another version of the tree, is.
+    pub fn or_like(self, other: Self) -> Self {
+        if is_flag(self.node) { self } else { Self { secrecy: self.secrecy.max(other.secrecy), ..self } }
+    }
+
+    /// Returns how sure its surroundings make it that this scalar is a secret.
+    pub fn certainty(self) -> Option<Certainty> {
+        let text = self.node.as_written()?;
+        if matches!(self.node.kind(), Some(Kind::Bool(_))) {
+            return None;
+        }
+        Some(self.secrecy?.min(secrets::judge_value(text)?))
+    }
+
+    /// Returns a copy of the node that is safe to show.
+    pub fn masked(self) -> Node {
+        let shown: Node = match &self.node.value {
+            _ if self.is_hidden_whole() => HIDDEN.into(),
+            Value::Scalar(scalar) => match secrets::mask(&scalar.text) {
+                text if text == scalar.text => self.node.clone(),
+                text => text.into(),
+            },
+            Value::List(_) => self.items().map(Self::masked).collect(),
+            Value::Map(map) => {
+                let mask = |entry: &'a Entry| Entry {
+                    key: secrets::mask(&entry.key).into(),
+                    key_span: entry.key_span,
+                    value: self.entry(entry).masked(),
+                };
+                Map { entries: map.entries.iter().map(mask).collect() }.into()
+            }
+        };
+        shown.at(self.node.span)
+    }
+
+    fn is_hidden_whole(self) -> bool {
+        let Some(text) = self.node.as_written() else { return false };
+        self.certainty().is_some()
+            || secrets::yields_secret(self.node.span) && !text.contains("${{")
+            || secrets::is_encoded_credential(text)
+    }
+
+    /// Returns what a `value` in this map is the value of: a variable, a patch's path or the map's own key.
+    fn name_of_value(self) -> &'a str {
+        ["name", "key", "path"].iter().find_map(|key| self.node.written_at(&[key])).unwrap_or(self.name)
+    }
+
+    /// Judges a value by its name. A map under a key such as `token` holds settings, and each of its keys is judged on its own.
+    fn judge_named(self, name: &str, value: &Node) -> Option<Certainty> {
+        let certainty = match &value.value {
+            Value::Scalar(scalar) => secrets::judge_pair(name, &scalar.text)?,
+            Value::List(items) if items.iter().all(|item| item.as_scalar().is_some()) => {
+                secrets::judge_key(name)?.min(Certainty::Possible)
+            }
+            _ => return None,
+        };
+        // Below `existingSecret` or `secretKeys`, `password` says which of a Secret's keys to read.
+        let lists_keys = self.name.starts_with("existing") || self.name.ends_with("ecretKeys");
+        Some(if lists_keys { Certainty::Possible } else { certainty })
     }
 }
 
@@ -22,118 +121,42 @@ fn refers_to_secret(key: &str) -> bool {
     matches!(key, "remoteRef" | "name" | "secret" | "secretName") || key.contains("existing")
 }
 
-/// The item after a flag such as `--token`.
-fn follows_secret_flag(items: &[Node], at: usize) -> bool {
-    let flag = at.checked_sub(1).and_then(|before| items[before].as_string());
-    flag.is_some_and(|flag| {
-        flag.starts_with("--")
-            && !["--enable", "--disable", "--no-", "--use"].iter().any(|switch| flag.starts_with(switch))
-            && secrets::is_secret_key(flag)
-            && !flag.contains('=')
-    }) && !items[at].as_string().is_some_and(|own| own.starts_with('-'))
+/// A token may start with one dash, so only a long flag or a single letter counts.
+fn is_flag(node: &Node) -> bool {
+    node.as_string().is_some_and(|text| text.starts_with("--") || text.starts_with('-') && text.len() == 2)
 }
 
-fn is_credential(node: &Node, is_under_secret_key: bool) -> bool {
-    let Some(text) = node.as_written().filter(|_| {
-        !matches!(node.kind(), Some(Kind::Bool(_)))
-            && !matches!(node.as_written(), Some("0" | "1" | "true" | "false"))
-    }) else {
-        return false;
-    };
-    // These name a secret that something else fills in.
-    let is_reference = text.contains("{{")
-        || text.contains("${")
-        || ["$(", "$__", "<", "vault:", "ref+", "op://", "arn:", "ENC["]
-            .iter()
-            .any(|start| text.starts_with(start))
-        || text
-            .strip_prefix('$')
-            .is_some_and(|name| name.starts_with(char::is_alphabetic) && !name.contains('$'));
-    is_under_secret_key && !text.is_empty() && !is_reference || !secrets::find_credentials(text).is_empty()
-}
-
-pub fn check(data: &Node, report: &mut Report) {
-    fn visit(node: &Node, key: Option<&Entry>, is_secret: bool, report: &mut Report) {
-        if is_credential(node, is_secret)
-            || node.as_string().is_some_and(|text| text.lines().any(surely_holds_secret))
-        {
-            let subject = key.map_or("this".to_owned(), |entry| format!("`{}`", entry.key));
-            // At the key: of a block of text, the value's own line would be the secret.
-            report.push(
-                Diagnostic::new(Code::PlainCredential, format!("{subject} looks like a credential in plain text"))
-                    .at(key.map_or(node.span, |entry| entry.key_span))
-                    .help("it would be committed with the output: have the chart read an existing Secret, made by External Secrets or SOPS"),
-            );
-        }
-        let items = node.as_list().unwrap_or(&[]);
-        items
-            .iter()
-            .enumerate()
-            .for_each(|(at, item)| visit(item, None, is_secret || follows_secret_flag(items, at), report));
-        for entry in node.entries() {
-            visit(&entry.value, Some(entry), is_secret || holds_secrets(node, &entry.key), report);
-        }
-    }
-    visit(data, None, false, report);
-}
-
-/// A copy that is safe to show.
+/// Returns a copy of `node` that is safe to show. With `is_secret`, all of it is known to be secret.
 pub fn masked(node: &Node, is_secret: bool) -> Node {
-    let shown: Node = match &node.value {
-        _ if is_credential(node, is_secret) || reads_secret_fact(node) => HIDDEN.into(),
-        Value::Scalar(scalar) if scalar.text.lines().any(|line| secret_start(line).is_some()) => {
-            let lines = scalar.text.split('\n').map(|line| {
-                secret_start(line).map_or(line.to_owned(), |at| format!("{}{HIDDEN}", &line[..at]))
-            });
-            lines.collect::<Vec<_>>().join("\n").into()
-        }
-        Value::Scalar(_) => node.clone(),
-        Value::List(items) => items
-            .iter()
-            .enumerate()
-            .map(|(at, item)| masked(item, is_secret || follows_secret_flag(items, at)))
-            .collect(),
-        Value::Map(map) => {
-            let mask = |entry: &Entry| Entry {
-                value: masked(&entry.value, is_secret || holds_secrets(node, &entry.key)),
-                ..entry.clone()
-            };
-            Map { entries: map.entries.iter().map(mask).collect() }.into()
-        }
-    };
-    shown.at(node.span)
+    Cursor { secrecy: is_secret.then_some(Certainty::Sure), ..Cursor::new(node) }.masked()
 }
 
-/// An evaluated expression keeps its own place, whose text names what it read.
-fn reads_secret_fact(node: &Node) -> bool {
-    let is_evaluated = node.as_written().is_some_and(|text| !text.contains("${{"));
-    let mut expressions =
-        node.span.text().split("{{").skip(1).filter_map(|rest| Some(rest.split_once("}}")?.0));
-    let is_secret_fact = |word: &str| {
-        (word.contains(".facts.") || word.contains(".annotations.")) && secrets::is_secret_key(word)
-    };
-    is_evaluated && expressions.any(|inner| inner.split([' ', '(', ')']).any(is_secret_fact))
+/// Warns of each value in `data` that is a credential in plain text.
+pub fn check(data: &Node, report: &mut Report) {
+    check_below(Cursor::new(data), None, report);
 }
 
-/// Where the secret starts in `--password=x`, or in a `password: x` line of an embedded file.
-fn secret_start(line: &str) -> Option<usize> {
-    let is_before_secret = |at: &usize| {
-        let key = line[..*at]
-            .trim_end_matches([' ', '"'])
-            .rsplit([' ', '"', ';', '&', '?', ':', '/'])
-            .next()
-            .unwrap_or("");
-        let value = line[at + 1..].trim().trim_matches(['"', ',']);
-        secrets::is_secret_key(key)
-            && !line.starts_with("arn:")
-            && !value.starts_with(['/', '{', '|'])
-            && is_credential(&value.into(), true)
-    };
-    line.match_indices([':', '=']).map(|(at, _)| at).find(is_before_secret).map(|at| at + 1)
-}
-
-/// Stricter than for masking: comments, prose and function calls are no reason to warn.
-fn surely_holds_secret(line: &str) -> bool {
-    let is_comment = ["#", "//", ";"].iter().any(|start| line.trim_start().starts_with(start));
-    !is_comment && secret_start(line).is_some_and(|at| !line[at..].trim().contains([' ', '(']))
+fn check_below(cursor: Cursor<'_>, holder: Option<&Entry>, report: &mut Report) {
+    let holds_secret = |text| secrets::holds_secret(text, Certainty::Sure);
+    if cursor.certainty() == Some(Certainty::Sure) || cursor.node.as_string().is_some_and(holds_secret) {
+        let subject = holder.map_or("this".to_owned(), |entry| format!("`{}`", entry.key));
+        let help = "it would be committed with the output: have the chart read an existing Secret, \
+                    made by External Secrets or SOPS";
+        // The warning stands at the key, since the first line of a block of text would be the secret.
+        report.push(
+            Diagnostic::new(
+                Code::PlainCredential,
+                format!("{subject} looks like a credential in plain text"),
+            )
+            .at(holder.map_or(cursor.node.span, |entry| entry.key_span))
+            .about_a_secret()
+            .help(help),
+        );
+    }
+    for item in cursor.items() {
+        check_below(item, None, report);
+    }
+    for entry in cursor.node.entries() {
+        check_below(cursor.entry(entry), Some(entry), report);
+    }
 }

@@ -21,7 +21,7 @@ pub(crate) use node::map;
 pub use node::{Entry, Map, Node, Value};
 pub use parse::{Input, parse, parse_as_helm, parse_documents, parse_values};
 pub use path::{child_path, split_path};
-pub use scalar::{Kind, Scalar};
+pub use scalar::{KeyReading, Kind, Scalar};
 
 /// `Text` is a string that stays off the heap while it is short.
 pub type Text = compact_str::CompactString;

@@ -1,4 +1,4 @@
-//! What an unquoted scalar means to Helm and Kubernetes, which read YAML 1.1 through go-yaml.
+//! This module says what an unquoted scalar means to Helm and Kubernetes, which read YAML 1.1 through go-yaml.
 
 use std::borrow::Cow;
 
@@ -7,9 +7,10 @@ use super::Text;
 /// Helm holds every number as a 64-bit float, which is exact up to here.
 const MAX_EXACT_INTEGER: u128 = 1 << 53;
 
+/// A kind is the type that Helm gives a scalar.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// Nothing after the colon. Null to Helm, but "no change" where a setting is expected.
+    /// Nothing follows the colon. That is null to Helm, but "no change" where a setting is expected.
     Blank,
     Null,
     Bool(bool),
@@ -18,7 +19,15 @@ pub enum Kind {
     String,
 }
 
-/// Keeps the text beside its meaning: under `values`, `1.30` is a number, and elsewhere a version.
+/// A key reading is what Helm makes of an unquoted key. It reads a typed value, and turns that back into text.
+#[derive(Debug, PartialEq, Eq)]
+pub enum KeyReading {
+    AsWritten,
+    Changed(String),
+    Refused,
+}
+
+/// A scalar keeps its text beside its meaning: under `values`, `1.30` is a number, and elsewhere a version.
 #[derive(Clone, Debug)]
 pub struct Scalar {
     pub text: Text,
@@ -34,7 +43,7 @@ impl Scalar {
         Self { text: text.into(), kind: classify(text) }
     }
 
-    /// The spelling of a null, boolean or number on which every YAML and JSON reader agrees.
+    /// Returns the spelling of a null, boolean or number on which every YAML and JSON reader agrees.
     pub fn canonical(&self) -> Cow<'_, str> {
         match self.kind {
             Kind::Blank | Kind::Null => "null".into(),
@@ -49,7 +58,7 @@ impl Scalar {
         }
     }
 
-    /// A plain integer of at most nine digits, which no reader changes.
+    /// Returns whether this is a plain integer of at most nine digits, which no reader changes.
     pub fn is_short_decimal(&self) -> bool {
         let digits = self.text.strip_prefix('-').unwrap_or(&self.text);
         self.kind == Kind::Integer
@@ -58,12 +67,12 @@ impl Scalar {
             && (self.text == "0" || !digits.starts_with('0'))
     }
 
-    /// `.inf` and `.nan`, which JSON cannot hold.
+    /// Returns whether this is `.inf` or `.nan`, which JSON cannot hold.
     pub fn is_non_finite(&self) -> bool {
         self.kind == Kind::Float && float(&self.text).is_none()
     }
 
-    /// What Helm makes of this scalar, when that is probably not what its writer meant.
+    /// Returns what Helm makes of this scalar, if that differs from how it is written.
     pub fn lossy_reading(&self) -> Option<String> {
         let canonical = self.canonical();
         let is_lossy = match self.kind {
@@ -81,6 +90,50 @@ impl Scalar {
             Kind::Blank | Kind::Null | Kind::String => false,
         };
         is_lossy.then(|| canonical.into_owned())
+    }
+
+    /// Returns whether this is written as people write amounts, and not versions, hashes or account numbers.
+    ///
+    /// That covers `450_000_000`, `0o644`, `2.0`, `.5` and `1e-3`, but not `1.30`, `123e4` or `0123`.
+    pub fn is_spelt_as_quantity(&self) -> bool {
+        let text = self.text.strip_prefix('-').unwrap_or(&self.text);
+        let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+        let is_amount = |whole: &str| {
+            let mut groups = whole.split('_');
+            let first = groups.next().unwrap_or_default();
+            is_digits(first)
+                && (whole == "0" || !first.starts_with('0'))
+                && groups.all(|group| first.len() <= 3 && group.len() == 3 && is_digits(group))
+                && integer(whole).is_some_and(|number| number.unsigned_abs() <= MAX_EXACT_INTEGER)
+        };
+        if self.kind == Kind::Integer {
+            return is_amount(text) || text.starts_with("0o");
+        }
+        if let Some((mantissa, exponent)) = text.split_once(['e', 'E']) {
+            return mantissa.contains('.') || !is_digits(exponent);
+        }
+        match text.split_once('.') {
+            Some(("", fraction)) => is_digits(fraction),
+            Some((whole, fraction)) => is_amount(whole) && fraction == "0",
+            None => false,
+        }
+    }
+
+    /// Returns what Helm makes of this scalar as a key.
+    pub fn key_reading(&self) -> KeyReading {
+        let reading = match self.kind {
+            Kind::String => return KeyReading::AsWritten,
+            Kind::Blank | Kind::Null => return KeyReading::Refused,
+            Kind::Integer if integer(&self.text).is_some_and(|number| i64::try_from(number).is_err()) => {
+                return KeyReading::Refused;
+            }
+            Kind::Bool(_) | Kind::Integer => self.canonical().into_owned(),
+            Kind::Float => match float(&self.text) {
+                Some(number) => spell_float_key(number as f32),
+                None => self.text.trim_start_matches('+').to_lowercase().to_string(),
+            },
+        };
+        if reading == self.text { KeyReading::AsWritten } else { KeyReading::Changed(reading) }
     }
 }
 
@@ -112,7 +165,7 @@ fn without_underscores(text: &str) -> Cow<'_, str> {
     if text.contains('_') { text.replace('_', "").into() } else { text.into() }
 }
 
-/// Go's `ParseInt(text, 0, 64)`, then `ParseUint`.
+/// Reads an integer as Go's `ParseInt(text, 0, 64)` does, and failing that as `ParseUint`.
 fn integer(text: &str) -> Option<i128> {
     let text = without_underscores(text);
     // go-yaml tries what follows `0b` on its own, where a sign may stand.
@@ -142,6 +195,18 @@ fn float(text: &str) -> Option<f64> {
         return None;
     }
     without_underscores(text).parse().ok().filter(|number: &f64| number.is_finite())
+}
+
+/// Spells a key as Go's `FormatFloat(number, 'g', -1, 32)` does.
+fn spell_float_key(number: f32) -> String {
+    let scientific = format!("{number:e}");
+    let Some((mantissa, exponent)) = scientific.split_once('e') else {
+        return scientific.replace("inf", ".inf");
+    };
+    match exponent.parse::<i32>().unwrap_or_default() {
+        -4..6 => number.to_string(),
+        exponent => format!("{mantissa}e{exponent:+03}"),
+    }
 }
 
 fn spell_float(number: f64) -> String {

@@ -1,10 +1,10 @@
-//! `image.tag: x` is a path to `helm --set`, but one odd key in a values file.
+//! This check warns of keys such as `image.tag`, which is a path to `helm --set`, but one odd key in a values file.
 
 use crate::diagnostic::{Code, Diagnostic, Report};
 use crate::yaml::Node;
 
 /// Below a key that ends in one of these, dotted keys are the chart's own business.
-const FREE_FORM: [&str; 22] = [
+const FREE_FORM: [&str; 25] = [
     "annotations",
     "labels",
     "selector",
@@ -27,10 +27,13 @@ const FREE_FORM: [&str; 22] = [
     "files",
     "hosts",
     "ini",
+    "scripts",
+    "dashboards",
+    "templates",
 ];
 
 /// File names and host names end in these.
-const ENDINGS: [&str; 27] = [
+const ENDINGS: [&str; 37] = [
     "yaml",
     "yml",
     "json",
@@ -51,6 +54,16 @@ const ENDINGS: [&str; 27] = [
     "pem",
     "crt",
     "alloy",
+    "sql",
+    "cql",
+    "cnf",
+    "ldif",
+    "hcl",
+    "rego",
+    "html",
+    "css",
+    "md",
+    "rb",
     "com",
     "org",
     "net",
@@ -61,10 +74,17 @@ const ENDINGS: [&str; 27] = [
 ];
 
 pub fn check(values: &Node, report: &mut Report) {
-    values.as_list().unwrap_or(&[]).iter().for_each(|item| check(item, report));
+    for item in values.as_list().unwrap_or_default() {
+        check(item, report);
+    }
     for entry in values.entries() {
         let key = entry.key.trim_end_matches('+');
-        if let Some((first, rest)) = key.split_once('.').filter(|_| looks_like_path(key)) {
+        // A block of text under a dotted key is a file or a ConfigMap's entry, whatever its name ends in.
+        let is_file = entry.value.as_string().is_some_and(|text| text.contains('\n'));
+        if let Some((first, rest)) = key.split_once('.')
+            && looks_like_path(key)
+            && !is_file
+        {
             report.push(
                 Diagnostic::new(Code::DottedKey, format!("`{key}` is one key with dots in it, not a path"))
                     .at(entry.key_span)

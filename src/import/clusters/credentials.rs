@@ -1,33 +1,16 @@
-//! Keeps the credentials in a source out of the fleet, and off the screen.
-
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+//! This module keeps the credentials in a source out of the fleet, and off the screen.
 
 use super::Description;
 use crate::diagnostic::{Diagnostic, Source, Span, secrets};
 use crate::import::left_out;
 use crate::text::some_of;
-use crate::yaml::Node;
+use crate::yaml::credentials::masked;
+use crate::yaml::{Node, Text};
 
-/// How Pulumi prints a secret.
+/// Pulumi prints this in place of a secret.
 const BLINDED: &str = "[secret]";
-/// Parts of a kubeconfig, of Argo CD's cluster config, of a connection string and of a webhook's address.
-const TELLTALES: [&str; 9] = [
-    "client-key-data",
-    "bearerToken",
-    "\"keyData\"",
-    "\"password\"",
-    "current-context",
-    "AccountKey=",
-    "SharedAccessKey=",
-    "Password=",
-    "hooks.slack.com/services/",
-];
-const KEY_ENDINGS: [&str; 4] = ["kubeconfig", "clientkey", "keydata", "credentials"];
-/// What may follow a credential's name, as in `admin_password_hash`.
-const ENCODINGS: [&str; 7] = ["base64", "b64", "bcrypt", "hash", "json", "pem", "raw"];
 
-/// The same file and line, without its text: in JSON, any line can hold a credential.
+/// Returns the same file and line without its text, since in JSON any line can hold a credential.
 pub fn concealed(place: Span) -> Span {
     const STAND_IN: &str = "(not shown, since this file may hold credentials)";
     if !place.is_written() {
@@ -37,6 +20,7 @@ pub fn concealed(place: Span) -> Span {
     Source::keep(place.path(), "\n".repeat(above) + STAND_IN).span(above..above + STAND_IN.len())
 }
 
+/// Returns a syntax error in a form that quotes nothing of the file.
 pub fn without_excerpt(problem: Diagnostic) -> Diagnostic {
     let Some(place) = problem.span() else { return problem };
     // An unquoted password that starts with `!` reads as a tag, which the message would quote.
@@ -48,36 +32,27 @@ pub fn without_excerpt(problem: Diagnostic) -> Diagnostic {
         .help("give the tool's own YAML or JSON output, unedited and in UTF-8, without its warnings")
 }
 
-fn is_credential_key(key: &str) -> bool {
-    let plain = key.to_ascii_lowercase().replace(['_', '-'], "");
-    let name = ENCODINGS.iter().find_map(|encoding| plain.strip_suffix(encoding)).unwrap_or(&plain);
-    secrets::is_secret_key(name) || KEY_ENDINGS.iter().any(|ending| name.ends_with(ending))
-}
-
 fn is_credential_text(text: &str) -> bool {
-    let is_jwt = text.starts_with("eyJ") && text.matches('.').count() == 2;
-    let decoded =
-        || String::from_utf8(STANDARD.decode(text.split_whitespace().collect::<String>()).ok()?).ok();
-    text == BLINDED
-        || is_jwt
-        || text.starts_with("k8s-aws-v1.")
-        || !secrets::find_credentials(text).is_empty()
-        || TELLTALES.iter().any(|telltale| text.contains(telltale))
-        || decoded().is_some_and(|inner| !inner.is_empty() && is_credential_text(&inner))
+    text == BLINDED || secrets::is_credential_document(text)
 }
 
-/// By Terraform, or by Pulumi's Automation API. A wrapper around either may have nested it.
+/// Returns whether Terraform or Pulumi's Automation API has marked this output as a secret.
 fn is_marked_sensitive(node: &Node) -> bool {
     node.get("value").is_some()
         && ["sensitive", "secret"].iter().any(|mark| node.written_at(&[mark]) == Some("true"))
 }
 
+/// Returns whether a report would mask any of `value`, or there is another sign of a credential in it.
+///
+/// A fact that is wrongly left out can be added by hand, but one that is committed stays in the history.
 fn holds_credential(key: &str, value: &Node) -> bool {
     // A switch such as `enable_token` names one at most.
-    let can_be_one = |node: &Node| !matches!(node.as_written(), Some("" | "true" | "false"));
-    let mut found = is_credential_key(key) && can_be_one(value);
+    let is_named_as_one = |key: &str, node: &Node| {
+        secrets::judge_key(key).is_some() && !matches!(node.as_written(), Some("" | "true" | "false"))
+    };
+    let mut found = is_named_as_one(key, value) || masked(value, false) != *value;
     value.walk(&mut |entry, node| {
-        found |= entry.is_some_and(|entry| is_credential_key(&entry.key)) && can_be_one(node)
+        found |= entry.is_some_and(|entry| is_named_as_one(&entry.key, node))
             || is_marked_sensitive(node)
             || node.as_string().is_some_and(is_credential_text);
     });
@@ -87,18 +62,21 @@ fn holds_credential(key: &str, value: &Node) -> bool {
 /// Removes the labels and facts that look like credentials, and names all that are left out.
 pub fn withhold(description: &mut Description) -> Option<Diagnostic> {
     let Description { labels, facts, withheld, place, .. } = description;
-    let mut keep = |key: &crate::yaml::Text, value: &Node| {
+    let mut keep = |key: &Text, value: &Node| {
         let is_secret = holds_credential(key, value);
-        withheld.extend(is_secret.then(|| key.clone()));
+        if is_secret {
+            withheld.push(key.clone());
+        }
         !is_secret
     };
     labels.retain(|key, value| keep(key, &Node::from(&*value)));
     facts.retain(|key, value| keep(key, value));
-    (!withheld.is_empty()).then(|| {
-        left_out(
-            format!("left out as sensitive: {}", some_of(withheld, 20)),
-            concealed(*place),
-            "facts are committed to git; if one of these is no credential, add it to the cluster's file by hand",
-        )
-    })
+    if withheld.is_empty() {
+        return None;
+    }
+    Some(left_out(
+        format!("left out as sensitive: {}", some_of(withheld, 20)),
+        concealed(*place),
+        "facts are committed to git; if one of these is no credential, add it to the cluster's file by hand",
+    ))
 }

@@ -16,16 +16,18 @@ const HELPERS: [&str; 3] = ["default", "optional", "string"];
 const MAX_LENGTH: usize = 2000;
 const MAX_BRACKETS: usize = 12;
 
+/// An expression is the parsed inside of one `${{ }}`.
 #[derive(Debug)]
 pub enum Expression {
     Literal(Node),
     Path(Vec<Text>),
-    /// The first of these that is there.
+    /// This yields the first of its arguments that is there.
     Default(Vec<Expression>),
     Optional(Box<Expression>),
     String(Box<Expression>),
 }
 
+/// A mistake is what is wrong with an expression. It becomes a diagnostic once its place is known.
 #[derive(Clone, Debug)]
 pub struct Mistake {
     pub problem: String,
@@ -40,7 +42,7 @@ impl Mistake {
 
 type Parsed = Result<Expression, Mistake>;
 
-/// Cached, since every cluster evaluates the same few expressions.
+/// Parses the inside of a `${{ }}`. The result is cached, since every cluster evaluates the same few expressions.
 pub fn parse(inner: &str) -> Rc<Parsed> {
     thread_local! {
         static PARSED: RefCell<HashMap<String, Rc<Parsed>>> = RefCell::default();
@@ -77,7 +79,7 @@ fn compile(inner: &str) -> Parsed {
             format!("write \"{}\" for text", word.text),
         ));
     }
-    // As the arguments of a dummy helper, so that a literal can stand alone.
+    // It is parsed as the arguments of a dummy helper, so that a literal can stand alone.
     let template = Template::compile(&format!("{{{{_ {inner} }}}}")).map_err(|_| malformed())?;
     match template.elements.as_slice() {
         [TemplateElement::Expression(call)] if call.hash.is_empty() => match call.params.as_slice() {
@@ -117,11 +119,13 @@ fn parameter(parameter: &Parameter) -> Parsed {
 }
 
 fn subexpression(call: &HelperTemplate) -> Parsed {
-    match (call.hash.is_empty(), call.params.is_empty()) {
-        (false, _) => Err(malformed()),
-        (true, true) => parameter(&call.name),
-        (true, false) => helper(call.name.as_name().ok_or_else(malformed)?, &call.params),
+    if !call.hash.is_empty() {
+        return Err(malformed());
     }
+    if call.params.is_empty() {
+        return parameter(&call.name);
+    }
+    helper(call.name.as_name().ok_or_else(malformed)?, &call.params)
 }
 
 fn helper(name: &str, arguments: &[Parameter]) -> Parsed {

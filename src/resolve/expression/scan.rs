@@ -1,5 +1,6 @@
-//! Finds the expressions in a text. Everything else, other templates included, stays as it is.
+//! This module finds the expressions in a text. Everything else, other templates included, stays as it is.
 
+/// A piece is one stretch of a text: an expression, a template that resembles one, or what lies between.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Piece<'a> {
     Literal(&'a str),
@@ -8,25 +9,27 @@ pub enum Piece<'a> {
         whole: &'a str,
         inner: &'a str,
     },
-    /// A `${{` that is never closed.
+    /// This `${{` is never closed, so the piece takes the rest of the text.
     Unclosed(&'a str),
-    /// GitOps Bridge's `{{.metadata.annotations.KEY}}`.
+    /// This is GitOps Bridge's `{{.metadata.annotations.KEY}}`.
     BridgeFact {
         whole: &'a str,
         key: &'a str,
     },
-    /// GitOps Bridge's `{{.metadata.labels.KEY}}`.
+    /// This is GitOps Bridge's `{{.metadata.labels.KEY}}`.
     BridgeLabel {
         whole: &'a str,
         key: &'a str,
     },
-    /// Another template that only an ApplicationSet would have evaluated.
+    /// This is another template that only an ApplicationSet would have evaluated.
     BridgeOther(&'a str),
 }
 
+/// Splits `text` into its pieces, in one pass.
 pub fn scan(text: &str) -> Vec<Piece<'_>> {
     let mut pieces = Vec::new();
-    let (mut literal_start, mut from) = (0, 0);
+    let mut literal_start = 0;
+    let mut from = 0;
     while let Some(open) = text[from..].find("{{").map(|at| from + at) {
         let before = &text[literal_start..open];
         let (start, piece, end) = if before.ends_with("$$") {
@@ -48,17 +51,23 @@ pub fn scan(text: &str) -> Vec<Piece<'_>> {
             from = open + 1;
             continue;
         };
-        pieces.extend((start > literal_start).then(|| Piece::Literal(&text[literal_start..start])));
+        if start > literal_start {
+            pieces.push(Piece::Literal(&text[literal_start..start]));
+        }
         pieces.push(piece);
-        (literal_start, from) = (end, end);
+        literal_start = end;
+        from = end;
     }
-    pieces.extend((literal_start < text.len()).then(|| Piece::Literal(&text[literal_start..])));
+    if literal_start < text.len() {
+        pieces.push(Piece::Literal(&text[literal_start..]));
+    }
     pieces
 }
 
-/// The first `}}` outside a quoted string.
+/// Returns the offset of the first `}}` outside a quoted string.
 fn expression_end(text: &str) -> Option<usize> {
-    let (mut quote, mut is_escaped) = (None, false);
+    let mut quote = None;
+    let mut is_escaped = false;
     for (at, character) in text.char_indices() {
         match (quote, character) {
             _ if is_escaped => is_escaped = false,
@@ -72,7 +81,7 @@ fn expression_end(text: &str) -> Option<usize> {
     None
 }
 
-/// `text` starts with `{{`.
+/// Returns the GitOps Bridge template and its length, if the `{{` that starts `text` opens one.
 fn bridge_form(text: &str) -> Option<(Piece<'_>, usize)> {
     let close = 2 + text[2..].find(['{', '}'])?;
     let whole = text.get(..close + 2).filter(|whole| whole.ends_with("}}"))?;

@@ -36,6 +36,19 @@ Stackgen-Fleet: default
 }
 
 #[test]
+fn it_shows_no_token_that_changes() {
+    let site = Site::published();
+    for token in ["hunter2", "hunter3"] {
+        let layer = format!("addons: {{app: {{values: {{args: [--token, {token}]}}}}}}");
+        site.write("environments/prod.yaml", layer);
+        site.commit();
+        site.run("publish").ok().never_shows("hunter");
+        let message = site.remote.message("main");
+        assert!(message.contains("values.args") && !message.contains("hunter"), "{message}");
+    }
+}
+
+#[test]
 fn a_template_replaces_the_text_and_keeps_the_trailers() {
     let site = with_template(
         "deploy({{fleet}}): {{clusterCount}} <{{sourceSubject}}>\n\n{{#each clusters}}{{this}};{{/each}} {{title}} {{sourceCommit}}\n",

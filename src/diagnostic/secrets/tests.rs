@@ -1,0 +1,106 @@
+//! These tests pin down what is masked in plain text, and what is left to read.
+
+use super::{find_credentials, mask};
+
+#[test]
+fn a_secret_is_hidden_and_its_name_is_not() {
+    let cases = [
+        ("password: pass", "password: ***"),
+        ("password = two words", "password = ***"),
+        ("run --token abc --port 80", "run --token *** --port 80"),
+        ("run --token=abc --port 80", "run --token=*** --port 80"),
+        ("run -token abc", "run -token ***"),
+        ("run --user-password \\\n  abc\nls", "run --user-password \\\n  ***\nls"),
+        (r#"["--token","abc","-v"]"#, r#"["--token","***","-v"]"#),
+        ("- --token\n- abc\n- -v", "- --token\n- ***\n- -v"),
+        (r#"{"password":"a\"b","port":80}"#, r#"{"password":"***","port":80}"#),
+        ("password: 'a'b'", "password: ***"),
+        ("password={abc}", "password=***"),
+        ("GET /a?token=abc&page=2 200", "GET /a?token=***&page=2 200"),
+        ("Authorization: Basic abc", "Authorization: ***"),
+        ("sent Bearer abcdefg1 twice", "sent Bearer *** twice"),
+        ("a eyJhbGc.eyJzdWI.c2ln b", "a *** b"),
+        ("password: |\n  one\n  two\nport: 80", "password: |\n  ***\n  ***\nport: 80"),
+        ("kind: Secret\ndata:\n  db: abc\ntype: x", "kind: Secret\ndata:\n  db: ***\ntype: x"),
+        (
+            "- name: A_TOKEN\n  value: abc\n- name: B\n  value: b",
+            "- name: A_TOKEN\n  value: ***\n- name: B\n  value: b",
+        ),
+        ("- name: B\n- value: abc\n  name: A_TOKEN", "- name: B\n- value: ***\n  name: A_TOKEN"),
+        ("https://hooks.slack.com/services/T/B/x", "https://hooks.slack.com/services/***"),
+    ];
+    for (text, shown) in cases {
+        assert_eq!(mask(text), shown);
+    }
+}
+
+#[test]
+fn what_only_names_a_secret_is_left() {
+    for text in [
+        "password: ${PASSWORD}",
+        "password: \"{{ .Values.password }}\"",
+        "--token $(TOKEN) --use-token always --password --verbose",
+        "passwordSecretKey: redis-password",
+        "allowEmptyPassword: \"yes\"",
+        "cannot read /run/token: no such file",
+        "arn:aws:secretsmanager:eu-west-1:1:token:abc",
+        "zone: ASIA-SOUTHEAST1-SINGAPORE",
+    ] {
+        assert_eq!(mask(text), text);
+    }
+}
+
+#[test]
+fn a_password_in_a_url_may_hold_anything() {
+    let passwords = [
+        "pa$$word", "$ecret", "a/b", "/ab", "a/b/c", "a{b", "a${b", "a#b", "a?b", "a@b", "a@b/c", "12/ab",
+        "é\"é",
+    ];
+    for password in passwords {
+        for user in ["me", "", "${USER}", "me@example.com"] {
+            // These two cannot be told from a host with a port or path.
+            if user.contains('@') && password == "a/b/c" || user.contains('$') && password == "12/ab" {
+                continue;
+            }
+            let url = format!("https://{user}:{password}@example.com/a.git");
+            assert_eq!(mask(&url), "https://***@example.com/a.git", "{url}");
+        }
+    }
+}
+
+#[test]
+fn other_urls_hold_no_credential() {
+    for url in [
+        "https://host:8443/path@v1",
+        "https://host:8443/path@v1.2.3",
+        "https://example.com:8443/me@example.com",
+        "http://mail:8080/send?to=me@example.com",
+        "oci://host:5000/x@sha256:abcd",
+        "docker://nginx:1.27@sha256:abcd",
+        "ssh://git@example.com:22/a.git@v1",
+        "ssh://git@example.com:team/a.git@v1",
+        "https://[::1]:8443/a@b",
+        "https://me:${{ cluster.facts.a }}@example.com",
+        "https://${{ cluster.facts.host }}:${{ cluster.facts.port }}/a@v1",
+        "https://me:{{.Values.a}}@example.com",
+        "https://$(USER):$(PASSWORD)@example.com/a@main",
+        "https://me:${PASSWORD}@example.com",
+        "https://me:$PASSWORD@example.com",
+        "jdbc:sqlserver://db:1433;user=me@example.com",
+        r#"{"url":"http://host","mail":"me@example.com"}"#,
+    ] {
+        assert!(find_credentials(url).is_empty(), "{url}");
+    }
+}
+
+#[test]
+fn no_text_makes_it_panic() {
+    let pieces = "password|--token|name|value|stringData|Bearer |:|: |=| |\n|\r\n|- |\"|'|\\|{|}|[|é|?|@|/|\
+                  ://|${{|$|>|a1234567|#|PRIVATE KEY-----|-----END";
+    let pieces: Vec<&str> = pieces.split('|').collect();
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..20_000 {
+        let text: String = (0..random.usize(..14)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+        mask(&text);
+    }
+}
