@@ -43,6 +43,9 @@ addons:
   gpu-operator:
     version: "v25.10.1"
     requires: {kubernetes: ">=1.30 <=1.35"}
+    values:
+      # Argo CD runs delete hooks even for an addon that is kept, and this one would strip the nodes' labels.
+      node-feature-discovery: {postDeleteCleanup: false}
   ingress-nginx:
     version: "4.14.5"
     requires: {kubernetes: ">=1.30 <=1.34"}

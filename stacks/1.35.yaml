@@ -47,6 +47,9 @@ addons:
   gpu-operator:
     version: "v26.3.3"
     requires: {kubernetes: ">=1.32 <=1.36"}
+    values:
+      # Argo CD runs delete hooks even for an addon that is kept, and this one would strip the nodes' labels.
+      node-feature-discovery: {postDeleteCleanup: false}
   ingress-nginx:
     version: "4.15.1"
     requires: {kubernetes: ">=1.31 <=1.35"}

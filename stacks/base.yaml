@@ -298,6 +298,9 @@ addons:
       # Kyverno's advice for Argo CD, as is the annotation below.
       config:
         preserve: false
+      # Argo CD runs delete hooks even for an addon that is kept, and this one would scale Kyverno to zero.
+      webhooksCleanup:
+        enabled: false
     application:
       metadata:
         annotations:
