@@ -24,7 +24,7 @@ pub fn minors() -> Vec<Minor> {
     minors
 }
 
-/// Returns the range of those minors for a message, such as "1.29 to 1.36".
+/// Returns the range of those minors for a message, such as "1.29 to 1.37".
 pub fn range() -> String {
     let minors = minors();
     minors

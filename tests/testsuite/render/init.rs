@@ -17,6 +17,16 @@ fn a_new_fleet_renders_without_a_warning_for_any_minor_and_engine() {
 }
 
 #[test]
+fn the_default_minor_is_the_newest_and_warns_only_of_its_untested_cert_manager() {
+    for engine in ["argocd", "flux"] {
+        let fleet = Fleet::empty();
+        fleet.run(&format!("init --engine {engine}")).ok().prints("create stacks/1.37.yaml");
+        let run = fleet.run("render --write").ok().says("Upstream tests cert-manager chart v1.21.3");
+        assert_eq!(run.stderr.matches("warning[").count(), 1);
+    }
+}
+
+#[test]
 fn its_stack_extends_the_built_in_one_at_explicit_versions() {
     let fleet = Fleet::empty();
     fleet.run("init new/platform --kubernetes v1.30.4").ok().prints("create stacks/1.30.yaml");
