@@ -154,7 +154,7 @@ pub fn of_addon(Side { resolved, .. }: Side<'_>, at: usize, with_names: bool) ->
 
 fn add_release(view: &mut Map, release: &Release, engine: Engine) {
     view.push("values", release.values.clone());
-    add_patches(view, "source", &source_patches(&release.source_patches, engine == Engine::Flux));
+    add_patches(view, "source", &source_patches(&release.source_patches, engine));
     if let ChartSource::Local(chart) = &release.source {
         let mut files = Map::default();
         for (path, bytes) in &chart.files {

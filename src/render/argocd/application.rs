@@ -2,7 +2,7 @@
 
 use super::resources;
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Spanned};
-use crate::fleet::{DriftRule, Fleet, OnRemove, RelPath};
+use crate::fleet::{DriftRule, Engine, EngineVersion, Fleet, OnRemove, RelPath};
 use crate::render::marker::{Installed, InstalledRelease};
 use crate::render::{Tree, fields};
 use crate::resolve::{
@@ -87,7 +87,7 @@ impl<'a> ApplicationBuilder<'a> {
         if addon.on_remove == OnRemove::Delete {
             object.set_path(&["metadata", "finalizers"], Node::from_iter([FINALIZER]));
         }
-        apply_patches(&mut object, addon, report);
+        apply_patches(&mut object, addon, *self.target.version, report);
         check_patched_names(&object, report);
         let name = match object.get_path(&["metadata", "name"]) {
             Some(name) => {
@@ -163,8 +163,8 @@ impl<'a> ApplicationBuilder<'a> {
         if release.values.as_map().is_none_or(|values| !values.entries.is_empty()) {
             source.set_path(&["helm", "values"], emit(&release.values));
         }
-        let patches = fields::source_patches(&release.source_patches, false);
-        fields::apply(&mut source, KIND, &["spec", "source"], &patches, report);
+        let patches = fields::source_patches(&release.source_patches, Engine::Argocd);
+        fields::apply(&mut source, KIND, *self.target.version, &["spec", "source"], &patches, report);
         report.check(reject_patched_values(&source));
         Some(source)
     }
@@ -230,14 +230,14 @@ fn check_patched_names(object: &Node, report: &mut Report) {
     check(names::Rule::Namespace, object.get_path(&["spec", "destination", "namespace"]));
 }
 
-fn apply_patches(object: &mut Node, addon: &Addon, report: &mut Report) {
+fn apply_patches(object: &mut Node, addon: &Addon, version: EngineVersion, report: &mut Report) {
     for written in &addon.application_patches {
         let mut patch = written.clone();
         // Beside `sources`, Argo CD ignores `source`. Whoever writes it means the addon's own chart.
         if let Some(source_patch) = patch.remove_path(&["spec", "source"]) {
             let mut sources = sources_of(object).to_vec();
             if let Some(first) = sources.first_mut() {
-                fields::apply(first, KIND, &["spec", "source"], &[source_patch], report);
+                fields::apply(first, KIND, version, &["spec", "source"], &[source_patch], report);
                 report.check(reject_patched_values(first));
             }
             object.set_path(&["spec", "sources"], sources);
@@ -248,7 +248,7 @@ fn apply_patches(object: &mut Node, addon: &Addon, report: &mut Report) {
                 object.remove_path(&["spec", "destination", other]);
             }
         }
-        fields::apply(object, KIND, &[], &[patch], report);
+        fields::apply(object, KIND, version, &[], &[patch], report);
     }
 }
 

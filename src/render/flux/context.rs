@@ -1,7 +1,9 @@
 //! This module gives one cluster's Flux objects their names and metadata, and keeps the names unique.
 
+use super::defaults;
 use crate::diagnostic::{Report, Span, Spanned};
-use crate::render::Tree;
+use crate::fleet::EngineVersion;
+use crate::render::{Tree, fields};
 use crate::resolve::{Addon, Claims, FluxTarget, Object, Resolved, names};
 use crate::yaml::{Node, Text, map};
 
@@ -44,6 +46,17 @@ impl<'a> Context<'a> {
         if let Some(remote) = &self.target.remote {
             object.set_path(&["spec", "kubeConfig"], remote.kube_config.clone());
         }
+    }
+
+    /// Merges the user's patches into an object, after the defaults that they rule out have left it.
+    pub fn patch(&mut self, object: &mut Node, kind: &'static str, patches: &[Node]) {
+        defaults::yield_to(patches, object);
+        fields::apply(object, kind, *self.target.version, &[], patches, self.report);
+    }
+
+    /// Returns whether the cluster's Flux is at least this version.
+    pub fn has(&self, version: EngineVersion) -> bool {
+        *self.target.version >= version
     }
 
     /// Checks a finished object's name, and that no other object has it.

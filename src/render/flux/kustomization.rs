@@ -3,12 +3,13 @@
 
 use super::{Context, INTERVAL, keep_dependencies, stage};
 use crate::diagnostic::{Code, Diagnostic, Spanned};
-use crate::fleet::{OnRemove, Phase, RelPath};
-use crate::render::{Documents, fields};
+use crate::fleet::{EngineVersion, OnRemove, Phase, RelPath};
+use crate::render::Documents;
 use crate::resolve::{Addon, names};
 use crate::yaml::{Node, Text, inline, map};
 
 const KIND: &str = "Kustomization";
+const DELETION_POLICY_SINCE: EngineVersion = EngineVersion(2, 5);
 pub const READY: &str = "stackgen-ready";
 pub const NAMESPACES: &str = "stackgen-namespaces";
 
@@ -30,7 +31,7 @@ pub fn add_stages<'a>(
             context.set_kube_config(&mut kustomization);
             add_decryption(context, &mut kustomization);
         }
-        fields::apply(&mut kustomization, KIND, &[], &addon.kustomization_patches, context.report);
+        context.patch(&mut kustomization, KIND, &addon.kustomization_patches);
         keep_dependencies(&mut kustomization, &needs);
         match phase {
             Some(phase) => stage::resources(context, addon, phase, &folder, &kustomization),
@@ -52,7 +53,7 @@ pub fn add_stages<'a>(
 fn add_decryption(context: &mut Context<'_>, kustomization: &mut Node) {
     if let Some(decryption) = &context.target.decryption {
         let patch = map! { "spec" => map! { "decryption" => decryption.clone() } };
-        fields::apply(kustomization, KIND, &[], &[patch.at(decryption.span)], context.report);
+        context.patch(kustomization, KIND, &[patch.at(decryption.span)]);
     }
 }
 
@@ -84,7 +85,8 @@ fn base(
     if *context.target.kustomization_namespace() != context.target.system_namespace {
         spec.set_path(&["sourceRef", "namespace"], &context.target.system_namespace);
     }
-    if addon.is_some_and(|addon| addon.on_remove == OnRemove::Keep) {
+    // An older Flux has only the annotation on each object to go by.
+    if context.has(DELETION_POLICY_SINCE) && addon.is_some_and(|addon| addon.on_remove == OnRemove::Keep) {
         spec.set_path(&["deletionPolicy"], "Orphan");
     }
     if !needs.is_empty() {

@@ -2,6 +2,7 @@
 //! stage is a folder with a Kustomization of its own.
 
 mod context;
+mod defaults;
 mod drift;
 mod kustomization;
 mod namespaces;

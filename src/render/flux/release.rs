@@ -3,13 +3,14 @@
 use super::stage::mangled_by_kustomize;
 use super::{Context, INTERVAL, drift, keep, keep_dependencies, source};
 use crate::diagnostic::{Code, Diagnostic, Result, Spanned};
-use crate::fleet::OnRemove;
+use crate::fleet::{EngineVersion, OnRemove};
+use crate::render::Documents;
 use crate::render::marker::{FluxRelease, InstalledRelease};
-use crate::render::{Documents, fields};
 use crate::resolve::{Addon, Release, names};
 use crate::yaml::{Node, Text, emit, map};
 
 const KIND: &str = "HelmRelease";
+const RETRY_ON_FAILURE_SINCE: EngineVersion = EngineVersion(2, 7);
 /// These fields of an addon's `helmRelease` patch are about its own chart, so its extra charts skip them.
 const OWN_CHART_ONLY: [[&str; 2]; 6] = [
     ["metadata", "name"],
@@ -46,7 +47,7 @@ pub fn render<'a>(
         }
         let patches = patches(addon, release);
         context.report.check(reject_patched_nulls(&patches));
-        fields::apply(&mut object, KIND, &[], &patches, context.report);
+        context.patch(&mut object, KIND, &patches);
         keep_dependencies(&mut object, &follows);
         if let Some(values_map) = &values_map {
             read_values_from(&mut object, values_map);
@@ -80,12 +81,17 @@ fn spec(
     chart: (&str, Node),
     follows: &[String],
 ) -> Node {
-    // Flux's other way to retry uninstalls between attempts. By default it never upgrades CRDs.
-    let upgrade = map! {
-        "crds" => "CreateReplace",
-        "strategy" => map! { "name" => "RetryOnFailure", "retryInterval" => "2m" },
-    };
-    let mut install = upgrade.clone();
+    // By default, Flux never upgrades CRDs.
+    let mut install = map! { "crds" => "CreateReplace" };
+    let mut upgrade = install.clone();
+    if context.has(RETRY_ON_FAILURE_SINCE) {
+        let retry = map! { "name" => "RetryOnFailure", "retryInterval" => "2m" };
+        install.set_path(&["strategy"], retry.clone());
+        upgrade.set_path(&["strategy"], retry);
+    } else {
+        // Remediation rolls an upgrade back between attempts. An install goes without, since it would be uninstalled.
+        upgrade.set_path(&["remediation", "retries"], 3);
+    }
     if addon.create_namespace {
         install.set_path(&["createNamespace"], true);
     }

@@ -2,12 +2,13 @@
 
 use super::{Context, INTERVAL};
 use crate::diagnostic::{Code, Diagnostic, Result, Spanned};
-use crate::fleet::{RelPath, exact_version};
+use crate::fleet::{Engine, EngineVersion, OciSource, RelPath, exact_version};
 use crate::render::fields;
 use crate::resolve::reference::GitReference;
 use crate::resolve::{Addon, ChartSource, Release, url};
 use crate::yaml::{Node, Text, map};
 
+const OCI_REPOSITORY_V1_SINCE: EngineVersion = EngineVersion(2, 6);
 const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
 
 /// A `FluxChart` holds what Flux needs in order to find one chart.
@@ -25,19 +26,24 @@ pub fn render<'a>(
     name: &str,
     namespace: &str,
 ) -> Option<FluxChart> {
-    let patches = fields::source_patches(&release.source_patches, true);
+    let patches = fields::source_patches(&release.source_patches, Engine::Flux);
     let refer = |kind: &str| map! { "kind" => kind, "name" => name };
     let (kind, spec, reference) = match &release.source {
-        ChartSource::Http { url, chart, version } => {
-            let template = map! {
-                "chart" => &chart.value,
-                "version" => &version.value,
-                "sourceRef" => refer("HelmRepository"),
-            };
+        ChartSource::Http { url, chart, version } => (
+            "HelmRepository",
+            map! { "interval" => "1h", "url" => url },
+            chart_in_repository(chart, version, refer("HelmRepository")),
+        ),
+        ChartSource::Oci { registry, chart, version }
+            if context.target.oci_source == OciSource::HelmRepository =>
+        {
+            // A HelmChart's name cannot have a folder, so that goes into the URL.
+            let address = format!("oci://{registry}/{chart}");
+            let (url, chart) = address.rsplit_once('/')?;
             (
                 "HelmRepository",
-                map! { "interval" => "1h", "url" => url },
-                ("chart", map! { "spec" => template }),
+                map! { "interval" => "1h", "type" => "oci", "url" => url },
+                chart_in_repository(chart, version, refer("HelmRepository")),
             )
         }
         ChartSource::Oci { registry, chart, version } => {
@@ -80,11 +86,18 @@ pub fn render<'a>(
             return Some(FluxChart { source: None, reference: chart_in_git(&path, root) });
         }
     };
-    let mut source = context.object("source.toolkit.fluxcd.io/v1", kind, name, namespace, Some(addon));
+    let is_beta = kind == "OCIRepository" && !context.has(OCI_REPOSITORY_V1_SINCE);
+    let api_version =
+        if is_beta { "source.toolkit.fluxcd.io/v1beta2" } else { "source.toolkit.fluxcd.io/v1" };
+    let mut source = context.object(api_version, kind, name, namespace, Some(addon));
     source.set_path(&["spec"], spec);
-    fields::apply(&mut source, kind, &[], &patches, context.report);
+    context.patch(&mut source, kind, &patches);
     context.claim(kind, &source, addon);
     Some(FluxChart { source: Some(source), reference })
+}
+
+fn chart_in_repository(chart: &str, version: &str, source: Node) -> (&'static str, Node) {
+    ("chart", map! { "spec" => map! { "chart" => chart, "version" => version, "sourceRef" => source } })
 }
 
 /// Returns the reference to a chart in git. Without `Revision`, only a change to the chart's version would
