@@ -1,18 +1,22 @@
-//! Checks that need several clusters at once: their directories, and their names and connections on a shared hub.
+//! These checks need several clusters at once. They keep directories apart, and names and connections on a
+//! shared hub.
 
 use std::collections::HashMap;
 
 use crate::diagnostic::{Code, Diagnostic, Report, Span};
 use crate::fleet::{Engine, RelPath};
 use crate::render::marker::Marker;
+use crate::yaml::Text;
 
-/// Each output comes with the place that sets its directory.
+/// Reports what the outputs have in common but must not. Each comes with the place that sets its directory.
 pub fn check(outputs: &[(&Marker, Span)], report: &mut Report) {
     check_directories(outputs, report);
     check_application_names(outputs, report);
     check_connections(outputs, report);
 }
 
+/// Reports two clusters with one connection.
+///
 /// A connection that is inherited, or copied with a file, would put one cluster's addons on another.
 fn check_connections(outputs: &[(&Marker, Span)], report: &mut Report) {
     let mut taken = HashMap::new();
@@ -21,8 +25,10 @@ fn check_connections(outputs: &[(&Marker, Span)], report: &mut Report) {
         let first = *taken.entry((&header.hub, &header.namespace, connection)).or_insert(&header.cluster);
         if *first != header.cluster && origin.is_written() {
             let key = if header.engine == Engine::Flux { "flux.kubeConfig" } else { "connection.server" };
-            report.push(
-                Diagnostic::new(Code::NameCollision, format!("the cluster {first} has the same `{key}`, {connection}, so one cluster would get the addons of both"))
+            let message = format!(
+                "the cluster {first} has the same `{key}`, {connection}, so one cluster would get the addons of both"
+            );
+            report.push(Diagnostic::new(Code::NameCollision, message)
                     .at(*origin)
                     .help("give each cluster its own; in a shared layer, read it from the cluster's name or facts")
                     .on_clusters(&[&header.cluster]),
@@ -31,8 +37,10 @@ fn check_connections(outputs: &[(&Marker, Span)], report: &mut Report) {
     }
 }
 
-/// Flux applies everything below a `clusterConfigPath`, so one must not hold another. Case is
-/// ignored, as macOS and Windows do.
+/// Reports an output that lies in the folder of another cluster.
+///
+/// Flux applies everything below a `clusterConfigPath`, so one must not hold another. Upper and lower case
+/// count as the same, as they do on macOS and Windows.
 fn check_directories(outputs: &[(&Marker, Span)], report: &mut Report) {
     let folder = |marker: &Marker| RelPath::new(&marker.header.directory.to_lowercase()).parent();
     let mut owners: HashMap<RelPath, usize> = HashMap::new();
@@ -40,55 +48,67 @@ fn check_directories(outputs: &[(&Marker, Span)], report: &mut Report) {
         owners.entry(folder(marker)).or_insert(at);
     }
     for (at, (marker, origin)) in outputs.iter().enumerate() {
-        let mut folders = std::iter::successors(Some(folder(marker)), |folder| {
+        let mut ancestors = std::iter::successors(Some(folder(marker)), |folder| {
             (!folder.is_root()).then(|| folder.parent())
         });
-        let Some(&other) = folders.find_map(|folder| owners.get(&folder).filter(|owner| **owner != at))
-        else {
-            continue;
-        };
+        let other_owner = ancestors.find_map(|folder| owners.get(&folder).filter(|owner| **owner != at));
+        let Some(&other) = other_owner else { continue };
         let (other, other_origin) = outputs[other];
         let Some(place) = [*origin, other_origin].into_iter().find(|span| span.is_written()) else {
             continue;
         };
         let taken = RelPath::new(&other.header.directory).parent();
+        let owner = &other.header.cluster;
+        let message = format!("this output would lie in {taken}, which is that of the cluster {owner}");
+        let help = "give each cluster a folder of its own, \
+                    such as `clusterConfigPath: rendered/${{ cluster.name }}`";
         report.push(
-            Diagnostic::new(Code::OverlappingOutput, format!("this output would lie in {taken}, which is that of the cluster {}", other.header.cluster))
+            Diagnostic::new(Code::OverlappingOutput, message)
                 .at(place)
-                .help("give each cluster a folder of its own, such as `clusterConfigPath: rendered/${{ cluster.name }}`")
+                .help(help)
                 .on_clusters(&[&marker.header.cluster]),
         );
     }
 }
 
+/// Reports the first name that each cluster shares with an earlier one on the same hub.
 fn check_application_names(outputs: &[(&Marker, Span)], report: &mut Report) {
     let mut taken = HashMap::new();
-    for (Marker { header, addons, .. }, origin) in outputs {
-        let releases = addons.iter().filter(|_| header.hub.is_some()).flat_map(|addon| &addon.releases);
-        let of_flux = releases.filter_map(|release| Some(&release.flux.as_ref()?.helm_release));
-        for name in addons.iter().filter_map(|addon| addon.application.as_ref()).chain(of_flux) {
+    for (marker, origin) in outputs {
+        let header = &marker.header;
+        for name in names_on_hub(marker) {
             let first = *taken.entry((&header.hub, &header.namespace, name)).or_insert(&header.cluster);
             if *first != header.cluster && origin.is_written() {
-                let (message, help) = match header.engine {
-                    Engine::Argocd => (
-                        format!(
-                            "the cluster {first} already has an Application `{name}` on the same Argo CD"
-                        ),
-                        "set an `argocd.applicationName` that tells them apart, or `argocd.hub` if they are managed by different ones",
-                    ),
-                    Engine::Flux => (
-                        format!("the cluster {first} already has a HelmRelease `{name}` on the hub"),
-                        "give each cluster its own `flux.helmReleaseNamespace`",
-                    ),
-                };
                 report.push(
-                    Diagnostic::new(Code::NameCollision, message)
-                        .at(*origin)
-                        .help(help)
-                        .on_clusters(&[&header.cluster]),
+                    name_is_taken(header.engine, name, first).at(*origin).on_clusters(&[&header.cluster]),
                 );
                 break;
             }
         }
     }
+}
+
+/// Returns the names of a cluster's Applications, and of its HelmReleases if they are on a hub.
+fn names_on_hub(marker: &Marker) -> Vec<&Text> {
+    let mut names: Vec<&Text> = marker.addons.iter().filter_map(|addon| addon.application.as_ref()).collect();
+    if marker.header.hub.is_some() {
+        let releases = marker.addons.iter().flat_map(|addon| &addon.releases);
+        names.extend(releases.filter_map(|release| Some(&release.flux.as_ref()?.helm_release)));
+    }
+    names
+}
+
+fn name_is_taken(engine: Engine, name: &str, owner: &str) -> Diagnostic {
+    let (message, help) = match engine {
+        Engine::Argocd => (
+            format!("the cluster {owner} already has an Application `{name}` on the same Argo CD"),
+            "set an `argocd.applicationName` that tells them apart, \
+             or `argocd.hub` if they are managed by different ones",
+        ),
+        Engine::Flux => (
+            format!("the cluster {owner} already has a HelmRelease `{name}` on the hub"),
+            "give each cluster its own `flux.helmReleaseNamespace`",
+        ),
+    };
+    Diagnostic::new(Code::NameCollision, message).help(help)
 }

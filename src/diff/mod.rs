@@ -1,4 +1,4 @@
-//! What differs between two resolved clusters, and how alike differences add up over a fleet.
+//! This module finds what differs between two resolved clusters, and groups equal differences over a fleet.
 
 mod fleets;
 mod ineffective;
@@ -22,20 +22,23 @@ use crate::resolve::reference::version_in;
 use crate::resolve::{Addon, Resolved};
 use crate::yaml::{Node, Text, inline};
 
+/// A `Difference` is one change to an addon or a cluster. It names no cluster, so that equal ones can be
+/// grouped.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Difference {
-    /// `None` for the cluster as a whole.
+    /// This names the addon, and is `None` for a change to the cluster as a whole.
     pub addon: Option<Text>,
     pub kind: ChangeKind,
 }
 
+/// A `ChangeKind` says what changes, with the old and the new value where there are any.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ChangeKind {
     ClusterAdded,
     ClusterRemoved,
-    /// It had errors before, so nothing is known of what changes.
+    /// The cluster had errors before, so nothing is known of what changes.
     ClusterMended,
-    /// The sources of its earlier output are not at hand.
+    /// The output differs, but the sources of the earlier output are not at hand to say how.
     OutputChanged,
     /// No setting changes, but the output is written differently, as when keys change their order.
     OutputRewritten,
@@ -69,7 +72,8 @@ pub enum ChangeKind {
     },
 }
 
-/// A value with its secrets masked. Compared as text, so that alike differences are grouped.
+/// A `Shown` is a value with its secrets masked. It is compared as text, so that differences that read the
+/// same are grouped.
 #[derive(Clone, Debug)]
 pub struct Shown {
     pub text: String,
@@ -96,6 +100,7 @@ impl Ord for Shown {
     }
 }
 
+/// A `Mark` flags a change that a reviewer should look at twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Mark {
@@ -105,10 +110,10 @@ pub enum Mark {
 }
 
 impl ChangeKind {
-    /// For values that cannot be secret.
+    /// Builds the change of a setting without masking it, so the values must be ones that cannot be secret.
     pub fn setting(path: &str, from: Option<Node>, to: Option<Node>) -> Self {
-        let [from, to] = [from, to].map(|node| node.map(|node| Shown { text: inline(&node), node }));
-        Self::Setting { path: path.to_owned(), from, to }
+        let unmasked = |node: Node| Shown { text: inline(&node), node };
+        Self::Setting { path: path.to_owned(), from: from.map(unmasked), to: to.map(unmasked) }
     }
 
     pub fn marks(&self) -> Vec<Mark> {
@@ -119,18 +124,21 @@ impl ChangeKind {
             }
             Self::Version { from, to, .. } => {
                 let Some((from, to)) = version_in(from).zip(version_in(to)) else { return Vec::new() };
-                let marks = [
-                    (to.cmp_precedence(&from).is_lt(), Mark::Downgrade),
-                    (to.major != from.major, Mark::Major),
-                ];
-                marks.into_iter().filter(|(applies, _)| *applies).map(|(_, mark)| mark).collect()
+                let mut marks = Vec::new();
+                if to.cmp_precedence(&from).is_lt() {
+                    marks.push(Mark::Downgrade);
+                }
+                if to.major != from.major {
+                    marks.push(Mark::Major);
+                }
+                marks
             }
             _ => Vec::new(),
         }
     }
 }
 
-/// One cluster's differences, each with the place that sets the new value.
+/// A `ClusterDiff` holds one cluster's differences, each with the place that sets the new value.
 #[derive(Default)]
 pub struct ClusterDiff {
     pub differences: Vec<(Difference, Span)>,
@@ -139,7 +147,7 @@ pub struct ClusterDiff {
     pub ineffective: Vec<(IneffectiveEdit, Reason)>,
 }
 
-/// A resolved cluster, and the fleet that it is of.
+/// A `Side` is one side of a comparison: a resolved cluster and its fleet.
 #[derive(Clone, Copy)]
 pub struct Side<'a> {
     pub fleet: &'a Fleet<'a>,
@@ -147,25 +155,23 @@ pub struct Side<'a> {
 }
 
 impl ClusterDiff {
+    /// Builds a diff whose only difference concerns the whole cluster.
     pub fn whole(kind: ChangeKind) -> Self {
         Self { differences: vec![(Difference { addon: None, kind }, Span::GENERATED)], ..Self::default() }
     }
 
-    /// For a cluster that had no stack before.
+    /// Builds the diff of a cluster that had no output before, so that each of its addons is added.
     pub fn first_output(new: &Resolved<'_>) -> Self {
         let mut diff = Self::whole(ChangeKind::ClusterAdded);
         for addon in &new.addons {
-            diff.add(
-                Some(addon),
-                ChangeKind::AddonAdded { version: addon.version().map(|version| version.value.clone()) },
-                addon.name.span,
-            );
+            diff.add_new_addon(addon);
         }
         diff
     }
 
-    /// Only what shows in the output counts. With `is_one_cluster` false, the names that must differ
-    /// between two clusters are left out.
+    /// Compares two sides. Only what shows in the output counts.
+    ///
+    /// With `is_one_cluster` false, the names that must differ between two clusters are left out.
     pub fn between(old: Side<'_>, new: Side<'_>, is_one_cluster: bool) -> Self {
         let mut diff = Self::default();
         diff.add_settings(
@@ -176,34 +182,9 @@ impl ClusterDiff {
         if is_one_cluster && let Some((old, new)) = view::of_secret(old).zip(view::of_secret(new)) {
             diff.add_settings(None, &old, &new);
         }
-        let position = |side: Side<'_>, addon: &Addon| {
-            side.resolved.addons.iter().position(|other| other.name.value == addon.name.value)
-        };
-        let version = |addon: &Addon| addon.version().map(|version| version.value.clone());
-        for addon in old.resolved.addons.iter().filter(|addon| position(new, addon).is_none()) {
-            let state = new.resolved.states.iter().find(|state| state.name == addon.name.value);
-            let kind = ChangeKind::AddonRemoved { version: version(addon), on_remove: addon.on_remove };
-            diff.add(Some(addon), kind, state.map(|state| state.state.span()).unwrap_or_default());
-        }
-        for (at, addon) in new.resolved.addons.iter().enumerate() {
-            let Some(earlier) = position(old, addon) else {
-                diff.add(Some(addon), ChangeKind::AddonAdded { version: version(addon) }, addon.name.span);
-                continue;
-            };
-            diff.add_versions(&old.resolved.addons[earlier], addon);
-            diff.add_settings(
-                Some(addon),
-                &view::of_addon(old, earlier, is_one_cluster),
-                &view::of_addon(new, at, is_one_cluster),
-            );
-        }
-        let engine_changes = old.resolved.target.engine() != new.resolved.target.engine();
-        diff.differences.retain(|(difference, _)| match &difference.kind {
-            ChangeKind::Setting { path, from, to } => {
-                !view::is_implied(path, from.is_some() && to.is_some(), engine_changes)
-            }
-            _ => true,
-        });
+        diff.add_removed_addons(old.resolved, new.resolved);
+        diff.add_new_and_changed_addons(old, new, is_one_cluster);
+        diff.drop_implied(old.resolved.target.engine() != new.resolved.target.engine());
         if let (Some(from), Some(to)) = (old.resolved.cluster.stack, new.resolved.cluster.stack)
             && *from != *to
             && !diff.differences.is_empty()
@@ -213,6 +194,45 @@ impl ClusterDiff {
         diff
     }
 
+    fn add_removed_addons(&mut self, old: &Resolved<'_>, new: &Resolved<'_>) {
+        for addon in old.addons.iter().filter(|addon| new.addon(&addon.name).is_none()) {
+            let state = new.states.iter().find(|state| state.name == addon.name.value);
+            let kind = ChangeKind::AddonRemoved { version: version_of(addon), on_remove: addon.on_remove };
+            self.add(Some(addon), kind, state.map(|state| state.state.span()).unwrap_or_default());
+        }
+    }
+
+    fn add_new_and_changed_addons(&mut self, old: Side<'_>, new: Side<'_>, is_one_cluster: bool) {
+        let old_addons = &old.resolved.addons;
+        for (new_index, addon) in new.resolved.addons.iter().enumerate() {
+            let Some(old_index) = old_addons.iter().position(|other| other.name.value == addon.name.value)
+            else {
+                self.add_new_addon(addon);
+                continue;
+            };
+            self.add_versions(&old_addons[old_index], addon);
+            self.add_settings(
+                Some(addon),
+                &view::of_addon(old, old_index, is_one_cluster),
+                &view::of_addon(new, new_index, is_one_cluster),
+            );
+        }
+    }
+
+    fn add_new_addon(&mut self, addon: &Addon) {
+        self.add(Some(addon), ChangeKind::AddonAdded { version: version_of(addon) }, addon.name.span);
+    }
+
+    /// Drops the differences that only repeat another.
+    fn drop_implied(&mut self, engine_changes: bool) {
+        self.differences.retain(|(difference, _)| match &difference.kind {
+            ChangeKind::Setting { path, from, to } => {
+                !view::is_implied(path, from.is_some() && to.is_some(), engine_changes)
+            }
+            _ => true,
+        });
+    }
+
     fn add(&mut self, addon: Option<&Addon>, kind: ChangeKind, origin: Span) {
         self.differences
             .push((Difference { addon: addon.map(|addon| addon.name.value.clone()), kind }, origin));
@@ -220,20 +240,18 @@ impl ClusterDiff {
 
     fn add_versions(&mut self, old: &Addon, new: &Addon) {
         for release in &new.releases {
-            let (earlier, to) =
-                (old.releases.iter().find(|other| other.extra == release.extra), release.source.version());
-            if let Some(from) =
-                earlier.map(|earlier| earlier.source.version()).filter(|from| from.value != to.value)
-            {
-                self.add(
-                    Some(new),
-                    ChangeKind::Version {
-                        extra: release.extra.clone(),
-                        from: from.value.clone(),
-                        to: to.value.clone(),
-                    },
-                    to.span,
-                );
+            let Some(earlier) = old.releases.iter().find(|other| other.extra == release.extra) else {
+                continue;
+            };
+            let from = earlier.source.version();
+            let to = release.source.version();
+            if from.value != to.value {
+                let kind = ChangeKind::Version {
+                    extra: release.extra.clone(),
+                    from: from.value.clone(),
+                    to: to.value.clone(),
+                };
+                self.add(Some(new), kind, to.span);
             }
         }
     }
@@ -288,19 +306,25 @@ impl ClusterDiff {
     }
 }
 
+fn version_of(addon: &Addon) -> Option<Text> {
+    addon.version().map(|version| version.value.clone())
+}
+
+/// A `ChangeGroup` lists the clusters that share one difference.
 pub struct ChangeGroup {
-    /// In the first of the clusters.
+    /// This place sets the new value for the first of the clusters.
     pub origin: Span,
     pub clusters: Vec<Text>,
 }
 
+/// A `FleetDiff` holds the differences of many clusters, each listed once with the clusters that have it.
 #[derive(Default)]
 pub struct FleetDiff {
     pub groups: BTreeMap<Difference, ChangeGroup>,
     pub destructive: BTreeMap<Destructive, Vec<Text>>,
     /// If no cluster changes, these are the edits without effect, each with the reason on its first cluster.
     pub ineffective: BTreeMap<IneffectiveEdit, (Reason, Vec<Text>)>,
-    /// Those that differ, in the order in which they were added.
+    /// These clusters differ. They are in the order in which they were added.
     pub clusters: Vec<Text>,
 }
 
@@ -310,11 +334,7 @@ impl FleetDiff {
             self.clusters.push(cluster.into());
         }
         for (difference, origin) in diff.differences {
-            self.groups
-                .entry(difference)
-                .or_insert(ChangeGroup { origin, clusters: Vec::new() })
-                .clusters
-                .push(cluster.into());
+            self.group(difference, origin).clusters.push(cluster.into());
         }
         for (edit, reason) in diff.ineffective {
             let (_, clusters) = self.ineffective.entry(edit).or_insert((reason, Vec::new()));
@@ -325,16 +345,17 @@ impl FleetDiff {
         }
     }
 
-    /// `other` is about other clusters.
+    /// Adds the differences of `other`, which must be about other clusters.
     pub fn append(&mut self, other: FleetDiff) {
         self.clusters.extend(other.clusters);
         for (difference, ChangeGroup { origin, clusters }) in other.groups {
-            self.groups
-                .entry(difference)
-                .or_insert(ChangeGroup { origin, clusters: Vec::new() })
-                .clusters
-                .extend(clusters);
+            self.group(difference, origin).clusters.extend(clusters);
         }
+    }
+
+    /// Returns the group of a difference, which is created with `origin` if it is the first of its kind.
+    fn group(&mut self, difference: Difference, origin: Span) -> &mut ChangeGroup {
+        self.groups.entry(difference).or_insert(ChangeGroup { origin, clusters: Vec::new() })
     }
 
     pub fn is_empty(&self) -> bool {

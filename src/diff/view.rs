@@ -1,4 +1,7 @@
-//! All that decides a cluster's output, as trees with the keys that users write.
+//! This module turns all that decides a cluster's output into trees with the keys that users write.
+//!
+//! Comparing two such views gives differences in the user's terms. Where a function takes `with_names`,
+//! false leaves out the names that must differ between any two clusters.
 
 use sha2::{Digest, Sha256};
 
@@ -6,10 +9,13 @@ use super::Side;
 use crate::fleet::{DriftRule, Engine};
 use crate::render::cluster_secret;
 use crate::render::fields::source_patches;
-use crate::resolve::{Addon, ChartSource, ClusterConnection, Destination, Release, Target};
+use crate::resolve::{
+    Addon, ArgocdTarget, ChartSource, ClusterConnection, Destination, FluxTarget, Release, Target,
+};
+use crate::text;
 use crate::yaml::{Map, Node, appended_key, map, split_path};
 
-/// A resource, one of its objects, or an extra chart.
+/// Returns whether `path` names a resource, one of its objects, or an extra chart.
 pub fn names_an_installed_thing(path: &str) -> bool {
     let keys = split_path(path).unwrap_or_default();
     match keys.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
@@ -19,64 +25,76 @@ pub fn names_an_installed_thing(path: &str) -> bool {
     }
 }
 
-pub fn of_cluster(Side { fleet, resolved }: Side<'_>, with_names: bool) -> Node {
+/// Returns the settings that belong to the cluster as a whole.
+pub fn of_cluster(side: Side<'_>, with_names: bool) -> Node {
+    let Side { fleet, resolved } = side;
     let mut view = map! { "engine" => resolved.target.engine().word() };
     if with_names {
+        let folder = resolved.directory.parent().to_string();
         view.set_path(&["name"], fleet.settings.fleet_name());
-        view.set_path(
-            &["clusterConfigPath"],
-            Node::from(resolved.directory.parent().to_string()).at(resolved.directory.span),
-        );
+        view.set_path(&["clusterConfigPath"], Node::from(folder).at(resolved.directory.span));
     }
-    let reads_output = match &resolved.target {
-        Target::Argocd(target) => {
-            let (Destination::Name(destination) | Destination::Server(destination)) = &target.destination;
-            let mut options = map! { "hub" => &target.hub, "namespace" => &target.namespace, "ordering" => target.ordering.word(), "layout" => target.layout.word() };
-            if with_names {
-                options.set_path(&["destination"], destination);
-                resolved.cluster.class().iter().for_each(|class| view.set_path(&["class"], class));
-                target.connection.iter().for_each(|own| view.set_path(&["connection"], connection(own)));
-            }
-            view.set_path(&["argocd"], options);
-            let is_local = |release: &Release| matches!(release.source, ChartSource::Local(_));
-            let from_git = resolved
-                .addons
-                .iter()
-                .any(|addon| !addon.resources.is_empty() || addon.releases.iter().any(is_local));
-            if let Some(gitops) = fleet.settings.gitops.as_ref().filter(|_| from_git && with_names) {
-                view.set_path(
-                    &["gitops"],
-                    map! { "url" => gitops.url().unwrap_or_default(), "branch" => gitops.branch() },
-                );
-            }
-            from_git
-        }
-        Target::Flux(target) => {
-            view.set_path(
-                &["flux"],
-                map! { "systemNamespace" => &target.system_namespace, "sourceName" => &target.source_name },
-            );
-            target
-                .decryption
-                .iter()
-                .for_each(|decryption| view.set_path(&["flux", "decryption"], decryption.clone()));
-            if let Some(remote) = target.remote.as_ref().filter(|_| with_names) {
-                view.set_path(&["flux", "kubeConfig"], remote.kube_config.clone());
-                // Each addon shows this namespace, unless there is none.
-                if resolved.addons.is_empty() {
-                    view.set_path(&["flux", "helmReleaseNamespace"], &remote.namespace);
-                }
-            }
-            true
-        }
-    };
-    if reads_output && with_names {
-        view.set_path(&["gitops", "path"], fleet.published_folder().to_string());
+    match &resolved.target {
+        Target::Argocd(target) => add_argocd(&mut view, side, target, with_names),
+        Target::Flux(target) => add_flux(&mut view, side, target, with_names),
     }
     view
 }
 
+fn add_argocd(view: &mut Node, Side { fleet, resolved }: Side<'_>, target: &ArgocdTarget, with_names: bool) {
+    let mut options = map! {
+        "hub" => &target.hub,
+        "namespace" => &target.namespace,
+        "ordering" => target.ordering.word(),
+        "layout" => target.layout.word()
+    };
+    if with_names {
+        let (Destination::Name(destination) | Destination::Server(destination)) = &target.destination;
+        options.set_path(&["destination"], destination);
+        if let Some(class) = resolved.cluster.class() {
+            view.set_path(&["class"], &class);
+        }
+        if let Some(own) = &target.connection {
+            view.set_path(&["connection"], connection(own));
+        }
+    }
+    view.set_path(&["argocd"], options);
+    if with_names && resolved.addons.iter().any(has_files_in_output) {
+        if let Some(gitops) = &fleet.settings.gitops {
+            let repository = map! { "url" => gitops.url().unwrap_or_default(), "branch" => gitops.branch() };
+            view.set_path(&["gitops"], repository);
+        }
+        view.set_path(&["gitops", "path"], fleet.published_folder().to_string());
+    }
+}
+
+/// Returns whether the addon's Application reads the GitOps repository, for resources or a local chart.
+fn has_files_in_output(addon: &Addon) -> bool {
+    let is_local = |release: &Release| matches!(release.source, ChartSource::Local(_));
+    !addon.resources.is_empty() || addon.releases.iter().any(is_local)
+}
+
+fn add_flux(view: &mut Node, Side { fleet, resolved }: Side<'_>, target: &FluxTarget, with_names: bool) {
+    let options = map! { "systemNamespace" => &target.system_namespace, "sourceName" => &target.source_name };
+    view.set_path(&["flux"], options);
+    if let Some(decryption) = &target.decryption {
+        view.set_path(&["flux", "decryption"], decryption.clone());
+    }
+    if !with_names {
+        return;
+    }
+    if let Some(remote) = &target.remote {
+        view.set_path(&["flux", "kubeConfig"], remote.kube_config.clone());
+        // Each addon shows this namespace, unless there is none.
+        if resolved.addons.is_empty() {
+            view.set_path(&["flux", "helmReleaseNamespace"], &remote.namespace);
+        }
+    }
+    view.set_path(&["gitops", "path"], fleet.published_folder().to_string());
+}
+
 fn connection(connection: &ClusterConnection) -> Node {
+    // Each pair holds a key as users write it, and the same key in Argo CD's cluster config.
     const KEYS: [(&[&str], &[&str]); 7] = [
         (&["caData"], &["tlsClientConfig", "caData"]),
         (&["serverName"], &["tlsClientConfig", "serverName"]),
@@ -88,26 +106,26 @@ fn connection(connection: &ClusterConnection) -> Node {
     ];
     let mut view = map! { "server" => Node::from(connection.address()).at(connection.server.span) };
     for (written, rendered) in KEYS {
-        connection
-            .config
-            .get_path(rendered)
-            .into_iter()
-            .for_each(|value| view.set_path(written, value.clone()));
+        if let Some(value) = connection.config.get_path(rendered) {
+            view.set_path(written, value.clone());
+        }
     }
     view
 }
 
-/// What a `connection` puts on the cluster's Secret, where other ApplicationSets may read it.
+/// Returns what a `connection` puts on the cluster's Secret, where other ApplicationSets may read it.
 pub fn of_secret(Side { resolved, .. }: Side<'_>) -> Option<Node> {
-    matches!(&resolved.target, Target::Argocd(target) if target.connection.is_some()).then(|| {
-        let (labels, annotations) = cluster_secret::labels_and_annotations(resolved);
-        map! { "clusterSecret" => map! { "labels" => labels, "annotations" => annotations } }
-    })
+    if !matches!(&resolved.target, Target::Argocd(target) if target.connection.is_some()) {
+        return None;
+    }
+    let (labels, annotations) = cluster_secret::labels_and_annotations(resolved);
+    Some(map! { "clusterSecret" => map! { "labels" => labels, "annotations" => annotations } })
 }
 
-/// Its own chart's version is left out: versions are compared on their own.
-pub fn of_addon(Side { resolved, .. }: Side<'_>, at: usize, with_names: bool) -> Node {
-    let (addon, engine) = (&resolved.addons[at], resolved.target.engine());
+/// Returns the settings of the addon at `index`, without its chart's version, which is compared on its own.
+pub fn of_addon(Side { resolved, .. }: Side<'_>, index: usize, with_names: bool) -> Node {
+    let addon = &resolved.addons[index];
+    let engine = resolved.target.engine();
     let mut view = Map::default();
     for (key, value) in addon.settings().into_iter().filter(|(key, _)| *key != "version") {
         view.push(key, value);
@@ -117,26 +135,14 @@ pub fn of_addon(Side { resolved, .. }: Side<'_>, at: usize, with_names: bool) ->
     if !addon.drift_rules.is_empty() {
         view.push("ignoreDifferences", addon.drift_rules.iter().map(DriftRule::to_node).collect());
     }
-    addon.own_release().into_iter().for_each(|release| add_release(&mut view, release, engine));
-    let mut extra_charts = Map::default();
-    for (name, release) in
-        addon.releases.iter().filter_map(|release| Some((release.extra.as_ref()?, release)))
-    {
-        let mut chart = Map::default();
-        release.settings().into_iter().for_each(|(key, value)| chart.push(key, value));
-        add_release(&mut chart, release, engine);
-        add_patches(
-            &mut chart,
-            "helmRelease",
-            if engine == Engine::Flux { &release.helm_release_patches } else { &[] },
-        );
-        extra_charts.push(name, chart.into());
+    if let Some(release) = addon.own_release() {
+        add_release(&mut view, release, engine);
     }
-    view.push("extraCharts", extra_charts.into());
+    view.push("extraCharts", extra_charts(addon, engine));
     view.push("resources", resources(addon));
     match &resolved.target {
         Target::Argocd(target) => {
-            let application = &target.applications[at];
+            let application = &target.applications[index];
             view.push("project", (&application.project).into());
             if with_names {
                 view.push("applicationName", (&application.name).into());
@@ -144,12 +150,29 @@ pub fn of_addon(Side { resolved, .. }: Side<'_>, at: usize, with_names: bool) ->
             add_patches(&mut view, "application", &addon.application_patches);
         }
         Target::Flux(target) => {
-            view.push("helmReleaseNamespace", (&target.helm_release_namespaces[at]).into());
+            view.push("helmReleaseNamespace", (&target.helm_release_namespaces[index]).into());
             add_patches(&mut view, "helmRelease", &addon.helm_release_patches);
             add_patches(&mut view, "kustomization", &addon.kustomization_patches);
         }
     }
     view.into()
+}
+
+fn extra_charts(addon: &Addon, engine: Engine) -> Node {
+    let mut charts = Map::default();
+    for release in &addon.releases {
+        let Some(name) = &release.extra else { continue };
+        let mut chart = Map::default();
+        for (key, value) in release.settings() {
+            chart.push(key, value);
+        }
+        add_release(&mut chart, release, engine);
+        if engine == Engine::Flux {
+            add_patches(&mut chart, "helmRelease", &release.helm_release_patches);
+        }
+        charts.push(name, chart.into());
+    }
+    charts.into()
 }
 
 fn add_release(view: &mut Map, release: &Release, engine: Engine) {
@@ -158,49 +181,54 @@ fn add_release(view: &mut Map, release: &Release, engine: Engine) {
     if let ChartSource::Local(chart) = &release.source {
         let mut files = Map::default();
         for (path, bytes) in &chart.files {
-            let fingerprint =
-                || format!("{} bytes, sha256 {:02x?}", bytes.len(), &Sha256::digest(bytes.as_slice())[..4]);
-            files.push(
-                path.as_str(),
-                std::str::from_utf8(bytes)
-                    .map_or_else(|_| fingerprint(), |text| text.replace("\r\n", "\n"))
-                    .into(),
-            );
+            files.push(path.as_str(), text_or_fingerprint(bytes).into());
         }
         view.push("localChart", files.into());
     }
 }
 
+fn text_or_fingerprint(bytes: &[u8]) -> String {
+    match text::exact(bytes) {
+        Some(text) => text.replace("\r\n", "\n"),
+        None => format!("{} bytes, sha256 {:02x?}", bytes.len(), &Sha256::digest(bytes)[..4]),
+    }
+}
+
+/// Adds the patches of all layers under `key`, combined into one.
+fn add_patches(view: &mut Map, key: &str, patches: &[Node]) {
+    let mut combined = Node::default();
+    for patch in patches {
+        combine_patch(&mut combined, patch);
+    }
+    if !combined.entries().is_empty() {
+        view.push(key, combined);
+    }
+}
+
+/// Adds a later patch to the earlier ones.
+///
 /// Nulls and `key+` stay as they are, since what they do depends on the object that is patched.
 /// A map that follows a null is marked as Kubernetes' own patches would mark it.
-fn add_patches(view: &mut Map, key: &str, patches: &[Node]) {
-    fn add(merged: &mut Node, patch: &Node) {
-        for entry in patch.entries().iter().filter(|entry| !entry.value.is_blank()) {
-            let (merged, value) = (merged.make_map(), &entry.value);
-            merged.remove(&format!("{}+", entry.key));
-            let was_cleared = merged.get(&entry.key).is_some_and(Node::is_null);
-            let slot = merged.slot(&entry.key);
-            if was_cleared && value.as_map().is_some() {
-                *slot = map! { "$patch" => "replace" };
-            }
-            match appended_key(entry).and(slot.as_list()) {
-                Some(earlier) => {
-                    *slot = earlier
-                        .iter()
-                        .chain(value.as_list().unwrap_or(&[]))
-                        .cloned()
-                        .collect::<Node>()
-                        .at(value.span)
-                }
-                None if value.as_map().is_some() => add(slot, value),
-                None => *slot = value.clone(),
-            }
+fn combine_patch(combined: &mut Node, patch: &Node) {
+    for entry in patch.entries().iter().filter(|entry| !entry.value.is_blank()) {
+        let combined = combined.make_map();
+        let value = &entry.value;
+        combined.remove(&format!("{}+", entry.key));
+        let was_cleared = combined.get(&entry.key).is_some_and(Node::is_null);
+        let slot = combined.slot(&entry.key);
+        if was_cleared && value.as_map().is_some() {
+            *slot = map! { "$patch" => "replace" };
         }
-    }
-    let mut merged = Node::default();
-    patches.iter().for_each(|patch| add(&mut merged, patch));
-    if !merged.entries().is_empty() {
-        view.push(key, merged);
+        if appended_key(entry).is_some()
+            && let Some(earlier) = slot.as_list()
+        {
+            let later = value.as_list().unwrap_or(&[]);
+            *slot = earlier.iter().chain(later).cloned().collect::<Node>().at(value.span);
+        } else if value.as_map().is_some() {
+            combine_patch(slot, value);
+        } else {
+            *slot = value.clone();
+        }
     }
 }
 
@@ -209,14 +237,18 @@ fn resources(addon: &Addon) -> Node {
     for resource in &addon.resources {
         let mut view = Map::default();
         view.push("phase", resource.phase.word().into());
-        resource.objects.iter().for_each(|object| view.push(&object.id.to_string(), object.manifest.clone()));
+        for object in &resource.objects {
+            view.push(&object.id.to_string(), object.manifest.clone());
+        }
         resources.push(&resource.name, Node::from(view).at(resource.name.span));
     }
     resources.into()
 }
 
-/// Differences that only repeat another: an extra chart's version, what comes and goes with an engine,
-/// and the repository that a first or last resource makes the engine read.
+/// Returns whether a difference at `path` only repeats another.
+///
+/// That holds for an extra chart's version, for what comes and goes with an engine, and for the repository
+/// that a first or last resource makes the engine read.
 pub fn is_implied(path: &str, is_on_both_sides: bool, engine_changes: bool) -> bool {
     let keys = split_path(path).unwrap_or_default();
     match keys.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {

@@ -12,6 +12,7 @@ const MAX_NAME_WIDTH: usize = 40;
 const MAX_CELL_WIDTH: usize = 24;
 const MAX_DEVIATIONS: usize = 12;
 
+/// Returns the tables of versions, then the clusters that deviate, then the stacks that wait for promotion.
 pub fn text(status: &Status) -> String {
     let mut blocks: Vec<Vec<String>> = Vec::new();
     for environments in
@@ -26,53 +27,51 @@ pub fn text(status: &Status) -> String {
     blocks.join("\n")
 }
 
-/// One minor's table, split where its environments would not fit side by side.
+/// Returns the lines of one minor's table, which is split where its environments would not fit side by side.
 fn tables(environments: &[EnvironmentStatus], clusters: &[ClusterStatus]) -> Vec<Vec<String>> {
+    let Some(first) = environments.first() else { return Vec::new() };
     let addons: BTreeSet<&str> = environments
         .iter()
         .flat_map(|environment| environment.addons.keys())
         .map(|name| name.as_str())
         .collect();
-    let title = environments
-        .first()
-        .map(|first| format!("Kubernetes {}", first.kubernetes_minor))
-        .unwrap_or_default();
-    let names = ["stack", "clusters"]
-        .into_iter()
-        .chain(addons.iter().copied())
-        .map(|name| shortened(name, MAX_NAME_WIDTH));
-    let names: Vec<String> = [title].into_iter().chain(names).collect();
-    let widest = |column: &[String]| column.iter().map(|cell| width(cell)).max().unwrap_or(0);
-    let mut pages: Vec<Vec<Vec<String>>> = Vec::new();
-    for column in environments.iter().map(|environment| column(environment, &addons, clusters)) {
-        let fits = |page: &Vec<Vec<String>>| {
-            page.iter().map(|column| widest(column) + 2).sum::<usize>() + widest(&column) <= PAGE_WIDTH
-        };
-        match pages.last_mut().filter(|page| fits(page)) {
-            Some(page) => page.push(column),
-            None => pages.push(vec![names.clone(), column]),
+    let mut labels =
+        vec![format!("Kubernetes {}", first.kubernetes_minor), "stack".into(), "clusters".into()];
+    labels.extend(addons.iter().map(|name| shortened(name, MAX_NAME_WIDTH)));
+
+    let mut pages: Vec<Vec<Column>> = Vec::new();
+    for environment in environments {
+        let column = column(environment, &addons, clusters);
+        match pages.last_mut() {
+            Some(page) if fits_beside(page, &column) => page.push(column),
+            _ => pages.push(vec![labels.clone(), column]),
         }
     }
-    let rows = |page: &Vec<Vec<String>>| {
-        (0..names.len())
-            .map(|row| page.iter().map(|column| column[row].clone()).collect())
-            .collect::<Vec<_>>()
-    };
-    pages.iter().map(|page| aligned(&rows(page))).collect()
+    pages.iter().map(|page| aligned(&rows(page, labels.len()))).collect()
 }
 
-fn column(
-    environment: &EnvironmentStatus,
-    addons: &BTreeSet<&str>,
-    clusters: &[ClusterStatus],
-) -> Vec<String> {
-    let is_member = |cluster: &&ClusterStatus| {
+/// A `Column` holds the cells of one column of a table, from top to bottom.
+type Column = Vec<String>;
+
+fn fits_beside(page: &[Column], column: &Column) -> bool {
+    let widest = |column: &Column| column.iter().map(|cell| width(cell)).max().unwrap_or(0);
+    let taken: usize = page.iter().map(|column| widest(column) + 2).sum();
+    taken + widest(column) <= PAGE_WIDTH
+}
+
+fn rows(page: &[Column], height: usize) -> Vec<Vec<String>> {
+    (0..height).map(|row| page.iter().map(|column| column[row].clone()).collect()).collect()
+}
+
+/// Returns one environment's column. A cell has a star if some cluster is pinned away from what it says.
+fn column(environment: &EnvironmentStatus, addons: &BTreeSet<&str>, clusters: &[ClusterStatus]) -> Column {
+    let is_in_environment = |cluster: &&ClusterStatus| {
         cluster.environment == environment.environment
             && cluster.kubernetes_minor == environment.kubernetes_minor
     };
     let deviating: BTreeSet<Option<&str>> = clusters
         .iter()
-        .filter(is_member)
+        .filter(is_in_environment)
         .flat_map(|cluster| &cluster.pinned_away)
         .map(|away| away.addon.as_deref())
         .collect();
@@ -87,30 +86,34 @@ fn column(
         ),
         environment.clusters.to_string(),
     ];
-    cells.extend(addons.iter().map(|addon| match environment.addons.get(*addon).map(Vec::as_slice) {
-        Some([commonest, ..]) => {
-            let share =
-                (commonest.clusters < environment.clusters).then(|| format!(" ({})", commonest.clusters));
-            cell(commonest.version.as_deref().unwrap_or("on"), deviating.contains(&Some(addon)))
-                + &share.unwrap_or_default()
+    for &addon in addons {
+        let Some(commonest) = environment.addons.get(addon).and_then(|versions| versions.first()) else {
+            cells.push("-".to_owned());
+            continue;
+        };
+        let mut text = cell(commonest.version.as_deref().unwrap_or("on"), deviating.contains(&Some(addon)));
+        if commonest.clusters < environment.clusters {
+            text += &format!(" ({})", commonest.clusters);
         }
-        _ => "-".to_owned(),
-    }));
+        cells.push(text);
+    }
     cells
 }
 
+/// Lists what clusters run in place of their stack's version, with equal deviations grouped.
 fn deviations(clusters: &[ClusterStatus]) -> Vec<String> {
     let mut groups: BTreeMap<_, (&Deviation, Vec<&str>)> = BTreeMap::new();
-    for (cluster, away) in
-        clusters.iter().flat_map(|cluster| cluster.pinned_away.iter().map(move |away| (cluster, away)))
-    {
-        groups
-            .entry((&away.addon, &away.runs, &away.expected))
-            .or_insert((away, Vec::new()))
-            .1
-            .push(&cluster.name);
+    for cluster in clusters {
+        for away in &cluster.pinned_away {
+            let key = (&away.addon, &away.runs, &away.expected);
+            let (_, names) = groups.entry(key).or_insert((away, Vec::new()));
+            names.push(&cluster.name);
+        }
     }
-    let mut lines = Vec::new();
+    if groups.is_empty() {
+        return Vec::new();
+    }
+    let mut lines = vec!["* Pinned away from their stack:".to_owned()];
     for (away, names) in groups.values().take(MAX_DEVIATIONS) {
         let instead = away.expected.as_ref().map(|expected| format!(", not {expected},")).unwrap_or_default();
         lines.push(format!(
@@ -124,25 +127,26 @@ fn deviations(clusters: &[ClusterStatus]) -> Vec<String> {
     if groups.len() > MAX_DEVIATIONS {
         lines.push(format!("  and {} more: see --format json", groups.len() - MAX_DEVIATIONS));
     }
-    let title = (!lines.is_empty()).then(|| "* Pinned away from their stack:".to_owned());
-    title.into_iter().chain(lines.iter().map(|line| shortened(&printable(line), PAGE_WIDTH))).collect()
+    lines.iter().map(|line| shortened(&printable(line), PAGE_WIDTH)).collect()
 }
 
 fn waiting(all: &[Waiting]) -> Vec<String> {
-    let line = |Waiting { stack, from, to, seconds, soak_seconds, rolled_back, .. }: &Waiting| {
-        let time = |seconds| format_duration(std::time::Duration::from_secs(seconds));
-        let ran = match seconds {
-            _ if *rolled_back => "rolled back, so it needs a change".to_owned(),
-            None => "time unknown without full git history".to_owned(),
-            Some(0) => "not yet run there".to_owned(),
-            Some(seconds) => format!("has run there for {}", time(*seconds)),
-        };
-        let soak = soak_seconds.map(|soak| format!(" (soak {})", time(soak))).unwrap_or_default();
-        shortened(&printable(&format!("  {stack} from {from} to {to}: {ran}{soak}")), PAGE_WIDTH)
+    if all.is_empty() {
+        return Vec::new();
+    }
+    let mut lines = vec!["Waiting for promotion:".to_owned()];
+    lines.extend(all.iter().map(waiting_line));
+    lines
+}
+
+fn waiting_line(Waiting { stack, from, to, seconds, soak_seconds, rolled_back, .. }: &Waiting) -> String {
+    let time = |seconds| format_duration(std::time::Duration::from_secs(seconds));
+    let ran = match seconds {
+        _ if *rolled_back => "rolled back, so it needs a change".to_owned(),
+        None => "time unknown without full git history".to_owned(),
+        Some(0) => "not yet run there".to_owned(),
+        Some(seconds) => format!("has run there for {}", time(*seconds)),
     };
-    (!all.is_empty())
-        .then(|| "Waiting for promotion:".to_owned())
-        .into_iter()
-        .chain(all.iter().map(line))
-        .collect()
+    let soak = soak_seconds.map(|soak| format!(" (soak {})", time(soak))).unwrap_or_default();
+    shortened(&printable(&format!("  {stack} from {from} to {to}: {ran}{soak}")), PAGE_WIDTH)
 }

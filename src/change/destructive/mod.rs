@@ -1,4 +1,6 @@
-//! The changes at which an engine would delete or reinstall something.
+//! This module finds the changes at which an engine would delete or reinstall something.
+//!
+//! It compares the markers of two outputs, so it needs none of the sources of the earlier one.
 
 pub mod per_addon;
 
@@ -8,46 +10,75 @@ use crate::fleet::{Engine, OnRemove};
 use crate::render::marker::{Header, Installed, InstalledRelease, Marker};
 use crate::yaml::Text;
 
+/// A `Destructive` is one change that makes an engine delete or reinstall something.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 pub struct Destructive {
-    /// `None` for a change to the whole cluster.
+    /// This names the affected addon, and is `None` for a change to the whole cluster.
     pub addon: Option<Text>,
     pub reason: String,
 }
 
+/// Returns the destructive changes from one output of a cluster to the next.
+///
 /// `new` is `None` for a cluster that is gone. What counts is the `onRemove` of `old`, since that is
 /// what the live objects carry.
 pub fn between(old: &Marker, new: Option<&Marker>) -> Vec<Destructive> {
-    if let Some(new) = new.filter(|new| new.header.engine != old.header.engine && !old.addons.is_empty()) {
-        let reason = format!("the engine changes from {} to {}", old.header.engine, new.header.engine);
-        return vec![Destructive { addon: None, reason }];
-    }
-    let mut found = new.map(|new| per_addon::between(&old.addons, &new.addons)).unwrap_or_default();
-    for addon in old.addons.iter().filter(|addon| addon.classes.is_empty()) {
-        let mut note = |reason: String| found.push(Destructive { addon: Some(addon.name.clone()), reason });
-        let deletes = addon.on_remove == OnRemove::Delete;
-        match (new, new.and_then(|new| new.addon(&addon.name))) {
-            (Some(new), Some(successor)) => {
-                if deletes {
-                    moves(old, new, addon, successor, &mut note);
-                }
-                changes(old.header.engine, addon, successor, &mut note);
-            }
-            (Some(_), None) if deletes => note("it is removed, under `onRemove: delete`".to_owned()),
-            (None, _) if deletes => {
-                note("its cluster is removed or renamed, under `onRemove: delete`".to_owned())
-            }
-            _ => {}
-        }
-    }
-    found.extend(new.into_iter().flat_map(|new| contested_releases(old, new)));
-    found.extend(new.and_then(|new| reconnection(&old.header, &new.header)));
+    let mut found = match new {
+        Some(new) => of_remaining_cluster(old, new),
+        None => of_removed_cluster(old),
+    };
     found.sort();
     found.dedup();
     found
 }
 
-/// With another connection, a hub installs everything afresh on whichever cluster that leads to.
+impl Destructive {
+    fn of_addon(addon: &Installed, reason: String) -> Self {
+        Self { addon: Some(addon.name.clone()), reason }
+    }
+}
+
+/// Returns the addons of a declared cluster. Those of cluster classes are judged in [`per_addon`].
+fn declared_addons(marker: &Marker) -> impl Iterator<Item = &Installed> {
+    marker.addons.iter().filter(|addon| addon.classes.is_empty())
+}
+
+fn of_removed_cluster(old: &Marker) -> Vec<Destructive> {
+    let reason = "its cluster is removed or renamed, under `onRemove: delete`";
+    declared_addons(old)
+        .filter(|addon| addon.on_remove == OnRemove::Delete)
+        .map(|addon| Destructive::of_addon(addon, reason.to_owned()))
+        .collect()
+}
+
+fn of_remaining_cluster(old: &Marker, new: &Marker) -> Vec<Destructive> {
+    if new.header.engine != old.header.engine && !old.addons.is_empty() {
+        let reason = format!("the engine changes from {} to {}", old.header.engine, new.header.engine);
+        return vec![Destructive { addon: None, reason }];
+    }
+    let mut found = per_addon::between(&old.addons, &new.addons);
+    for addon in declared_addons(old) {
+        let deletes = addon.on_remove == OnRemove::Delete;
+        let mut reasons = Vec::new();
+        if let Some(successor) = new.addon(&addon.name) {
+            if deletes {
+                reasons.extend(owner_changes(&old.header, &new.header, addon, successor));
+            }
+            reasons.extend(addon_changes(old.header.engine, addon, successor));
+        } else if deletes {
+            reasons.push("it is removed, under `onRemove: delete`".to_owned());
+        }
+        for reason in reasons {
+            found.push(Destructive::of_addon(addon, reason));
+        }
+    }
+    found.extend(contested_releases(old, new));
+    found.extend(reconnection(&old.header, &new.header));
+    found
+}
+
+/// Finds a changed connection, with which a hub installs everything afresh on whichever cluster it leads
+/// to.
 fn reconnection(old: &Header, new: &Header) -> Option<Destructive> {
     let reason = match (old.engine, old.connection.as_ref()?, &new.connection) {
         (Engine::Argocd, from, Some(to)) => change("the server", from, to)?,
@@ -62,99 +93,116 @@ fn reconnection(old: &Header, new: &Header) -> Option<Destructive> {
     Some(Destructive { addon: None, reason })
 }
 
-/// Flux keeps a removed HelmRelease alive. Another one for the same release would fight it.
+/// Finds the Helm releases that pass to another HelmRelease.
+///
+/// Flux keeps a removed HelmRelease alive, so the two would fight over the release.
 fn contested_releases(old: &Marker, new: &Marker) -> Vec<Destructive> {
-    fn owners(marker: &Marker) -> impl Iterator<Item = (&Installed, (&Text, &Text), &Text)> {
-        let releases =
-            marker.addons.iter().flat_map(|addon| addon.releases.iter().map(move |release| (addon, release)));
-        releases.filter_map(|(addon, release)| {
-            Some((addon, (&release.namespace, &release.name), &release.flux.as_ref()?.helm_release))
-        })
+    let mut found = Vec::new();
+    for addon in &old.addons {
+        for release in &addon.releases {
+            if let Some(flux) = &release.flux
+                && let Some(new_owner) = helm_release_of(release, new)
+                && let Some(reason) = change("the HelmRelease", &flux.helm_release, new_owner)
+            {
+                found.push(Destructive::of_addon(addon, reason));
+            }
+        }
     }
-    let contested = owners(old).filter_map(|(addon, release, from)| {
-        let (_, _, to) = owners(new).find(|(_, other, _)| *other == release)?;
-        Some(Destructive { addon: Some(addon.name.clone()), reason: change("the HelmRelease", from, to)? })
-    });
-    contested.collect()
+    found
 }
 
+/// Returns the HelmRelease that manages a release of this name and namespace in `marker`.
+fn helm_release_of<'m>(release: &InstalledRelease, marker: &'m Marker) -> Option<&'m Text> {
+    marker
+        .addons
+        .iter()
+        .flat_map(|addon| &addon.releases)
+        .filter(|other| other.namespace == release.namespace && other.name == release.name)
+        .find_map(|other| Some(&other.flux.as_ref()?.helm_release))
+}
+
+/// Describes how `what` changes, or returns `None` if it stays the same.
 fn change(what: &str, old: &str, new: &str) -> Option<String> {
     (old != new).then(|| format!("{what} changes from {old} to {new}"))
 }
 
-/// The engine deletes the old owner of the addon's objects, which matters only if that takes them along.
-fn moves(
-    old: &Marker,
-    new: &Marker,
-    addon: &Installed,
-    successor: &Installed,
-    note: &mut impl FnMut(String),
-) {
+/// Describes the changes at which the engine deletes the old owner of the addon's objects.
+///
+/// They matter only under `onRemove: delete`, where the owner takes the objects along.
+fn owner_changes(old: &Header, new: &Header, addon: &Installed, successor: &Installed) -> Vec<String> {
     let text = |name: &Option<Text>| name.clone().unwrap_or("the default".into());
     let found = [
-        change("the output directory", &old.header.directory, &new.header.directory),
-        change("the engine's namespace", &old.header.namespace, &new.header.namespace),
-        change(
-            "the layout",
-            old.header.layout.unwrap_or_default().word(),
-            new.header.layout.unwrap_or_default().word(),
-        ),
-        change("the hub", &text(&old.header.hub), &text(&new.header.hub)),
+        change("the output directory", &old.directory, &new.directory),
+        change("the engine's namespace", &old.namespace, &new.namespace),
+        change("the layout", old.layout.unwrap_or_default().word(), new.layout.unwrap_or_default().word()),
+        change("the hub", &text(&old.hub), &text(&new.hub)),
         change("the destination", &text(&addon.destination), &text(&successor.destination)),
         change("the Application's name", &text(&addon.application), &text(&successor.application)),
     ];
-    found.into_iter().flatten().for_each(|reason| note(format!("{reason}, under `onRemove: delete`")));
+    found.into_iter().flatten().map(|reason| format!("{reason}, under `onRemove: delete`")).collect()
 }
 
-fn changes(engine: Engine, old: &Installed, new: &Installed, note: &mut impl FnMut(String)) {
+/// Describes what is deleted or reinstalled within an addon that stays enabled.
+fn addon_changes(engine: Engine, old: &Installed, new: &Installed) -> Vec<String> {
     if let Some(reason) = change("the namespace", &old.namespace, &new.namespace) {
-        return note(reason);
+        return vec![reason];
     }
     let deletes = old.on_remove == OnRemove::Delete;
+    let mut reasons = Vec::new();
     for release in &old.releases {
-        let is_same = |other: &&InstalledRelease| {
-            (&other.name, &other.namespace, &other.flux) == (&release.name, &release.namespace, &release.flux)
-        };
-        let successor = new
-            .releases
-            .iter()
-            .find(is_same)
-            .or_else(|| new.releases.iter().find(|other| other.extra == release.extra));
-        match successor {
-            Some(successor) => release_changes(release, successor).for_each(&mut *note),
+        let name = &release.name;
+        if let Some(successor) = successor_of(release, new) {
+            reasons.extend(release_changes(release, successor));
+        } else if engine == Engine::Argocd {
             // A chart's objects cannot be annotated, so Argo CD prunes them whatever `onRemove` says.
-            None if engine == Engine::Argocd => {
-                note(format!("the release {} leaves the Application, so Argo CD prunes it", release.name))
-            }
-            None if deletes => {
-                note(format!("the release {} is removed, under `onRemove: delete`", release.name))
-            }
-            None => {}
+            reasons.push(format!("the release {name} leaves the Application, so Argo CD prunes it"));
+        } else if deletes {
+            reasons.push(format!("the release {name} is removed, under `onRemove: delete`"));
         }
     }
-    for object in old.resources.iter().filter(|object| deletes && !object.id.is_namespace()) {
-        match new.resources.iter().find(|other| other.id == object.id) {
-            None => note(format!("the {} is removed or renamed, under `onRemove: delete`", object.id)),
+    if deletes {
+        reasons.extend(resource_changes(engine, old, new));
+    }
+    reasons
+}
+
+/// Finds what becomes of a release: the very same one, or else the one under the same key of the addon.
+fn successor_of<'a>(release: &InstalledRelease, new: &'a Installed) -> Option<&'a InstalledRelease> {
+    let is_same = |other: &&InstalledRelease| {
+        other.name == release.name && other.namespace == release.namespace && other.flux == release.flux
+    };
+    new.releases
+        .iter()
+        .find(is_same)
+        .or_else(|| new.releases.iter().find(|other| other.extra == release.extra))
+}
+
+/// Describes the objects of an addon's `resources` that `onRemove: delete` would have deleted.
+fn resource_changes(engine: Engine, old: &Installed, new: &Installed) -> Vec<String> {
+    let mut reasons = Vec::new();
+    for object in old.resources.iter().filter(|object| !object.id.is_namespace()) {
+        let id = &object.id;
+        match new.resources.iter().find(|other| other.id == *id) {
+            None => reasons.push(format!("the {id} is removed or renamed, under `onRemove: delete`")),
             Some(other) if other.phase != object.phase && engine == Engine::Flux => {
-                note(format!("the {} moves to another Kustomization, under `onRemove: delete`", object.id));
+                reasons.push(format!("the {id} moves to another Kustomization, under `onRemove: delete`"));
             }
             Some(_) => {}
         }
     }
+    reasons
 }
 
-fn release_changes(old: &InstalledRelease, new: &InstalledRelease) -> impl Iterator<Item = String> {
-    let of_flux = old.flux.as_ref().zip(new.flux.as_ref()).map(|(old, new)| {
-        [
-            change("the chart's name", &old.chart, &new.chart),
-            change("the storage namespace", &old.storage_namespace, &new.storage_namespace),
-            // Even if the old one is kept, two HelmReleases would then fight over one release.
-            change("the HelmRelease", &old.helm_release, &new.helm_release),
-        ]
-    });
-    let common = [
-        change("the release name", &old.name, &new.name),
-        change("the namespace", &old.namespace, &new.namespace),
-    ];
-    common.into_iter().chain(of_flux.into_iter().flatten()).flatten()
+/// Describes the changes that make an engine install a release anew.
+fn release_changes(old: &InstalledRelease, new: &InstalledRelease) -> Vec<String> {
+    let mut reasons = Vec::new();
+    reasons.extend(change("the release name", &old.name, &new.name));
+    reasons.extend(change("the namespace", &old.namespace, &new.namespace));
+    if let (Some(old), Some(new)) = (&old.flux, &new.flux) {
+        reasons.extend(change("the chart's name", &old.chart, &new.chart));
+        reasons.extend(change("the storage namespace", &old.storage_namespace, &new.storage_namespace));
+        // Even if the old one is kept, two HelmReleases would then fight over one release.
+        reasons.extend(change("the HelmRelease", &old.helm_release, &new.helm_release));
+    }
+    reasons
 }

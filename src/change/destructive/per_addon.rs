@@ -1,111 +1,125 @@
-//! Destructive changes to clusters without a file, and to those that get or lose one. All are judged
-//! by a hub's placements, since the Secrets themselves are not known.
+//! This module finds destructive changes to discovered clusters, and to clusters that get or lose a file.
+//!
+//! The cluster Secrets are not known, so all is judged by the placements in a hub's marker. A placement is
+//! one way in which a cluster class installs an addon: a namespace and its releases.
 
 use std::collections::BTreeSet;
 
-use super::{Destructive, changes};
+use super::{Destructive, addon_changes};
 use crate::fleet::Engine;
 use crate::render::marker::{Installed, Marker};
 use crate::resolve::per_addon::upgrade;
 use crate::resolve::symbolic::has_placeholder;
 use crate::yaml::Text;
 
-/// A new class is compared with the minor before it: no commit comes when a Secret is relabelled.
+/// Returns the destructive changes from one set of a hub's placements to the next.
 pub fn between(old: &[Installed], new: &[Installed]) -> Vec<Destructive> {
-    let [before, after] =
-        [old, new].map(|all| all.iter().flat_map(|addon| &addon.classes).collect::<BTreeSet<_>>());
+    let old_classes = classes(old);
     let mut found = Vec::new();
-    for class in after {
-        let upgrades = before.iter().filter_map(|from| Some((upgrade(from, class)?, *from)));
-        let (from, occasion) = if before.contains(class) {
-            (class, "on clusters without a file".to_owned())
-        } else if let Some(((earlier, later), from)) = upgrades.max() {
-            (from, format!("on clusters without a file that go from {earlier} to {later}"))
-        } else {
-            continue;
-        };
-        for addon in old.iter().filter(|addon| addon.classes.contains(from)) {
-            let (before, after) = (placements(old, from, addon), placements(new, class, addon));
+    for class in classes(new) {
+        let Some((old_class, occasion)) = predecessor(class, &old_classes) else { continue };
+        for addon in old.iter().filter(|addon| addon.classes.contains(old_class)) {
+            let before = placements(old, old_class, addon);
+            let after = placements(new, class, addon);
             // Which of a class's placements a Secret gets is not known, so any change among them counts.
-            let stays = after.clone().any(|other| is_alike(addon, other));
-            for successor in
-                after.filter(|successor| !stays || !before.clone().any(|other| is_alike(other, successor)))
-            {
-                found.extend(moves(addon, successor, &occasion));
+            let stays = after.iter().any(|other| is_alike(addon, other));
+            for successor in after {
+                let is_new = !before.iter().any(|other| is_alike(other, successor));
+                if is_new || !stays {
+                    found.extend(placement_changes(addon, successor, &occasion));
+                }
             }
         }
     }
     found
 }
 
-/// `hub` has the placements from before the file.
+fn classes(placements: &[Installed]) -> BTreeSet<&Text> {
+    placements.iter().flat_map(|addon| &addon.classes).collect()
+}
+
+/// Returns the class that the clusters of `class` were in before, and words that say which clusters those are.
+///
+/// A new class is compared with the minor before it, since no commit comes when a Secret is relabelled.
+fn predecessor<'a>(class: &'a Text, old_classes: &BTreeSet<&'a Text>) -> Option<(&'a Text, String)> {
+    if old_classes.contains(class) {
+        return Some((class, "on clusters without a file".to_owned()));
+    }
+    let upgrades = old_classes.iter().filter_map(|from| Some((upgrade(from, class)?, *from)));
+    let ((earlier, later), from) = upgrades.max()?;
+    Some((from, format!("on clusters without a file that go from {earlier} to {later}")))
+}
+
+/// Returns the destructive changes when a discovered cluster becomes a declared one.
+///
+/// `hub` holds the placements from before the file was added.
 pub fn file_added(hub: &[Installed], new: &Marker) -> Vec<Destructive> {
     hand_over(hub, new, |declared, discovered| {
-        moves(discovered, declared, "if the cluster's Secret already gets the addon")
+        placement_changes(discovered, declared, "if the cluster's Secret already gets the addon")
     })
 }
 
-/// `hub` has the placements from after the file. The Secret of a `connection` goes with it.
+/// Returns the destructive changes when a declared cluster becomes a discovered one.
+///
+/// `hub` holds the placements from after the file was removed. A Secret that a `connection` generated goes
+/// with the file, so nothing is left to discover.
 pub fn file_removed(old: &Marker, hub: &[Installed]) -> Vec<Destructive> {
     if old.header.connection.is_some() {
         return Vec::new();
     }
     hand_over(hub, old, |declared, discovered| {
-        moves(declared, discovered, "if the cluster's Secret outlives its file")
+        placement_changes(declared, discovered, "if the cluster's Secret outlives its file")
     })
 }
 
-/// The Application keeps its name, so Argo CD prunes what the two ways place differently.
+/// Compares each addon of a declared cluster with the placements of the cluster's class.
+///
+/// The Application keeps its name, so Argo CD prunes whatever the two install differently.
 fn hand_over(
     hub: &[Installed],
-    file: &Marker,
+    cluster: &Marker,
     compare: impl Fn(&Installed, &Installed) -> Vec<Destructive>,
 ) -> Vec<Destructive> {
-    let Some(class) = &file.header.class else { return Vec::new() };
-    let of_addon = |declared: &Installed| {
+    let Some(class) = &cluster.header.class else { return Vec::new() };
+    let mut found = BTreeSet::new();
+    for declared in &cluster.addons {
         let outcomes = placements(hub, class, declared)
-            .map(|discovered| compare(declared, &with_facts_of(declared, discovered)));
+            .into_iter()
+            .map(|discovered| compare(declared, &fill_placeholders(discovered, declared)));
         // The Secret most likely gets the placement that is nearest to its file's.
-        outcomes.min_by_key(Vec::len).unwrap_or_default()
-    };
-    let found: BTreeSet<_> = file.addons.iter().flat_map(of_addon).collect();
+        found.extend(outcomes.min_by_key(Vec::len).unwrap_or_default());
+    }
     found.into_iter().collect()
 }
 
-/// A name that is read from the Secret is taken to be the one that the file gives.
-fn with_facts_of(declared: &Installed, discovered: &Installed) -> Installed {
-    let settle = |name: &mut Text, given: &Text| {
+/// Replaces each name that is read from the Secret by the name that the cluster's file gives.
+fn fill_placeholders(discovered: &Installed, declared: &Installed) -> Installed {
+    let fill = |name: &mut Text, declared_name: &Text| {
         if has_placeholder(name) {
-            name.clone_from(given);
+            name.clone_from(declared_name);
         }
     };
-    let mut settled = discovered.clone();
-    settle(&mut settled.namespace, &declared.namespace);
-    for release in &mut settled.releases {
-        if let Some(given) = declared.releases.iter().find(|given| given.extra == release.extra) {
-            settle(&mut release.name, &given.name);
-            settle(&mut release.namespace, &given.namespace);
+    let mut filled = discovered.clone();
+    fill(&mut filled.namespace, &declared.namespace);
+    for release in &mut filled.releases {
+        if let Some(counterpart) = declared.releases.iter().find(|other| other.extra == release.extra) {
+            fill(&mut release.name, &counterpart.name);
+            fill(&mut release.namespace, &counterpart.namespace);
         }
     }
-    settled
+    filled
 }
 
-fn placements<'a>(
-    all: &'a [Installed],
-    class: &'a Text,
-    addon: &'a Installed,
-) -> impl Iterator<Item = &'a Installed> + Clone {
-    all.iter().filter(move |other| other.name == addon.name && other.classes.contains(class))
+/// Returns the ways in which `class` installs the addon of this name.
+fn placements<'a>(all: &'a [Installed], class: &Text, addon: &Installed) -> Vec<&'a Installed> {
+    all.iter().filter(|other| other.name == addon.name && other.classes.contains(class)).collect()
 }
 
 fn is_alike(one: &Installed, other: &Installed) -> bool {
-    (&one.namespace, &one.releases) == (&other.namespace, &other.releases)
+    one.namespace == other.namespace && one.releases == other.releases
 }
 
-fn moves(old: &Installed, new: &Installed, occasion: &str) -> Vec<Destructive> {
-    let mut found = Vec::new();
-    changes(Engine::Argocd, old, new, &mut |reason| {
-        found.push(Destructive { addon: Some(old.name.clone()), reason: format!("{reason}, {occasion}") });
-    });
-    found
+fn placement_changes(old: &Installed, new: &Installed, occasion: &str) -> Vec<Destructive> {
+    let reasons = addon_changes(Engine::Argocd, old, new);
+    reasons.iter().map(|reason| Destructive::of_addon(old, format!("{reason}, {occasion}"))).collect()
 }

@@ -28,31 +28,39 @@ impl Finding {
     }
 
     /// Returns its path as text, and the place of the deepest part of it that a layer sets.
+    ///
+    /// A scalar's place is that of its value, unless `at_key` asks for its key.
     pub fn locate(&self, values: &Node, at_key: bool) -> (String, Span) {
-        let (mut text, mut node, mut span) = (String::new(), Some(values), Span::GENERATED);
+        let mut text = String::new();
+        let mut span = Span::GENERATED;
+        let mut node = Some(values);
         for key in &self.path {
-            let item = node.and_then(|node| node.as_list()?.get(key.parse::<usize>().ok()?));
+            if let Some(item) = node.and_then(|node| node.as_list()?.get(key.parse::<usize>().ok()?)) {
+                text = format!("{text}[{key}]");
+                span = item.span;
+                node = Some(item);
+                continue;
+            }
+            text = child_path(&text, key);
             let entry = node.and_then(|node| node.as_map()?.entry(key));
-            text = if item.is_some() { format!("{text}[{key}]") } else { child_path(&text, key) };
-            node = item.or(entry.map(|entry| &entry.value));
-            let is_scalar = node.is_some_and(|node| node.as_scalar().is_some());
-            span = entry
-                .filter(|_| at_key || !is_scalar)
-                .map(|entry| entry.key_span)
-                .or(node.map(|node| node.span))
-                .unwrap_or(span);
+            if let Some(entry) = entry {
+                let is_scalar = entry.value.as_scalar().is_some();
+                span = if at_key || !is_scalar { entry.key_span } else { entry.value.span };
+            }
+            node = entry.map(|entry| &entry.value);
         }
         (text, span)
     }
 
-    /// A key that is both unknown and forbidden is reported once, with the suggestion.
+    /// Turns the finding into a diagnostic, unless another of `all` reports it.
+    ///
+    /// A key that is both unknown and forbidden is reported once, as forbidden and with the suggestion.
     pub fn diagnose(&self, all: &[&Self], chart: &str, values: &Node, addon: &Addon) -> Option<Diagnostic> {
         let mut same_path = all.iter().filter(|other| other.path == self.path).map(|other| &other.problem);
         let (path, span) = self.locate(values, self.is_about_key());
-        let suggest = |nearest: Option<&String>| {
-            nearest.map_or("remove it, or look it up in the chart's values.yaml".to_owned(), |nearest| {
-                format!("did you mean `{nearest}`?")
-            })
+        let suggest = |nearest: Option<&String>| match nearest {
+            Some(nearest) => format!("did you mean `{nearest}`?"),
+            None => "remove it, or look it up in the chart's values.yaml".to_owned(),
         };
         let diagnostic = match &self.problem {
             Problem::Unknown { .. } if same_path.any(|other| matches!(other, Problem::Forbidden)) => {

@@ -1,4 +1,4 @@
-//! `stackgen charts`: the only commands that contact chart repositories.
+//! This module does the work of `stackgen charts`, the only commands that contact chart repositories.
 
 mod downloads;
 pub mod images;

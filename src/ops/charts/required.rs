@@ -1,4 +1,4 @@
-//! The chart versions that a fleet uses.
+//! This module finds the chart versions that a fleet uses.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,9 +7,9 @@ use crate::evaluate::selection::{Selection, map_clusters};
 use crate::fleet::chart::lock::ChartKey;
 use crate::fleet::{AddonSpec, Fleet, Layer, LayerKind, Minor, StackId};
 use crate::resolve::reference::is_floating;
-use crate::resolve::{ChartSource, Release, Resolved, Resolver, Unpinned, pins};
+use crate::resolve::{ChartSource, Cluster, Release, Resolved, Resolver, Unpinned, pins};
 
-/// A chart version that some cluster runs, or will be promoted to.
+/// A `RequiredChart` is a chart version that some cluster runs, or will be promoted to.
 #[derive(Clone)]
 pub struct RequiredChart {
     pub upstream: ChartSource,
@@ -17,13 +17,13 @@ pub struct RequiredChart {
     pub uses: BTreeSet<StackUse>,
 }
 
-/// Where an editable stack names a chart and its version.
+/// A `StackUse` says where an editable stack names a chart and its version.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct StackUse {
     pub stack: Minor,
     pub addon: String,
     pub extra: Option<String>,
-    /// Whether a variant or an expression gives the version. Setting the addon's would then move other clusters.
+    /// A variant or an expression gives the version, so setting the addon's own would move other clusters.
     pub is_conditional: bool,
 }
 
@@ -49,9 +49,12 @@ impl RequiredChart {
     }
 }
 
+/// Returns where the editable stack names this release's chart, if both the chart and its version come from
+/// there.
 fn stack_use(resolved: &Resolved<'_>, addon: &str, release: &Release) -> Option<StackUse> {
     let stack = resolved.cluster.stack.filter(|stack| stack.revision.is_none())?.minor;
-    let (source, version) = (release.upstream(), release.upstream().version().span);
+    let source = release.upstream();
+    let version = source.version().span;
     let in_stack = |span: Span| {
         resolved.cluster.layers.iter().find(|layer| layer.kind.is_stack() && layer.path == span.path())
     };
@@ -60,7 +63,9 @@ fn stack_use(resolved: &Resolved<'_>, addon: &str, release: &Release) -> Option<
     in_stack(source.url()?.span)?;
     if let ChartSource::Http { chart, .. } | ChartSource::Oci { chart, .. } = source {
         let is_default = chart.value == release.extra.as_deref().unwrap_or(addon);
-        (is_default || in_stack(chart.span).is_some()).then_some(())?;
+        if !is_default && in_stack(chart.span).is_none() {
+            return None;
+        }
     }
     Some(StackUse {
         stack,
@@ -79,16 +84,21 @@ fn is_in_variant(layer: &Layer, version: Span) -> bool {
 }
 
 fn required_by(resolved: &Resolved<'_>) -> Vec<RequiredChart> {
-    resolved
-        .addons
-        .iter()
-        .flat_map(|addon| addon.releases.iter().map(move |release| (addon, release)))
-        .filter(|(_, release)| !matches!(release.source, ChartSource::Local(_)))
-        .map(|(addon, release)| RequiredChart::new(resolved, &addon.name, release))
-        .collect()
+    let mut charts = Vec::new();
+    for addon in &resolved.addons {
+        for release in &addon.releases {
+            if !matches!(release.source, ChartSource::Local(_)) {
+                charts.push(RequiredChart::new(resolved, &addon.name, release));
+            }
+        }
+    }
+    charts
 }
 
-/// Each cluster counts with every stack on its way to it, so that a promotion finds its charts locked and mirrored.
+/// Returns the charts that the selected clusters need.
+///
+/// Each cluster counts with every stack on its way to it, so that a promotion finds its charts locked
+/// and mirrored. For the whole fleet, the stacks that no cluster runs yet count too.
 pub fn in_use(
     fleet: &Fleet<'_>,
     selection: &Selection,
@@ -96,38 +106,74 @@ pub fn in_use(
 ) -> Option<BTreeMap<ChartKey, RequiredChart>> {
     let resolver = Resolver::for_reports(fleet);
     let editable: BTreeSet<Minor> = fleet.candidates(LayerKind::Stack).filter_map(Minor::parse).collect();
-    let on_the_way = |minor: Minor| {
-        let pinned =
-            fleet.settings.promotion.iter().filter_map(move |stage| {
-                Some(*pins::of_environment(fleet, Some(&stage.environment), minor)?)
-            });
-        pinned.chain(editable.contains(&minor).then(|| StackId::editable(minor)))
-    };
     let mut problems = Report::default();
     let mut found = map_clusters(fleet, selection, &mut problems, |cluster, report| {
-        let (minor, own) = (cluster.kubernetes.minor, cluster.stack.map(|stack| *stack));
-        let others: BTreeSet<StackId> =
-            on_the_way(minor).chain(on_the_way(minor.next())).filter(|stack| Some(*stack) != own).collect();
-        // Locking comes before a cluster's first promotion.
-        let awaits_pin = cluster.unpinned == Some(Unpinned::MissingPin);
-        let current = if awaits_pin { None } else { resolver.resolve(cluster.clone(), report) };
-        let ahead = others
-            .into_iter()
-            .filter_map(|stack| resolver.resolve(cluster.with_stack(fleet, stack)?, &mut Report::default()));
-        Some(ahead.chain(current).flat_map(|resolved| required_by(&resolved)).collect::<Vec<_>>())
+        Some(required_now_or_later(fleet, &resolver, &editable, &cluster, report))
     });
     // Mirroring comes before the mirrors are set.
     problems.retain(|problem| problem.is_error() && problem.cause != Some(Cause::OutsideMirrors));
     report.append(problems);
-    let stacks = editable.iter().flat_map(|minor| on_the_way(*minor)).filter(|_| selection.is_everything());
-    found.extend(
-        stacks.filter_map(|stack| resolver.with_bare_stack(stack, &mut Report::default(), required_by)),
-    );
+    if selection.is_everything() {
+        for minor in &editable {
+            for stack in stacks_in_rollout(fleet, &editable, *minor) {
+                found.extend(resolver.with_bare_stack(stack, &mut Report::default(), required_by));
+            }
+        }
+    }
+    if report.has_errors() {
+        return None;
+    }
     let mut charts: BTreeMap<ChartKey, RequiredChart> = BTreeMap::new();
     for required in found.into_iter().flatten() {
         let merged = charts.entry(required.upstream.key()).or_insert_with(|| required.clone());
         merged.mirror = merged.mirror.take().or(required.mirror);
         merged.uses.extend(required.uses);
     }
-    (!report.has_errors()).then_some(charts)
+    Some(charts)
+}
+
+/// Returns the charts of a cluster under its own stack, and under each that a promotion or an upgrade may bring.
+fn required_now_or_later<'f>(
+    fleet: &'f Fleet<'f>,
+    resolver: &Resolver<'f>,
+    editable: &BTreeSet<Minor>,
+    cluster: &Cluster<'f>,
+    report: &mut Report,
+) -> Vec<RequiredChart> {
+    let minor = cluster.kubernetes.minor;
+    let mut other_stacks = BTreeSet::from_iter(stacks_in_rollout(fleet, editable, minor));
+    other_stacks.extend(stacks_in_rollout(fleet, editable, minor.next()));
+    if let Some(own) = cluster.stack {
+        other_stacks.remove(&*own);
+    }
+    // Locking comes before a cluster's first promotion.
+    let awaits_pin = cluster.unpinned == Some(Unpinned::MissingPin);
+    let current = if awaits_pin { None } else { resolver.resolve(cluster.clone(), report) };
+
+    let mut charts = Vec::new();
+    for stack in other_stacks {
+        if let Some(promoted) = cluster.with_stack(fleet, stack)
+            && let Some(resolved) = resolver.resolve(promoted, &mut Report::default())
+        {
+            charts.extend(required_by(&resolved));
+        }
+    }
+    if let Some(resolved) = current {
+        charts.extend(required_by(&resolved));
+    }
+    charts
+}
+
+/// Returns the stacks of one minor that the promotion's environments are pinned to, and then the editable one.
+fn stacks_in_rollout(fleet: &Fleet<'_>, editable: &BTreeSet<Minor>, minor: Minor) -> Vec<StackId> {
+    let mut stacks = Vec::new();
+    for stage in &fleet.settings.promotion {
+        if let Some(pin) = pins::of_environment(fleet, Some(&stage.environment), minor) {
+            stacks.push(*pin);
+        }
+    }
+    if editable.contains(&minor) {
+        stacks.push(StackId::editable(minor));
+    }
+    stacks
 }

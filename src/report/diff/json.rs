@@ -1,4 +1,4 @@
-//! A fleet's differences as JSON.
+//! This module lays out a fleet's differences as JSON.
 
 use serde::Serialize;
 
@@ -7,11 +7,12 @@ use crate::report::ineffective::ReasonJson;
 use crate::report::json::{DestructiveChange, Location, destructive_changes};
 use crate::yaml::{Node, Text};
 
+/// A `DiffJson` is what `stackgen diff --format json` prints.
 #[derive(Serialize)]
 pub struct DiffJson<'a> {
     clusters: &'a [Text],
     destructive: Vec<DestructiveChange<'a>>,
-    changes: Vec<Change<'a>>,
+    changes: Vec<ChangeJson<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     ineffective: Vec<IneffectiveEditJson<'a>>,
 }
@@ -28,9 +29,11 @@ struct IneffectiveEditJson<'a> {
     clusters: &'a [Text],
 }
 
+/// A `ChangeJson` is one difference with its clusters.
+///
 /// A side that is not set has no `from` or `to`, which tells it from one that is null.
 #[derive(Serialize)]
-struct Change<'a> {
+struct ChangeJson<'a> {
     kind: &'static str,
     addon: &'a Option<Text>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -59,50 +62,54 @@ impl<'a> DiffJson<'a> {
         Self {
             clusters: &diff.clusters,
             destructive: destructive_changes(&diff.destructive),
-            changes: diff.groups.iter().map(change).collect(),
+            changes: diff.groups.iter().map(|(difference, group)| change(difference, group)).collect(),
             ineffective: ineffective.collect(),
         }
     }
 }
 
-fn change<'a>((Difference { addon, kind }, group): (&'a Difference, &'a ChangeGroup)) -> Change<'a> {
-    let (name, path, from, to) = match kind {
-        ChangeKind::ClusterAdded => ("cluster-added", None, None, None),
-        ChangeKind::ClusterRemoved => ("cluster-removed", None, None, None),
-        ChangeKind::OutputRewritten => ("output-rewritten", None, None, None),
-        ChangeKind::OutputChanged => ("output-changed", None, None, None),
-        ChangeKind::Forgotten { path, version, .. } => {
-            ("unknown-value", Some(path.clone()), None, Some(version.into()))
-        }
-        ChangeKind::ClusterMended => ("cluster-mended", None, None, None),
-        ChangeKind::Stack { from, to } => {
-            ("stack", None, Some(from.to_string().into()), Some(to.to_string().into()))
-        }
-        ChangeKind::AddonAdded { version } => ("addon-added", None, None, version.as_ref().map(Node::from)),
-        ChangeKind::AddonRemoved { version, .. } => {
-            ("addon-removed", None, version.as_ref().map(Node::from), None)
-        }
-        ChangeKind::Version { extra, from, to } => (
-            "version",
-            extra.as_ref().map(|name| format!("extraCharts.{name}")),
-            Some(from.into()),
-            Some(to.into()),
-        ),
-        ChangeKind::Setting { path, from, to } => (
-            "setting",
-            Some(path.clone()),
-            from.as_ref().map(|from| from.node.clone()),
-            to.as_ref().map(|to| to.node.clone()),
-        ),
-    };
-    Change {
+fn change<'a>(Difference { addon, kind }: &'a Difference, group: &'a ChangeGroup) -> ChangeJson<'a> {
+    let bare = |name| ChangeJson {
         kind: name,
         addon,
-        path,
-        from,
-        to,
+        path: None,
+        from: None,
+        to: None,
         marks: kind.marks(),
         clusters: &group.clusters,
         origin: group.origin.into(),
+    };
+    match kind {
+        ChangeKind::ClusterAdded => bare("cluster-added"),
+        ChangeKind::ClusterRemoved => bare("cluster-removed"),
+        ChangeKind::ClusterMended => bare("cluster-mended"),
+        ChangeKind::OutputRewritten => bare("output-rewritten"),
+        ChangeKind::OutputChanged => bare("output-changed"),
+        ChangeKind::Forgotten { path, version, .. } => {
+            ChangeJson { path: Some(path.clone()), to: Some(version.into()), ..bare("unknown-value") }
+        }
+        ChangeKind::Stack { from, to } => ChangeJson {
+            from: Some(from.to_string().into()),
+            to: Some(to.to_string().into()),
+            ..bare("stack")
+        },
+        ChangeKind::AddonAdded { version } => {
+            ChangeJson { to: version.as_ref().map(Node::from), ..bare("addon-added") }
+        }
+        ChangeKind::AddonRemoved { version, .. } => {
+            ChangeJson { from: version.as_ref().map(Node::from), ..bare("addon-removed") }
+        }
+        ChangeKind::Version { extra, from, to } => ChangeJson {
+            path: extra.as_ref().map(|name| format!("extraCharts.{name}")),
+            from: Some(from.into()),
+            to: Some(to.into()),
+            ..bare("version")
+        },
+        ChangeKind::Setting { path, from, to } => ChangeJson {
+            path: Some(path.clone()),
+            from: from.as_ref().map(|from| from.node.clone()),
+            to: to.as_ref().map(|to| to.node.clone()),
+            ..bare("setting")
+        },
     }
 }

@@ -1,11 +1,11 @@
-//! A fleet's differences as text and as markdown.
+//! This module lays out a fleet's differences as text and as markdown.
 
 pub mod json;
 mod wording;
 
 use std::fmt::Write;
 
-use wording::{Line, Words, destructive_lines, ineffective_lines, lines};
+use wording::{DiffLine, Words, destructive_lines, ineffective_lines, lines};
 
 use crate::diff::FleetDiff;
 use crate::text::{count, printable, some_of};
@@ -13,13 +13,16 @@ use crate::text::{count, printable, some_of};
 /// GitHub refuses a comment above 65,536 characters.
 const MAX_MARKDOWN_BYTES: usize = 60_000;
 
+/// The `Subject` says what was compared, which decides how the differences are worded.
 #[derive(Clone, Copy)]
 pub enum Subject<'a> {
+    /// Two states of the fleet were compared.
     Fleet,
-    /// Two clusters, as if the first became the second.
+    /// Two clusters were compared, as if the first became the second.
     Pair(&'a str, &'a str),
 }
 
+/// Returns the one sentence that opens a diff.
 pub fn summary(diff: &FleetDiff, subject: Subject<'_>) -> String {
     match (subject, diff.clusters.len()) {
         (Subject::Pair(one, other), 0) => format!("{one} and {other} get the same addons."),
@@ -30,7 +33,8 @@ pub fn summary(diff: &FleetDiff, subject: Subject<'_>) -> String {
     }
 }
 
-fn sections(diff: &FleetDiff, subject: Subject<'_>) -> Vec<(&'static str, Vec<Line>)> {
+/// Returns the lines under their titles. A section that stands alone may have an empty title.
+fn sections(diff: &FleetDiff, subject: Subject<'_>) -> Vec<(&'static str, Vec<DiffLine>)> {
     if !diff.ineffective.is_empty() {
         return vec![("Edits without effect", ineffective_lines(diff))];
     }
@@ -44,11 +48,11 @@ fn sections(diff: &FleetDiff, subject: Subject<'_>) -> Vec<(&'static str, Vec<Li
     ]
 }
 
-/// `literal` dresses what users wrote.
-fn sentence(line: &Line, subject: Subject<'_>, literal: fn(&str) -> String) -> String {
+/// Joins the words of a line. `literal` escapes what users wrote, as the format requires.
+fn sentence(line: &DiffLine, subject: Subject<'_>, literal: fn(&str) -> String) -> String {
     let words = line.words.iter().map(|words| match words {
-        Words::Ours(text) => text.clone(),
-        Words::Theirs(text) => literal(text),
+        Words::Prose(text) => text.clone(),
+        Words::Literal(text) => literal(text),
     });
     let mut sentence = words.collect::<Vec<_>>().join(" ");
     if matches!(subject, Subject::Fleet) {
@@ -73,20 +77,17 @@ pub fn text(diff: &FleetDiff, subject: Subject<'_>) -> String {
     out
 }
 
+/// Returns the diff as a comment for a pull request, cut off where a forge would refuse it.
 pub fn markdown(diff: &FleetDiff, subject: Subject<'_>) -> String {
     let mut out = format!("### stackgen: {}\n", summary(diff, subject).trim_end_matches(['.', ':']));
     let mut left_out = 0;
     for (title, lines) in sections(diff, subject).into_iter().filter(|(_, lines)| !lines.is_empty()) {
-        out.push_str(&if title.is_empty() { "\n".to_owned() } else { format!("\n#### {title}\n\n") });
+        out.push('\n');
+        if !title.is_empty() {
+            let _ = writeln!(out, "#### {title}\n");
+        }
         for line in lines {
-            let marks: String = line.marks.iter().map(|mark| format!(" **{mark}**")).collect();
-            let mut item = format!("- {}{marks}\n", sentence(&line, subject, code_span));
-            if !line.details.is_empty() {
-                let body: String =
-                    line.details.iter().map(|detail| format!("  {}\n", printable(detail))).collect();
-                let fence = "`".repeat(longest_backticks(&body).max(2) + 1);
-                let _ = write!(item, "  {fence}diff\n{body}  {fence}\n");
-            }
+            let item = markdown_item(&line, subject);
             if left_out > 0 || out.len() + item.len() > MAX_MARKDOWN_BYTES {
                 left_out += 1;
             } else {
@@ -100,18 +101,33 @@ pub fn markdown(diff: &FleetDiff, subject: Subject<'_>) -> String {
     out
 }
 
-/// Nothing, if there are no items.
+/// Returns a titled list of literal items, or an empty string if there are none.
 pub fn markdown_list(title: &str, items: &[String]) -> String {
+    if items.is_empty() {
+        return String::new();
+    }
     let lines: String = items.iter().map(|item| format!("- {}\n", code_span(item))).collect();
-    if items.is_empty() { lines } else { format!("\n#### {title}\n\n{lines}") }
+    format!("\n#### {title}\n\n{lines}")
+}
+
+fn markdown_item(line: &DiffLine, subject: Subject<'_>) -> String {
+    let marks: String = line.marks.iter().map(|mark| format!(" **{mark}**")).collect();
+    let mut item = format!("- {}{marks}\n", sentence(line, subject, code_span));
+    if !line.details.is_empty() {
+        let body: String = line.details.iter().map(|detail| format!("  {}\n", printable(detail))).collect();
+        let fence = "`".repeat(longest_backticks(&body).max(2) + 1);
+        let _ = write!(item, "  {fence}diff\n{body}  {fence}\n");
+    }
+    item
 }
 
 fn longest_backticks(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
-/// Nothing in a code span is markup, a mention or a link.
+/// Wraps `text` in a code span, in which nothing is markup, a mention or a link.
 fn code_span(text: &str) -> String {
-    let (fence, gap) = ("`".repeat(longest_backticks(text) + 1), if text.contains('`') { " " } else { "" });
+    let fence = "`".repeat(longest_backticks(text) + 1);
+    let gap = if text.contains('`') { " " } else { "" };
     format!("{fence}{gap}{}{gap}{fence}", printable(text))
 }

@@ -1,4 +1,4 @@
-//! Puts differences into words, whatever the format.
+//! This module puts differences into words, whatever the format.
 
 use std::collections::HashSet;
 
@@ -6,7 +6,7 @@ use similar::ChangeTag;
 
 use super::Subject;
 use crate::diagnostic::secrets::HIDDEN;
-use crate::diff::{ChangeGroup, ChangeKind, Difference, FleetDiff, IneffectiveEdit, Mark, Shown};
+use crate::diff::{ChangeGroup, ChangeKind, Difference, FleetDiff, Mark, Shown};
 use crate::fleet::OnRemove;
 use crate::resolve::ineffective::Reason;
 use crate::text::{shortened, width};
@@ -20,72 +20,76 @@ const MAX_MATCHED_LINES: usize = 4000;
 /// Beyond this, the different changes to one path are summed up in one line.
 const MAX_VARIETIES: usize = 3;
 
+/// `Words` are a part of a sentence, kept apart by who wrote them.
 pub enum Words {
-    Ours(String),
-    /// From the fleet's files, so never to be read as markup.
-    Theirs(String),
+    /// These words are stackgen's own.
+    Prose(String),
+    /// These words come from the fleet's files, so they must never be read as markup.
+    Literal(String),
 }
 
-pub struct Line {
+/// A `DiffLine` is one item of a diff, before it is given a format.
+pub struct DiffLine {
     pub sign: char,
     pub words: Vec<Words>,
     pub marks: Vec<&'static str>,
     pub clusters: Vec<Text>,
-    /// Lines that start with `-` or `+`, for values too long to stand in the sentence.
+    /// These lines start with `-` or `+`, and show values that are too long to stand in the sentence.
     pub details: Vec<String>,
 }
 
-fn ours(text: impl ToString) -> Words {
-    Words::Ours(text.to_string())
+fn prose(text: impl ToString) -> Words {
+    Words::Prose(text.to_string())
 }
 
-fn theirs(text: impl ToString) -> Words {
-    Words::Theirs(text.to_string())
+fn literal(text: impl ToString) -> Words {
+    Words::Literal(text.to_string())
 }
 
-pub fn destructive_lines(diff: &FleetDiff) -> Vec<Line> {
+pub fn destructive_lines(diff: &FleetDiff) -> Vec<DiffLine> {
     let lines = diff.destructive.iter().map(|(change, clusters)| {
         let subject = change.addon.as_ref().map(|addon| format!("{addon}: ")).unwrap_or_default();
-        let words = vec![theirs(format!("{subject}{}", change.reason.replace('`', "")))];
-        Line { sign: '!', words, marks: Vec::new(), clusters: clusters.clone(), details: Vec::new() }
+        let words = vec![literal(format!("{subject}{}", change.reason.replace('`', "")))];
+        DiffLine { sign: '!', words, marks: Vec::new(), clusters: clusters.clone(), details: Vec::new() }
     });
     lines.collect()
 }
 
-pub fn ineffective_lines(diff: &FleetDiff) -> Vec<Line> {
-    let line = |(edit, (reason, clusters)): (&IneffectiveEdit, &(Reason, Vec<Text>))| {
+pub fn ineffective_lines(diff: &FleetDiff) -> Vec<DiffLine> {
+    let mut lines = Vec::new();
+    for (edit, (reason, clusters)) in &diff.ineffective {
         let (source, verb) = if edit.is_removed { ("removed from", "was") } else { ("at", "is") };
         let place = format!("{}:{}", edit.file, edit.line);
-        let mut words = vec![theirs(&edit.addon), theirs(&edit.path), ours(source), theirs(place)];
+        let mut words = vec![literal(&edit.addon), literal(&edit.path), prose(source), literal(place)];
         match reason {
-            Reason::Overridden(by) => words.extend([ours(format!("{verb} overridden at")), theirs(by)]),
+            Reason::Overridden(by) => words.extend([prose(format!("{verb} overridden at")), literal(by)]),
             Reason::OnlyFor(engine) => {
-                words.push(ours(format!("{verb} read only by {}, which does not run", engine.title())));
+                words.push(prose(format!("{verb} read only by {}, which does not run", engine.title())));
             }
         }
-        Line { sign: '=', words, marks: Vec::new(), clusters: clusters.clone(), details: Vec::new() }
-    };
-    diff.ineffective.iter().map(line).collect()
+        lines.push(DiffLine {
+            sign: '=',
+            words,
+            marks: Vec::new(),
+            clusters: clusters.clone(),
+            details: Vec::new(),
+        });
+    }
+    lines
 }
 
-pub fn lines(diff: &FleetDiff, subject: Subject<'_>) -> Vec<Line> {
+/// Returns a line for each difference, except that many different changes to one setting share a line.
+pub fn lines(diff: &FleetDiff, subject: Subject<'_>) -> Vec<DiffLine> {
     let groups: Vec<(&Difference, &ChangeGroup)> = diff.groups.iter().collect();
-    let same_path =
-        |(one, _): &(&Difference, _), (other, _): &(&Difference, _)| match (&one.kind, &other.kind) {
-            (ChangeKind::Setting { path, .. }, ChangeKind::Setting { path: other_path, .. }) => {
-                one.addon == other.addon && path == other_path
-            }
-            _ => false,
-        };
     let mut lines = Vec::new();
-    for varieties in groups.chunk_by(same_path) {
-        let mut alike: Vec<Line> =
+    for varieties in groups.chunk_by(|(one, _), (other, _)| change_same_setting(one, other)) {
+        let mut alike: Vec<DiffLine> =
             varieties.iter().map(|(difference, group)| line(difference, group, subject)).collect();
         if alike.len() > MAX_VARIETIES {
             let mut clusters: Vec<Text> = alike.iter().flat_map(|line| line.clusters.clone()).collect();
             clusters.sort();
             alike.truncate(1);
-            alike[0].words.push(ours(format!("(and {} other values)", varieties.len() - 1)));
+            alike[0].words.push(prose(format!("(and {} other values)", varieties.len() - 1)));
             alike[0].clusters = clusters;
         }
         lines.extend(alike);
@@ -93,20 +97,41 @@ pub fn lines(diff: &FleetDiff, subject: Subject<'_>) -> Vec<Line> {
     lines
 }
 
-fn line(Difference { addon, kind }: &Difference, group: &ChangeGroup, subject: Subject<'_>) -> Line {
+fn change_same_setting(one: &Difference, other: &Difference) -> bool {
+    match (&one.kind, &other.kind) {
+        (ChangeKind::Setting { path, .. }, ChangeKind::Setting { path: other_path, .. }) => {
+            one.addon == other.addon && path == other_path
+        }
+        _ => false,
+    }
+}
+
+fn line(Difference { addon, kind }: &Difference, group: &ChangeGroup, subject: Subject<'_>) -> DiffLine {
     let mut details = Vec::new();
+    let (sign, description) = describe(kind, subject, &mut details);
+    DiffLine {
+        sign,
+        words: addon.iter().map(literal).chain(description).collect(),
+        marks: mark_names(kind, subject),
+        clusters: group.clusters.clone(),
+        details,
+    }
+}
+
+/// Returns the sign and the words for a change. Values that are too long for them go into `details`.
+fn describe(kind: &ChangeKind, subject: Subject<'_>, details: &mut Vec<String>) -> (char, Vec<Words>) {
     let with_version =
-        |version: &Option<Text>, text: String| version.iter().map(theirs).chain([ours(text)]).collect();
-    let (sign, rest): (char, Vec<Words>) = match (kind, subject) {
-        (ChangeKind::ClusterAdded, _) => ('+', vec![ours("new output")]),
-        (ChangeKind::ClusterRemoved, _) => ('-', vec![ours("all output is removed")]),
-        (ChangeKind::OutputChanged, _) => ('~', vec![ours("the output changes")]),
+        |version: &Option<Text>, text: String| version.iter().map(literal).chain([prose(text)]).collect();
+    match (kind, subject) {
+        (ChangeKind::ClusterAdded, _) => ('+', vec![prose("new output")]),
+        (ChangeKind::ClusterRemoved, _) => ('-', vec![prose("all output is removed")]),
+        (ChangeKind::OutputChanged, _) => ('~', vec![prose("the output changes")]),
         (ChangeKind::OutputRewritten, _) => (
             '~',
-            vec![ours("no setting changes, but the output is rewritten, as when keys change their order,")],
+            vec![prose("no setting changes, but the output is rewritten, as when keys change their order,")],
         ),
-        (ChangeKind::ClusterMended, _) => ('+', vec![ours("output after earlier errors")]),
-        (ChangeKind::Stack { from, to }, _) => ('~', vec![ours(format!("stack {from} -> {to}"))]),
+        (ChangeKind::ClusterMended, _) => ('+', vec![prose("output after earlier errors")]),
+        (ChangeKind::Stack { from, to }, _) => ('~', vec![prose(format!("stack {from} -> {to}"))]),
         (ChangeKind::AddonAdded { version }, Subject::Fleet) => {
             ('+', with_version(version, "is added".to_owned()))
         }
@@ -125,33 +150,31 @@ fn line(Difference { addon, kind }: &Difference, group: &ChangeGroup, subject: S
             ('-', with_version(version, fate.to_owned()))
         }
         (ChangeKind::Version { extra, from, to }, _) => {
-            ('~', extra.iter().map(theirs).chain([theirs(from), ours("->"), theirs(to)]).collect())
+            ('~', extra.iter().map(literal).chain([literal(from), prose("->"), literal(to)]).collect())
         }
         (ChangeKind::Forgotten { path, version, place, was_known }, _) => {
             let verb = if *was_known { "no longer knows" } else { "does not know" };
-            ('!', vec![theirs(version), ours(verb), theirs(path), ours("from"), theirs(place)])
+            ('!', vec![literal(version), prose(verb), literal(path), prose("from"), literal(place)])
         }
         (ChangeKind::Setting { path, from, to }, _) => {
-            let (sign, words) = setting(from.as_ref(), to.as_ref(), &mut details);
-            (sign, [theirs(path)].into_iter().chain(words).collect())
+            let (sign, words) = setting(from.as_ref(), to.as_ref(), details);
+            (sign, [literal(path)].into_iter().chain(words).collect())
         }
-    };
-    let marks = kind
-        .marks()
-        .into_iter()
-        .filter(|mark| matches!(subject, Subject::Fleet) || *mark != Mark::Removal)
-        .map(|mark| match mark {
-            Mark::Removal => "removal",
-            Mark::Downgrade => "downgrade",
-            Mark::Major => "major version",
-        });
-    Line {
-        sign,
-        words: addon.iter().map(theirs).chain(rest).collect(),
-        marks: marks.collect(),
-        clusters: group.clusters.clone(),
-        details,
     }
+}
+
+fn mark_names(kind: &ChangeKind, subject: Subject<'_>) -> Vec<&'static str> {
+    let mut names = Vec::new();
+    for mark in kind.marks() {
+        match (mark, subject) {
+            (Mark::Removal, Subject::Fleet) => names.push("removal"),
+            // What only one of two clusters has is not being removed.
+            (Mark::Removal, Subject::Pair(..)) => {}
+            (Mark::Downgrade, _) => names.push("downgrade"),
+            (Mark::Major, _) => names.push("major version"),
+        }
+    }
+    names
 }
 
 fn setting(from: Option<&Shown>, to: Option<&Shown>, details: &mut Vec<String>) -> (char, Vec<Words>) {
@@ -162,56 +185,55 @@ fn setting(from: Option<&Shown>, to: Option<&Shown>, details: &mut Vec<String>) 
     };
     if from.iter().chain(&to).any(|shown| width(&shown.text) > MAX_INLINE_WIDTH) {
         *details = changed_lines(from, to);
-        return (sign, vec![ours(verb)]);
+        return (sign, vec![prose(verb)]);
     }
     let value = |shown: Option<&Shown>| match shown {
-        Some(shown) if shown.node.as_written() == Some(HIDDEN) => ours("(hidden)"),
-        Some(shown) => theirs(&shown.text),
-        None => ours("(unset)"),
+        Some(shown) if shown.node.as_written() == Some(HIDDEN) => prose("(hidden)"),
+        Some(shown) => literal(&shown.text),
+        None => prose("(unset)"),
     };
-    (sign, vec![value(from), ours("->"), value(to)])
+    (sign, vec![value(from), prose("->"), value(to)])
 }
 
+/// Returns the lines that differ between two long values, shortened and limited in number.
 fn changed_lines(from: Option<&Shown>, to: Option<&Shown>) -> Vec<String> {
-    let text = |shown: Option<&Shown>| {
-        shown
-            .map(|shown| shown.node.as_string().map_or_else(|| emit(&shown.node), str::to_owned))
-            .unwrap_or_default()
-    };
-    let (old, new) = (text(from), text(to));
+    let old = from.map(full_text).unwrap_or_default();
+    let new = to.map(full_text).unwrap_or_default();
     let changed = compare_lines(&old, &new);
-    // Long lines are shown from just before the place where the first two part.
-    let first = |tag| changed.iter().find(|(own, _)| *own == tag).map_or("", |(_, line)| *line).chars();
-    let common = first(ChangeTag::Delete)
-        .zip(first(ChangeTag::Insert))
-        .take_while(|(one, other)| one == other)
-        .count();
-    let skipped = if common > MAX_DETAIL_WIDTH / 2 { common - MAX_DETAIL_WIDTH / 4 } else { 0 };
-    let show = |(tag, line): &(ChangeTag, &str)| {
-        let shown = line.trim_end_matches('\n');
-        let shown = if skipped > 0 && shown.chars().count() > skipped {
-            ['…'].into_iter().chain(shown.chars().skip(skipped)).collect()
-        } else {
-            shown.to_owned()
-        };
-        let ending = if old.ends_with('\n') != new.ends_with('\n')
-            && line.ends_with('\n')
-            && from.is_some()
-            && to.is_some()
-        {
-            "⏎"
-        } else {
-            ""
-        };
-        shortened(&format!("{tag} {shown}{ending}"), MAX_DETAIL_WIDTH)
-    };
-    let mut lines: Vec<String> = changed.iter().map(show).collect();
-    if lines.len() > MAX_DETAIL_LINES {
-        let more = lines.len() - MAX_DETAIL_LINES;
-        lines.truncate(MAX_DETAIL_LINES);
-        lines.push(format!("  and {more} more lines"));
+    let skipped = characters_to_skip(&changed);
+    let final_newline_changes = from.is_some() && to.is_some() && old.ends_with('\n') != new.ends_with('\n');
+
+    let mut lines = Vec::new();
+    for (tag, line) in changed.iter().take(MAX_DETAIL_LINES) {
+        let mut shown = line.trim_end_matches('\n').to_owned();
+        if skipped > 0 && shown.chars().count() > skipped {
+            shown = ['…'].into_iter().chain(shown.chars().skip(skipped)).collect();
+        }
+        if final_newline_changes && line.ends_with('\n') {
+            shown.push('⏎');
+        }
+        lines.push(shortened(&format!("{tag} {shown}"), MAX_DETAIL_WIDTH));
+    }
+    if changed.len() > MAX_DETAIL_LINES {
+        lines.push(format!("  and {} more lines", changed.len() - MAX_DETAIL_LINES));
     }
     lines
+}
+
+fn full_text(shown: &Shown) -> String {
+    match shown.node.as_string() {
+        Some(text) => text.to_owned(),
+        None => emit(&shown.node),
+    }
+}
+
+/// Returns how much to cut from the start of long lines, so that they are shown from just before the
+/// place where the first removed and the first added line differ.
+fn characters_to_skip(changed: &[(ChangeTag, &str)]) -> usize {
+    let first = |tag| changed.iter().find(|(own, _)| *own == tag).map_or("", |(_, line)| *line);
+    let pairs = first(ChangeTag::Delete).chars().zip(first(ChangeTag::Insert).chars());
+    let common = pairs.take_while(|(one, other)| one == other).count();
+    if common > MAX_DETAIL_WIDTH / 2 { common - MAX_DETAIL_WIDTH / 4 } else { 0 }
 }
 
 /// Returns the lines that go and the lines that come.
