@@ -4,9 +4,11 @@
 
 mod advice;
 pub mod charts;
+mod engine_version;
 mod layers;
 pub mod overlap;
 mod reach;
+mod repo_url;
 mod stored;
 pub mod unused;
 mod usage;
@@ -32,6 +34,9 @@ const CHECKS: &[Check] = &[
     Check::Layer(stored::check_revision),
     Check::Advice(|checker, layer, report| advice::check_layer(checker.fleet, layer, report)),
     Check::Cluster(charts::check),
+    Check::Cluster(engine_version::check_settings),
+    Check::Cluster(repo_url::check),
+    Check::ClusterAdvice(engine_version::check_reality),
     Check::Outputs(overlap::check),
     Check::Fleet(stored::check_log_and_lock),
     Check::Fleet(unused::check),
@@ -46,6 +51,8 @@ enum Check {
     Advice(fn(&Checker<'_>, &Layer, &mut Report)),
     /// It runs on each selected cluster, once that is resolved.
     Cluster(fn(&Checker<'_>, &Resolved<'_>, &mut Report)),
+    /// It only warns about a declared cluster, so only `validate` runs it.
+    ClusterAdvice(fn(&Checker<'_>, &Resolved<'_>, &mut Report)),
     /// It runs once on the markers of all that was rendered, each with the place that sets its directory.
     Outputs(fn(&[(&Marker, Span)], &mut Report)),
     /// It finds problems that reach no cluster, so only `validate` runs it.
@@ -86,6 +93,14 @@ impl<'f> Checker<'f> {
     pub fn check_cluster(&self, resolved: &Resolved<'_>, report: &mut Report) {
         for check in CHECKS {
             if let Check::Cluster(check) = check {
+                check(self, resolved, report);
+            }
+        }
+    }
+
+    pub fn advise_on_cluster(&self, resolved: &Resolved<'_>, report: &mut Report) {
+        for check in CHECKS {
+            if let Check::ClusterAdvice(check) = check {
                 check(self, resolved, report);
             }
         }

@@ -133,6 +133,8 @@ codes! {
     Warning DottedKey "dotted-key" "A key such as `image.tag` was probably meant as a path."
     Warning MissingDollar "missing-dollar" "`{{ cluster.x }}` lacks the `$` that makes it an expression."
     Warning FloatingVersion "floating-version" "A version is a range or a git branch."
+    Warning DoubtfulRepoUrl "doubtful-repo-url" "A `repoUrl` ends in `/index.yaml`, or an OCI one in the chart's name."
+    Warning EngineVersion "engine-version" "The output is for a version of Argo CD or Flux that cannot be the one that applies it."
     Warning PlainCredential "plain-credential" "A value looks like a password, token or key."
     Warning Unreached "unreached" "An override, variant or profile reaches no cluster."
     Warning BrokenBefore "broken-before" "A cluster had errors on the earlier side of a diff, so it cannot be compared."

@@ -250,6 +250,7 @@ impl<'f> Evaluator<'f> {
             let Rendered { files, marker, member } = rendered;
             if extent == Extent::EveryFile {
                 lock(usage).add_entries(&cluster, Some(&resolved));
+                self.checker.advise_on_cluster(&resolved, report);
             }
             let output = Output { files, marker: &marker, resolved: Some(&resolved) };
             let product = if report.has_errors() { None } else { Some(consume(output, report)) };

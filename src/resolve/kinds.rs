@@ -51,6 +51,11 @@ pub fn is_cluster_scoped(group: &str, kind: &str) -> bool {
     CLUSTER_SCOPED.iter().any(|(known, kinds)| *known == group && (*kinds == ["*"] || kinds.contains(&kind)))
 }
 
+/// Returns whether the API group is one of Kubernetes' own, whose cluster-scoped kinds are all known.
+pub fn is_built_in(group: &str) -> bool {
+    !group.contains('.') || matches!(group, "networking.k8s.io" | "rbac.authorization.k8s.io")
+}
+
 pub fn check_name(group: &str, kind: &str, name: &Spanned<Text>) -> Result<()> {
     let is_valid = match (group, kind) {
         ("", "Namespace") => return names::check(Rule::Namespace, name),

@@ -140,6 +140,7 @@ fn resource(
     let mut objects = Vec::new();
     let copies = namespaces.as_ref().map_or(1, Vec::len);
     for mut manifest in documents {
+        let without_namespace = !is_encrypted && namespace_is_null(&manifest, &patches);
         if !is_encrypted {
             for patch in &patches {
                 merge(&mut manifest, patch, Nulls::Delete, report);
@@ -154,7 +155,12 @@ fn resource(
             }
         }
         scope.budget.charge_data(&manifest, copies, name.span, report)?;
-        let placed = place(manifest, is_encrypted, default_namespace, namespaces.as_deref());
+        let namespaces = match &namespaces {
+            Some(namespaces) => Namespaces::Each(namespaces),
+            None if without_namespace => Namespaces::None,
+            None => Namespaces::Own,
+        };
+        let placed = place(manifest, is_encrypted, default_namespace, namespaces);
         objects.extend(report.check(placed).unwrap_or_default());
     }
     Some(Resource {
@@ -198,13 +204,30 @@ fn undecryptable(span: Span) -> Diagnostic {
         .help("encrypt the whole manifest as a file of its own, and name that in `file`")
 }
 
+/// This says which namespaces a resource asks for.
+#[derive(Clone, Copy)]
+enum Namespaces<'a> {
+    /// The object keeps the one that it names, or else gets the addon's.
+    Own,
+    /// A `null` took it off, which is how to write a cluster-scoped kind that stackgen does not know.
+    None,
+    Each(&'a [Spanned<Text>]),
+}
+
+/// Returns whether the last word on an object's namespace is a written `null`.
+fn namespace_is_null(manifest: &Node, patches: &[&Node]) -> bool {
+    let last_first = patches.iter().copied().rev().chain([manifest]);
+    let mut namespaces = last_first.filter_map(|node| node.get_path(&["metadata", "namespace"]));
+    namespaces.find(|namespace| !namespace.is_blank()).is_some_and(Node::is_null)
+}
+
 /// Flux would put an object without a namespace in its own, and Argo CD in the addon's. Naming the
 /// addon's makes them agree.
 fn place(
-    manifest: Node,
+    mut manifest: Node,
     is_encrypted: bool,
     default: &Text,
-    repeated: Option<&[Spanned<Text>]>,
+    namespaces: Namespaces<'_>,
 ) -> Result<Vec<Object>> {
     let id = identify(&manifest, is_encrypted)?;
     let own = manifest
@@ -214,7 +237,15 @@ fn place(
         return Ok(vec![Object { id, manifest }]);
     }
     let single = [own.unwrap_or_else(|| Spanned::new(default.clone(), manifest.span))];
-    let copies = repeated.unwrap_or(&single).iter().map(|namespace| {
+    let namespaces = match namespaces {
+        Namespaces::Each(namespaces) => namespaces,
+        Namespaces::None if !kinds::is_built_in(&id.group) => {
+            manifest.remove_path(&["metadata", "namespace"]);
+            return Ok(vec![Object { id, manifest }]);
+        }
+        Namespaces::None | Namespaces::Own => &single,
+    };
+    let copies = namespaces.iter().map(|namespace| {
         names::check(names::Rule::Namespace, namespace)?;
         let mut manifest = manifest.clone();
         if !is_encrypted {
