@@ -75,8 +75,14 @@ fn has_files_in_output(addon: &Addon) -> bool {
 }
 
 fn add_flux(view: &mut Node, Side { fleet, resolved }: Side<'_>, target: &FluxTarget, with_names: bool) {
-    let options = map! { "systemNamespace" => &target.system_namespace, "sourceName" => &target.source_name };
+    let options = map! {
+        "systemNamespace" => &target.system_namespace,
+        "sourceName" => &target.source_name,
+        "ociSource" => target.oci_source.word(),
+    };
     view.set_path(&["flux"], options);
+    // Unlike `argocd.version`, which only decides checks, it changes what is rendered.
+    view.set_path(&["flux", "version"], Node::from(target.version.to_string()).at(target.version.span));
     if let Some(decryption) = &target.decryption {
         view.set_path(&["flux", "decryption"], decryption.clone());
     }

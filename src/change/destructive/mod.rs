@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::fleet::{Engine, OnRemove};
 use crate::render::marker::{Header, Installed, InstalledRelease, Marker};
+use crate::resolve::ObjectId;
 use crate::yaml::Text;
 
 /// A `Destructive` is one change that makes an engine delete or reinstall something.
@@ -182,7 +183,10 @@ fn resource_changes(engine: Engine, old: &Installed, new: &Installed) -> Vec<Str
     let mut reasons = Vec::new();
     for object in old.resources.iter().filter(|object| !object.id.is_namespace()) {
         let id = &object.id;
-        match new.resources.iter().find(|other| other.id == *id) {
+        // A cluster-scoped object ignores the addon's namespace, so it is the same one without it.
+        let unscoped =
+            ObjectId { namespace: id.namespace.clone().filter(|own| *own != old.namespace), ..id.clone() };
+        match new.resources.iter().find(|other| other.id == *id || other.id == unscoped) {
             None => reasons.push(format!("the {id} is removed or renamed, under `onRemove: delete`")),
             Some(other) if other.phase != object.phase && engine == Engine::Flux => {
                 reasons.push(format!("the {id} moves to another Kustomization, under `onRemove: delete`"));
