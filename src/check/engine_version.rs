@@ -110,27 +110,25 @@ fn argocd_too_old(
     let is_hub = target.hub == resolved.cluster.name;
     // Unless a hub is named after a declared cluster, any cluster that installs Argo CD may be that hub.
     let may_be_hub = is_hub || !checker.fleet.has_layer(LayerKind::Cluster, &target.hub);
-    let (needed, reason, remedy) = if target.layout == Layout::PerAddon && may_be_hub {
-        (
-            PER_ADDON_SINCE,
-            "a hub with `layout: perAddon` needs",
-            "name the cluster that is the hub in `argocd.hub`",
-        )
+    let layout = resolved.cluster.setting(|spec| spec.argocd.as_ref()?.layout).unwrap_or_default();
+    let (needed, remedy) = if *layout == Layout::PerAddon && may_be_hub {
+        (Spanned::new(PER_ADDON_SINCE, layout.span), "name the cluster that is the hub in `argocd.hub`")
     } else if target.version.span.is_written() && is_hub {
-        (*target.version, "`argocd.version` says", "lower `argocd.version`")
+        (target.version, "lower `argocd.version`")
     } else {
         return None;
     };
-    let (_, first_chart) = ARGOCD_CHARTS.into_iter().rfind(|(version, _)| *version <= needed)?;
+    let (_, first_chart) = ARGOCD_CHARTS.into_iter().rfind(|(version, _)| *version <= *needed)?;
     let mut releases = resolved.addons.iter().flat_map(|addon| &addon.releases);
     let release = releases.find(|release| release.source.chart_name() == "argo-cd")?;
-    let older = older_argocd(release, needed, &first_chart)?;
+    let older = older_argocd(release, *needed, &first_chart)?;
     Some(
         Diagnostic::new(
             Code::EngineVersion,
-            format!("{older} installs an older Argo CD than {needed}, which {reason}"),
+            format!("this needs Argo CD {needed} on the hub, but {older} installs an older one"),
         )
-        .at(older.span)
+        .at(needed.span)
+        .also(older.span, "the older version is set here")
         .help(format!("give this cluster argo-cd {first_chart} or later, or {remedy}")),
     )
 }

@@ -43,7 +43,11 @@ fn an_air_gap_refuses_each_source_outside_the_mirrors() {
             "ssh://git@inside.example/git/a.git"
         ]
     );
-    append(&fleet, CLUSTER, "engine: flux\naddons: {http: {source: {spec: {url: 'https://out.example'}}}}\n");
+    append(
+        &fleet,
+        CLUSTER,
+        "engine: flux\naddons: {http: {source: {spec: {url: 'https://out.example'}}}}\nflux: {version: 2.5}\n",
+    );
     assert_one(&problems(&fleet.run("validate --format json")), &["airgap 5:", "https://out.example"]);
 }
 
@@ -91,7 +95,7 @@ fn access_that_flux_cannot_take_is_an_error() {
         ("'https://alice:hunter2@charts.example.com': {secretRef: a}", "credential"),
     ];
     for (entry, text) in cases {
-        let fleet = fleet(&format!("engine: flux\nrepositories: {{{entry}}}\n"));
+        let fleet = fleet(&format!("engine: flux\nrepositories: {{{entry}}}\nflux: {{version: 2.5}}\n"));
         fleet.run("validate").never_shows("hunter2");
         let run = fleet.run("validate --format json");
         assert_one(&problems(&run.exits(1).never_shows("hunter2")), &[" 3:", text]);

@@ -86,7 +86,7 @@ fn patches_that_supply_values_or_skip_the_schema_cause_no_false_error() {
     let check = |engine: &str, keys: &str| {
         fleet.write(
             CLUSTER,
-            format!("kubernetesVersion: 1.30\nengine: {engine}\naddons: {{app: {{{keys}}}}}"),
+            format!("kubernetesVersion: 1.30\nengine: {engine}\naddons: {{app: {{{keys}}}}}\nflux: {{version: 2.5}}"),
         );
         problems(&fleet.run("validate --format json"))
     };

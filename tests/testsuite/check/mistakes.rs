@@ -49,7 +49,7 @@ fn in_settings() {
     let with = |more: &str| format!("{SETTINGS}{more}\n");
     let gitops = |keys: &str| format!("apiVersion: stackgen/v1\ngitops:\n{}", indented(keys, 2));
     check(&[], &[
-        (file, "engine: flux\n".into(),                               "missing-key", 1, "apiVersion: stackgen/v1"),
+        (file, "engine: argocd\n".into(),                             "missing-key", 1, "apiVersion: stackgen/v1"),
         (file, "apiVersion: stackgen/v2\n".into(),                    "format-version", 1, "upgrade"),
         (file, with("engine: argo"),                                  "invalid-value", 3, "argocd"),
         (file, with("promotions: [prod]"),                            "unknown-key", 3, "`promotion`"),

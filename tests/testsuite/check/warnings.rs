@@ -150,7 +150,10 @@ fn a_minor_that_falls_back_to_the_builtin_stack() {
 #[test]
 fn drift_rules_that_flux_widens() {
     let rule = |fields: &str| {
-        format!("{}engine: flux", web(&format!("ignoreDifferences:\n  - {{kind: Service, {fields}}}")))
+        format!(
+            "{}engine: flux\nflux: {{version: 2.5}}",
+            web(&format!("ignoreDifferences:\n  - {{kind: Service, {fields}}}"))
+        )
     };
     warns("wider-drift-rule", 4, &rule("jqPathExpressions: [\".spec.ports[].nodePort\"]"));
     is_quiet(&rule("jsonPointers: [/spec/ports]"));
