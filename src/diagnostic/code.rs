@@ -55,7 +55,7 @@ codes! {
     Error Tab "yaml-tab" "A line is indented with a tab."
     Error ConflictMarker "conflict-marker" "A file holds an unresolved merge conflict."
     Error DuplicateKey "duplicate-key" "A key, addon or file is given twice."
-    Error Limit "limit" "A file exceeds a limit on size, nesting or alias expansion."
+    Error Limit "limit" "A file or a cluster exceeds a limit on size, nesting or alias expansion."
     Error NoFleet "no-fleet" "There is no `stackgen.yaml` here or above."
     Error EmptyFleet "empty-fleet" "The fleet has no cluster."
     Error FormatVersion "format-version" "A file is in a format that this stackgen does not know."

@@ -37,7 +37,7 @@ pub(super) fn render_hubs<'f>(
         return Vec::new();
     }
     let fleet = resolver.fleet;
-    let task = Task::counting("Kinds of cluster without a file", classes.len());
+    let task = Task::counting("Cluster classes", classes.len());
     let templates_of = |class: &'f ClusterClass| {
         task.advance();
         let mut problems = Report::default();

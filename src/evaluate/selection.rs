@@ -136,7 +136,7 @@ fn unknown_cluster(fleet: &Fleet<'_>, name: &str) -> Diagnostic {
     let others = fleet.candidates(LayerKind::Cluster).filter(|other| *other != name);
     let mut help = did_you_mean(name, others, "a cluster is named by its file in clusters/");
     if layout_span(fleet).is_some() {
-        help += "\nunder `perAddon`, a cluster without a file is described by its Secret, which only Argo CD reads; \
+        help += "\nunder `perAddon`, a discovered cluster is described by its Secret, which only Argo CD reads; \
                  `stackgen import clusters` makes a file of that Secret";
     }
     Diagnostic::new(Code::UnknownCluster, format!("unknown cluster `{name}`")).help(help)

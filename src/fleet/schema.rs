@@ -52,7 +52,7 @@ fn description(kind: LayerKind) -> &'static str {
         LayerKind::Builtin | LayerKind::Stack => {
             "A file in stacks/: the addons of a Kubernetes minor, or a part that stacks extend."
         }
-        LayerKind::Revision => "A frozen stack in stacks/revisions/.",
+        LayerKind::Revision => "A revision: a frozen copy of a stack, in stacks/revisions/.",
         LayerKind::Defaults => "defaults.yaml: overrides for every cluster.",
         LayerKind::Environment => {
             "A file in environments/: overrides and pins for an environment's clusters."

@@ -214,7 +214,7 @@ impl ClusterClass {
     fn too_many(&self, what: &str) -> Diagnostic {
         Diagnostic::new(
             Code::Layout,
-            format!("the {what} tell more than {MAX_SCENARIOS} kinds of Secret apart"),
+            format!("the {what} make more than {MAX_SCENARIOS} scenarios for discovered clusters"),
         )
         .at(self.span().unwrap_or_default())
         .help("test fewer labels and facts in their conditions, or use `layout: perCluster`")

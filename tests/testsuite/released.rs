@@ -90,7 +90,7 @@ fn its_output_markers_still_guard_against_a_reinstall() {
     let fleet = released_fleet();
     fleet.write("defaults.yaml", fleet.read("defaults.yaml") + "addons: {web: {namespace: other}}\n");
     let refusal = fleet.run("render --write").fails("destructive");
-    refusal.says("4 clusters: dev-1, prod-1, prod-flux and 1 more").says("on clusters without a file");
+    refusal.says("4 clusters: dev-1, prod-1, prod-flux and 1 more").says("on discovered clusters");
 }
 
 #[test]

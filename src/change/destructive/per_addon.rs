@@ -43,11 +43,11 @@ fn classes(placements: &[Installed]) -> BTreeSet<&Text> {
 /// A new class is compared with the minor before it, since no commit comes when a Secret is relabelled.
 fn predecessor<'a>(class: &'a Text, old_classes: &BTreeSet<&'a Text>) -> Option<(&'a Text, String)> {
     if old_classes.contains(class) {
-        return Some((class, "on clusters without a file".to_owned()));
+        return Some((class, "on discovered clusters".to_owned()));
     }
     let upgrades = old_classes.iter().filter_map(|from| Some((upgrade(from, class)?, *from)));
     let ((earlier, later), from) = upgrades.max()?;
-    Some((from, format!("on clusters without a file that go from {earlier} to {later}")))
+    Some((from, format!("on discovered clusters that go from {earlier} to {later}")))
 }
 
 /// Returns the destructive changes when a discovered cluster becomes a declared one.

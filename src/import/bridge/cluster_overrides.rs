@@ -107,8 +107,7 @@ impl<'a> ClusterOverrideBuilder<'a> {
                 return Ok(false);
             }
             if !is_general {
-                let message =
-                    format!("`{}` is written out in the file of each cluster that has it", addon.name);
+                let message = format!("`{}` is defined in the file of each cluster that has it", addon.name);
                 let help = "it no longer follows the clusters' labels and facts: move \
                      it to the stack, with `variants`";
                 report.push(reworded(message, obstacle, Code::NotImported).help(help));

@@ -78,7 +78,8 @@ impl<'a> BridgeAddon<'a> {
 
     fn goals_by_condition(&mut self, clusters: &[BridgeCluster]) -> Result<Vec<(Condition, MergedAddon)>> {
         let outline = self.definition.outline();
-        let too_many = || unconvertible("it tells too many kinds of cluster apart", outline.place);
+        let too_many =
+            || unconvertible("it tests too many combinations of labels and annotations", outline.place);
         let mut distinctions = outline.distinctions.clone();
         if self.switch.is_none()
             && let Some(label) = &outline.switch

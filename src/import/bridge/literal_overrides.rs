@@ -86,7 +86,7 @@ impl LiteralOverrides {
             format!("the cluster lacks {}, so check what Argo CD made of that", some_of(&unset, 4))
         };
         left_out(
-            format!("{} of `{addon}` is written out in the cluster's file", some_of(&self.paths, 4)),
+            format!("{} of `{addon}` is a literal value in the cluster's file", some_of(&self.paths, 4)),
             place,
             help,
         )

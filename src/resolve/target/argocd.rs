@@ -153,7 +153,7 @@ fn beyond_per_addon(
     }
     if cluster.symbolic.is_some() && (hub.value == "self" || has_placeholder(hub)) {
         refuse(
-            "under `perAddon`, the hub cannot depend on a cluster that has no file",
+            "under `perAddon`, the hub cannot depend on a discovered cluster",
             hub.span,
             "name the hub, as in `hub: mgmt`; the cluster of that name is the one that runs it",
         );

@@ -134,7 +134,7 @@ fn too_many_conditions_are_refused() {
         (0..9).map(|at| format!("{{when: {{labels: {{l{at}: x}}}}, values: {{v{at}: 1}}}}")).collect();
     let fleet =
         hub(&[("defaults.yaml", &format!("addons: {{web: {{variants: [{}]}}}}", variants.join(", ")))]);
-    fleet.run("render").fails("layout").says("more than 256 kinds of Secret");
+    fleet.run("render").fails("layout").says("more than 256 scenarios");
 }
 
 #[test]
@@ -167,12 +167,10 @@ fn changes_that_reach_only_secrets_are_shown_and_guarded() {
     );
     let shown =
         fleet.run("diff --exit-code").exits(1).prints("1.0.0 -> 2.0.0").prints("[Secrets of edge on 1.30]");
-    shown
-        .prints("annotation id")
-        .prints("the namespace changes from web to moved, on clusters without a file");
+    shown.prints("annotation id").prints("the namespace changes from web to moved, on discovered clusters");
     fleet.stage();
     fleet.run("validate --staged").fails("stale-output");
-    fleet.run("render --write").fails("destructive").says("on clusters without a file");
+    fleet.run("render --write").fails("destructive").says("on discovered clusters");
     fleet.run("render --write --allow-destructive").ok();
     fleet.commit();
     fleet.write("tenants/new.yaml", "");

@@ -152,6 +152,6 @@ fn a_new_minor_is_compared_with_the_one_that_secrets_will_leave() {
     fleet.replace("stacks/1.31.yaml", "version:", "namespace: new, version:");
     assert_eq!(
         refusals(&fleet),
-        ["the namespace changes from web to new, on clusters without a file that go from 1.30 to 1.31"]
+        ["the namespace changes from web to new, on discovered clusters that go from 1.30 to 1.31"]
     );
 }

@@ -59,7 +59,7 @@ fn what_no_expression_can_say_is_written_out_for_each_cluster() {
         "key: value",
         r#"key: {{ if eq .metadata.labels.environment "prod" }}3{{ else }}{{ .name | upper }}{{ end }}"#,
     );
-    fleet.run(IMPORT).ok().says("`odd` is written out in the file of each cluster").says("odd.yaml:20");
+    fleet.run(IMPORT).ok().says("`odd` is defined in the file of each cluster").says("odd.yaml:20");
     assert_eq!(
         [fleet.values("prod-1", "odd"), fleet.values("dev-1", "odd")],
         [json!({"key": 3}), json!({"key": "DEV-1"})]

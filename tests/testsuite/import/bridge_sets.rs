@@ -88,7 +88,7 @@ fn a_cluster_that_comes_later_needs_only_its_secret() {
 #[test]
 fn a_list_in_an_annotation_never_turns_into_text_unnoticed() {
     let fleet = beside("sets");
-    fleet.run(IMPORT).ok().says("`values.zones` of `dns` is written out");
+    fleet.run(IMPORT).ok().says("`values.zones` of `dns` is a literal value");
     fleet.run("render").ok().never_shows("is text here");
     import_clusters(
         &fleet,

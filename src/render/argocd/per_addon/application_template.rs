@@ -133,7 +133,7 @@ fn reject_patched_finalizer(application: &Node) -> Result<()> {
              label could uninstall an addon unreviewed";
         return Err(Diagnostic::new(Code::Layout, message)
             .at(patched.span)
-            .help("remove it, or set it only for clusters that have a file"));
+            .help("remove it, or set it only for declared clusters"));
     }
     Ok(())
 }

@@ -270,7 +270,7 @@ impl Hubs<'_> {
                 size >> 10,
                 MAX_OBJECT_BYTES >> 10
             );
-            let help = "it holds the addon's values once for each cluster that has a file: give \
+            let help = "it holds the addon's values once for each declared cluster: give \
                  such clusters `argocd: {layout: perCluster}`";
             report.push(Diagnostic::new(Code::Oversized, message).at(self.origin).help(help));
             return;
