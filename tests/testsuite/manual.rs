@@ -115,7 +115,7 @@ fn every_link_leads_somewhere() {
     let pages = std::fs::read_dir(root.join("docs"))
         .unwrap()
         .map(|entry| ("docs/", entry.unwrap().file_name().into_string().unwrap()));
-    for (folder, name) in pages.chain([("", "README.md".to_owned())]) {
+    for (folder, name) in pages.chain(["README.md", "CONTRIBUTING.md"].map(|name| ("", name.to_owned()))) {
         let text = page(&format!("{folder}{name}"));
         for link in text
             .split("](")
@@ -132,4 +132,34 @@ fn every_link_leads_somewhere() {
             );
         }
     }
+}
+
+/// Returns the pieces of a page that stand between backticks, outside its code blocks.
+fn code_spans(text: &str) -> impl Iterator<Item = &str> {
+    text.split("```").step_by(2).flat_map(|prose| prose.split('`').skip(1).step_by(2))
+}
+
+#[test]
+fn every_path_into_the_repository_exists() {
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    let folders = ["src/", "tests/", "docs/", "schemas/", "templates/", "examples/"];
+    for name in ["CONTRIBUTING.md", "docs/architecture.md", "docs/concepts.md"] {
+        let text = page(name);
+        for word in code_spans(&text).flat_map(str::split_whitespace) {
+            if folders.iter().any(|folder| word.starts_with(folder)) || word.ends_with(".toml") {
+                assert!(root.join(word).exists(), "{name} names {word}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_architecture_lists_the_modules_in_their_order() {
+    let (root, architecture) = (page("src/lib.rs"), page("docs/architecture.md"));
+    let declared: Vec<&str> =
+        root.lines().filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';')).collect();
+    let section = architecture.split("\n## ").find(|section| section.starts_with("Modules")).unwrap();
+    let listed: Vec<&str> =
+        section.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next()).collect();
+    assert_eq!(listed, declared);
 }
