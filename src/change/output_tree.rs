@@ -11,9 +11,9 @@ use crate::check::overlap;
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span};
 use crate::evaluate::Evaluated;
 use crate::fleet::files::MARKER_FILE;
-use crate::fleet::{Engine, Files, OnRemove, RelPath};
+use crate::fleet::{Engine, Files, RelPath};
 use crate::render::OutputFile;
-use crate::render::marker::Marker;
+use crate::render::marker::{Fate, Marker};
 use crate::render::per_addon::output_name;
 use crate::text::line_ends::is_same_text;
 use crate::yaml::{self, Text};
@@ -42,8 +42,8 @@ pub struct OutputPlan {
     pub considered: Vec<Text>,
     /// Each destructive change comes with the clusters that it reaches.
     pub destructive: BTreeMap<Destructive, Vec<Text>>,
-    /// Each addon that leaves the output and stays installed comes with its clusters.
-    pub left_installed: BTreeMap<Text, Vec<Text>>,
+    /// Each addon that leaves the output comes with what becomes of it, and with its clusters.
+    pub leaving: BTreeMap<(Text, Fate), Vec<Text>>,
 }
 
 /// This finds markers by their cluster's name.
@@ -84,6 +84,7 @@ impl<'a> OutputTree<'a> {
         let directory = RelPath::new(&marker.header.directory);
         let mut changes = ChangeSet::default();
         let Some(previous) = report.check(self.previous(&directory)) else { return changes };
+        let marker = &marker.succeeding(previous);
         let marker_path = RelPath::new(MARKER_FILE);
         let mut generated: HashSet<&RelPath> =
             previous.iter().flat_map(|previous| previous.files.iter().chain([&marker_path])).collect();
@@ -96,6 +97,9 @@ impl<'a> OutputTree<'a> {
             }
         }
         self.delete(&directory, generated, &mut changes);
+        if changes.0.len() == 1 && previous.is_some_and(|previous| marker.only_restates(previous)) {
+            changes.0.remove(&directory.join(&marker_path));
+        }
         if marker.header.engine == Engine::Flux {
             warn_if_unlisted(self.files, &directory, report);
         }
@@ -221,7 +225,7 @@ impl<'a> OutputTree<'a> {
                 }
             }
             match new {
-                Some(new) => plan.note_left_installed(old, new),
+                Some(new) => plan.note_leaving(old, new),
                 None => {
                     plan.removed_clusters.insert(cluster.clone());
                     if let Some(hub) = hub_of(old, &rendered) {
@@ -283,12 +287,15 @@ impl OutputPlan {
         }
     }
 
-    fn note_left_installed(&mut self, old: &Marker, new: &Marker) {
-        let kept = old.addons.iter().filter(|addon| addon.on_remove == OnRemove::Keep);
-        // In a hub's marker, an addon may have several lines.
-        let names: BTreeSet<&Text> = kept.map(|addon| &addon.name).collect();
-        for name in names.into_iter().filter(|name| new.addon(name).is_none()) {
-            self.left_installed.entry(name.clone()).or_default().push(old.header.cluster.clone());
+    fn note_leaving(&mut self, old: &Marker, new: &Marker) {
+        // In a hub's marker an addon may have several lines, of which the worst counts.
+        let mut fates: BTreeMap<&Text, Fate> = BTreeMap::new();
+        for addon in old.addons.iter().filter(|addon| new.addon(&addon.name).is_none()) {
+            let worst = fates.entry(&addon.name).or_insert(Fate::Stays);
+            *worst = addon.fate(old.header.engine).max(*worst);
+        }
+        for (name, fate) in fates {
+            self.leaving.entry((name.clone(), fate)).or_default().push(old.header.cluster.clone());
         }
     }
 

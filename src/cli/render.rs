@@ -8,6 +8,7 @@ use crate::change::output_tree::OutputPlan;
 use crate::evaluate::selection::Selection;
 use crate::fleet::Engine;
 use crate::ops::render::{self, Preview, WriteOptions};
+use crate::render::marker::Fate;
 use crate::report::json::{DestructiveChange, destructive_changes};
 use crate::text::{count, lossy, some_of};
 use crate::yaml::{self, Node, Text, map};
@@ -97,11 +98,17 @@ fn print_plan(plan: &OutputPlan, is_written: bool, console: &mut Console) {
     let extent =
         format!("{} of {}", count(plan.changes.0.len(), "file"), count(plan.clusters.len(), "cluster"));
     console.changes(&plan.changes);
-    for (addon, clusters) in &plan.left_installed {
-        console.note(format_args!(
-            "{addon} leaves the output of {}, and stays installed there.",
-            some_of(clusters, 3)
-        ));
+    for ((addon, fate), clusters) in &plan.leaving {
+        let outcome = match fate {
+            Fate::Stays => "and stays installed there.",
+            Fate::MayStay => {
+                "and is not uninstalled, but Argo CD runs any delete hooks that it has. \
+                 That output does not say whether it has any; output written after `stackgen charts lock` does."
+            }
+            // These are reported as destructive.
+            Fate::RunsDeleteHooks | Fate::Uninstalled => continue,
+        };
+        console.note(format_args!("{addon} leaves the output of {}, {outcome}", some_of(clusters, 3)));
     }
     match (plan.changes.is_empty(), is_written) {
         (true, _) => console.note("The output is up to date."),

@@ -4,15 +4,17 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-use super::same_output::{SameFiles, is_same_output};
-use super::{ChangeKind, ClusterDiff, FleetDiff, Side, ineffective, per_addon};
+use super::same_output::{SameFiles, as_stored, is_same_output};
+use super::{ChangeKind, ClusterDiff, Difference, FleetDiff, Side, ineffective, per_addon};
 use crate::change::destructive;
-use crate::diagnostic::{Cause, Code, Diagnostic, Report};
+use crate::diagnostic::{Cause, Code, Diagnostic, Report, Span};
 use crate::evaluate::Evaluator;
 use crate::evaluate::selection::{Selection, has_clusters, map_clusters};
 use crate::fleet::{Fleet, LayerKind};
 use crate::progress::Task;
+use crate::render::marker::Marker;
 use crate::resolve::{Cluster, Resolved, Unpinned};
+use crate::yaml::{Node, Text};
 
 /// Compares two versions of a fleet.
 ///
@@ -112,7 +114,7 @@ impl<'a> Comparison<'a> {
                 diff
             }
             (Version::Resolved(before, old), Version::Absent) => {
-                let marker = before.sketch(old, &mut Report::default()).marker;
+                let marker = as_stored(before.fleet, &before.sketch(old, &mut Report::default()).marker);
                 let destructive = destructive::between(&marker, None);
                 ClusterDiff { destructive, ..ClusterDiff::whole(ChangeKind::ClusterRemoved) }
             }
@@ -154,7 +156,7 @@ impl<'a> Comparison<'a> {
         let needs_rendering = if diff.differences.is_empty() {
             !self.files.are_same(old_side, new_side)
         } else {
-            diff.differences.iter().any(|(difference, _)| !is_routine(&difference.kind))
+            diff.differences.iter().any(|(difference, _)| !difference.kind.is_routine())
         };
         if !needs_rendering {
             return diff;
@@ -168,22 +170,31 @@ impl<'a> Comparison<'a> {
             };
         }
         if diff.differences.is_empty() {
-            diff = ClusterDiff::whole(ChangeKind::OutputRewritten);
+            diff = of_known_hooks(&old_output.marker, &new_output.marker);
         }
-        diff.destructive = destructive::between(&old_output.marker, Some(&new_output.marker));
+        let old_marker = as_stored(before.fleet, &old_output.marker);
+        diff.destructive = destructive::between(&old_marker, Some(&new_output.marker));
         diff
     }
 }
 
-/// Returns whether this change surely alters the output, and cannot make an engine delete or reinstall anything.
-///
-/// Knowing either for certain means rendering both sides, so the common changes of values and versions
-/// are settled here.
-fn is_routine(kind: &ChangeKind) -> bool {
-    match kind {
-        ChangeKind::Setting { path, .. } => path.starts_with("values."),
-        _ => matches!(kind, ChangeKind::Version { .. } | ChangeKind::Stack { .. }),
+/// Describes a change of the output that no setting explains. A new lock makes one, by telling of delete hooks.
+fn of_known_hooks(old: &Marker, new: &Marker) -> ClusterDiff {
+    let mut diff = ClusterDiff::default();
+    for addon in &new.addons {
+        if let Some(earlier) = old.addon(&addon.name)
+            && earlier.delete_hooks != addon.delete_hooks
+        {
+            let listed = |hooks: &Option<Vec<Text>>| Some(hooks.as_ref()?.iter().collect::<Node>());
+            let kind = ChangeKind::setting(
+                "knownDeleteHooks",
+                listed(&earlier.delete_hooks),
+                listed(&addon.delete_hooks),
+            );
+            diff.differences.push((Difference { addon: Some(addon.name.clone()), kind }, Span::GENERATED));
+        }
     }
+    if diff.differences.is_empty() { ClusterDiff::whole(ChangeKind::OutputRewritten) } else { diff }
 }
 
 /// An unmet `requires` leaves every value in place, and is what an upgrade check wants to see beside them.

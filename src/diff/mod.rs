@@ -16,7 +16,8 @@ use serde::Serialize;
 use crate::change::destructive::Destructive;
 use crate::check::charts::Charts;
 use crate::diagnostic::{Report, Span};
-use crate::fleet::{Fleet, OnRemove, StackId};
+use crate::fleet::{Fleet, StackId};
+use crate::render::{self, marker::Fate};
 use crate::resolve::ineffective::Reason;
 use crate::resolve::reference::version_in;
 use crate::resolve::{Addon, Resolved};
@@ -51,7 +52,7 @@ pub enum ChangeKind {
     },
     AddonRemoved {
         version: Option<Text>,
-        on_remove: OnRemove,
+        fate: Fate,
     },
     Version {
         extra: Option<Text>,
@@ -114,6 +115,17 @@ impl ChangeKind {
     pub fn setting(path: &str, from: Option<Node>, to: Option<Node>) -> Self {
         let unmasked = |node: Node| Shown { text: inline(&node), node };
         Self::Setting { path: path.to_owned(), from: from.map(unmasked), to: to.map(unmasked) }
+    }
+
+    /// Returns whether this change surely alters the output, and cannot make an engine delete or reinstall anything.
+    ///
+    /// Knowing either for certain means rendering both sides, so the common changes of values and versions
+    /// are settled here.
+    fn is_routine(&self) -> bool {
+        match self {
+            Self::Setting { path, .. } => path.starts_with("values."),
+            _ => matches!(self, Self::Version { .. } | Self::Stack { .. }),
+        }
     }
 
     pub fn marks(&self) -> Vec<Mark> {
@@ -182,7 +194,7 @@ impl ClusterDiff {
         if is_one_cluster && let Some((old, new)) = view::of_secret(old).zip(view::of_secret(new)) {
             diff.add_settings(None, &old, &new);
         }
-        diff.add_removed_addons(old.resolved, new.resolved);
+        diff.add_removed_addons(old, new.resolved);
         diff.add_new_and_changed_addons(old, new, is_one_cluster);
         diff.drop_implied(old.resolved.target.engine() != new.resolved.target.engine());
         if let (Some(from), Some(to)) = (old.resolved.cluster.stack, new.resolved.cluster.stack)
@@ -194,10 +206,14 @@ impl ClusterDiff {
         diff
     }
 
-    fn add_removed_addons(&mut self, old: &Resolved<'_>, new: &Resolved<'_>) {
-        for addon in old.addons.iter().filter(|addon| new.addon(&addon.name).is_none()) {
+    fn add_removed_addons(&mut self, old: Side<'_>, new: &Resolved<'_>) {
+        for (index, addon) in old.resolved.addons.iter().enumerate() {
+            if new.addon(&addon.name).is_some() {
+                continue;
+            }
+            let fate = render::fate(old.fleet, old.resolved, index);
             let state = new.states.iter().find(|state| state.name == addon.name.value);
-            let kind = ChangeKind::AddonRemoved { version: version_of(addon), on_remove: addon.on_remove };
+            let kind = ChangeKind::AddonRemoved { version: version_of(addon), fate };
             self.add(Some(addon), kind, state.map(|state| state.state.span()).unwrap_or_default());
         }
     }

@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
-use super::same_output::is_same_output;
+use super::same_output::{as_stored, is_same_output};
 use super::{ChangeKind, ClusterDiff, Difference, FleetDiff, Side, ineffective};
-use crate::change::destructive::Destructive;
 use crate::change::destructive::per_addon::{between, file_added, file_removed};
+use crate::change::destructive::{Destructive, delete_hooks};
 use crate::diagnostic::{Report, Span};
 use crate::evaluate::Evaluator;
 use crate::fleet::{Fleet, LayerKind, Minor};
-use crate::render::marker::{Installed, Marker};
+use crate::render;
+use crate::render::marker::{Fate, Installed, Marker};
 use crate::render::per_addon::{ApplicationTemplate, placements};
 use crate::resolve::per_addon::{AddonScenario, ClusterClass, upgrade};
 use crate::resolve::{Cluster, EnabledState};
@@ -59,6 +60,9 @@ pub fn add<'a>(
     }
 
     let Some(before) = before else { return };
+    if diff.clusters.len() > listed && !diff.groups.keys().all(|difference| difference.kind.is_routine()) {
+        add_delete_hooks(before, after, &groups, diff);
+    }
     if diff.clusters.len() > listed || before.classes().is_empty() || after.classes().is_empty() {
         return;
     }
@@ -68,6 +72,36 @@ pub fn add<'a>(
     } else if environments.is_empty() && !have_same_hubs(before, after) {
         diff.add("[Secrets]", ClusterDiff::whole(ChangeKind::OutputRewritten));
     }
+}
+
+/// Adds the deletions that run delete hooks. They are judged on whole hubs, since a class that loses an addon
+/// fares differently while another class keeps it.
+fn add_delete_hooks(
+    before: &Evaluator<'_>,
+    after: &Evaluator<'_>,
+    groups: &Groups<'_>,
+    diff: &mut FleetDiff,
+) {
+    let is_selected = |class: &Text| groups.values().any(|classes| classes.contains_key(class));
+    let mut old_hubs: Vec<Marker> =
+        before.sketch_hubs().iter().map(|hub| as_stored(before.fleet, &hub.marker)).collect();
+    old_hubs.retain(|hub| hub.addons.iter().any(Installed::has_delete_hooks));
+    if old_hubs.is_empty() {
+        return;
+    }
+    let new_hubs = after.sketch_hubs();
+    let mut found = BTreeSet::new();
+    for mut old in old_hubs {
+        for addon in &mut old.addons {
+            addon.selected.retain(|class, _| is_selected(class));
+            if addon.selected.is_empty() {
+                addon.delete_hooks = None;
+            }
+        }
+        let new = new_hubs.iter().map(|hub| &hub.marker).find(|new| new.header.cluster == old.header.cluster);
+        found.extend(delete_hooks::between(&old, new));
+    }
+    diff.add("[Secrets]", ClusterDiff { destructive: found.into_iter().collect(), ..ClusterDiff::default() });
 }
 
 fn group_classes<'a>(
@@ -241,7 +275,9 @@ fn compare_class(pair: ClassPair<'_>, report: &mut Report) -> ClusterDiff {
         }
     }
     for scenario in before.iter().filter(|scenario| !after.iter().any(|later| later.overlaps(scenario))) {
-        let removal = ChangeKind::AddonRemoved { version: version(scenario), on_remove: Default::default() };
+        let resolved = scenario.resolved.as_ref().filter(|resolved| !resolved.addons.is_empty());
+        let fate = resolved.map_or(Fate::MayStay, |resolved| render::fate(old_fleet, resolved, 0));
+        let removal = ChangeKind::AddonRemoved { version: version(scenario), fate };
         diff.differences.push(difference(scenario, removal));
     }
     if !diff.differences.is_empty() {

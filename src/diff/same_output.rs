@@ -2,8 +2,10 @@
 
 use super::Side;
 use crate::evaluate::files_read;
-use crate::fleet::{Memo, RelPath};
+use crate::fleet::files::MARKER_FILE;
+use crate::fleet::{Fleet, Memo, RelPath};
 use crate::render::Rendered;
+use crate::render::marker::Marker;
 use crate::text::line_ends::is_same_text;
 use crate::yaml::emit;
 
@@ -24,10 +26,17 @@ impl SameFiles {
     }
 }
 
+/// Returns a marker with the delete hooks that only the output beside the fleet still remembers.
+pub fn as_stored(fleet: &Fleet<'_>, marker: &Marker) -> Marker {
+    let path = RelPath::new(&marker.header.directory).join(MARKER_FILE);
+    let stored = fleet.files.read(&path).ok().flatten().and_then(|bytes| Marker::parse(&path, &bytes).ok());
+    marker.succeeding(stored.as_ref())
+}
+
 /// Returns whether `render --check` would find `old` up to date.
 pub fn is_same_output(old: &Rendered, new: &Rendered) -> bool {
     // The marker lists the files, so equal markers mean equal paths.
-    old.marker.to_bytes() == new.marker.to_bytes()
+    old.marker.succeeding(None).to_bytes() == new.marker.succeeding(Some(&old.marker)).to_bytes()
         && old.files.iter().zip(&new.files).all(|(old, new)| is_same_text(&old.bytes, &new.bytes))
         && in_hub(old) == in_hub(new)
 }
@@ -38,5 +47,5 @@ fn in_hub(cluster: &Rendered) -> Vec<String> {
         return Vec::new();
     };
     let elements = contribution.elements.iter().map(|(_, element)| element);
-    elements.chain(&contribution.secret).map(emit).collect()
+    elements.chain(&contribution.secret).chain(&contribution.set_patches.patches).map(emit).collect()
 }

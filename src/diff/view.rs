@@ -58,6 +58,7 @@ fn add_argocd(view: &mut Node, Side { fleet, resolved }: Side<'_>, target: &Argo
             view.set_path(&["connection"], connection(own));
         }
     }
+    add_patches(options.make_map(), "applicationSet", &target.set_patches);
     view.set_path(&["argocd"], options);
     if with_names && resolved.addons.iter().any(has_files_in_output) {
         if let Some(gitops) = &fleet.settings.gitops {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::diagnostic::Spanned;
-use crate::fleet::{AddonSpec, Fleet, LayerKind, RelPath};
+use crate::fleet::{AddonSpec, Engine, Fleet, LayerKind, RelPath};
 use crate::resolve::{ChartSource, Resolved};
 use crate::yaml::Text;
 
@@ -34,6 +34,9 @@ pub fn files_read(fleet: &Fleet<'_>, resolved: &Resolved<'_>) -> BTreeSet<RelPat
     for release in resolved.addons.iter().flat_map(|addon| &addon.releases) {
         if let ChartSource::Local(chart) = &release.source {
             files.extend(chart.files.iter().map(|(path, _)| chart.folder.join(path)));
+        } else if resolved.target.engine() == Engine::Argocd {
+            // The marker records the delete hooks that the lock knows of.
+            files.extend(fleet.delete_hooks.files_for(fleet.files, &release.upstream().key()));
         }
     }
     files

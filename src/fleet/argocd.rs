@@ -1,5 +1,6 @@
 //! These are the settings for Argo CD.
 
+use super::data::EnginePatch;
 use super::engine::EngineVersion;
 use super::read::keyword;
 use super::record::record;
@@ -37,5 +38,7 @@ record! {
         "ordering" => ordering: Option<Spanned<Ordering>>,
         /// One ApplicationSet for each cluster (the default), or for each addon of a hub. The latter also serves clusters that have no file.
         "layout" => layout: Option<Spanned<Layout>>,
+        /// A patch of the ApplicationSet's own `metadata` and `spec`, such as `ignoreApplicationDifferences`. Its generators and template cannot be patched.
+        "applicationSet" => application_set: Option<EnginePatch>,
     }
 }

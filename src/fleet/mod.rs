@@ -41,6 +41,7 @@ pub use addon::{AddonEntry, AddonSpec, OnRemove, Phase, ResourceSpec, addon_name
 pub use api_version::API_VERSION;
 pub use argocd::{ArgocdOptions, Layout, Ordering};
 use catalog::Catalog;
+use chart::delete_hooks::HookIndex;
 pub use constraint::{Constraint, exact_version};
 pub use data::{EnginePatch, find_sops_data, is_sops_document, with_text_fields_as_written};
 pub use drift::DriftRule;
@@ -70,6 +71,7 @@ pub struct Fleet<'a> {
     pub files: &'a dyn Files,
     pub settings: Settings,
     pub settings_layer: Layer,
+    pub delete_hooks: HookIndex,
     catalog: Catalog,
     values_files: Cache<Option<Node>>,
     manifest_files: Cache<Option<Arc<ManifestFile>>>,
@@ -98,6 +100,7 @@ impl<'a> Fleet<'a> {
             files,
             settings_layer: settings.as_layer(),
             settings,
+            delete_hooks: HookIndex::default(),
             catalog,
             values_files: Cache::default(),
             manifest_files: Cache::default(),

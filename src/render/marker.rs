@@ -2,6 +2,8 @@
 //! there, and what the engine has installed from it. It is stored as JSON Lines, so that git merges it
 //! addon by addon.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::{Code, Diagnostic, Result};
@@ -64,6 +66,60 @@ pub struct Installed {
     /// each way.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub classes: Vec<Text>,
+    /// Argo CD would run these hooks on deleting a kept addon's Application. `None` means that it is not
+    /// known whether there are any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delete_hooks: Option<Vec<Text>>,
+    /// This is true if all of the addon's charts are in the fleet, so that its hooks are known without a lock.
+    #[serde(skip)]
+    pub needs_no_lock: bool,
+    /// This says which Secrets of each class get an Application. It is stored only beside delete hooks.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub selected: BTreeMap<Text, Selection>,
+}
+
+/// A `Selection` says which Secrets of a cluster class get an addon, and how their Applications are named.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Selection {
+    /// These Secrets have the addon on without an `enable_` label.
+    pub enabled: Share,
+    /// These Secrets never get it, since their platform provides it.
+    pub provided: Share,
+    /// This is a digest of the expression that names the Application.
+    pub application: Text,
+}
+
+impl Selection {
+    pub fn may_be_on(&self) -> bool {
+        self.enabled != Share::None && self.provided != Share::All
+    }
+}
+
+/// A `Share` is a part of the Secrets of a cluster class.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Share {
+    None,
+    /// These are the Secrets that pass the test with this digest.
+    Some(Text),
+    All,
+}
+
+impl Share {
+    /// Returns whether every Secret of this share is sure to be in the other.
+    pub fn implies(&self, other: &Self) -> bool {
+        self == other || *self == Self::None || *other == Self::All
+    }
+}
+
+/// A `Fate` is what happens to an addon on its cluster when it leaves the output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fate {
+    Stays,
+    /// It stays unless it has delete hooks, and that is not known.
+    MayStay,
+    RunsDeleteHooks,
+    Uninstalled,
 }
 
 /// An `InstalledRelease` identifies one Helm release of an addon.
@@ -110,7 +166,8 @@ impl Installed {
     pub(super) fn new(addon: &Addon, releases: Vec<InstalledRelease>) -> Self {
         let mut resources = Vec::new();
         for resource in &addon.resources {
-            for object in &resource.objects {
+            // A hook with a generated name is a new object in each sync.
+            for object in resource.objects.iter().filter(|object| !object.has_generated_name()) {
                 resources.push(InstalledObject { id: object.id.clone(), phase: resource.phase });
             }
         }
@@ -123,6 +180,23 @@ impl Installed {
             releases,
             resources,
             classes: Vec::new(),
+            delete_hooks: None,
+            needs_no_lock: false,
+            selected: BTreeMap::new(),
+        }
+    }
+
+    pub fn has_delete_hooks(&self) -> bool {
+        self.delete_hooks.as_ref().is_some_and(|hooks| !hooks.is_empty())
+    }
+
+    pub fn fate(&self, engine: Engine) -> Fate {
+        match (self.on_remove, engine, &self.delete_hooks) {
+            (OnRemove::Delete, ..) => Fate::Uninstalled,
+            (OnRemove::Keep, Engine::Flux, _) => Fate::Stays,
+            (OnRemove::Keep, Engine::Argocd, None) => Fate::MayStay,
+            (OnRemove::Keep, Engine::Argocd, Some(hooks)) if hooks.is_empty() => Fate::Stays,
+            (OnRemove::Keep, Engine::Argocd, Some(_)) => Fate::RunsDeleteHooks,
         }
     }
 }
@@ -130,6 +204,43 @@ impl Installed {
 impl Marker {
     pub fn addon(&self, name: &str) -> Option<&Installed> {
         self.addons.iter().find(|addon| addon.name == name)
+    }
+
+    /// Returns the marker as it is stored in place of `previous`.
+    ///
+    /// An addon whose chart is not in the lock keeps the delete hooks that it was last known to have.
+    pub fn succeeding(&self, previous: Option<&Self>) -> Self {
+        let earlier = previous.filter(|previous| previous.header.cluster == self.header.cluster);
+        let hooked =
+            earlier.iter().flat_map(|earlier| &earlier.addons).filter(|addon| addon.has_delete_hooks());
+        let mut marker = self.clone();
+        for addon in &mut marker.addons {
+            if addon.fate(self.header.engine) == Fate::MayStay {
+                let shares_class =
+                    |other: &Installed| other.classes.iter().any(|class| addon.classes.contains(class));
+                let is_same = |other: &&Installed| {
+                    other.name == addon.name && (addon.classes.is_empty() || shares_class(other))
+                };
+                addon.delete_hooks =
+                    hooked.clone().find(is_same).and_then(|other| other.delete_hooks.clone());
+            }
+            if !addon.has_delete_hooks() {
+                addon.selected.clear();
+            }
+        }
+        marker
+    }
+
+    /// Returns whether this differs from a marker of the first release only by saying that addons which need
+    /// no lock have no delete hooks. That alone does not make an output stale.
+    pub fn only_restates(&self, previous: &Self) -> bool {
+        let mut silent = self.clone();
+        for addon in silent.addons.iter_mut().filter(|addon| addon.needs_no_lock && !addon.has_delete_hooks())
+        {
+            addon.delete_hooks = None;
+        }
+        let bytes = previous.to_bytes();
+        silent.to_bytes() == bytes && self.to_bytes() != bytes
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {

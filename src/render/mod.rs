@@ -10,7 +10,7 @@ pub mod marker;
 use std::sync::Arc;
 
 pub use argocd::{cluster_secret, cnoe, per_addon};
-use marker::{Header, Marker};
+use marker::{Fate, Header, Marker};
 use per_addon::HubCluster;
 
 use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
@@ -60,6 +60,15 @@ pub fn render(fleet: &Fleet<'_>, resolved: &Resolved<'_>, report: &mut Report) -
     };
     let marker = Marker { header: marker_header(fleet, resolved), addons, files: tree.paths() };
     Rendered { files: tree.files, marker, member: Some(hub_cluster) }
+}
+
+/// Returns what happens on the cluster when the addon at `index` leaves the output.
+pub fn fate(fleet: &Fleet<'_>, resolved: &Resolved<'_>, index: usize) -> Fate {
+    match (&resolved.target, resolved.addons[index].on_remove) {
+        (Target::Argocd(target), _) => argocd::fate(fleet, resolved, target, index),
+        (Target::Flux(_), OnRemove::Keep) => Fate::Stays,
+        (Target::Flux(_), OnRemove::Delete) => Fate::Uninstalled,
+    }
 }
 
 /// Checks the patches of every enabled addon. Those for the other engine are checked too, since a

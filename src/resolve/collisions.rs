@@ -60,7 +60,8 @@ pub fn check(addons: &[Addon], report: &mut Report) {
                 },
             );
         }
-        for object in addon.resources.iter().flat_map(|resource| &resource.objects) {
+        let all_objects = addon.resources.iter().flat_map(|resource| &resource.objects);
+        for object in all_objects.filter(|object| !object.has_generated_name()) {
             objects.claim(&object.id, &addon.name, object.manifest.span, report, || {
                 (&object.id, "rename one, or keep only one")
             });

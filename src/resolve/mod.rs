@@ -16,6 +16,7 @@ mod connection;
 mod dependencies;
 pub mod explain;
 pub mod expression;
+mod hooks;
 pub mod ineffective;
 mod kinds;
 pub mod known;
@@ -88,6 +89,25 @@ impl<'f> Resolved<'f> {
             addon.parts.iter().flat_map(|part| &part.spec.aliases).any(|alias| addon_name(alias) == name)
         };
         self.states.iter().find(|addon| addon.name == name).or_else(|| self.states.iter().find(has_alias))
+    }
+
+    /// Returns whether a release's source is a chart. Under Argo CD, a patch can have a folder in git read by
+    /// kustomize, by a plugin or as plain manifests.
+    pub fn is_chart(&self, addon: &Addon, release: &Release) -> bool {
+        if self.target.engine() != Engine::Argocd || !matches!(release.source, ChartSource::Git { .. }) {
+            return true;
+        }
+        let mut patches: Vec<&Node> = release.source_patches.iter().collect();
+        if release.extra.is_none() {
+            patches.extend(
+                addon.application_patches.iter().filter_map(|patch| patch.get_path(&["spec", "source"])),
+            );
+        }
+        let last = |key: &str| patches.iter().rev().find_map(|patch| patch.get(key));
+        ["kustomize", "directory", "plugin"]
+            .into_iter()
+            .filter_map(last)
+            .all(|options| options.entries().is_empty())
     }
 
     pub fn addon(&self, name: &str) -> Option<&Addon> {
@@ -185,6 +205,11 @@ impl<'f> Resolver<'f> {
         collisions::check(&addons, report);
         let namespace_metadata = collisions::namespace_metadata(&addons, report);
         let engine = self.engine_of(&cluster);
+        if engine == Engine::Flux {
+            let objects =
+                addons.iter().flat_map(|addon| &addon.resources).flat_map(|resource| &resource.objects);
+            hooks::reject_under_flux(objects.map(|object| &object.manifest), report);
+        }
         let (directory, target) =
             (target::directory(&scope, report), target::resolve(&scope, engine, &addons, report));
         let asked_other_layers = index.asked_other_layers;

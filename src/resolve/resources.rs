@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::addon_index::AddonPart;
 use super::expression::Scope;
-use super::{kinds, names};
+use super::{hooks, kinds, names};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span, Spanned};
 use crate::fleet::{
     Clearable, Fleet, Named, Phase, ResourceSpec, find_sops_data, is_sops_document,
@@ -35,6 +35,13 @@ pub enum SopsEncrypted {
 pub struct Object {
     pub id: ObjectId,
     pub manifest: Node,
+}
+
+impl Object {
+    /// Returns whether this is a hook that Argo CD names anew in each sync. Its id then ends in `*`.
+    pub fn has_generated_name(&self) -> bool {
+        hooks::name_prefix(&self.manifest).is_some()
+    }
 }
 
 /// What makes an object the same one to Kubernetes.
@@ -278,10 +285,16 @@ fn identify(manifest: &Node, is_encrypted: bool) -> Result<ObjectId> {
         }
         Ok(Spanned::new(Text::from(node.as_written().unwrap_or("")), node.span))
     };
-    let (api_version, kind, name) =
-        (field(&["apiVersion"])?, field(&["kind"])?, field(&["metadata", "name"])?);
+    let api_version = field(&["apiVersion"])?;
+    let kind = field(&["kind"])?;
     let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
-    kinds::check_name(group, &kind, &name)?;
+    let name = if let Some(prefix) = hooks::name_prefix(manifest) {
+        hooks::generated_name(manifest, prefix)?
+    } else {
+        let name = field(&["metadata", "name"])?;
+        kinds::check_name(group, &kind, &name)?;
+        name
+    };
     manifest.get("metadata").into_iter().try_for_each(names::check_metadata)?;
     Ok(ObjectId { group: group.into(), kind: kind.value, namespace: None, name: name.value })
 }

@@ -2,6 +2,7 @@
 //!
 //! It compares the markers of two outputs, so it needs none of the sources of the earlier one.
 
+pub mod delete_hooks;
 pub mod per_addon;
 
 use serde::Serialize;
@@ -28,6 +29,10 @@ pub fn between(old: &Marker, new: Option<&Marker>) -> Vec<Destructive> {
         Some(new) => of_remaining_cluster(old, new),
         None => of_removed_cluster(old),
     };
+    // A change of engine is refused as a whole.
+    if new.is_none_or(|new| new.header.engine == old.header.engine) {
+        found.extend(delete_hooks::between(old, new));
+    }
     found.sort();
     found.dedup();
     found

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Destructive, addon_changes};
+use super::{Destructive, addon_changes, delete_hooks};
 use crate::fleet::Engine;
 use crate::render::marker::{Installed, Marker};
 use crate::resolve::per_addon::upgrade;
@@ -54,9 +54,11 @@ fn predecessor<'a>(class: &'a Text, old_classes: &BTreeSet<&'a Text>) -> Option<
 ///
 /// `hub` holds the placements from before the file was added.
 pub fn file_added(hub: &[Installed], new: &Marker) -> Vec<Destructive> {
-    hand_over(hub, new, |declared, discovered| {
+    let mut found = hand_over(hub, new, |declared, discovered| {
         placement_changes(discovered, declared, "if the cluster's Secret already gets the addon")
-    })
+    });
+    found.extend(delete_hooks::file_added(hub, new));
+    found
 }
 
 /// Returns the destructive changes when a declared cluster becomes a discovered one.

@@ -2,9 +2,9 @@
 
 use serde_json::{Map, Value};
 
-use super::coalesce::all_defaults;
 use super::finding::{Finding, Problem};
 use super::schema::expanded;
+use crate::fleet::chart::coalesce::all_defaults;
 use crate::fleet::chart::{ChartInfo, Subchart, Usage};
 use crate::text::closest;
 

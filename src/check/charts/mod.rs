@@ -1,6 +1,5 @@
 //! This check holds a cluster's final values and Kubernetes version to its charts, offline.
 
-mod coalesce;
 mod finding;
 mod keys;
 mod metadata;
@@ -17,8 +16,8 @@ use sha2::{Digest, Sha256};
 
 use super::Checker;
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span};
-use crate::fleet::chart::ChartInfo;
 use crate::fleet::chart::lock::{ChartKey, Lock};
+use crate::fleet::chart::{ChartInfo, coalesce};
 use crate::fleet::{Fleet, LocalChart, Memo};
 use crate::resolve::reference::GitReference;
 use crate::resolve::{Addon, ChartSource, Release, Resolved};
@@ -26,7 +25,7 @@ use crate::yaml::Node;
 
 pub fn check(checker: &Checker<'_>, resolved: &Resolved<'_>, report: &mut Report) {
     for addon in &resolved.addons {
-        for release in &addon.releases {
+        for release in addon.releases.iter().filter(|release| resolved.is_chart(addon, release)) {
             if let Some(Some(chart)) = report.check(checker.charts.chart(release)) {
                 chart.check(resolved, addon, release, report);
             }

@@ -1,10 +1,13 @@
 //! This module extracts from a chart what the offline checks need to know.
 
 pub mod archive;
+pub mod coalesce;
+pub mod delete_hooks;
 pub mod lock;
 mod usage;
 
 use archive::{Budget, ChartFiles};
+use delete_hooks::DeleteHook;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use usage::Usage;
@@ -30,6 +33,9 @@ pub struct ChartInfo {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schema: Option<Value>,
     pub usage: Usage,
+    /// This is `None` in a lock from before these were recorded, where it means that they are not known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delete_hooks: Option<Vec<DeleteHook>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub subcharts: Vec<Subchart>,
 }
@@ -128,6 +134,7 @@ impl ChartInfo {
             kube_version: text("kubeVersion"),
             deprecated: text("deprecated").as_deref() == Some("true"),
             values: if let Value::Object(values) = values { values } else { Default::default() },
+            delete_hooks: Some(delete_hooks::find(files)),
             subcharts,
             name,
             version,

@@ -53,13 +53,21 @@ pub(super) fn plan(
         // A commit cannot change, and once its branch has moved on, not every server gives it out.
         let keeps_commit = required.is_in_git() && required.floats() && !update;
         let held = if keeps_commit { old.0.get(key) } else { None };
+        let fetch = || -> Result<_> {
+            let fetched = downloads.fetch(required, &old, update, Prefer::Mirror)?;
+            let info = fetched.info().map_err(|problem| problem.at(required.place()))?;
+            Ok((fetched.locked, info))
+        };
         let (locked, info) = match held.and_then(|held| Some((held, held.details(fleet.files, key).ok()?))) {
-            Some((held, info)) => (held.clone(), info),
-            None => {
-                let fetched = downloads.fetch(required, &old, update, Prefer::Mirror)?;
-                let info = fetched.info().map_err(|problem| problem.at(required.place()))?;
-                (fetched.locked, info)
-            }
+            Some((held, info)) if info.delete_hooks.is_some() => (held.clone(), info),
+            Some((held, info)) => fetch().unwrap_or_else(|problem| {
+                downloads.note(format!(
+                    "The delete hooks of {key} stay unknown: {}. `--update` locks the newest commit.",
+                    problem.message
+                ));
+                (held.clone(), info)
+            }),
+            None => fetch()?,
         };
         Ok((key.clone(), locked, serde_json::to_string(&info).unwrap_or_default() + "\n"))
     })?;

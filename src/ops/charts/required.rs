@@ -87,7 +87,7 @@ fn required_by(resolved: &Resolved<'_>) -> Vec<RequiredChart> {
     let mut charts = Vec::new();
     for addon in &resolved.addons {
         for release in &addon.releases {
-            if !matches!(release.source, ChartSource::Local(_)) {
+            if !matches!(release.source, ChartSource::Local(_)) && resolved.is_chart(addon, release) {
                 charts.push(RequiredChart::new(resolved, &addon.name, release));
             }
         }

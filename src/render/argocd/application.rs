@@ -1,6 +1,6 @@
 //! This module builds the Argo CD Application that installs one addon.
 
-use super::resources;
+use super::{resources, source_type};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Spanned};
 use crate::fleet::{DriftRule, Engine, EngineVersion, Fleet, OnRemove, RelPath};
 use crate::render::marker::{Installed, InstalledRelease};
@@ -74,7 +74,7 @@ impl<'a> ApplicationBuilder<'a> {
         for release in &addon.releases {
             sources.push(self.chart_source(addon, release, tree, report)?);
         }
-        if let Some(folder) = resources::render(addon, tree, report) {
+        if let Some(folder) = resources::render(self.resolved, addon, tree, report) {
             sources.push(report.check(self.published_source(addon, &folder))?);
         }
         if sources.is_empty() {
@@ -104,7 +104,12 @@ impl<'a> ApplicationBuilder<'a> {
             .map(str::len)
             .sum();
         report.check(fit_history(&mut object, addon, values_bytes));
-        Some(Application { addon, installed: installed(addon, &name, &object), name, object, values_bytes })
+        let installed = installed(addon, &name, &object);
+        let sources = source_type::settled(sources_of(&object), addon, report);
+        if !sources.is_empty() {
+            object.set_path(&["spec", "sources"], sources);
+        }
+        Some(Application { addon, installed, name, object, values_bytes })
     }
 
     fn spec(&self, addon: &Addon, settings: &ApplicationTarget, sources: Vec<Node>) -> Node {
@@ -132,6 +137,7 @@ impl<'a> ApplicationBuilder<'a> {
         // All addons in a namespace give it the same metadata, or each sync would undo another's.
         if addon.create_namespace
             && let Some(metadata) = self.resolved.namespace_metadata.get(&addon.namespace.value)
+            && !resources::defines_namespace(self.resolved, &addon.namespace)
         {
             spec.set_path(&["syncPolicy", "managedNamespaceMetadata"], metadata.clone());
         }
@@ -195,7 +201,7 @@ impl<'a> ApplicationBuilder<'a> {
     }
 }
 
-fn sources_of(object: &Node) -> &[Node] {
+pub fn sources_of(object: &Node) -> &[Node] {
     object.get_path(&["spec", "sources"]).and_then(Node::as_list).unwrap_or(&[])
 }
 

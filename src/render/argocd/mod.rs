@@ -4,19 +4,20 @@
 mod application;
 pub mod cluster_secret;
 pub mod cnoe;
+mod delete_hooks;
 pub mod per_addon;
 mod resources;
-
-use std::collections::BTreeMap;
+mod rollout;
+mod source_type;
 
 use application::{Application, ApplicationBuilder};
 
 use per_addon::HubContribution;
 
-use super::marker::Installed;
-use super::{Documents, Tree};
+use super::marker::{Fate, Installed};
+use super::{Documents, Tree, fields};
 use crate::diagnostic::{Code, Diagnostic, Report};
-use crate::fleet::{Fleet, Layout, Ordering, RelPath};
+use crate::fleet::{Engine, EngineVersion, Fleet, Layout, Ordering, RelPath};
 use crate::resolve::{ArgocdTarget, Claims, Resolved};
 use crate::yaml::{Entry, Map, Node, emit, map};
 
@@ -56,9 +57,12 @@ pub(super) fn render(
     let builder = ApplicationBuilder { fleet, resolved, target, is_cnoe: false };
     let mut applications = Vec::new();
     for (addon, settings) in resolved.addons.iter().zip(&target.applications) {
-        if let Some(application) = builder.build(addon, settings, tree, report) {
-            applications.push(application);
+        let Some(mut application) = builder.build(addon, settings, tree, report) else { continue };
+        delete_hooks::record(fleet, addon, &application.object, &mut application.installed);
+        if target.ordering == Ordering::Strict {
+            rollout::add_revision_source(&mut application.object);
         }
+        applications.push(application);
     }
     let mut names = Claims::default();
     for Application { addon, name, .. } in &applications {
@@ -78,12 +82,30 @@ pub(super) fn render(
                 applications.iter().map(|application| per_addon::element(resolved.cluster.name, application));
             Some(HubContribution {
                 namespace: target.namespace.clone(),
+                set_patches: SetPatches::of(target),
                 secret,
                 elements: elements.collect(),
             })
         }
     };
     (applications.into_iter().map(|application| application.installed).collect(), contribution)
+}
+
+/// Returns what removing the addon at `index` would do. Its Application is built for that, since a patch can
+/// give it the finalizer.
+pub(super) fn fate(fleet: &Fleet<'_>, resolved: &Resolved<'_>, target: &ArgocdTarget, index: usize) -> Fate {
+    let builder = ApplicationBuilder { fleet, resolved, target, is_cnoe: false };
+    let addon = &resolved.addons[index];
+    if addon.releases.is_empty() && addon.resources.iter().all(|resource| resource.objects.is_empty()) {
+        return Fate::Stays;
+    }
+    let mut unused = Tree::new(RelPath::default());
+    let built = builder.build(addon, &target.applications[index], &mut unused, &mut Report::default());
+    let Some(Application { object, mut installed, .. }) = built else {
+        return Installed::new(addon, Vec::new()).fate(Engine::Argocd);
+    };
+    delete_hooks::record(fleet, addon, &object, &mut installed);
+    installed.fate(Engine::Argocd)
 }
 
 fn add_per_cluster_set(
@@ -95,7 +117,8 @@ fn add_per_cluster_set(
 ) {
     let cluster = &builder.resolved.cluster;
     let target = builder.target;
-    let set = application_set(cluster.name, target, builder.common_spec(), applications);
+    let mut set = application_set(cluster.name, target, builder.common_spec(), applications);
+    SetPatches::of(target).apply(&mut set, report);
     let largest = applications.iter().max_by_key(|application| application.values_bytes);
     let origin = largest.map_or(cluster.own.spec.written.span, |application| application.addon.name.span);
     let mut documents = Documents::default();
@@ -144,6 +167,26 @@ fn set_object(mut metadata: Node, generators: Vec<Node>, template: Node, patch: 
     }
 }
 
+/// `SetPatches` holds what one cluster, or one class of clusters, asks of its ApplicationSets' own fields.
+#[derive(Clone, Default)]
+pub struct SetPatches {
+    pub patches: Vec<Node>,
+    version: Option<EngineVersion>,
+}
+
+impl SetPatches {
+    fn of(target: &ArgocdTarget) -> Self {
+        Self { patches: target.set_patches.clone(), version: Some(*target.version) }
+    }
+
+    fn apply(&self, set: &mut Node, report: &mut Report) {
+        let Some(version) = self.version else { return };
+        fields::apply(set, "ApplicationSet", version, &[], &self.patches, report);
+        // A set may be too large for client-side apply, whatever other options a patch gives it.
+        resources::add_option(set, SYNC_OPTIONS, "ServerSideApply=true");
+    }
+}
+
 /// Returns the ApplicationSet of one cluster.
 ///
 /// What is particular to an addon travels in its list element: Argo CD evaluates every string of the
@@ -178,7 +221,7 @@ fn application_set(
     let generators = vec![map! { "list" => map! { "elements" => elements } }];
     let mut set = set_object(metadata, generators, template, "{{ toJson .patch }}");
     if target.ordering == Ordering::Strict && !applications.is_empty() {
-        set.set_path(&["spec", "strategy"], rolling_sync(applications));
+        set.set_path(&["spec", "strategy"], rollout::strategy(applications));
     }
     set
 }
@@ -235,18 +278,4 @@ fn difference(node: &Node, base: &Node) -> Option<Node> {
         }
     }
     if entries.is_empty() { None } else { Some(Map { entries }.into()) }
-}
-
-/// Returns a strategy with one step for each depth of `dependsOn`, so that dependencies sync first.
-fn rolling_sync(applications: &[Application<'_>]) -> Node {
-    let mut by_depth: BTreeMap<usize, Vec<Node>> = BTreeMap::new();
-    for Application { addon, .. } in applications {
-        by_depth.entry(addon.depth).or_default().push(addon.name.as_str().into());
-    }
-    let steps = by_depth.into_values().map(|addons| {
-        map! {
-            "matchExpressions" => vec![map! { "key" => ADDON_LABEL, "operator" => "In", "values" => addons }],
-        }
-    });
-    map! { "type" => "RollingSync", "rollingSync" => map! { "steps" => steps.collect::<Node>() } }
 }

@@ -7,7 +7,7 @@ use similar::ChangeTag;
 use super::Subject;
 use crate::diagnostic::secrets::HIDDEN;
 use crate::diff::{ChangeGroup, ChangeKind, Difference, FleetDiff, Mark, Shown};
-use crate::fleet::OnRemove;
+use crate::render::marker::Fate;
 use crate::resolve::ineffective::Reason;
 use crate::text::{shortened, width};
 use crate::yaml::{Text, emit};
@@ -141,11 +141,14 @@ fn describe(kind: &ChangeKind, subject: Subject<'_>, details: &mut Vec<String>) 
         (ChangeKind::AddonRemoved { version, .. }, Subject::Pair(one, _)) => {
             ('-', with_version(version, format!("only on {one}")))
         }
-        (ChangeKind::AddonRemoved { version, on_remove }, Subject::Fleet) => {
-            let fate = if *on_remove == OnRemove::Keep {
-                "is removed, and stays installed,"
-            } else {
-                "is removed, and uninstalled,"
+        (ChangeKind::AddonRemoved { version, fate }, Subject::Fleet) => {
+            let fate = match fate {
+                Fate::Stays => "is removed, and stays installed,",
+                Fate::MayStay => {
+                    "is removed but not uninstalled, and any delete hooks run (no chart lock lists them),"
+                }
+                Fate::RunsDeleteHooks => "is removed, and its delete hooks run,",
+                Fate::Uninstalled => "is removed, and uninstalled,",
             };
             ('-', with_version(version, fate.to_owned()))
         }

@@ -1,5 +1,6 @@
 //! This module resolves where a cluster's Applications go in Argo CD.
 
+use super::application_set;
 use super::settings::{name_or, text_or, version_or_default};
 use crate::diagnostic::{Cause, Code, Diagnostic, Report, Span, Spanned};
 use crate::fleet::{ArgocdOptions, Engine, EngineVersion, Layout, OnRemove, Ordering};
@@ -8,7 +9,7 @@ use crate::resolve::expression::Scope;
 use crate::resolve::names::{self, Rule};
 use crate::resolve::symbolic::has_placeholder;
 use crate::resolve::{Addon, Cluster};
-use crate::yaml::Text;
+use crate::yaml::{Node, Text};
 
 /// An `ArgocdTarget` holds a cluster's final settings for Argo CD.
 #[derive(Clone, Debug)]
@@ -21,6 +22,8 @@ pub struct ArgocdTarget {
     pub ordering: Ordering,
     pub layout: Layout,
     pub connection: Option<ClusterConnection>,
+    /// These are the patches of `argocd.applicationSet`, in merge order.
+    pub set_patches: Vec<Node>,
     /// There is one for each addon, in their order.
     pub applications: Vec<ApplicationTarget>,
 }
@@ -93,6 +96,7 @@ pub fn resolve(scope: &Scope<'_>, addons: &[Addon], report: &mut Report) -> Opti
         ordering: *ordering,
         layout: *layout,
         connection,
+        set_patches: application_set::patches(scope, report),
     })
 }
 
@@ -160,7 +164,8 @@ fn beyond_per_addon(
     }
     for addon in addons.iter().filter(|addon| addon.on_remove == OnRemove::Delete) {
         refuse(
-            "`onRemove: delete` is not allowed under `perAddon`, where a changed label could uninstall an addon unreviewed",
+            "`onRemove: delete` is not allowed under `perAddon`, where a changed label could \
+             uninstall an addon unreviewed",
             addon.on_remove_at,
             "use `onRemove: keep`, or set it only for clusters with `layout: perCluster`",
         );

@@ -1,5 +1,6 @@
 //! This module resolves where a cluster's output goes, and what applies it.
 
+mod application_set;
 mod argocd;
 mod flux;
 mod settings;

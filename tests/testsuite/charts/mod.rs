@@ -1,6 +1,7 @@
 //! `stackgen charts`, and what the other commands make of the lock.
 
 mod access;
+mod delete_hooks;
 mod fetching;
 #[cfg(unix)]
 mod images;

@@ -100,7 +100,10 @@ fn downgrades_and_major_versions_are_marked() {
 fn a_removal_is_marked_and_says_what_becomes_of_the_addon() {
     assert_eq!(
         changes("", "addons: {web: {enabled: false}, cache: {enabled: true}}"),
-        ["+ cache 2.0.0 is added", "- web 1.2.3 is removed, and stays installed, [removal]"]
+        [
+            "+ cache 2.0.0 is added",
+            "- web 1.2.3 is removed but not uninstalled, and any delete hooks run (no chart lock lists them), [removal]"
+        ]
     );
     // What is live carries the earlier `onRemove`.
     assert_eq!(

@@ -10,7 +10,7 @@ use super::hub_directory;
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span, Spanned};
 use crate::fleet::{Fleet, LocalChart, OnRemove, RelPath};
 use crate::render::argocd::application::{Application, ApplicationBuilder};
-use crate::render::argocd::resources;
+use crate::render::argocd::{SetPatches, delete_hooks, resources};
 use crate::render::marker::Installed;
 use crate::render::{OutputFile, Tree};
 use crate::resolve::per_addon::AddonScenario;
@@ -33,6 +33,8 @@ pub struct ApplicationTemplate {
     pub state: EnabledState,
     /// These are the hub and its namespace, unless an obstacle kept them from being resolved.
     pub hub: Option<(Text, Text)>,
+    /// These are known whenever the hub is.
+    pub set_patches: SetPatches,
     /// This Go expression yields the Application's name.
     pub name: Option<Spanned<String>>,
     /// This template yields the project. If no such project exists, Argo CD leaves the Application as it
@@ -58,6 +60,7 @@ impl ApplicationTemplate {
             assumed,
             state,
             hub: None,
+            set_patches: SetPatches::default(),
             name: None,
             project,
             patch: None,
@@ -82,10 +85,11 @@ impl ApplicationTemplate {
             return None;
         };
         self.hub = Some((target.hub.clone(), target.namespace.clone()));
-        let (addon, settings) = resolved.addons.first().zip(target.applications.first())?;
+        self.set_patches = SetPatches::of(target);
+        let (without_slots, settings) = resolved.addons.first().zip(target.applications.first())?;
         let mut writer = TemplateWriter::new(symbolic);
         let mut problems = Report::default();
-        let addon = problems.check(with_slots(addon, &mut writer, report));
+        let addon = problems.check(with_slots(&resolved, without_slots, &mut writer, report));
         let folder = addon.as_ref().map(charts_folder).unwrap_or_default();
         let mut tree = Tree::new(fleet.published_folder().join(hub_directory(&target.hub)).join(&folder));
         let builder = ApplicationBuilder { fleet, resolved: &resolved, target, is_cnoe: false };
@@ -112,6 +116,7 @@ impl ApplicationTemplate {
         if installed.on_remove == OnRemove::Delete {
             report.check(reject_patched_finalizer(&object));
         }
+        delete_hooks::record(fleet, without_slots, &object, &mut installed);
         let project = object.remove_path(&["spec", "project"])?;
         let project = project_template(project.as_written()?, &mut writer);
         let project = guard_names(project, &installed, &mut writer);
@@ -181,10 +186,15 @@ fn project_for_missing(field: &SecretField) -> String {
 
 /// Returns the addon with a slot for each value that depends on the Secret. Resources may read the Secret
 /// too, so they travel as the values of a chart that prints them.
-fn with_slots(addon: &Addon, writer: &mut TemplateWriter<'_>, report: &mut Report) -> Result<Addon> {
+fn with_slots(
+    resolved: &Resolved<'_>,
+    addon: &Addon,
+    writer: &mut TemplateWriter<'_>,
+    report: &mut Report,
+) -> Result<Addon> {
     let mut addon = addon.clone();
     let objects: Vec<Node> =
-        resources::by_phase(&addon, report).into_iter().flat_map(|(_, objects)| objects).collect();
+        resources::by_phase(resolved, &addon, report).into_iter().flat_map(|(_, objects)| objects).collect();
     let resources = std::mem::take(&mut addon.resources);
     if !objects.is_empty()
         && let Some(first) = resources.first()

@@ -5,11 +5,14 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
+use sha2::{Digest, Sha256};
 
 use super::application_template::ApplicationTemplate;
 use super::go_template::{choice, decision, with_variables};
+use crate::render::marker::{Selection, Share};
 use crate::resolve::per_addon::{ClusterClass, VERSION_LABEL};
 use crate::resolve::{ENABLE_LABEL, EnabledState};
+use crate::text::hex;
 use crate::yaml::{Node, Text, map};
 
 /// These labels of a Secret decide its cluster class.
@@ -64,6 +67,26 @@ impl GeneratorValues {
             project: decide(|template| &template.project, NOT_IN_STACK),
             patch: decide(|template| template.patch.as_deref().unwrap_or("{}\n"), "{}\n"),
         }
+    }
+}
+
+/// Returns which Secrets of a class get an addon, given the class's templates for it.
+pub fn selection(templates: &[&ApplicationTemplate]) -> Selection {
+    let digest = |text: &str| Text::from(hex(&Sha256::digest(text)[..6]));
+    let share = |test: fn(&ApplicationTemplate) -> bool| {
+        let branches: Vec<_> =
+            templates.iter().map(|template| (template.assumed.as_slice(), flag(test(template)))).collect();
+        match decision(&branches, "false").as_str() {
+            "true" => Share::All,
+            "false" => Share::None,
+            test => Share::Some(digest(test)),
+        }
+    };
+    let name = templates.iter().find_map(|template| template.name.as_ref());
+    Selection {
+        enabled: share(|template| template.state.is_on()),
+        provided: share(|template| matches!(template.state, EnabledState::Provided(_))),
+        application: digest(name.map_or("", |name| name.as_str())),
     }
 }
 

@@ -12,13 +12,14 @@ pub use application_template::ApplicationTemplate;
 use generators::{ClassTemplates, DeclaredClusters, DiscoveredClusters, templates_of};
 
 use super::application::Application;
-use super::{ADDON_LABEL, APPLICATION_SET_FILE, CLUSTER_LABEL, add_hub_file, set_object};
+use super::{ADDON_LABEL, APPLICATION_SET_FILE, CLUSTER_LABEL, SetPatches, add_hub_file, set_object};
 use crate::diagnostic::{Code, Diagnostic, Report, Span, Spanned};
 use crate::fleet::files::OUTPUT_FOLDER;
 use crate::fleet::{Engine, Fleet, Layout, RelPath};
-use crate::render::marker::{self, Header, Installed, Marker};
+use crate::render::marker::{self, Header, Installed, Marker, Selection};
 use crate::render::{Documents, MAX_OBJECT_BYTES, Rendered, Tree};
 use crate::resolve::per_addon::ClusterClass;
+use crate::resolve::symbolic::has_placeholder;
 use crate::resolve::{Destination, names};
 use crate::yaml::{Node, Text, emit, map};
 
@@ -42,6 +43,7 @@ impl HubCluster {
 /// A `HubContribution` holds what one declared cluster adds to its hub's output.
 pub struct HubContribution {
     pub namespace: Text,
+    pub set_patches: SetPatches,
     pub secret: Option<Node>,
     /// Each addon's name is paired with the cluster's list element in that addon's ApplicationSet.
     pub elements: Vec<(Text, Node)>,
@@ -190,6 +192,30 @@ impl Hubs<'_> {
         declared
     }
 
+    /// Returns the patches of a hub's ApplicationSets, on which all of its clusters must agree.
+    fn set_patches(&self, hub: &Text, classes: &[ClassTemplates<'_>], report: &mut Report) -> SetPatches {
+        let members = self.members.iter().filter(|cluster| cluster.destination_on(hub).is_some());
+        let declared = members.filter_map(|cluster| Some(&cluster.contribution.as_ref()?.set_patches));
+        let templates = templates_of(classes).filter(|template| template.hub.is_some());
+        let mut wanted = templates.map(|template| &template.set_patches).chain(declared);
+        let Some(first) = wanted.next() else { return SetPatches::default() };
+
+        let mut odd_one = first.patches.iter().find(|patch| reads_the_secret(patch));
+        if let Some(other) = wanted.find(|other| other.patches != first.patches) {
+            let is_shared = |patch: &&Node| first.patches.contains(patch) && other.patches.contains(patch);
+            let both = || other.patches.iter().chain(&first.patches);
+            odd_one = both().find(|patch| !is_shared(patch)).or(both().next());
+        }
+        let Some(patch) = odd_one else { return first.clone() };
+        let message = format!(
+            "the clusters of the hub `{hub}` share ApplicationSets, so `argocd.applicationSet` cannot \
+             differ between them"
+        );
+        let help = "set it for the whole hub, such as in stackgen.yaml, without `cluster.` expressions";
+        report.push(Diagnostic::new(Code::Layout, message).at(patch.span.or(self.origin)).help(help));
+        SetPatches::default()
+    }
+
     /// Returns the Secrets of a hub's declared clusters, followed by one ApplicationSet for each addon.
     fn secrets_and_sets(
         &self,
@@ -211,6 +237,7 @@ impl Hubs<'_> {
             }
         }
         let declared = self.declared_clusters(hub);
+        let patches = self.set_patches(hub, classes, report);
         for (addon, elements) in elements_by_addon {
             let mut generators = Vec::new();
             if !elements.is_empty() {
@@ -228,7 +255,7 @@ impl Hubs<'_> {
                 generators.push(discovered.generator());
             }
             if !generators.is_empty() {
-                self.add_set(addon, namespace, generators, &mut documents, report);
+                self.add_set(addon, namespace, generators, &patches, &mut documents, report);
             }
         }
         documents
@@ -239,6 +266,7 @@ impl Hubs<'_> {
         addon: &str,
         namespace: &str,
         generators: Vec<Node>,
+        patches: &SetPatches,
         documents: &mut Documents,
         report: &mut Report,
     ) {
@@ -253,7 +281,7 @@ impl Hubs<'_> {
              }}{{ toJson .values.patch }}{{ end }}";
         let name = Spanned::new(Text::from(format!("addon-{addon}")), self.origin);
         report.check(names::check(names::Rule::Object("ApplicationSet"), &name));
-        let set = set_object(
+        let mut set = set_object(
             map! {
                 "name" => &name.value,
                 "namespace" => namespace,
@@ -263,6 +291,10 @@ impl Hubs<'_> {
             template,
             patch,
         );
+        // Every set has the same patches, and so the same problems.
+        let mut problems = Report::default();
+        patches.apply(&mut set, &mut problems);
+        report.append_new(problems);
         let size = emit(&set).len();
         if size > MAX_OBJECT_BYTES {
             let message = format!(
@@ -277,6 +309,15 @@ impl Hubs<'_> {
         }
         documents.push(&set, self.origin, report);
     }
+}
+
+fn reads_the_secret(patch: &Node) -> bool {
+    let mut found = false;
+    patch.walk(&mut |entry, node| {
+        found |= entry.is_some_and(|entry| has_placeholder(&entry.key));
+        found |= node.as_written().is_some_and(has_placeholder);
+    });
+    found
 }
 
 /// Returns every class, with only its templates for one addon.
@@ -314,20 +355,28 @@ fn application_name<'a>(classes: &[ClassTemplates<'a>], report: &mut Report) -> 
 pub fn placements<'a>(
     classes: impl IntoIterator<Item = (Text, Vec<&'a ApplicationTemplate>)>,
 ) -> Vec<Installed> {
-    let mut placements: Vec<(&Installed, BTreeSet<Text>)> = Vec::new();
+    let mut placements: Vec<(&Installed, BTreeMap<Text, Selection>)> = Vec::new();
     for (class, templates) in classes {
-        for installed in templates.iter().filter_map(|template| template.installed.as_ref()) {
-            match placements.iter_mut().find(|(known, _)| *known == installed) {
-                Some((_, names)) => {
-                    names.insert(class.clone());
-                }
-                None => placements.push((installed, [class.clone()].into())),
+        let mut by_addon: BTreeMap<&Text, Vec<&ApplicationTemplate>> = BTreeMap::new();
+        for template in templates {
+            by_addon.entry(&template.addon).or_default().push(template);
+        }
+        for templates in by_addon.into_values() {
+            let selection = generators::selection(&templates);
+            for installed in templates.iter().filter_map(|template| template.installed.as_ref()) {
+                let at = placements.iter().position(|(known, _)| *known == installed).unwrap_or_else(|| {
+                    placements.push((installed, BTreeMap::new()));
+                    placements.len() - 1
+                });
+                placements[at].1.insert(class.clone(), selection.clone());
             }
         }
     }
     placements.sort_by_key(|(installed, _)| &installed.name);
-    placements
-        .into_iter()
-        .map(|(installed, classes)| Installed { classes: classes.into_iter().collect(), ..installed.clone() })
-        .collect()
+    let with_classes = |(installed, selected): (&Installed, BTreeMap<Text, Selection>)| Installed {
+        classes: selected.keys().cloned().collect(),
+        selected,
+        ..installed.clone()
+    };
+    placements.into_iter().map(with_classes).collect()
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::fleet::chart::{ChartInfo, Subchart};
+use super::{ChartInfo, Subchart};
 
 type Values = Map<String, Value>;
 

@@ -1,0 +1,85 @@
+//! This module lists the hooks that Argo CD would run on deleting an addon's Application.
+
+use std::sync::Arc;
+
+use super::application::sources_of;
+use crate::fleet::chart::delete_hooks::{ActiveHooks, ChartHooks, ReleaseValues, is_delete_hook};
+use crate::fleet::{Fleet, OnRemove};
+use crate::render::marker::Installed;
+use crate::resolve::symbolic::has_placeholder;
+use crate::resolve::{Addon, ChartSource, Release};
+use crate::yaml::{Kind, Node, Scalar, Text};
+
+/// Helm refuses a parameter with more keys than this.
+const MAX_PARAMETER_DEPTH: usize = 32;
+
+/// Notes an Application's hooks in its marker line. One that is uninstalled on removal needs no such note.
+pub fn record(fleet: &Fleet<'_>, addon: &Addon, application: &Node, installed: &mut Installed) {
+    if installed.on_remove == OnRemove::Keep {
+        installed.delete_hooks = of(fleet, addon, application);
+        installed.needs_no_lock =
+            addon.releases.iter().all(|release| matches!(release.source, ChartSource::Local(_)));
+    }
+}
+
+/// Returns the hooks that are not known to be off, or `None` if it is not known whether there are any.
+fn of(fleet: &Fleet<'_>, addon: &Addon, application: &Node) -> Option<Vec<Text>> {
+    let sources = sources_of(application);
+    // A source that a patch adds or redirects may hold anything.
+    let mut all = ActiveHooks { is_partial: sources.iter().any(is_redirected), ..ActiveHooks::default() };
+    for (index, release) in addon.releases.iter().enumerate() {
+        // A patch that replaces `sources` may well name the same chart again, in any place.
+        let own = of_release(fleet, release, sources.get(index).unwrap_or(&Node::default()));
+        all.names.extend(own.names);
+        all.is_partial |= own.is_partial;
+    }
+    for object in addon.resources.iter().flat_map(|resource| &resource.objects) {
+        if is_delete_hook(&object.manifest) {
+            all.names.insert(format!("the {} {}", object.id.kind, object.id.name));
+        }
+    }
+    if all.names.is_empty() && all.is_partial {
+        return None;
+    }
+    Some(all.names.into_iter().map(Text::from).collect())
+}
+
+/// Returns whether a patch has set one of the fields that say where a source reads from.
+fn is_redirected(source: &Node) -> bool {
+    let locates = |key: &str| matches!(key, "repoURL" | "chart" | "path" | "targetRevision");
+    source.entries().iter().any(|entry| locates(&entry.key) && entry.key_span.is_written())
+}
+
+fn of_release(fleet: &Fleet<'_>, release: &Release, source: &Node) -> ActiveHooks {
+    let key = release.upstream().key();
+    let chart: Arc<ChartHooks> = match &release.source {
+        ChartSource::Local(chart) => fleet.delete_hooks.of_local(chart, &key),
+        _ => fleet.delete_hooks.of_locked(fleet.files, &key),
+    };
+    let list = |key: &str| source.get_path(&["helm", key]).and_then(Node::as_list).unwrap_or(&[]);
+    let mut values = release.values.clone();
+    for parameter in list("parameters").iter().chain(list("fileParameters")) {
+        set_parameter(&mut values, parameter);
+    }
+    let has_unseen_files = !list("valueFiles").is_empty();
+    if is_redirected(source) && source.get_path(&["helm", "values"]).is_none_or(|own| own.span.is_written()) {
+        // The addon's values do not reach this source, so they switch nothing off.
+        values = Node::default();
+    }
+    chart.active(&ReleaseValues { values: &values, has_unseen_files, is_placeholder: has_placeholder })
+}
+
+/// Sets a value as `helm --set` would, as far as that decides whether it is true.
+fn set_parameter(values: &mut Node, parameter: &Node) {
+    let name = parameter.written_at(&["name"]).unwrap_or_default();
+    let (path, is_in_list) = name.split_once('[').map_or((name, false), |(list, _)| (list, true));
+    let is_text = parameter.get("forceString").and_then(Node::kind) == Some(Kind::Bool(true));
+    let value: Node = match parameter.written_at(&["value"]) {
+        Some(word @ ("true" | "false" | "null" | "0")) if !is_text && !is_in_list => {
+            Scalar::plain(word).into()
+        }
+        Some(text) if !is_in_list => text.into(),
+        _ => true.into(),
+    };
+    values.set_path(&path.splitn(MAX_PARAMETER_DEPTH, '.').collect::<Vec<_>>(), value);
+}
