@@ -27,6 +27,8 @@ TOOLS = """
 actionlint argocd etcd flux git gitea helm kube-apiserver kube-controller-manager kubectl kustomize openssl pre-commit
 redis-server shellcheck ssh ssh-add ssh-agent ssh-keygen sshd
 """.split()
+# These variables name what `run` has installed for Argo CD, and are passed on to the tests.
+ARGOCD_VARIABLES = ("ARGOCD_CRDS", "ARGOCD_HELM", "ARGOCD_OLDER")
 
 
 def pytest_sessionstart() -> None:
@@ -34,7 +36,7 @@ def pytest_sessionstart() -> None:
     folder = Path(sys.executable).parent
     missing = [tool for tool in TOOLS if not shutil.which(tool, path=folder)]
     missing += [tool for tool in ("docker-registry", "renovate") if not shutil.which(tool)]
-    missing += [f"${name}" for name in ("STACKGEN", "ARGOCD_CRDS") if name not in os.environ]
+    missing += [f"${name}" for name in ("STACKGEN", *ARGOCD_VARIABLES) if name not in os.environ]
     if missing:
         raise pytest.UsageError(
             f"missing {', '.join(missing)}: use tests/e2e/run, or delete its cache and run it again"
@@ -52,7 +54,7 @@ def environment(tmp_path_factory: pytest.TempPathFactory) -> Iterator[None]:
     variables = {
         "HOME": str(home),
         "PATH": f"{home / 'bin'}{os.pathsep}{os.environ['PATH']}",
-        "ARGOCD_CRDS": os.environ["ARGOCD_CRDS"],
+        **{name: os.environ[name] for name in ARGOCD_VARIABLES},
         "GIT_CONFIG_NOSYSTEM": "1",
         "LANG": "C.UTF-8",
     }
@@ -112,7 +114,7 @@ def fleet(new_fleet: Callable[[], Fleet]) -> Fleet:
 
 
 @pytest.fixture(scope="session")
-def lab(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Kubernetes]:
+def shared_lab(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Kubernetes]:
     """An API server with both engines' CRDs. Tests share it, so each picks its own cluster and namespace names."""
     with Daemons(tmp_path_factory.mktemp("lab")) as daemons:
         lab = Kubernetes(daemons)
@@ -123,15 +125,42 @@ def lab(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Kubernetes]:
 
 
 @pytest.fixture(scope="session")
+def lab(shared_lab: Kubernetes) -> Kubernetes:
+    return shared_lab
+
+
+@pytest.fixture(scope="session")
 def application_sets(lab: Kubernetes) -> ApplicationSets:
     """In the default namespace, where output that names public hosts lands: nothing there can contact them."""
     return ApplicationSets(lab, "argocd")
 
 
 @pytest.fixture(scope="session")
-def argocd(lab: Kubernetes, charts: ChartServer, git_server: GitServer) -> Argocd:
+def pinned_argocd(shared_lab: Kubernetes, charts: ChartServer, git_server: GitServer) -> Argocd:
+    return Argocd(shared_lab, "syncing", [charts.url, f"{git_server.url}/*"])
+
+
+@pytest.fixture(scope="session")
+def older_argocd(
+    tmp_path_factory: pytest.TempPathFactory, charts: ChartServer, git_server: GitServer
+) -> Iterator[Argocd]:
+    """Has an API server of its own, so that a test can use the same names with both versions."""
+    with Daemons(tmp_path_factory.mktemp("older-lab")) as daemons:
+        lab = Kubernetes(daemons)
+        lab.install_crds(argocd_crds())
+        yield Argocd(lab, "syncing", [charts.url, f"{git_server.url}/*"], os.environ["ARGOCD_OLDER"])
+
+
+@pytest.fixture(scope="session")
+def argocd(pinned_argocd: Argocd) -> Argocd:
     """Syncs from the two loopback servers only. A fleet opts in with `configure(argocd=argocd.settings)`."""
-    return Argocd(lab, "syncing", [charts.url, f"{git_server.url}/*"])
+    return pinned_argocd
+
+
+@pytest.fixture(scope="module", params=["pinned", "older"])
+def each_argocd(request: pytest.FixtureRequest) -> Argocd:
+    """A module runs on both versions if it overrides `argocd` with this, and `lab` with this one's."""
+    return request.getfixturevalue(f"{request.param}_argocd")
 
 
 @pytest.fixture(scope="session")

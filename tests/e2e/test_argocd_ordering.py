@@ -6,9 +6,9 @@ import pytest
 
 from support.argocd import Argocd, status
 from support.chart_server import ChartServer
-from support.documents import Object
+from support.documents import Object, config_map
 from support.fleet import Fleet
-from support.helm import chart
+from support.helm import chart, probed
 from support.kubernetes import Kubernetes
 
 DEPLOYMENT = """\
@@ -21,6 +21,16 @@ spec:
     metadata: {labels: {app: base}}
     spec: {containers: [{name: base, image: never-pulled}]}
 """
+
+
+@pytest.fixture(scope="module")
+def argocd(each_argocd: Argocd) -> Argocd:
+    return each_argocd
+
+
+@pytest.fixture(scope="module")
+def lab(argocd: Argocd) -> Kubernetes:
+    return argocd.lab
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -56,3 +66,42 @@ def test_strict_ordering_holds_a_dependent_until_its_dependency_is_healthy(argoc
     lab.set_status("deployment", "base", "strict", {"observedGeneration": generation, **counts})
     argocd.synced("strict", "app")
     assert lab.find("configmap", "app", "strict")
+
+
+def test_strict_ordering_deploys_a_change_that_moves_no_chart(
+    new_fleet: Callable[[], Fleet], argocd: Argocd, lab: Kubernetes, probe: Object
+) -> None:
+    """Each Application sees the commit before its new `spec`, as it may after a webhook."""
+    note = {"resources": {"note": {"manifest": config_map("note")}}}
+    addons: Object = {"rolled-plain": {**probe}, "rolled-noted": probe | note, "rolled-label": {**probe}}
+    fleet = new_fleet().configure(argocd=argocd.settings | {"ordering": "strict"})
+    fleet.cluster("rolled", addons=addons)
+
+    def apply_set() -> None:
+        lab.apply((fleet.root / "rendered/rolled/stackgen/applicationset.yaml").read_text(), "--force-conflicts")
+
+    def is_at_rest() -> bool:
+        rollout = lab.get("applicationset", "addons-rolled", argocd.namespace).get("status", {})
+        return [step["status"] for step in rollout.get("applicationStatus", [])] == ["Healthy"] * len(addons)
+
+    fleet.release()
+    apply_set()
+    for name in addons:
+        argocd.synced("rolled", name)
+    argocd.wait_for("the first rollout", is_at_rest)
+    before = {name: lab.get("configmap", name, name)["metadata"]["uid"] for name in addons}
+
+    addons["rolled-plain"]["values"] = addons["rolled-noted"]["values"] = {"round": 2}
+    addons["rolled-label"]["namespaceMetadata"] = {"labels": {"round": "2"}}
+    second = fleet.cluster("rolled", addons=addons).release()
+    argocd.refresh_cluster("rolled")
+    argocd.wait_for(
+        "the commit to be seen",
+        lambda: second in argocd.applications("rolled")["rolled-noted"]["status"]["sync"]["revisions"],
+    )
+    apply_set()
+
+    for name in ("rolled-plain", "rolled-noted"):
+        argocd.wait_for(name, lambda name=name: probed(lab.get("configmap", name, name)).get("round") == 2)
+    argocd.wait_for("the label", lambda: "round" in lab.get("namespace", "rolled-label")["metadata"]["labels"])
+    assert {name: lab.get("configmap", name, name)["metadata"]["uid"] for name in addons} == before

@@ -1,17 +1,32 @@
 """What real Argo CD does to the objects of an addon or resource that leaves the output."""
 
+import json
 from collections.abc import Callable, Iterator
 
 import pytest
 
 from support.argocd import Argocd, is_synced
+from support.chart_server import ChartServer
 from support.documents import Object, config_map
 from support.fleet import Fleet
+from support.helm import probe_chart
 from support.kubernetes import Kubernetes
 
 CLUSTER = "removal"
 POLICIES = ("keep", "delete")
 CHANGES = ("removed", "trimmed", "emptied")
+CLEANUP = """\
+{{- if .Values.cleanup.enabled }}
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: cleanup
+  annotations: {helm.sh/hook: pre-delete}
+spec:
+  template:
+    spec: {restartPolicy: Never, containers: [{name: job, image: never-pulled}]}
+{{- end }}
+"""
 
 type Uids = dict[str, str]
 
@@ -32,6 +47,16 @@ def live_uids(lab: Kubernetes) -> Uids:
     output = f'--output=jsonpath={{range .items[*]}}{fields}{{"\\n"}}{{end}}'
     rows = map(str.split, lab.kubectl("get", "namespaces,configmaps", "--all-namespaces", output).stdout.splitlines())
     return {name.lstrip("/"): uid for name, uid, *deleted in rows if not deleted}
+
+
+@pytest.fixture(scope="module")
+def argocd(each_argocd: Argocd) -> Argocd:
+    return each_argocd
+
+
+@pytest.fixture(scope="module")
+def lab(argocd: Argocd) -> Kubernetes:
+    return argocd.lab
 
 
 @pytest.fixture(scope="module")
@@ -90,3 +115,28 @@ def test_objects_are_deleted_only_on_request(fates: dict[str, str], name: str, d
 @pytest.mark.parametrize("change", CHANGES)
 def test_namespaces_always_stay(fates: dict[str, str], change: str, policy: str) -> None:
     assert (fates[f"{change}-{policy}"], fates[f"{change}-{policy}-extra"]) == ("kept", "kept")
+
+
+def test_a_kept_addon_is_refused_exactly_when_its_delete_hook_would_run(
+    new_fleet: Callable[[], Fleet], argocd: Argocd, lab: Kubernetes, charts: ChartServer, probe: Object
+) -> None:
+    files = probe_chart("hooked", defaults={"cleanup": {"enabled": True}}) | {"templates/cleanup.yaml": CLEANUP}
+    hooked = charts.publish(files)
+    addons = {"bystander": probe, "hook-on": hooked, "hook-off": hooked | {"values": {"cleanup": {"enabled": False}}}}
+    fleet = new_fleet().configure(argocd=argocd.settings).cluster("hooks", addons=addons)
+    fleet.run("charts", "lock")
+    fleet.release()
+    with argocd.root("hooks-root", fleet):
+        for name in addons:
+            argocd.synced("hooks", name)
+
+        fleet.cluster("hooks", addons={"bystander": probe}).run("charts", "lock")
+        refused = json.loads(fleet.run("render", "--write", "--format", "json", check=False).stdout)
+        assert not refused["written"] and [change["addon"] for change in refused["destructive"]] == ["hook-on"]
+        argocd.refresh("hooks-root", fleet.release("--allow-destructive"))
+
+        argocd.wait_for("the hook", lambda: lab.find("job", "cleanup", "hook-on"))
+        lab.complete_job("cleanup", "hook-on")
+        argocd.wait_for("both Applications to go", lambda: argocd.applications("hooks").keys() == {"bystander"})
+        assert lab.by_name("jobs", "hook-off") == {}
+        assert lab.find("configmap", "hook-off", "hook-off")

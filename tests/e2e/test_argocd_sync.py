@@ -24,6 +24,14 @@ WIDGET = {
     "metadata": {"name": "first"},
     "spec": {"for": "${{ cluster.name }}"},
 }
+MIGRATION = {
+    "apiVersion": "batch/v1",
+    "kind": "Job",
+    "metadata": {"generateName": "migrate-", "annotations": {"argocd.argoproj.io/hook": "PreSync"}},
+    "spec": {
+        "template": {"spec": {"restartPolicy": "Never", "containers": [{"name": "job", "image": "never-pulled"}]}}
+    },
+}
 WIDGET_CRD = """\
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -40,10 +48,25 @@ spec:
 """
 
 
+def namespace(name: str) -> Object:
+    return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": {"from": "resource"}}}
+
+
+@pytest.fixture(scope="module")
+def argocd(each_argocd: Argocd) -> Argocd:
+    return each_argocd
+
+
+@pytest.fixture(scope="module")
+def lab(argocd: Argocd) -> Kubernetes:
+    return argocd.lab
+
+
 @pytest.fixture(scope="module")
 def chart_in_git(tmp_path_factory: pytest.TempPathFactory, git_server: GitServer) -> Object:
     """Tagged at 1.0.0, with a newer chart on the branch."""
     repository = Repository(tmp_path_factory.mktemp("upstream"), git_server.create())
+    repository.write({"plain/kustomization.yaml": {"resources": ["note.yaml"]}, "plain/note.yaml": config_map("note")})
     repository.write(below("charts/probe", probe_chart("from-git"))).commit()
     repository.git("tag", "v1.0.0")
     repository.write(below("charts/probe", probe_chart("from-git", "2.0.0"))).commit()
@@ -77,6 +100,15 @@ def published(
         },
         "chartless": {"resources": {"note": {"manifest": config_map("note"), "namespaces": ["chartless", "default"]}}},
         "labelled": {**probe, "namespaceMetadata": {"labels": {"mesh": "on"}, "annotations": {"owner": "{{ team }}"}}},
+        "defined": {
+            **probe,
+            "namespaceMetadata": {"labels": {"mesh": "on"}},
+            "resources": {"namespace": {"manifest": namespace("defined")}},
+        },
+        "definer": {"resources": {"namespace": {"manifest": namespace("guest")}}},
+        "guest": {**probe, "namespaceMetadata": {"annotations": {"owner": "guest"}}},
+        "kustomized": {**chart_in_git, "path": "plain", "source": {"kustomize": {"namePrefix": "my-"}}},
+        "migrated": {**probe, "resources": {"migration": {"manifest": MIGRATION}}},
         "manual": {**probe, "application": {"spec": {"syncPolicy": {"automated": None}}}},
         "patched": {
             **probe,
@@ -178,3 +210,24 @@ def test_a_cluster_that_is_its_own_hub_syncs_in_cluster(argocd: Argocd, lab: Kub
     destination = argocd.synced("own", "own-hub")["spec"]["destination"]
     assert destination == {"server": "https://kubernetes.default.svc", "namespace": "own-hub"}
     assert probed(lab.get("configmap", "own-hub", "own-hub")) == PROBE_DEFAULTS
+
+
+def test_namespace_metadata_joins_a_namespace_that_a_resource_defines(argocd: Argocd, lab: Kubernetes) -> None:
+    for addon in ("defined", "definer", "guest"):
+        argocd.synced(CLUSTER, addon)
+    defined, guest = (lab.get("namespace", name)["metadata"] for name in ("defined", "guest"))
+    assert (defined["labels"].get("mesh"), defined["labels"].get("from")) == ("on", "resource")
+    assert (guest["annotations"].get("owner"), guest["labels"].get("from")) == ("guest", "resource")
+
+
+def test_a_source_patch_makes_a_folder_in_git_a_kustomization(argocd: Argocd, lab: Kubernetes) -> None:
+    assert argocd.synced(CLUSTER, "kustomized")["status"]["sourceTypes"] == ["Kustomize"]
+    assert lab.find("configmap", "my-note", "kustomized")
+
+
+def test_a_hook_job_may_have_a_generated_name(argocd: Argocd, lab: Kubernetes) -> None:
+    (name,) = argocd.wait_for("the hook", lambda: lab.by_name("jobs", "migrated"))
+    assert name.startswith("migrate-") and lab.find("configmap", "migrated", "migrated") is None
+    lab.complete_job(name, "migrated")
+    argocd.synced(CLUSTER, "migrated")
+    assert lab.find("configmap", "migrated", "migrated")

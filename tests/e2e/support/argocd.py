@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from os import environ
+from os import environ, pathsep
 from pathlib import Path
 
 from .documents import Object
@@ -40,8 +40,11 @@ def is_synced(application: Object) -> bool:
 class ApplicationSets:
     """The ApplicationSet controller alone. Nothing reads its Applications, so they may name any host."""
 
-    def __init__(self, lab: Kubernetes, namespace: str, repositories: Iterable[str] = ()) -> None:
+    def __init__(
+        self, lab: Kubernetes, namespace: str, repositories: Iterable[str] = (), program: str = "argocd"
+    ) -> None:
         self.lab = lab
+        self.program = program
         self.namespace = namespace
         self._repo_server, metrics, probe, webhook = free_addresses(4)
         lab.create_namespace(namespace)
@@ -75,6 +78,8 @@ class ApplicationSets:
             "ARGOCD_BINARY_NAME": f"argocd-{component}",
             # With this, the in-cluster address means the kubeconfig's server.
             "ARGOCD_FAKE_IN_CLUSTER": "true",
+            # Argo CD's image has Helm 3, which treats some values differently from the Helm 4 of the other tests.
+            "PATH": f"{Path(environ['ARGOCD_HELM']).parent}{pathsep}{environ['PATH']}",
             "KUBECONFIG": str(self.lab.kubeconfig),
             "ARGOCD_GPG_ENABLED": "false",
             "ARGOCD_TLS_DATA_PATH": folder,
@@ -83,7 +88,7 @@ class ApplicationSets:
             # The default is one path for the whole machine.
             "ARGOCD_ASK_PASS_SOCK": f"{folder}/{self.namespace}.sock",
         }
-        self.lab.daemons.start(f"{self.namespace}-{component}", "argocd", *flags, env=env)
+        self.lab.daemons.start(f"{self.namespace}-{component}", self.program, *flags, env=env)
 
     def register(self, cluster: str) -> None:
         """Makes the lab known as a cluster of this name."""
@@ -112,8 +117,8 @@ class Argocd(ApplicationSets):
 
     DESTINATION = "lab"
 
-    def __init__(self, lab: Kubernetes, namespace: str, repositories: Iterable[str]) -> None:
-        super().__init__(lab, namespace, repositories)
+    def __init__(self, lab: Kubernetes, namespace: str, repositories: Iterable[str], program: str = "argocd") -> None:
+        super().__init__(lab, namespace, repositories, program)
         self.register(self.DESTINATION)
         redis, repo_metrics, metrics = free_addresses(3)
         lab.daemons.start("redis", "redis-server", "--bind", "127.0.0.1", "--port", port(redis), "--save", "")

@@ -104,3 +104,9 @@ class Kubernetes:
         self.kubectl(
             "patch", kind, name, "--namespace", namespace, "--subresource=status", "--type=merge", "--patch", patch
         )
+
+    def complete_job(self, name: str, namespace: str) -> None:
+        time = "2026-01-01T00:00:00Z"
+        conditions = [{"type": kind, "status": "True"} for kind in ("SuccessCriteriaMet", "Complete")]
+        status = {"startTime": time, "completionTime": time, "succeeded": 1, "conditions": conditions}
+        self.set_status("job", name, namespace, status)
