@@ -3,6 +3,7 @@
 mod change_set;
 pub mod destructive;
 mod editor;
+mod flux_tree;
 pub mod output_tree;
 mod overlay;
 pub mod plan;

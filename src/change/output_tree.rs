@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::destructive::flux::Stranded;
 use super::destructive::{self, Destructive};
-use super::{Change, ChangeSet};
+use super::{Change, ChangeSet, flux_tree};
 use crate::check::overlap;
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span};
 use crate::evaluate::Evaluated;
@@ -44,6 +45,10 @@ pub struct OutputPlan {
     pub destructive: BTreeMap<Destructive, Vec<Text>>,
     /// Each addon that leaves the output comes with what becomes of it, and with its clusters.
     pub leaving: BTreeMap<(Text, Fate), Vec<Text>>,
+    /// Each object whose finalizers Flux could strand comes with its clusters.
+    stranded: BTreeMap<Stranded, Vec<Text>>,
+    /// These clusters of a Flux hub lose their output.
+    leaving_hub: Vec<Text>,
 }
 
 /// This finds markers by their cluster's name.
@@ -88,8 +93,13 @@ impl<'a> OutputTree<'a> {
         let marker_path = RelPath::new(MARKER_FILE);
         let mut generated: HashSet<&RelPath> =
             previous.iter().flat_map(|previous| previous.files.iter().chain([&marker_path])).collect();
+        let kept =
+            previous.map(|old| flux_tree::kept_chart_files(old, marker, self.files)).unwrap_or_default();
+        for file in &kept {
+            generated.remove(file);
+        }
         let contents = files.into_iter().map(|file| (file.path, file.bytes));
-        for (inner, bytes) in contents.chain([(marker_path.clone(), Arc::new(marker.to_bytes()))]) {
+        for (inner, bytes) in contents.chain([(marker_path.clone(), Arc::new(marker.to_bytes_with(&kept)))]) {
             let path = directory.join(&inner);
             let was_generated = generated.remove(&inner);
             if let Some(Some(change)) = report.check(self.change_for(&path, bytes, was_generated)) {
@@ -168,6 +178,10 @@ impl<'a> OutputTree<'a> {
     ) -> OutputPlan {
         let mut plan = OutputPlan::default();
         let mut untouched = self.replace_old_outputs(&updates, is_gone, &mut plan);
+        let staying = untouched.iter().map(|(marker, _)| *marker);
+        let markers: Vec<&Marker> = staying.chain(updates.iter().map(|update| &update.marker)).collect();
+        flux_tree::check_source_ignore(&markers, self.files, report);
+        plan.report_flux_removals(report);
         // The evaluation has compared the updates with each other, but not with the output that stays.
         if !untouched.is_empty() {
             untouched.extend(updates.iter().map(|update| (&update.marker, update.origin)));
@@ -225,8 +239,16 @@ impl<'a> OutputTree<'a> {
                 }
             }
             match new {
-                Some(new) => plan.note_leaving(old, new),
+                Some(new) => {
+                    plan.note_leaving(old, new);
+                    for object in destructive::flux::stranded(old, new) {
+                        plan.stranded.entry(object).or_default().push(cluster.clone());
+                    }
+                }
                 None => {
+                    if destructive::flux::is_remote(old) {
+                        found.extend(plan.note_leaving_hub(old, updates));
+                    }
                     plan.removed_clusters.insert(cluster.clone());
                     if let Some(hub) = hub_of(old, &rendered) {
                         found.extend(destructive::per_addon::file_removed(old, &hub.addons));
@@ -296,6 +318,36 @@ impl OutputPlan {
         }
         for (name, fate) in fates {
             self.leaving.entry((name.clone(), fate)).or_default().push(old.header.cluster.clone());
+        }
+    }
+
+    /// Notes that a cluster of a Flux hub is removed, and returns the releases that it loses to another name.
+    fn note_leaving_hub(&mut self, old: &Marker, updates: &[ClusterUpdate]) -> Vec<Destructive> {
+        self.leaving_hub.push(old.header.cluster.clone());
+        let heir = updates.iter().find(|update| destructive::flux::is_same_remote(old, &update.marker));
+        heir.map(|heir| destructive::flux::contested_releases(old, &heir.marker)).unwrap_or_default()
+    }
+
+    /// Refuses what Flux would remove in the wrong order, and warns of what it would not remove at all.
+    fn report_flux_removals(&self, report: &mut Report) {
+        for (Stranded { addon, object, release }, clusters) in &self.stranded {
+            let message = format!(
+                "{addon}: Flux would delete the {object} while it uninstalls the release {release}, \
+                 and then nothing might remove the object's finalizers"
+            );
+            let help = "first remove only the resources, as with `resources: {NAME: null}`, and deploy that; \
+                        remove the release once they are gone";
+            report.push(Diagnostic::new(Code::RemovalOrder, message).help(help).on_clusters(clusters));
+        }
+        for cluster in &self.leaving_hub {
+            let message = format!(
+                "the output of {cluster} goes, but a root Kustomization whose path is missing prunes nothing"
+            );
+            let help = format!(
+                "if the hub has the root that `stackgen bootstrap` prints, run `kubectl delete kustomization \
+                 stackgen-{cluster}` in Flux's namespace; kept HelmReleases stay on the hub even then"
+            );
+            report.push(Diagnostic::new(Code::LeftOnHub, message).help(help));
         }
     }
 

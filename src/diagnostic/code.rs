@@ -90,6 +90,7 @@ codes! {
     Error OverlappingOutput "overlapping-output" "Two clusters' output directories overlap."
     Error ForeignFile "foreign-file" "Writing would replace something that stackgen did not generate."
     Error Destructive "destructive" "The change makes an engine delete or reinstall something."
+    Error RemovalOrder "removal-order" "Flux would delete an object together with the release that may serve its finalizers."
     Error StaleOutput "stale-output" "The output tree differs from what the sources render to."
     Error Interrupted "interrupted" "An earlier command was killed while it wrote."
     Error ChangedMeanwhile "changed-meanwhile" "A file was saved, created or removed while a command that writes was running."
@@ -151,5 +152,6 @@ codes! {
     Warning IgnoredFile "ignored-file" "A file in a layer folder looks like a layer but is not read."
     Warning WiderDriftRule "wider-drift-rule" "Flux cannot express an `ignoreDifferences` rule, and ignores more."
     Warning LargeObject "large-object" "An object is too large for client-side `kubectl apply`."
+    Warning LeftOnHub "left-on-hub" "A removed cluster's objects stay on its Flux hub until its root Kustomization is deleted."
     Warning UnlistedOutput "unlisted-output" "Output lies where it is not read: behind a hand-written `kustomization.yaml`, or left over from a move."
 }

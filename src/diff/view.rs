@@ -84,6 +84,9 @@ fn add_flux(view: &mut Node, Side { fleet, resolved }: Side<'_>, target: &FluxTa
     view.set_path(&["flux"], options);
     // Unlike `argocd.version`, which only decides checks, it changes what is rendered.
     view.set_path(&["flux", "version"], Node::from(target.version.to_string()).at(target.version.span));
+    if let Some(account) = &target.service_account {
+        view.set_path(&["flux", "serviceAccountName"], account);
+    }
     if let Some(decryption) = &target.decryption {
         view.set_path(&["flux", "decryption"], decryption.clone());
     }

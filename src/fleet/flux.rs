@@ -29,6 +29,8 @@ record! {
         "helmReleaseNamespace" => helm_release_namespace: Option<Spanned<Text>>,
         /// The GitRepository that holds the output. Default: the system namespace's name, as `flux bootstrap` has it.
         "sourceName" => source_name: Option<Spanned<Text>>,
+        /// The service account as which Flux applies each Kustomization and HelmRelease, in the object's own namespace.
+        "serviceAccountName" => service_account_name: Option<Spanned<Text>>,
         /// A Kustomization's `spec.decryption`, for resources that are encrypted with SOPS.
         "decryption" => decryption: Clearable<EnginePatch>,
         /// Lets the Flux of a hub reconcile this cluster. `null` drops an inherited one.

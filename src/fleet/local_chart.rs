@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use sha2::{Digest, Sha256};
+
 use super::{Fleet, RelPath};
 use crate::diagnostic::{Cause, Code, Diagnostic, Report, Result, Spanned};
+use crate::text::hex;
 use crate::text::line_ends::{has_crlf, text_with_lf};
 use crate::yaml::{self, Node, Text};
 
@@ -15,6 +18,10 @@ pub struct LocalChart {
     pub folder: RelPath,
     pub name: Text,
     pub version: Spanned<Text>,
+    /// This is the version with a digest of the files as its build metadata, so it changes when they do.
+    pub content_version: Text,
+    /// This is the content of Chart.yaml.
+    pub metadata: Node,
     /// Each file has its path within the chart.
     pub files: Vec<(RelPath, Arc<Vec<u8>>)>,
 }
@@ -65,13 +72,26 @@ impl Fleet<'_> {
         for dependency in metadata.get("dependencies").and_then(Node::as_list).unwrap_or(&[]) {
             check_dependency(dependency, &files)?;
         }
-        Ok(LocalChart {
-            folder: folder.clone(),
-            name: required("name")?.value,
-            version: required("version")?,
-            files,
-        })
+        let name = required("name")?.value;
+        let version = required("version")?;
+        let content_version = content_version(&version, &files);
+        Ok(LocalChart { folder: folder.clone(), name, version, content_version, metadata, files })
     }
+}
+
+/// Returns a version whose build metadata is twelve digits of the files' digest. Flux gives charts from git
+/// and OCI a version of the same form. Neither the order of the files nor their line ends count.
+fn content_version(version: &str, files: &[(RelPath, Arc<Vec<u8>>)]) -> Text {
+    let mut sorted = Vec::from_iter(files);
+    sorted.sort_by_key(|(path, _)| path.as_str());
+    let mut digest = Sha256::new();
+    for (path, bytes) in sorted {
+        digest.update(path.as_str());
+        digest.update([0]);
+        digest.update(Sha256::digest(text_with_lf(bytes.to_vec())));
+    }
+    let plain = version.split_once('+').map_or(version, |(plain, _)| plain);
+    format!("{plain}+{}", hex(&digest.finalize()[..6])).into()
 }
 
 fn missing_chart(folder: &RelPath) -> Diagnostic {

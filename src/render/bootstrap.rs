@@ -153,7 +153,10 @@ fn flux_bootstrap_command(url: &str, branch: &str, path: &str, namespace: &str) 
 
 fn root_kustomization(metadata: Node, target: &FluxTarget, path: &str) -> Node {
     let source = map! { "kind" => "GitRepository", "name" => &target.source_name };
-    let spec = map! { "interval" => "10m", "sourceRef" => source, "path" => path, "prune" => true };
+    let mut spec = map! { "interval" => "10m", "sourceRef" => source, "path" => path, "prune" => true };
+    if let Some(account) = &target.service_account {
+        spec.set_path(&["serviceAccountName"], account);
+    }
     map! {
         "apiVersion" => "kustomize.toolkit.fluxcd.io/v1",
         "kind" => "Kustomization",

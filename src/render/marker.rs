@@ -62,6 +62,9 @@ pub struct Installed {
     pub releases: Vec<InstalledRelease>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub resources: Vec<InstalledObject>,
+    /// Under Flux, the addon waits for these addons, whose releases may serve its resources' finalizers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub depends_on: Vec<Text>,
     /// In a hub's output, these cluster classes install the addon in this way. An addon has one line for
     /// each way.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -179,6 +182,7 @@ impl Installed {
             destination: None,
             releases,
             resources,
+            depends_on: Vec::new(),
             classes: Vec::new(),
             delete_hooks: None,
             needs_no_lock: false,
@@ -244,9 +248,14 @@ impl Marker {
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
+        self.to_bytes_with(&[])
+    }
+
+    /// Writes the marker. It also lists `kept`, which an earlier write generated and this one leaves in place.
+    pub fn to_bytes_with(&self, kept: &[RelPath]) -> Vec<u8> {
         let mut lines = vec![Line::Output(&self.header)];
         lines.extend(self.addons.iter().map(Line::Addon));
-        lines.extend(self.files.iter().map(Line::File));
+        lines.extend(self.files.iter().chain(kept).map(Line::File));
         let mut bytes = Vec::new();
         for line in lines {
             serde_json::to_writer(&mut bytes, &line)

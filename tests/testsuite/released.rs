@@ -24,7 +24,7 @@ fn releases(fleet: &Fleet) -> BTreeMap<String, Value> {
                 releases.extend(argocd_releases(&set));
             }
         } else if path.ends_with("release.yaml") {
-            let (name, release) = flux_release(&documents(&text));
+            let (name, release) = flux_release(fleet, &documents(&text));
             releases.insert(format!("{cluster}/{name}"), release);
         }
     }
@@ -49,7 +49,7 @@ fn argocd_releases(set: &Value) -> Vec<(String, Value)> {
     elements.iter().map(release).collect()
 }
 
-fn flux_release(objects: &[Value]) -> (String, Value) {
+fn flux_release(fleet: &Fleet, objects: &[Value]) -> (String, Value) {
     let of_kind = |kind: &str| objects.iter().find(|object| object["kind"] == kind);
     let helm_release = of_kind("HelmRelease").unwrap();
     let spec = &helm_release["spec"];
@@ -57,8 +57,17 @@ fn flux_release(objects: &[Value]) -> (String, Value) {
         Some(config_map) => yaml(config_map["data"]["values.yaml"].as_str().unwrap()),
         None => spec["values"].clone(),
     };
+    let chart = spec["chart"]["spec"]["chart"].as_str().unwrap_or_default();
+    // Flux takes a local chart's version from its folder, and has always got other build metadata with it.
+    let version = match chart.strip_prefix("./") {
+        Some(folder) => {
+            let metadata = yaml(&fleet.read(&format!("{folder}/Chart.yaml")));
+            json!(metadata["version"].as_str().unwrap().split('+').next())
+        }
+        None => spec["chart"]["spec"]["version"].clone(),
+    };
     let release = json!({
-        "source": [spec["chart"]["spec"]["chart"], spec["chart"]["spec"]["version"]],
+        "source": [chart, version],
         "releaseName": spec["releaseName"],
         "namespaces": [helm_release["metadata"]["namespace"], spec["targetNamespace"], spec["storageNamespace"]],
         "values": values,

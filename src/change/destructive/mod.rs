@@ -3,6 +3,7 @@
 //! It compares the markers of two outputs, so it needs none of the sources of the earlier one.
 
 pub mod delete_hooks;
+pub mod flux;
 pub mod per_addon;
 
 use serde::Serialize;
@@ -78,7 +79,7 @@ fn of_remaining_cluster(old: &Marker, new: &Marker) -> Vec<Destructive> {
             found.push(Destructive::of_addon(addon, reason));
         }
     }
-    found.extend(contested_releases(old, new));
+    found.extend(flux::contested_releases(old, new));
     found.extend(reconnection(&old.header, &new.header));
     found
 }
@@ -97,34 +98,6 @@ fn reconnection(old: &Header, new: &Header) -> Option<Destructive> {
         }
     };
     Some(Destructive { addon: None, reason })
-}
-
-/// Finds the Helm releases that pass to another HelmRelease.
-///
-/// Flux keeps a removed HelmRelease alive, so the two would fight over the release.
-fn contested_releases(old: &Marker, new: &Marker) -> Vec<Destructive> {
-    let mut found = Vec::new();
-    for addon in &old.addons {
-        for release in &addon.releases {
-            if let Some(flux) = &release.flux
-                && let Some(new_owner) = helm_release_of(release, new)
-                && let Some(reason) = change("the HelmRelease", &flux.helm_release, new_owner)
-            {
-                found.push(Destructive::of_addon(addon, reason));
-            }
-        }
-    }
-    found
-}
-
-/// Returns the HelmRelease that manages a release of this name and namespace in `marker`.
-fn helm_release_of<'m>(release: &InstalledRelease, marker: &'m Marker) -> Option<&'m Text> {
-    marker
-        .addons
-        .iter()
-        .flat_map(|addon| &addon.releases)
-        .filter(|other| other.namespace == release.namespace && other.name == release.name)
-        .find_map(|other| Some(&other.flux.as_ref()?.helm_release))
 }
 
 /// Describes how `what` changes, or returns `None` if it stays the same.

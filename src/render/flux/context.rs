@@ -48,6 +48,13 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// Has Flux apply a HelmRelease or Kustomization as the cluster's service account, if it has one.
+    pub fn set_service_account(&self, object: &mut Node) {
+        if let Some(account) = &self.target.service_account {
+            object.set_path(&["spec", "serviceAccountName"], account);
+        }
+    }
+
     /// Merges the user's patches into an object, after the defaults that they rule out have left it.
     pub fn patch(&mut self, object: &mut Node, kind: &'static str, patches: &[Node]) {
         defaults::yield_to(patches, object);

@@ -1,7 +1,7 @@
 //! This module renders the Kustomizations, which chain an addon's stages to each other and to those of its
 //! dependencies.
 
-use super::{Context, INTERVAL, keep_dependencies, stage};
+use super::{Context, INTERVAL, keep_dependencies, stage, waiting};
 use crate::diagnostic::{Code, Diagnostic, Spanned};
 use crate::fleet::{EngineVersion, OnRemove, Phase, RelPath};
 use crate::render::Documents;
@@ -33,6 +33,9 @@ pub fn add_stages<'a>(
         }
         context.patch(&mut kustomization, KIND, &addon.kustomization_patches);
         keep_dependencies(&mut kustomization, &needs);
+        if phase.is_none() {
+            waiting::fail_early(context, &mut kustomization, &addon.kustomization_patches);
+        }
         match phase {
             Some(phase) => stage::resources(context, addon, phase, &folder, &kustomization),
             None => stage::write(
@@ -74,9 +77,8 @@ fn base(
 ) -> Node {
     let mut spec = map! {
         "interval" => INTERVAL,
-        "retryInterval" => "1m",
-        // This is above a HelmRelease's five minutes, with room for extra charts that follow it.
-        "timeout" => "15m",
+        "retryInterval" => waiting::RETRY_INTERVAL,
+        "timeout" => waiting::TIMEOUT,
         "sourceRef" => map! { "kind" => "GitRepository", "name" => &context.target.source_name },
         "path" => format!("./{}", context.tree.published_at.join(folder)),
         "prune" => true,
@@ -103,6 +105,7 @@ fn base(
         addon,
     );
     object.set_path(&["spec"], spec);
+    context.set_service_account(&mut object);
     object
 }
 

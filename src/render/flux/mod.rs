@@ -5,13 +5,16 @@ mod context;
 mod defaults;
 mod drift;
 mod kustomization;
+mod local_chart;
 mod namespaces;
 mod release;
 mod source;
 mod stage;
+mod waiting;
 
 use context::Context;
 use kustomization::{READY, last_stage, placement};
+pub use local_chart::{SOURCE_IGNORE, is_dropped_by_flux};
 pub use source::git_url;
 
 use super::marker::Installed;
@@ -47,7 +50,12 @@ pub(super) fn render(
             }
         }
         kustomization::add_stages(&mut context, addon, documents, needs, &mut sync);
-        installed.push(Installed { destination: placement(addon), ..Installed::new(addon, releases) });
+        let depends_on = addon.depends_on.iter().map(|name| name.value.clone()).collect();
+        installed.push(Installed {
+            destination: placement(addon),
+            depends_on,
+            ..Installed::new(addon, releases)
+        });
     }
     add_ready_stage(&mut context, resolved, &mut sync);
     add_root_files(context.tree, namespaces, sync);

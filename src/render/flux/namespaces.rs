@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use super::kustomization::{self, NAMESPACES};
 use super::{Context, keep, stage};
 use crate::diagnostic::{Code, Diagnostic, Report, Span};
-use crate::fleet::RelPath;
-use crate::render::Documents;
-use crate::resolve::{FluxTarget, Resolved};
+use crate::fleet::{Phase, RelPath};
+use crate::render::{Documents, annotate};
+use crate::resolve::{Addon, FluxTarget, Resolved};
 use crate::yaml::{Node, Text, map};
 
 const BUILT_IN_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
 
-/// Returns the Namespaces that nothing else defines.
+/// Returns the Namespaces that nothing else defines, and those that a resource defines too late.
 pub fn render(resolved: &Resolved<'_>, target: &FluxTarget, report: &mut Report) -> Documents {
     let mut documents = Documents::default();
     for name in needed_namespaces(resolved, target) {
@@ -26,15 +26,76 @@ pub fn render(resolved: &Resolved<'_>, target: &FluxTarget, report: &mut Report)
         if metadata.is_none() && BUILT_IN_NAMESPACES.contains(&name.as_str()) {
             continue;
         }
-        let mut namespace =
-            map! { "apiVersion" => "v1", "kind" => "Namespace", "metadata" => map! { "name" => name } };
+        let mut namespace = bare_namespace(name);
         for section in metadata.map_or(&[][..], Node::entries) {
             namespace.set_path(&["metadata", &section.key], section.value.clone());
         }
         keep(&mut namespace);
         documents.push(&namespace, Span::GENERATED, report);
     }
+    for name in defined_too_late(resolved, target) {
+        let mut namespace = bare_namespace(name);
+        keep(&mut namespace);
+        // Flux only creates it here, so the resource's stage has no rival for its labels.
+        annotate(&mut namespace, "kustomize.toolkit.fluxcd.io/ssa", "IfNotPresent");
+        documents.push(&namespace, Span::GENERATED, report);
+    }
     documents
+}
+
+fn bare_namespace(name: &Text) -> Node {
+    map! { "apiVersion" => "v1", "kind" => "Namespace", "metadata" => map! { "name" => name } }
+}
+
+/// Returns the namespaces that a resource defines, and that some stage needs without waiting for that resource.
+fn defined_too_late<'a>(resolved: &'a Resolved<'_>, target: &FluxTarget) -> BTreeSet<&'a Text> {
+    let mut names = BTreeSet::new();
+    for owner in &resolved.addons {
+        for resource in &owner.resources {
+            for object in resource.objects.iter().filter(|object| object.id.is_namespace()) {
+                let name = &object.id.name;
+                let always_exists =
+                    BUILT_IN_NAMESPACES.contains(&name.as_str()) || is_fluxs_own(name, target);
+                if !always_exists && is_needed_before(name, owner, resource.phase, resolved, target) {
+                    names.insert(name);
+                }
+            }
+        }
+    }
+    names
+}
+
+/// Returns whether a stage needs a namespace, and does not wait for the stage `phase` of `owner`.
+fn is_needed_before(
+    name: &Text,
+    owner: &Addon,
+    phase: Phase,
+    resolved: &Resolved<'_>,
+    target: &FluxTarget,
+) -> bool {
+    for (addon, release_namespace) in resolved.addons.iter().zip(&target.helm_release_namespaces) {
+        let is_owner = addon.name.value == owner.name.value;
+        let follows = addon.depends_on.iter().any(|other| other.value == owner.name.value);
+        if follows || is_owner && phase == Phase::Pre {
+            continue;
+        }
+        let holds_chart = addon.namespace.value == *name && !addon.create_namespace;
+        let holds_helm_release = release_namespace == name && target.remote.is_none();
+        let holds_resource = addon
+            .resources
+            .iter()
+            .filter(|resource| !is_owner || resource.phase == Phase::Pre)
+            .flat_map(|resource| &resource.objects)
+            .any(|object| object.id.namespace.as_ref() == Some(name));
+        if holds_chart || holds_helm_release || holds_resource {
+            return true;
+        }
+    }
+    false
+}
+
+fn is_fluxs_own(name: &Text, target: &FluxTarget) -> bool {
+    *name == target.system_namespace && target.remote.is_none()
 }
 
 /// Returns the namespaces that addons ask for, and those of HelmReleases that are on the cluster itself.
@@ -56,7 +117,7 @@ fn needed_namespaces<'a>(resolved: &'a Resolved<'_>, target: &'a FluxTarget) -> 
 /// Returns whether Flux's bootstrap or a resource defines a namespace. A second definition of Flux's
 /// own would break the root.
 fn is_defined_elsewhere(name: &Text, resolved: &Resolved<'_>, target: &FluxTarget) -> bool {
-    if *name == target.system_namespace && target.remote.is_none() {
+    if is_fluxs_own(name, target) {
         return true;
     }
     let resources = resolved.addons.iter().flat_map(|addon| &addon.resources);

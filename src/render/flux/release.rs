@@ -40,6 +40,7 @@ pub fn render<'a>(
         let mut object = context.object("helm.toolkit.fluxcd.io/v2", KIND, &name, namespace, Some(addon));
         object.set_path(&["spec"], spec(context, addon, release, chart.reference, &follows));
         context.set_kube_config(&mut object);
+        context.set_service_account(&mut object);
         let values_map = needs_config_map(&release.values)
             .then(|| values_config_map(context, addon, release, &name, namespace));
         if values_map.is_none() && !release.values.entries().is_empty() {

@@ -1,6 +1,6 @@
 //! This module renders the Flux source of a chart, and the reference to it that a HelmRelease holds.
 
-use super::{Context, INTERVAL};
+use super::{Context, INTERVAL, local_chart};
 use crate::diagnostic::{Code, Diagnostic, Result, Spanned};
 use crate::fleet::{Engine, EngineVersion, OciSource, RelPath, exact_version};
 use crate::render::fields;
@@ -69,7 +69,7 @@ pub fn render<'a>(
             )
         }
         ChartSource::Local(chart) => {
-            let path = context.tree.add_chart(addon, release, chart);
+            let path = local_chart::copy(context.tree, addon, release, chart);
             let target = context.target;
             let root = map! {
                 "kind" => "GitRepository",
@@ -83,7 +83,14 @@ pub fn render<'a>(
                     "it is read from the repository that holds the output: remove `source` for this addon";
                 context.report.push(Diagnostic::new(Code::InvalidPatch, message).at(patch.span).help(help));
             }
-            return Some(FluxChart { source: None, reference: chart_in_git(&path, root) });
+            let template = map! {
+                "chart" => format!("./{}", path.as_str()),
+                // Flux does not select by this version. Its change makes the HelmRelease wait for the new chart.
+                "version" => &chart.content_version,
+                "reconcileStrategy" => "ChartVersion",
+                "sourceRef" => root,
+            };
+            return Some(FluxChart { source: None, reference: ("chart", map! { "spec" => template }) });
         }
     };
     let is_beta = kind == "OCIRepository" && !context.has(OCI_REPOSITORY_V1_SINCE);

@@ -15,6 +15,7 @@ pub struct FluxTarget {
     pub system_namespace: Text,
     pub source_name: Text,
     pub oci_source: OciSource,
+    pub service_account: Option<Text>,
     pub decryption: Option<Node>,
     pub remote: Option<FluxRemote>,
     /// There is one for each addon, in their order.
@@ -68,6 +69,10 @@ pub fn resolve(scope: &Scope<'_>, addons: &[Addon], report: &mut Report) -> Opti
             report,
         )?);
     }
+    let service_account = match option(|options| &options.service_account_name) {
+        Some(name) => Some(name_or(scope, Some(name), "", Rule::Object("ServiceAccount"), report)?),
+        None => None,
+    };
     let source_name = option(|options| &options.source_name);
     let all_options = cluster.layers.iter().filter_map(|layer| layer.spec.flux.as_ref());
     let decryption = all_options.fold(None, |inherited, options| options.decryption.over(inherited));
@@ -75,6 +80,7 @@ pub fn resolve(scope: &Scope<'_>, addons: &[Addon], report: &mut Report) -> Opti
         version,
         remote,
         helm_release_namespaces,
+        service_account,
         source_name: name_or(scope, source_name, &system, Rule::Object("GitRepository"), report)?,
         oci_source: *cluster.setting(|spec| spec.flux.as_ref()?.oci_source).unwrap_or_default(),
         decryption: decryption.map(|patch| scope.evaluate(&patch.0, report)),

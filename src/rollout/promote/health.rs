@@ -39,6 +39,7 @@ struct LiveSpec {
     sources: Vec<LiveSource>,
     suspend: bool,
     values: Option<serde_json::Value>,
+    chart: serde_json::Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -287,6 +288,13 @@ fn check_helm_release(
             }
         }
         ChartSource::Git { .. } => Ok(()),
+        // Only the build metadata tells an edited local chart from the one before. Older output has none.
+        ChartSource::Local(chart) => match spec.chart["spec"]["version"].as_str() {
+            Some(applied) if applied.contains('+') && applied != chart.content_version.as_str() => {
+                Err(format!("is at {applied}, not {}", chart.content_version))
+            }
+            _ => check_version(installed, release),
+        },
         _ => check_version(installed, release),
     }
 }

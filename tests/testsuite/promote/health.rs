@@ -99,6 +99,22 @@ fn a_helm_release_must_be_ready_at_the_version() {
 }
 
 #[test]
+fn a_helm_release_must_have_the_files_of_its_local_chart() {
+    let chart = ("charts/app/Chart.yaml", "apiVersion: v2\nname: app\nversion: 2.0.0\n");
+    let fleet = started(STAGES, &[("defaults.yaml", "engine: flux"), chart]);
+    fleet.write(STACK, "addons: {app: {path: ../charts/app, values: {a: 1}}}");
+    fleet.run("promote 1.30").ok();
+    let objects = fleet.run("render --cluster staging-1").ok().documents();
+    let rendered = objects.iter().find(|object| object["kind"] == "HelmRelease").unwrap();
+
+    let mut healthy = helm_release("staging-1");
+    check(&fleet, list(healthy.clone())).ok();
+    healthy["spec"]["chart"] = rendered["spec"]["chart"].clone();
+    let faults = [("/spec/chart/spec/version", json!("2.0.0+0123456789ab"), "is at 2.0.0+0123456789ab, not")];
+    passes_without_faults(&fleet, &healthy, &faults);
+}
+
+#[test]
 fn every_cluster_of_the_source_must_be_in_some_report() {
     let fleet = in_staging("flux");
     fleet.write("clusters/staging-2.yaml", cluster("staging", ""));

@@ -30,13 +30,22 @@ kind: Kustomization
 metadata: {name: app, namespace: flux-system, labels: {stackgen/cluster: c, stackgen/addon: app}}
 spec:
   interval: 10m
-  retryInterval: 1m
-  timeout: 15m
+  retryInterval: 30s
+  timeout: 30s
   sourceRef: {kind: GitRepository, name: flux-system}
   path: ./rendered/c/stackgen/app/chart
   prune: true
   wait: true
-  deletionPolicy: Orphan";
+  deletionPolicy: Orphan
+  healthCheckExprs:
+    - apiVersion: helm.toolkit.fluxcd.io/v2
+      kind: HelmRelease
+      failed: >-
+        has(status.conditions) &&
+        status.conditions.exists(c, c.type in ['Ready', 'Released'] && c.status == 'False')
+      current: >-
+        !has(status.conditions) ||
+        status.conditions.all(c, c.type == 'Ready' ? c.status == 'True' : c.type != 'Reconciling')";
     let objects = flux_objects(&fleet(&app("namespace: apps, releaseName: web, values: {a: '${VAR}'}"), &[]));
     assert_eq!(find(&objects, "HelmRelease", "app"), yaml(release));
     assert_eq!(find(&objects, "Kustomization", "app"), yaml(stage));

@@ -14,6 +14,7 @@ mod example;
 mod expressions;
 mod flux;
 mod flux_defaults;
+mod flux_lifecycle;
 mod flux_versions;
 mod init;
 mod layers;

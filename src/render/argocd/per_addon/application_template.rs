@@ -223,6 +223,9 @@ static RESOURCES_CHART: LazyLock<Arc<LocalChart>> = LazyLock::new(|| {
         ("templates/objects.yaml", "{{- range .Values.objects }}\n---\n{{ toYaml . }}\n{{- end }}\n"),
     ];
     Arc::new(LocalChart {
+        // Only Flux reads these two.
+        content_version: Text::default(),
+        metadata: Node::null(),
         folder: RelPath::default(),
         name: "resources".into(),
         version: Spanned::new("1.0.0".into(), Span::GENERATED),

@@ -1,0 +1,60 @@
+//! This module copies a local chart into the output, in the form in which Flux builds it correctly.
+
+use std::sync::Arc;
+
+use crate::fleet::{LocalChart, RelPath};
+use crate::render::{HEADER, Tree};
+use crate::resolve::{Addon, Release};
+use crate::yaml::emit_as_written;
+
+/// A file of this name tells Flux what to leave out of a repository, and what to take.
+pub const SOURCE_IGNORE: &str = ".sourceignore";
+/// Flux leaves out files with these endings, unless a `.sourceignore` says otherwise.
+const DROPPED_ENDINGS: [&str; 8] = [".jpg", ".jpeg", ".gif", ".png", ".wmv", ".flv", ".tar.gz", ".zip"];
+/// Flux also leaves out files and folders with these names.
+const DROPPED_NAMES: [&str; 15] = [
+    ".circleci",
+    ".drone.yml",
+    ".flux.yaml",
+    ".gitattributes",
+    ".github",
+    ".gitignore",
+    ".gitlab-ci.yml",
+    ".gitmodules",
+    ".goreleaser.yml",
+    ".sops.yaml",
+    ".travis.yml",
+    "appveyor.yml",
+    "cloudbuild.yaml",
+    "codeship-services.yml",
+    "codeship-steps.yml",
+];
+
+/// Returns whether Flux's default exclusions leave a file out of a repository's artifact.
+pub fn is_dropped_by_flux(path: &RelPath) -> bool {
+    path.parts().any(|part| {
+        DROPPED_NAMES.contains(&part) || DROPPED_ENDINGS.iter().any(|ending| part.ends_with(ending))
+    })
+}
+
+/// Copies a chart and returns its published path. The copy has the chart's `content_version`, since Flux
+/// builds and upgrades a chart again only when its version changes.
+pub fn copy(tree: &mut Tree, addon: &Addon, release: &Release, chart: &LocalChart) -> RelPath {
+    let start = tree.files.len();
+    let published_at = tree.add_chart(addon, release, chart);
+    for (copy, (path, _)) in tree.files[start..].iter_mut().zip(&chart.files) {
+        if path.as_str() == "Chart.yaml" {
+            let mut metadata = chart.metadata.clone();
+            metadata.set_path(&["version"], &chart.content_version);
+            copy.bytes = Arc::new(emit_as_written(HEADER, [&metadata]).into_bytes());
+        }
+    }
+    // The file also ends the default exclusions elsewhere in the repository, so only a chart that needs it gets it.
+    if chart.files.iter().any(|(path, _)| is_dropped_by_flux(path)) {
+        let path = RelPath::new(&addon.name).join(SOURCE_IGNORE);
+        if !tree.files.iter().any(|file| file.path == path) {
+            tree.add(path, format!("{HEADER}!*\n"), false);
+        }
+    }
+    published_at
+}
