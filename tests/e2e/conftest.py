@@ -23,6 +23,8 @@ from support.publisher import Publisher
 from support.registry import Registry
 from support.sshd import Sshd
 
+pytest_plugins = ["support.flux_plugin"]
+
 TOOLS = """
 actionlint argocd etcd flux git gitea helm kube-apiserver kube-controller-manager kubectl kustomize openssl pre-commit
 redis-server shellcheck ssh ssh-add ssh-agent ssh-keygen sshd

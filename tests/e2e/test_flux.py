@@ -1,4 +1,4 @@
-"""Flux's command line builds the output, and an API server with Flux's CRDs accepts it. No Flux controller runs."""
+"""Flux's command line builds the output, and an API server with Flux's CRDs accepts it."""
 
 from collections.abc import Callable
 
