@@ -1,23 +1,25 @@
-//! Decides which variants of an addon apply, and whether it is on.
+//! This module decides which variants of an addon apply, and whether the addon is enabled.
 
 use semver::Version;
 
 use super::addon_index::{AddonIndex, AddonPart, MergeStep, UnmergedAddon};
 use super::chart::ChartSettings;
 use super::expression::Scope;
-use super::{condition, conflicts};
+use super::{Cluster, condition, conflicts};
 use crate::diagnostic::{Cause, Code, Diagnostic, Report, Span, Spanned};
 use crate::fleet::{Constraint, Fleet, LayerKind, When};
 use crate::yaml::Text;
 
-/// Why an addon is on or off, with the place that decided it.
+/// An `EnabledState` says why an addon is on or off, with the place that decided it.
 #[derive(Clone, Copy, Debug)]
 pub enum EnabledState {
     Enabled(Span),
     /// Nothing says `enabled`; the place is the addon's definition.
     EnabledByDefault(Span),
     Disabled(Span),
+    /// The platform ships the addon, as `provides` says, so it is not installed.
     Provided(Span),
+    /// The fleet knows the addon, but the cluster's stack lacks it.
     NotInStack(Span),
 }
 
@@ -37,69 +39,119 @@ impl EnabledState {
     }
 }
 
+/// An `Activation` is the result of testing an addon's conditions against one cluster.
 pub struct Activation<'f> {
     pub state: EnabledState,
-    /// The entries and variants that apply, in merge order.
+    /// These entries and variants apply, in this merge order.
     pub parts: Vec<AddonPart<'f>>,
 }
 
+/// Tests an addon's conditions against the cluster.
+///
+/// A variant may test the chart's version, which other variants set. So the version is first merged
+/// from the steps without such a test, and then all steps are tested with it.
 pub fn activate<'f>(
     fleet: &Fleet<'_>,
     scope: &Scope<'_>,
     index: &AddonIndex<'f>,
-    candidate: &UnmergedAddon<'f>,
+    addon: &UnmergedAddon<'f>,
     report: &mut Report,
 ) -> Option<Activation<'f>> {
     let cluster = scope.cluster;
-    let when = |step: &MergeStep<'f>| step.part()?.spec.when.as_ref();
-    let version_test = |step: &MergeStep<'f>| when(step)?.version_test();
-    let applying = |version: Option<&Version>| -> Vec<MergeStep<'f>> {
-        let applies = |when: &When| {
-            (version.is_some() || when.version_test().is_none()) && condition::holds(when, cluster, version)
-        };
-        candidate.steps.iter().filter(|step| when(step).is_none_or(applies)).copied().collect()
-    };
-    let mut steps = applying(None);
-    let mut state = state(index, candidate, &steps);
-    let may_enable =
-        |step: &MergeStep<'f>| step.enabled().is_some_and(|enabled| *enabled) && version_test(step).is_some();
-    let version_matters =
-        state.is_on() || matches!(state, EnabledState::Disabled(_)) && candidate.steps.iter().any(may_enable);
-    if let Some(test) = candidate.steps.iter().find_map(version_test).filter(|_| version_matters) {
-        let specs = steps.iter().filter_map(MergeStep::part);
-        if let Some(version) = ChartSettings::merge(specs).version(fleet, scope, report) {
-            steps = applying(Some(&report.check(testable_version(&version, test))?));
-            state = self::state(index, candidate, &steps);
+    let mut steps = applying_steps(addon, cluster, None);
+    let mut state = enabled_state(index, addon, &steps);
+    if version_matters(addon, state)
+        && let Some(test) = addon.steps.iter().find_map(version_test)
+    {
+        let parts = steps.iter().filter_map(MergeStep::part);
+        if let Some(version) = ChartSettings::merge(parts).version(fleet, scope, report) {
+            let version = report.check(testable_version(&version, test))?;
+            steps = applying_steps(addon, cluster, Some(&version));
+            state = enabled_state(index, addon, &steps);
         }
     }
-    conflicts::check_addon(fleet, cluster, &candidate.name, &steps, report);
-    reject_version_in_defaults(fleet, candidate, report);
-    // `"*"` enables what is there, and asks for nothing that is not.
-    let asks = |step: &&MergeStep<'f>| {
-        step.part().is_none_or(|part| part.is_named) || step.enabled().is_some_and(|enabled| !*enabled)
-    };
-    let enabled = steps.iter().rev().filter(asks).find_map(MergeStep::enabled).filter(|enabled| **enabled);
-    if let (EnabledState::NotInStack(_), Some(enabled), Some(stack)) = (state, enabled, cluster.stack) {
-        report.push(
-            Diagnostic::new(Code::AddonNotInStack, format!("`{}` is enabled, but the stack {stack} lacks it", candidate.name)).caused_by(Cause::AwaitsOverride)
-                .at(enabled.span)
-                .help("add it to that stack (and promote it, if the stack is a revision), define it here in full, or enable it in a variant for the clusters that have it"),
-        );
+    conflicts::check_addon(fleet, cluster, &addon.name, &steps, report);
+    reject_version_in_defaults(fleet, addon, report);
+    if matches!(state, EnabledState::NotInStack(_)) {
+        reject_enabling_absent(cluster, addon, &steps, report);
     }
     Some(Activation { state, parts: steps.iter().filter_map(MergeStep::part).collect() })
 }
 
-fn state(index: &AddonIndex<'_>, candidate: &UnmergedAddon<'_>, steps: &[MergeStep<'_>]) -> EnabledState {
-    match (index.provided_at(&candidate.name), steps.iter().rev().find_map(MergeStep::enabled)) {
-        (Some(span), _) => EnabledState::Provided(span),
-        _ if candidate.is_absent => EnabledState::NotInStack(candidate.span),
-        (_, Some(Spanned { value: true, span })) => EnabledState::Enabled(span),
-        (_, Some(Spanned { value: false, span })) => EnabledState::Disabled(span),
-        (_, None) => EnabledState::EnabledByDefault(candidate.span),
+fn condition_of<'f>(step: &MergeStep<'f>) -> Option<&'f When> {
+    step.part()?.spec.when.as_ref()
+}
+
+fn version_test<'f>(step: &MergeStep<'f>) -> Option<&'f Spanned<Constraint>> {
+    condition_of(step)?.version_test()
+}
+
+/// Returns the steps whose conditions hold. Without a `version`, those that test it are left out.
+fn applying_steps<'f>(
+    addon: &UnmergedAddon<'f>,
+    cluster: &Cluster<'_>,
+    version: Option<&Version>,
+) -> Vec<MergeStep<'f>> {
+    let applies = |when: &When| {
+        (version.is_some() || when.version_test().is_none()) && condition::holds(when, cluster, version)
+    };
+    addon.steps.iter().filter(|step| condition_of(step).is_none_or(applies)).copied().collect()
+}
+
+/// Returns whether the addon is on, or could be turned on by a variant that tests its version.
+fn version_matters(addon: &UnmergedAddon<'_>, state: EnabledState) -> bool {
+    let may_enable =
+        |step: &MergeStep<'_>| step.enabled().is_some_and(|enabled| *enabled) && version_test(step).is_some();
+    match state {
+        EnabledState::Disabled(_) => addon.steps.iter().any(may_enable),
+        _ => state.is_on(),
     }
 }
 
-/// A range or a branch could be either side of the test, so neither answer would be safe.
+/// Reports a layer that enables an addon which the cluster's stack lacks.
+fn reject_enabling_absent(
+    cluster: &Cluster<'_>,
+    addon: &UnmergedAddon<'_>,
+    steps: &[MergeStep<'_>],
+    report: &mut Report,
+) {
+    // `"*"` enables what is there, and asks for nothing that is not.
+    let counts = |step: &&MergeStep<'_>| {
+        step.part().is_none_or(|part| part.is_named) || step.enabled().is_some_and(|enabled| !*enabled)
+    };
+    if let Some(enabled) = steps.iter().rev().filter(counts).find_map(MergeStep::enabled)
+        && *enabled
+        && let Some(stack) = cluster.stack
+    {
+        let message = format!("`{}` is enabled, but the stack {stack} lacks it", addon.name);
+        let help = "add it to that stack (and promote it, if the stack is a revision), define it here in full, \
+                    or enable it in a variant for the clusters that have it";
+        report.push(
+            Diagnostic::new(Code::AddonNotInStack, message)
+                .caused_by(Cause::AwaitsOverride)
+                .at(enabled.span)
+                .help(help),
+        );
+    }
+}
+
+fn enabled_state(index: &AddonIndex<'_>, addon: &UnmergedAddon<'_>, steps: &[MergeStep<'_>]) -> EnabledState {
+    if let Some(span) = index.provided_at(&addon.name) {
+        return EnabledState::Provided(span);
+    }
+    if addon.is_absent {
+        return EnabledState::NotInStack(addon.span);
+    }
+    match steps.iter().rev().find_map(MergeStep::enabled) {
+        Some(Spanned { value: true, span }) => EnabledState::Enabled(span),
+        Some(Spanned { value: false, span }) => EnabledState::Disabled(span),
+        None => EnabledState::EnabledByDefault(addon.span),
+    }
+}
+
+/// Returns the exact version that a condition can test.
+///
+/// A range or a branch could be on either side of the test, so neither answer would be safe.
 pub fn testable_version(
     version: &Spanned<Text>,
     test: &Spanned<Constraint>,
@@ -115,9 +167,11 @@ pub fn testable_version(
     })
 }
 
+/// Reports a version in the defaults for a chart of the stack.
+///
 /// It would reach every environment at once, which is what promotion is there to prevent.
-fn reject_version_in_defaults(fleet: &Fleet<'_>, candidate: &UnmergedAddon<'_>, report: &mut Report) {
-    let parts = || candidate.steps.iter().filter_map(MergeStep::part);
+fn reject_version_in_defaults(fleet: &Fleet<'_>, addon: &UnmergedAddon<'_>, report: &mut Report) {
+    let parts = || addon.steps.iter().filter_map(MergeStep::part);
     let of_stack = || parts().filter(|part| part.layer.kind.is_stack() && part.is_named);
     if fleet.settings.promotion.is_empty() || of_stack().next().is_none() {
         return;
@@ -130,7 +184,7 @@ fn reject_version_in_defaults(fleet: &Fleet<'_>, candidate: &UnmergedAddon<'_>, 
             report.push(
                 Diagnostic::new(
                     Code::VersionInDefaults,
-                    format!("this version of `{}` would bypass promotion", candidate.name),
+                    format!("this version of `{}` would bypass promotion", addon.name),
                 )
                 .at(version.span)
                 .help("set it in the stack and promote that, or set it for one environment or cluster"),

@@ -1,4 +1,4 @@
-//! One enabled addon of one cluster, with nothing left to merge or evaluate.
+//! This module merges and evaluates one enabled addon of one cluster.
 
 use super::activation::testable_version;
 use super::addon_index::{AddonPart, added_up};
@@ -11,20 +11,21 @@ use crate::diagnostic::{Cause, Code, Diagnostic, Report, Span, Spanned};
 use crate::fleet::{AddonSpec, DriftRule, Fleet, OnRemove, addon_name, with_text_fields_as_written};
 use crate::yaml::{Node, Nulls, Text, map, merge};
 
+/// An `Addon` is one enabled addon of one cluster, with nothing left to merge or evaluate.
 #[derive(Clone, Debug)]
 pub struct Addon {
-    /// With the place where it is enabled.
+    /// The name carries the place where the addon is enabled.
     pub name: Spanned<Text>,
     pub namespace: Spanned<Text>,
     pub create_namespace: bool,
-    /// `labels` and `annotations`, where it has any.
+    /// This holds the namespace's `labels` and `annotations`, where it has any.
     pub namespace_metadata: Node,
-    /// Its own chart, if it has one, and then its extra charts.
+    /// Its own chart comes first, if it has one, and then its extra charts.
     pub releases: Vec<Release>,
     pub resources: Vec<Resource>,
-    /// Once the cluster is resolved, only addons that are rendered, sorted.
+    /// Once the cluster is resolved, this is sorted and names only addons that are rendered.
     pub depends_on: Vec<Spanned<Text>>,
-    /// The length of its longest chain of dependencies.
+    /// This is the length of its longest chain of dependencies.
     pub depth: usize,
     pub drift_rules: Vec<DriftRule>,
     pub on_remove: OnRemove,
@@ -39,10 +40,12 @@ impl Addon {
         self.releases.first().filter(|release| release.extra.is_none())
     }
 
-    /// Its plain keys, as a layer would write them, each with its origin.
+    /// Returns its plain keys as a layer would write them, each with its origin.
     pub fn settings(&self) -> Vec<(&'static str, Node)> {
         let mut settings = vec![("enabled", Node::from(true).at(self.name.span))];
-        settings.extend(self.own_release().into_iter().flat_map(Release::settings));
+        if let Some(release) = self.own_release() {
+            settings.extend(release.settings());
+        }
         settings.push(("namespace", (&self.namespace).into()));
         settings.push(("onRemove", Node::from(self.on_remove.word()).at(self.on_remove_at)));
         if let Some(first) = self.depends_on.first() {
@@ -68,18 +71,20 @@ impl<'a> Scope<'a> {
     }
 }
 
+/// `AddonInputs` holds all that is needed to resolve one enabled addon.
 pub struct AddonInputs<'a, 'f> {
     pub fleet: &'a Fleet<'f>,
-    /// Knows the cluster and the addon's name.
+    /// The scope knows the cluster and the addon's name.
     pub scope: Scope<'a>,
     pub mirrors: &'a Node,
-    /// With the place of its definition.
+    /// The name carries the place of the addon's definition.
     pub name: Spanned<&'a str>,
     pub enabled_at: Span,
     pub parts: &'a [AddonPart<'f>],
 }
 
 impl<'f> AddonInputs<'_, 'f> {
+    /// Returns the setting of the last part that has one.
     fn last<T>(&self, get: impl Fn(&'f AddonSpec) -> Option<T>) -> Option<T> {
         self.parts.iter().rev().find_map(|part| get(part.spec))
     }
@@ -89,18 +94,21 @@ impl<'f> AddonInputs<'_, 'f> {
         let defined = Spanned::new(Text::from(*name), name.span);
         report.check(names::check(names::Rule::Addon, &defined))?;
         let settings = ChartSettings::merge(parts.iter().copied());
-        let source = match settings.names_a_chart() {
-            true => Some(settings.source(fleet, &self.scope, self.mirrors, name, report)?),
-            false => None,
+        let source = if settings.names_a_chart() {
+            Some(settings.source(fleet, &self.scope, self.mirrors, name, report)?)
+        } else {
+            None
         };
         let version = source.as_ref().map(|source| source.version().clone());
         let scope = Scope { addon_version: version.as_ref().map(|version| version.as_str()), ..self.scope };
-        let namespace = self
-            .last(|spec| spec.namespace.as_ref())
-            .map_or(Some(defined.clone()), |written| scope.text(written, report))?;
+        let namespace = match self.last(|spec| spec.namespace.as_ref()) {
+            Some(written) => scope.text(written, report)?,
+            None => defined.clone(),
+        };
         report.check(names::check(names::Rule::Namespace, &namespace))?;
         let scope = Scope { addon_namespace: Some(&namespace), ..scope };
-        self.check_fitness(version.as_ref(), report);
+        self.report_warning(report);
+        self.check_requirements(version.as_ref(), report);
 
         let own = source.and_then(|source| release(fleet, &scope, name, source, parts, report));
         if !settings.names_a_chart() {
@@ -125,11 +133,11 @@ impl<'f> AddonInputs<'_, 'f> {
         })
     }
 
-    fn check_fitness(&self, version: Option<&Spanned<Text>>, report: &mut Report) {
+    /// Reports the `warning` that a layer attached to the addon, unless a later one cleared it.
+    fn report_warning(&self, report: &mut Report) {
         let name = self.name;
-        if let Some(warning) =
-            self.parts.iter().fold(None, |inherited, part| part.spec.warning.over(inherited))
-        {
+        let warning = self.parts.iter().fold(None, |inherited, part| part.spec.warning.over(inherited));
+        if let Some(warning) = warning {
             report.push(
                 Diagnostic::new(Code::AddonWarning, format!("{name}: {}", warning.trim_end()))
                     .with_remedy_elsewhere()
@@ -137,25 +145,31 @@ impl<'f> AddonInputs<'_, 'f> {
                     .help(format!("to accept this, set `warning: null` on `{name}`")),
             );
         }
-        let Some(requires) =
-            self.parts.iter().fold(None, |inherited, part| part.spec.requires.over(inherited))
-        else {
-            return;
-        };
+    }
+
+    /// Reports a cluster that does not meet the addon's `requires`.
+    fn check_requirements(&self, version: Option<&Spanned<Text>>, report: &mut Report) {
+        let requires = self.parts.iter().fold(None, |inherited, part| part.spec.requires.over(inherited));
+        let Some(requires) = requires else { return };
         let tested = version
             .zip(requires.version_test())
             .and_then(|(version, test)| report.check(testable_version(version, test)));
         if let Some(unmet) = condition::unmet(requires, self.scope.cluster, tested.as_ref()) {
             let version = version.map(|version| format!(" {version}")).unwrap_or_default();
+            let message = format!("{}{version} requires {}", self.name, unmet.requirement);
+            let help =
+                "disable the addon for this cluster, or choose a version that fits and override `requires`";
             report.push(
-                Diagnostic::new(Code::Requires, format!("{name}{version} requires {}", unmet.wanted)).caused_by(Cause::UnmetRequirement)
+                Diagnostic::new(Code::Requires, message)
+                    .caused_by(Cause::UnmetRequirement)
                     .at(unmet.span)
                     .also(self.enabled_at, "it is enabled here")
-                    .help("disable the addon for this cluster, or choose a version that fits and override `requires`"),
+                    .help(help),
             );
         }
     }
 
+    /// Reports the keys that only a chart would read, for an addon that has none.
     fn reject_chart_keys(&self, report: &mut Report) {
         let named =
             self.parts.iter().filter(|part| part.is_named).flat_map(|part| part.spec.written.entries());
@@ -174,26 +188,31 @@ impl<'f> AddonInputs<'_, 'f> {
     }
 
     fn extra_releases(&self, scope: &Scope<'_>, report: &mut Report) -> Vec<Release> {
-        let charts = resources::by_name(self.parts, |part| &part.spec.extra_charts, report);
-        let releases = charts.iter().filter_map(|(written, specs)| {
+        let mut releases = Vec::new();
+        for (written, specs) in resources::by_name(self.parts, |part| &part.spec.extra_charts, report) {
             let name = Spanned::new(addon_name(written), specs.span);
-            report.check(names::check(names::Rule::Addon, &name))?;
             let parts: Vec<AddonPart<'_>> =
                 specs.iter().map(|(part, chart)| AddonPart { spec: &chart.0, ..*part }).collect();
-            let label = Spanned::new(name.as_str(), name.span);
-            let source = ChartSettings::merge(parts.iter().copied()).source(
-                self.fleet,
-                scope,
-                self.mirrors,
-                label,
-                report,
-            )?;
-            let release = release(self.fleet, scope, label, source, &parts, report)?;
-            let helm_release_patches =
-                patches::evaluate(scope, parts.iter().map(|part| &part.spec.helm_release), report);
-            Some(Release { extra: Some(name.value), helm_release_patches, ..release })
-        });
-        releases.collect()
+            releases.extend(self.extra_release(scope, name, &parts, report));
+        }
+        releases
+    }
+
+    fn extra_release(
+        &self,
+        scope: &Scope<'_>,
+        name: Spanned<Text>,
+        parts: &[AddonPart<'_>],
+        report: &mut Report,
+    ) -> Option<Release> {
+        report.check(names::check(names::Rule::Addon, &name))?;
+        let label = Spanned::new(name.as_str(), name.span);
+        let settings = ChartSettings::merge(parts.iter().copied());
+        let source = settings.source(self.fleet, scope, self.mirrors, label, report)?;
+        let release = release(self.fleet, scope, label, source, parts, report)?;
+        let helm_release_patches =
+            patches::evaluate(scope, parts.iter().map(|part| &part.spec.helm_release), report);
+        Some(Release { extra: Some(name.value), helm_release_patches, ..release })
     }
 
     fn namespace_metadata(&self, scope: &Scope<'_>, report: &mut Report) -> Node {
@@ -213,7 +232,10 @@ impl<'f> AddonInputs<'_, 'f> {
         metadata
     }
 
-    /// Under `"*"`, a dependency means "every other addon waits for this one".
+    /// Returns the dependencies as they are written.
+    ///
+    /// Under `"*"`, a dependency means "every other addon waits for this one", so that addon does not wait
+    /// for itself.
     fn depends_on(&self) -> Vec<Spanned<Text>> {
         let is_own_under_every = |dependency: &Spanned<Text>| {
             let of_every =
@@ -226,6 +248,7 @@ impl<'f> AddonInputs<'_, 'f> {
     }
 }
 
+/// Evaluates the `ignoreDifferences` rules, and drops those that repeat an earlier one.
 fn drift_rules(scope: &Scope<'_>, rules: Vec<&DriftRule>, report: &mut Report) -> Vec<DriftRule> {
     let mut distinct: Vec<DriftRule> = Vec::new();
     for rule in rules {

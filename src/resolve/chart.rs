@@ -1,4 +1,4 @@
-//! Where a chart comes from.
+//! This module works out where a chart comes from.
 
 use std::sync::Arc;
 
@@ -10,6 +10,8 @@ use crate::fleet::chart::lock::ChartKey;
 use crate::fleet::{Constraint, Fleet, LocalChart, RelPath};
 use crate::yaml::{Node, Text};
 
+/// A `ChartSource` locates one version of a chart: in a Helm repository, a registry, git or the fleet
+/// itself.
 #[derive(Clone, Debug)]
 pub enum ChartSource {
     Http {
@@ -41,7 +43,7 @@ impl ChartSource {
         }
     }
 
-    /// With its scheme. `None` for a local chart.
+    /// Returns the repository's URL with its scheme. A local chart has none.
     pub fn url(&self) -> Option<Spanned<Text>> {
         match self {
             Self::Http { url, .. } | Self::Git { url, .. } => Some(url.clone()),
@@ -61,7 +63,8 @@ impl ChartSource {
         ChartKey::new(&self.url().unwrap_or_default(), &chart, self.version())
     }
 
-    /// For a chart in another git repository, its folder's name is the best that is known offline.
+    /// Returns the chart's name. For a chart in another git repository, its folder's name is the best that
+    /// is known offline.
     pub fn chart_name(&self) -> &str {
         match self {
             Self::Http { chart, .. } | Self::Oci { chart, .. } => chart.rsplit('/').next().unwrap_or(chart),
@@ -71,14 +74,14 @@ impl ChartSource {
     }
 }
 
-/// The keys that name a chart, merged.
+/// `ChartSettings` holds the keys that name a chart, merged but not yet evaluated.
 #[derive(Default)]
 pub struct ChartSettings<'f> {
     url: Option<&'f Spanned<Text>>,
     chart: Option<&'f Spanned<Text>>,
     path: Option<&'f Spanned<Text>>,
     version: Option<&'f Spanned<Text>>,
-    /// Whether anything but `"*"` names a chart. If not, the addon has none.
+    /// This says whether anything but `"*"` names a chart. If not, the addon has none.
     is_named: bool,
 }
 
@@ -94,7 +97,7 @@ impl<'f> ChartSettings<'f> {
             if spec.path.is_some() && inherits_helm_chart {
                 merged.url = None;
             }
-            // Nor is a folder of the fleet one of a repository that a later layer names.
+            // A folder of the fleet is not a path in a repository that a later layer names.
             if merged.local_path().is_some() && spec.repo_url.get().is_some() {
                 merged.path = None;
             }
@@ -103,7 +106,8 @@ impl<'f> ChartSettings<'f> {
                 merged.version = None;
             }
             if spec.chart.is_some() || spec.path.is_some() {
-                (merged.chart, merged.path) = (spec.chart.as_ref(), spec.path.as_ref());
+                merged.chart = spec.chart.as_ref();
+                merged.path = spec.path.as_ref();
             }
             merged.version = spec.version.as_ref().or(merged.version);
             let sets_any = spec.repo_url.get().is_some()
@@ -119,12 +123,14 @@ impl<'f> ChartSettings<'f> {
         self.is_named
     }
 
-    /// As written, with whether it is a git reference.
+    /// Returns the version as it is written, and whether it is a git reference.
     pub fn written_version(&self) -> Option<(&'f Spanned<Text>, bool)> {
         Some((self.version?, self.path.is_some()))
     }
 
-    /// As the lock has it, where no expression is involved. `name` is the addon's or the extra chart's.
+    /// Returns the chart's key in the lock, which is right only where no expression is involved.
+    ///
+    /// `name` is the addon's or the extra chart's.
     pub fn lock_key(&self, name: &str) -> Option<ChartKey> {
         let chart =
             self.path.map(|path| RelPath::new(path).to_string()).or(self.chart.map(ToString::to_string));
@@ -136,7 +142,7 @@ impl<'f> ChartSettings<'f> {
     }
 
     pub fn local_path(&self) -> Option<&'f Spanned<Text>> {
-        self.path.filter(|_| self.url.is_none())
+        if self.url.is_none() { self.path } else { None }
     }
 
     pub fn version(
@@ -151,6 +157,8 @@ impl<'f> ChartSettings<'f> {
         }
     }
 
+    /// Evaluates and checks the settings, and applies the mirrors.
+    ///
     /// `name` is the addon's or the extra chart's, with the place of its definition.
     pub fn source(
         &self,
@@ -182,17 +190,15 @@ impl<'f> ChartSettings<'f> {
         };
         let url = scope.text(report.check(self.url.ok_or_else(|| missing("repoUrl")))?, report)?;
         let version = scope.text(report.check(self.version.ok_or_else(|| missing("version")))?, report)?;
-        match (self.path, self.chart) {
-            (Some(path), _) => {
-                let path = scope.text(path, report)?;
-                report.check(git_source(&url, mirrors, &path, version))
-            }
-            (None, chart) => {
-                let default = Spanned::new(Text::from(*name), name.span);
-                let chart = chart.map_or(Some(default), |chart| scope.text(chart, report))?;
-                report.check(helm_source(&url, mirrors, &chart, version))
-            }
+        if let Some(path) = self.path {
+            let path = scope.text(path, report)?;
+            return report.check(git_source(&url, mirrors, &path, version));
         }
+        let chart = match self.chart {
+            Some(chart) => scope.text(chart, report)?,
+            None => Spanned::new(Text::from(*name), name.span),
+        };
+        report.check(helm_source(&url, mirrors, &chart, version))
     }
 }
 

@@ -1,4 +1,4 @@
-//! A cluster's place in the fleet is its layers, labels, facts and stack.
+//! This module describes a cluster by its layers, labels, facts and stack.
 
 use std::sync::Arc;
 
@@ -25,9 +25,11 @@ pub struct Cluster<'f> {
     pub tenants: Vec<&'f str>,
     pub labels: Node,
     pub facts: Node,
-    /// The place is that of the pin, if there is one. A missing or wrong pin leaves the cluster without a stack.
+    /// The place is that of the pin, if there is one. A missing or wrong pin leaves the cluster
+    /// without a stack.
     pub stack: Option<Spanned<StackId>>,
-    /// This says why `promotion` gives the cluster no stack. It is an error only once the cluster is resolved.
+    /// This says why `promotion` gives the cluster no stack. It is an error only once the cluster
+    /// is resolved.
     pub unpinned: Option<Unpinned>,
     /// The layers are in merge order.
     pub layers: Vec<&'f Layer>,

@@ -1,4 +1,4 @@
-//! Checks that need all of a cluster's addons at once.
+//! These checks need all of a cluster's addons at once. They find two addons that make the same thing.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Display;
@@ -8,7 +8,7 @@ use super::Addon;
 use crate::diagnostic::{Code, Diagnostic, Report, Span};
 use crate::yaml::{Node, Text};
 
-/// Names that are taken, each with the addon that took it.
+/// `Claims` records the names that are taken, each with the addon that took it and the place.
 pub struct Claims<'a, K>(HashMap<K, (&'a str, Span)>);
 
 impl<K> Default for Claims<'_, K> {
@@ -18,7 +18,9 @@ impl<K> Default for Claims<'_, K> {
 }
 
 impl<'a, K: Hash + Eq> Claims<'a, K> {
-    /// `describe` gives the thing and the remedy.
+    /// Takes `key` for `owner`, and reports it if it is taken already.
+    ///
+    /// `describe` is called only then, and gives the thing that collides and the remedy.
     pub fn claim<D: Display>(
         &mut self,
         key: K,
@@ -29,9 +31,10 @@ impl<'a, K: Hash + Eq> Claims<'a, K> {
     ) {
         if let Some((first, first_span)) = self.0.insert(key, (owner, span)) {
             let (what, help) = describe();
-            let message = match first == owner {
-                true => format!("`{owner}` makes the {what} twice"),
-                false => format!("`{first}` and `{owner}` both make the {what}"),
+            let message = if first == owner {
+                format!("`{owner}` makes the {what} twice")
+            } else {
+                format!("`{first}` and `{owner}` both make the {what}")
             };
             report.push(
                 Diagnostic::new(Code::NameCollision, message)
@@ -43,22 +46,17 @@ impl<'a, K: Hash + Eq> Claims<'a, K> {
     }
 }
 
+/// Reports each Helm release and each object that is made twice.
 pub fn check(addons: &[Addon], report: &mut Report) {
-    let (mut releases, mut objects) = (Claims::default(), Claims::default());
+    let mut releases = Claims::default();
+    let mut objects = Claims::default();
     for addon in addons {
         for release in &addon.releases {
-            releases.claim(
-                (&addon.namespace.value, &release.name.value),
-                &addon.name,
-                release.name.span,
-                report,
-                || {
-                    (
-                        format!("Helm release {}/{}", addon.namespace, release.name),
-                        "give one another `releaseName` or `namespace`",
-                    )
-                },
-            );
+            let key = (&addon.namespace.value, &release.name.value);
+            releases.claim(key, &addon.name, release.name.span, report, || {
+                let what = format!("Helm release {}/{}", addon.namespace, release.name);
+                (what, "give one another `releaseName` or `namespace`")
+            });
         }
         let all_objects = addon.resources.iter().flat_map(|resource| &resource.objects);
         for object in all_objects.filter(|object| !object.has_generated_name()) {
@@ -69,7 +67,7 @@ pub fn check(addons: &[Addon], report: &mut Report) {
     }
 }
 
-/// The labels and annotations of each namespace that has any. Addons that share one must agree.
+/// Returns the labels and annotations of each namespace that has any. Addons that share one must agree.
 pub fn namespace_metadata(addons: &[Addon], report: &mut Report) -> BTreeMap<Text, Node> {
     let mut namespaces: BTreeMap<Text, Node> = BTreeMap::new();
     for addon in addons.iter().filter(|addon| !addon.namespace_metadata.entries().is_empty()) {
@@ -78,30 +76,26 @@ pub fn namespace_metadata(addons: &[Addon], report: &mut Report) -> BTreeMap<Tex
             for entry in section.value.entries() {
                 let path = [section.key.as_str(), &entry.key];
                 if let Some(other) = metadata.get_path(&path).filter(|other| **other != entry.value) {
+                    let message = format!(
+                        "two addons set `{}` differently on the namespace {}",
+                        entry.key, addon.namespace
+                    );
                     report.push(
-                        Diagnostic::new(
-                            Code::ConflictingKeys,
-                            format!(
-                                "two addons set `{}` differently on the namespace {}",
-                                entry.key, addon.namespace
-                            ),
-                        )
-                        .at(entry.value.span)
-                        .also(other.span, "the other value")
-                        .help("make them agree, or set it in one of them only"),
+                        Diagnostic::new(Code::ConflictingKeys, message)
+                            .at(entry.value.span)
+                            .also(other.span, "the other value")
+                            .help("make them agree, or set it in one of them only"),
                     );
                 }
                 if !addon.create_namespace {
+                    let message = format!(
+                        "`{}` has `namespaceMetadata`, but does not create its namespace",
+                        addon.name
+                    );
                     report.push(
-                        Diagnostic::new(
-                            Code::ConflictingKeys,
-                            format!(
-                                "`{}` has `namespaceMetadata`, but does not create its namespace",
-                                addon.name
-                            ),
-                        )
-                        .at(entry.key_span)
-                        .help("remove this, or `createNamespace: false`"),
+                        Diagnostic::new(Code::ConflictingKeys, message)
+                            .at(entry.key_span)
+                            .help("remove this, or `createNamespace: false`"),
                     );
                 }
                 metadata.set_path(&path, entry.value.clone());

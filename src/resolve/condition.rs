@@ -1,4 +1,4 @@
-//! Tests a `when` against a cluster.
+//! This module tests a `when` against a cluster.
 
 use semver::Version;
 
@@ -9,65 +9,72 @@ use crate::diagnostic::{Report, Span, Spanned};
 use crate::fleet::{ANY_VALUE, Fleet, Layer, LayerKind, When};
 use crate::yaml::{Node, Text};
 
-/// The first part of a condition that does not hold.
+/// An `Unmet` is the first part of a condition that does not hold.
 pub struct Unmet {
     pub span: Span,
-    pub wanted: String,
+    /// These words say what that part asks for, such as "the label tier=edge".
+    pub requirement: String,
 }
 
 pub fn holds(when: &When, cluster: &Cluster<'_>, version: Option<&Version>) -> bool {
     unmet(when, cluster, version).is_none()
 }
 
+/// Returns the first part of `when` that does not hold for a cluster and a chart version.
 pub fn unmet(when: &When, cluster: &Cluster<'_>, version: Option<&Version>) -> Option<Unmet> {
-    let place = |key: &str| when.written.get(key).map_or(when.written.span, |node| node.span);
+    let span_of = |key: &str| when.written.get(key).map_or(when.written.span, |node| node.span);
+    let fail = |span, requirement| Some(Unmet { span, requirement });
     let memberships = [
         ("environment", &when.environment, &cluster.environments),
         ("tenant", &when.tenant, &cluster.tenants),
     ];
     for (key, allowed, actual) in memberships {
-        if let Some(allowed) =
-            allowed.as_ref().filter(|allowed| !allowed.iter().any(|name| actual.contains(&name.as_str())))
+        if let Some(allowed) = allowed
+            && !allowed.iter().any(|name| actual.contains(&name.as_str()))
         {
-            return Some(Unmet { span: place(key), wanted: format!("the {key} {}", either(allowed)) });
+            return fail(span_of(key), format!("the {key} {}", either(allowed)));
         }
     }
     for (key, allowed) in &when.labels {
-        let is_allowed = |label: &str| allowed.iter().any(|value| value == label || value == ANY_VALUE);
-        if !cluster
-            .secret_allows(Section::Labels, key, allowed)
-            .unwrap_or_else(|| cluster.label(key).is_some_and(is_allowed))
-        {
-            return Some(Unmet {
-                span: allowed.span,
-                wanted: format!("the label {key}={}", either(allowed)),
-            });
+        if !has_label(cluster, key, allowed) {
+            return fail(allowed.span, format!("the label {key}={}", either(allowed)));
         }
     }
     for (key, allowed) in &when.facts {
-        let is_allowed = |fact: &Node| allowed.iter().any(|value| fact_matches(fact, value));
-        if !cluster
-            .secret_allows(Section::Annotations, key, allowed)
-            .unwrap_or_else(|| cluster.facts.get(key).is_some_and(is_allowed))
-        {
-            return Some(Unmet { span: allowed.span, wanted: format!("the fact {key}={}", either(allowed)) });
+        if !has_fact(cluster, key, allowed) {
+            return fail(allowed.span, format!("the fact {key}={}", either(allowed)));
         }
     }
-    if let Some(range) =
-        when.kubernetes.as_ref().filter(|range| !range.matches(&cluster.kubernetes.release()))
+    if let Some(range) = &when.kubernetes
+        && !range.matches(&cluster.kubernetes.release())
     {
-        return Some(Unmet { span: range.span, wanted: format!("Kubernetes {range}") });
+        return fail(range.span, format!("Kubernetes {range}"));
     }
-    if let Some(range) =
-        when.version.as_ref().filter(|range| !version.is_some_and(|version| range.matches(version)))
+    if let Some(range) = &when.version
+        && !version.is_some_and(|version| range.matches(version))
     {
-        return Some(Unmet { span: range.span, wanted: format!("the chart version {range}") });
+        return fail(range.span, format!("the chart version {range}"));
     }
-    let excluded = when.not.as_ref().filter(|not| holds(not, cluster, version))?;
-    Some(Unmet {
-        span: place("not"),
-        wanted: format!("anything but {}", crate::yaml::inline(&excluded.written)),
-    })
+    if let Some(excluded) = &when.not
+        && holds(excluded, cluster, version)
+    {
+        return fail(span_of("not"), format!("anything but {}", crate::yaml::inline(&excluded.written)));
+    }
+    None
+}
+
+fn has_label(cluster: &Cluster<'_>, key: &str, allowed: &[Text]) -> bool {
+    if let Some(answer) = cluster.symbolic_matches(Section::Labels, key, allowed) {
+        return answer;
+    }
+    cluster.label(key).is_some_and(|label| allowed.iter().any(|value| value == label || value == ANY_VALUE))
+}
+
+fn has_fact(cluster: &Cluster<'_>, key: &str, allowed: &[Text]) -> bool {
+    if let Some(answer) = cluster.symbolic_matches(Section::Annotations, key, allowed) {
+        return answer;
+    }
+    cluster.facts.get(key).is_some_and(|fact| allowed.iter().any(|value| fact_matches(fact, value)))
 }
 
 /// A list, such as `storage_classes`, matches when it holds the value.
@@ -80,7 +87,8 @@ fn either(values: &[impl std::fmt::Display]) -> String {
     values.iter().map(ToString::to_string).collect::<Vec<_>>().join(" or ")
 }
 
-/// A misspelt environment or tenant would silently match nothing.
+/// Reports each unknown environment or tenant in a layer's conditions, since it would silently match
+/// nothing.
 pub fn check_names(fleet: &Fleet<'_>, layer: &Layer, report: &mut Report) {
     // A revision cannot be edited, so it must outlive an environment that it mentions.
     if matches!(layer.kind, LayerKind::Builtin | LayerKind::Revision) {

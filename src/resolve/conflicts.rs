@@ -1,15 +1,17 @@
-//! Finds values that two profiles of equal priority set differently. Nothing orders such profiles
-//! but their names, so either value would be an accident.
+//! This module finds values that two profiles of equal priority set differently.
+//!
+//! Nothing orders such profiles but their names, so either value would be an accident.
 
 use super::Cluster;
 use super::addon_index::{AddonPart, MergeStep};
 use super::chain::contains;
 use super::cluster::Profile;
+use super::release::values_of;
 use crate::diagnostic::{Cause, Code, Diagnostic, Report};
 use crate::fleet::{AddonSpec, Fleet, Layer, LayerSpec, Record};
 use crate::yaml::{Node, appended_key, item_name};
 
-/// Keys that add up across layers, or that only say where other keys apply.
+/// These keys add up across layers, only say where other keys apply, or are compared on their own.
 const NEVER_CONFLICT: [&str; 12] = [
     "apiVersion",
     "extends",
@@ -25,10 +27,12 @@ const NEVER_CONFLICT: [&str; 12] = [
     "values",
 ];
 
+/// Reports conflicts in what profiles set for the cluster as a whole.
 pub fn check_layers(cluster: &Cluster<'_>, report: &mut Report) {
     check_rivals(cluster, "", report, &mut |layer, settings| overlay(settings, &layer_settings(&layer.spec)));
 }
 
+/// Reports conflicts in what profiles set for one addon.
 pub fn check_addon(
     fleet: &Fleet<'_>,
     cluster: &Cluster<'_>,
@@ -48,6 +52,8 @@ pub fn check_addon(
     });
 }
 
+/// Compares each pair of profiles of equal priority, leaving out the layers that both extend.
+///
 /// `collect` adds what one layer sets to a tree.
 fn check_rivals(
     cluster: &Cluster<'_>,
@@ -57,8 +63,11 @@ fn check_rivals(
 ) {
     let mut unshared = |profile: &Profile<'_>, rival: &Profile<'_>| {
         let mut settings = Node::default();
-        let layers = profile.layers.iter().filter(|layer| !contains(&rival.layers, layer));
-        layers.for_each(|layer| collect(layer, &mut settings));
+        for layer in &profile.layers {
+            if !contains(&rival.layers, layer) {
+                collect(layer, &mut settings);
+            }
+        }
         settings
     };
     for (at, first) in cluster.profiles.iter().enumerate() {
@@ -81,6 +90,7 @@ fn check_rivals(
     }
 }
 
+/// Returns the keys of a record that can conflict, each under its canonical spelling.
 fn written<R: Record>(node: &Node) -> Node {
     let mut settings = Node::default();
     for entry in node.entries().iter().filter(|entry| !entry.value.is_blank()) {
@@ -93,21 +103,27 @@ fn written<R: Record>(node: &Node) -> Node {
 
 fn layer_settings(spec: &LayerSpec) -> Node {
     let mut settings = written::<LayerSpec>(&spec.written);
-    spec.labels.iter().for_each(|labels| settings.set_path(&["labels"], labels.0.clone()));
-    spec.facts.iter().for_each(|facts| settings.set_path(&["facts"], facts.0.clone()));
-    spec.stacks.iter().for_each(|(minor, pin)| {
-        settings.set_path(&["stacks", minor], Node::from(pin.to_string()).at(pin.value.span))
-    });
+    if let Some(labels) = &spec.labels {
+        settings.set_path(&["labels"], labels.0.clone());
+    }
+    if let Some(facts) = &spec.facts {
+        settings.set_path(&["facts"], facts.0.clone());
+    }
+    for (minor, pin) in &spec.stacks {
+        settings.set_path(&["stacks", minor], Node::from(pin.to_string()).at(pin.value.span));
+    }
     settings
 }
 
 fn addon_settings(fleet: &Fleet<'_>, spec: &AddonSpec) -> Node {
     let mut settings = written::<AddonSpec>(&spec.written);
-    let mut set = |key: &str, value: Node, span| settings.set_path(&[key], value.at(span));
-    spec.enabled.iter().for_each(|enabled| set("enabled", enabled.value.into(), enabled.span));
-    spec.version.iter().for_each(|version| set("version", version.as_str().into(), version.span));
-    let files = spec.values_files.iter().filter_map(|file| fleet.values_file(file, &mut Report::default()));
-    for values in files.chain(spec.values.iter().map(|values| values.0.clone())) {
+    if let Some(enabled) = spec.enabled {
+        settings.set_path(&["enabled"], Node::from(enabled.value).at(enabled.span));
+    }
+    if let Some(version) = &spec.version {
+        settings.set_path(&["version"], Node::from(version.as_str()).at(version.span));
+    }
+    for values in values_of(fleet, spec, &mut Report::default()) {
         overlay(settings.make_map().slot("values"), &values);
     }
     for (name, chart) in spec.extra_charts() {
@@ -124,37 +140,56 @@ fn addon_settings(fleet: &Fleet<'_>, spec: &AddonSpec) -> Node {
     settings
 }
 
-/// A merge that leaves `key+` as it is, since an append conflicts less than the list it makes.
+/// Merges `over` into `base` but leaves `key+` as it is, since an append conflicts less than the
+/// list it makes.
 fn overlay(base: &mut Node, over: &Node) {
     if base.as_map().is_none() || over.as_map().is_none() {
-        return *base = over.clone();
+        *base = over.clone();
+        return;
     }
-    over.entries().iter().for_each(|entry| overlay(base.make_map().slot(&entry.key), &entry.value));
+    for entry in over.entries() {
+        overlay(base.make_map().slot(&entry.key), &entry.value);
+    }
 }
 
+/// Calls `found` with the path and both values wherever the result would depend on which tree comes last.
 fn compare(one: &Node, other: &Node, path: &str, found: &mut dyn FnMut(&str, &Node, &Node)) {
     let (Some(_), Some(rival)) = (one.as_map(), other.as_map()) else {
-        return if one != other {
-            found(path, one, other)
-        };
+        if one != other {
+            found(path, one, other);
+        }
+        return;
     };
     let find = rival.finder();
     for entry in one.entries() {
+        let appends = appended_key(entry).is_some();
         let key = appended_key(entry).unwrap_or(&entry.key);
         let path = if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
-        let (replaces, appends) = (find(key), find(&format!("{key}+")));
-        if appended_key(entry).is_none() {
-            replaces.iter().for_each(|rival| compare(&entry.value, &rival.value, &path, found));
-            appends.iter().for_each(|rival| found(&path, &entry.value, &rival.value));
-            continue;
+        // Replacing a list always conflicts with appending to it.
+        if let Some(replacing) = find(key) {
+            if appends {
+                found(&path, &entry.value, &replacing.value);
+            } else {
+                compare(&entry.value, &replacing.value, &path, found);
+            }
         }
-        replaces.iter().for_each(|rival| found(&path, &entry.value, &rival.value));
-        for item in entry.value.as_list().unwrap_or(&[]).iter().filter(|item| item_name(item).is_some()) {
-            let rivals = appends.and_then(|rival| rival.value.as_list()).unwrap_or(&[]);
-            rivals
-                .iter()
-                .filter(|rival| item_name(rival) == item_name(item))
-                .for_each(|rival| compare(item, rival, &path, found));
+        if let Some(appending) = find(&format!("{key}+")) {
+            if appends {
+                compare_appended(&entry.value, &appending.value, &path, found);
+            } else {
+                found(&path, &entry.value, &appending.value);
+            }
+        }
+    }
+}
+
+/// Compares two appended lists, which can only conflict in items of the same name.
+fn compare_appended(one: &Node, other: &Node, path: &str, found: &mut dyn FnMut(&str, &Node, &Node)) {
+    for item in one.as_list().unwrap_or(&[]).iter().filter(|item| item_name(item).is_some()) {
+        for rival in other.as_list().unwrap_or(&[]) {
+            if item_name(rival) == item_name(item) {
+                compare(item, rival, path, found);
+            }
         }
     }
 }

@@ -1,4 +1,4 @@
-//! How a hub reaches a cluster, merged and checked.
+//! This module merges and checks the settings by which a hub reaches a cluster.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -11,27 +11,30 @@ use crate::fleet::connection::{self as written, KubeConfig};
 use crate::fleet::{Clearable, reject_credentials, with_text_fields_as_written};
 use crate::yaml::{Node, Nulls, Text, credentials, map, merge};
 
-/// By address: GitOps Bridge registers the hub under its own name, which hides the name `in-cluster`.
+/// This is the address of the cluster that Argo CD runs on.
+///
+/// Its name would not do: GitOps Bridge registers the hub under its own name, which hides `in-cluster`.
 pub const IN_CLUSTER: &str = "https://kubernetes.default.svc";
 
-/// The default comes first.
+/// An exec plugin may speak these versions of ExecCredential. The default comes first.
 const EXEC_VERSIONS: [&str; 2] = ["client.authentication.k8s.io/v1beta1", "client.authentication.k8s.io/v1"];
 
+/// A `ClusterConnection` holds what Argo CD's cluster Secret needs in order to reach a cluster.
 #[derive(Clone, Debug)]
 pub struct ClusterConnection {
     pub server: Spanned<Text>,
-    /// Argo CD's `config` for the cluster.
+    /// This is the `config` field of that Secret.
     pub config: Node,
 }
 
 impl ClusterConnection {
-    /// As Argo CD compares it.
+    /// Returns the server's address in the form in which Argo CD compares it.
     pub fn address(&self) -> &str {
         self.server.trim_end_matches('/')
     }
 }
 
-/// The entries of the layers since the last `null`.
+/// Returns the entries of the layers since the last `null`.
 fn uncleared<'a, T>(entries: impl Iterator<Item = &'a Clearable<T>>) -> Vec<&'a T> {
     let mut kept = Vec::new();
     for entry in entries {
@@ -44,38 +47,48 @@ fn uncleared<'a, T>(entries: impl Iterator<Item = &'a Clearable<T>>) -> Vec<&'a 
     kept
 }
 
-/// The last of these layers' texts, evaluated.
+/// Evaluates the text of the last layer that sets it.
 fn last<'a, T>(
     scope: &Scope<'_>,
     layers: &[&'a T],
     get: fn(&'a T) -> &'a Option<Spanned<Text>>,
     report: &mut Report,
 ) -> Option<Spanned<Text>> {
-    filled(scope, layers.iter().rev().find_map(|layer| get(layer).as_ref())?, report)
+    non_empty_text(scope, layers.iter().rev().find_map(|layer| get(layer).as_ref())?, report)
 }
 
-fn filled(scope: &Scope<'_>, written: &Spanned<Text>, report: &mut Report) -> Option<Spanned<Text>> {
-    let text = Some(scope.text(written, report)?).filter(|text| !text.is_empty());
-    report.check(text.ok_or_else(|| {
-        Diagnostic::new(Code::InvalidValue, "this setting is empty")
-            .at(written.span)
-            .help("give it a value, or remove it")
-    }))
+fn non_empty_text(scope: &Scope<'_>, written: &Spanned<Text>, report: &mut Report) -> Option<Spanned<Text>> {
+    let text = scope.text(written, report)?;
+    if text.is_empty() {
+        report.push(
+            Diagnostic::new(Code::InvalidValue, "this setting is empty")
+                .at(written.span)
+                .help("give it a value, or remove it"),
+        );
+        return None;
+    }
+    Some(text)
 }
 
 fn missing(message: &str, span: Span, help: &str) -> Diagnostic {
     Diagnostic::new(Code::MissingKey, message).at(span).help(help)
 }
 
+/// Resolves a declared cluster's `connection`, if it has one. A discovered cluster is registered already.
 pub fn for_argocd(scope: &Scope<'_>, is_own_hub: bool, report: &mut Report) -> Option<ClusterConnection> {
+    if scope.cluster.symbolic.is_some() {
+        return None;
+    }
     let layers = uncleared(scope.cluster.layers.iter().map(|layer| &layer.spec.connection));
-    let span = layers.last().filter(|_| scope.cluster.symbolic.is_none())?.written.span;
+    let span = layers.last()?.written.span;
     let mut config = map! { "tlsClientConfig" => map! { "insecure" => false } };
     if is_own_hub {
         return Some(ClusterConnection { server: Spanned::new(IN_CLUSTER.into(), span), config });
     }
     if layers.iter().all(|layer| layer.server.is_none()) {
-        report.push(missing("this `connection` has no `server`", span, "add the API server's address, or set `connection: null` for a cluster that is registered in another way"));
+        let help = "add the API server's address, \
+                    or set `connection: null` for a cluster that is registered in another way";
+        report.push(missing("this `connection` has no `server`", span, help));
     }
     let server = last(scope, &layers, |layer| &layer.server, report)?;
     report.check(check_server(&server))?;
@@ -100,18 +113,18 @@ pub fn for_argocd(scope: &Scope<'_>, is_own_hub: bool, report: &mut Report) -> O
                 .also(aws.written.span, "`aws` is set here")
                 .help("keep one; `aws: null` or `exec: null` drops an inherited one"),
         ),
-        (None, None) => report.push(missing(
-            "this `connection` has no way to log in",
-            span,
-            "add `aws` or `exec`; stackgen never writes a token, so register such a cluster with `argocd cluster add`",
-        )),
+        (None, None) => {
+            let help = "add `aws` or `exec`; \
+                        stackgen never writes a token, so register such a cluster with `argocd cluster add`";
+            report.push(missing("this `connection` has no way to log in", span, help));
+        }
     }
     Some(ClusterConnection { server, config })
 }
 
 fn check_server(server: &Spanned<Text>) -> Result<()> {
     reject_credentials(server, server.span)?;
-    // Neither shown nor quoted, since a query may hold a token.
+    // The address is neither shown nor quoted, since a query may hold a token.
     if server.contains(['?', '#']) {
         return Err(Diagnostic::new(
             Code::InvalidValue,
@@ -138,6 +151,8 @@ fn check_proxy(proxy: &Spanned<Text>) -> Result<()> {
         .help("start it with http://, https:// or socks5://"))
 }
 
+/// Returns whether `text` is a URL with one of these schemes.
+///
 /// The parser alone would mend `https:host` and `https:///host`, which Argo CD does not.
 fn is_address(text: &str, schemes: &[&str]) -> bool {
     text.split_once("://").is_some_and(|(scheme, rest)| schemes.contains(&scheme) && !rest.starts_with('/'))
@@ -145,10 +160,13 @@ fn is_address(text: &str, schemes: &[&str]) -> bool {
         && url::Url::parse(text).is_ok()
 }
 
-/// The message never shows the text, which might be a private key.
+/// Returns a certificate in base64, whether it is written so or as PEM text.
+///
+/// The error never shows the text, which might be a private key.
 fn encoded_certificate(written: &Spanned<Text>) -> Result<Node> {
     let compact: String = written.split_whitespace().collect();
-    let pem = BASE64_STANDARD.decode(compact).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+    let decoded = BASE64_STANDARD.decode(compact).ok();
+    let pem = decoded.as_deref().and_then(crate::text::exact);
     let pem = pem.as_deref().unwrap_or(written);
     if pem.contains("-----BEGIN CERTIFICATE-----") && !pem.contains("PRIVATE KEY") {
         return Ok(BASE64_STANDARD.encode(pem).into());
@@ -167,21 +185,26 @@ fn aws_login(scope: &Scope<'_>, layers: &[&written::AwsLogin], report: &mut Repo
     let name = last(scope, layers, |layer| &layer.cluster_name, report);
     let mut login = map! { "clusterName" => name.as_ref().map_or_else(default, Node::from) };
     if let Some(role) = last(scope, layers, |layer| &layer.role_arn, report) {
-        let is_account = |id: &str| id.len() == 12 && id.bytes().all(|byte| byte.is_ascii_digit());
-        if !matches!(role.split(':').collect::<Vec<_>>()[..], ["arn", _, "iam", "", account, name] if is_account(account) && name.starts_with("role/"))
-        {
-            let invalid = Diagnostic::new(Code::InvalidValue, format!("`{role}` is not the ARN of a role"))
-                .at(role.span);
-            return report
-                .check(Err(invalid
-                    .help("write arn:aws:iam::ACCOUNT:role/NAME, with all twelve digits of the account")));
-        }
+        report.check(check_role_arn(&role))?;
         login.set_path(&["roleARN"], &role);
     }
     if let Some(profile) = last(scope, layers, |layer| &layer.profile, report) {
         login.set_path(&["profile"], &profile);
     }
     Some(login)
+}
+
+fn check_role_arn(role: &Spanned<Text>) -> Result<()> {
+    if let ["arn", _, "iam", "", account, name] = role.split(':').collect::<Vec<_>>()[..]
+        && account.len() == 12
+        && account.bytes().all(|byte| byte.is_ascii_digit())
+        && name.starts_with("role/")
+    {
+        return Ok(());
+    }
+    Err(Diagnostic::new(Code::InvalidValue, format!("`{role}` is not the ARN of a role"))
+        .at(role.span)
+        .help("write arn:aws:iam::ACCOUNT:role/NAME, with all twelve digits of the account"))
 }
 
 fn exec_login(scope: &Scope<'_>, layers: &[&written::ExecLogin], report: &mut Report) -> Option<Node> {
@@ -193,66 +216,81 @@ fn exec_login(scope: &Scope<'_>, layers: &[&written::ExecLogin], report: &mut Re
         ));
     }
     let command = last(scope, layers, |layer| &layer.command, report)?;
-    let version = last(scope, layers, |layer| &layer.api_version, report);
-    if let Some(version) = version.as_ref().filter(|version| !EXEC_VERSIONS.contains(&version.as_str())) {
+    let version = exec_version(scope, layers, report);
+    let mut login = map! { "apiVersion" => version, "command" => &command };
+    if let Some(arguments) = layers.iter().rev().find_map(|layer| layer.args.as_ref()) {
+        let arguments = arguments.iter().map(|argument| Some(Node::from(&scope.text(argument, report)?)));
+        login.set_path(&["args"], arguments.collect::<Option<Vec<_>>>()?);
+    }
+    if let Some(variables) = exec_variables(scope, layers, report) {
+        login.set_path(&["env"], variables);
+    }
+    report.check(reject_exec_credentials(&login, command.span))?;
+    Some(login)
+}
+
+fn exec_version(scope: &Scope<'_>, layers: &[&written::ExecLogin], report: &mut Report) -> Node {
+    let Some(version) = last(scope, layers, |layer| &layer.api_version, report) else {
+        return EXEC_VERSIONS[0].into();
+    };
+    if !EXEC_VERSIONS.contains(&version.as_str()) {
         report.push(
             Diagnostic::new(Code::InvalidValue, format!("`{version}` is not a version of ExecCredential"))
                 .at(version.span)
                 .help(format!("write {}", EXEC_VERSIONS.join(" or "))),
         );
     }
-    let version = version.as_ref().map_or(EXEC_VERSIONS[0].into(), Node::from);
-    let mut login = map! { "apiVersion" => version, "command" => &command };
-    if let Some(arguments) = layers.iter().rev().find_map(|layer| layer.args.as_ref()) {
-        let arguments = arguments.iter().map(|argument| Some(Node::from(&scope.text(argument, report)?)));
-        login.set_path(&["args"], arguments.collect::<Option<Vec<_>>>()?);
-    }
-    let mut variables = Node::default();
-    layers
-        .iter()
-        .flat_map(|layer| &layer.env)
-        .for_each(|env| merge(&mut variables, &env.0, Nulls::Delete, report));
-    let as_text = with_text_fields_as_written(
-        &map! { "metadata" => map! { "annotations" => scope.evaluate(&variables, report) } },
-    );
-    if let Some(variables) =
-        as_text.get_path(&["metadata", "annotations"]).filter(|all| !all.entries().is_empty())
-    {
-        // Argo CD could not read the Secret at all.
-        if let Some(variable) =
-            variables.entries().iter().find(|variable| variable.value.as_string().is_none())
-        {
-            report.push(
-                Diagnostic::new(Code::InvalidValue, format!("the variable `{}` is not text", variable.key))
-                    .at(variable.value.span)
-                    .help("read one field of the fact"),
-            );
-        }
-        login.set_path(&["env"], variables.clone());
-    }
-    let mut found = Report::default();
-    credentials::check(&login, &mut found);
-    let mut place = found.finish().first().map(|credential| credential.span().unwrap_or(command.span));
-    login.walk(&mut |_, node| {
-        if node.as_string().is_some_and(has_bearer_token) {
-            place = Some(node.span.or(command.span));
-        }
-    });
-    let Some(place) = place else { return Some(login) };
-    // The line is not quoted, since it holds the credential.
-    report.check(Err(Diagnostic::new(
-        Code::InvalidValue,
-        format!("`exec` seems to hold a credential at {place}, which would be committed"),
-    )
-    .in_file(place.path())
-    .help("let the program find it in Argo CD's pod, or use workload identity")))
+    Node::from(&version)
 }
 
-/// `Bearer $TOKEN` only names one.
+/// Returns the merged environment variables of `exec`, if there are any.
+fn exec_variables(scope: &Scope<'_>, layers: &[&written::ExecLogin], report: &mut Report) -> Option<Node> {
+    let mut merged = Node::default();
+    for env in layers.iter().filter_map(|layer| layer.env.as_ref()) {
+        merge(&mut merged, &env.0, Nulls::Delete, report);
+    }
+    // Variables must be text, as annotations must, so they go through the same conversion.
+    let object = map! { "metadata" => map! { "annotations" => scope.evaluate(&merged, report) } };
+    let object = with_text_fields_as_written(&object);
+    let variables = object.get_path(&["metadata", "annotations"])?;
+    if variables.entries().is_empty() {
+        return None;
+    }
+    // With a variable that is not text, Argo CD could not read the Secret at all.
+    if let Some(variable) = variables.entries().iter().find(|variable| variable.value.as_string().is_none()) {
+        report.push(
+            Diagnostic::new(Code::InvalidValue, format!("the variable `{}` is not text", variable.key))
+                .at(variable.value.span)
+                .help("read one field of the fact"),
+        );
+    }
+    Some(variables.clone())
+}
+
+/// Refuses a login that seems to hold a credential. `command_at` stands in if that has no place of its own.
+fn reject_exec_credentials(login: &Node, command_at: Span) -> Result<()> {
+    let mut found = Report::default();
+    credentials::check(login, &mut found);
+    let mut place = found.finish().first().map(|credential| credential.span().unwrap_or(command_at));
+    login.walk(&mut |_, node| {
+        if node.as_string().is_some_and(has_bearer_token) {
+            place = Some(node.span.or(command_at));
+        }
+    });
+    let Some(place) = place else { return Ok(()) };
+    // The line is not quoted, since it holds the credential.
+    let message = format!("`exec` seems to hold a credential at {place}, which would be committed");
+    Err(Diagnostic::new(Code::InvalidValue, message)
+        .in_file(place.path())
+        .help("let the program find it in Argo CD's pod, or use workload identity"))
+}
+
+/// Returns whether `text` holds a bearer token. `Bearer $TOKEN` only names one.
 fn has_bearer_token(text: &str) -> bool {
     text.split("Bearer ").skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_alphanumeric()))
 }
 
+/// Returns the error for a `connection` on a cluster that runs Flux, if it has one.
 pub fn unread_by_flux(cluster: &Cluster<'_>) -> Option<Diagnostic> {
     let connection = uncleared(cluster.layers.iter().map(|layer| &layer.spec.connection)).pop()?;
     Some(
@@ -265,7 +303,7 @@ pub fn unread_by_flux(cluster: &Cluster<'_>) -> Option<Diagnostic> {
     )
 }
 
-/// Flux's `spec.kubeConfig`. The last layer's replaces the others.
+/// Resolves Flux's `spec.kubeConfig`. The last layer's replaces the others.
 pub fn for_flux(scope: &Scope<'_>, report: &mut Report) -> Option<Node> {
     let layers = &scope.cluster.layers;
     let written: &KubeConfig =
@@ -285,7 +323,7 @@ pub fn for_flux(scope: &Scope<'_>, report: &mut Report) -> Option<Node> {
     report.check(names::check(Rule::Reference, &name))?;
     let mut reference = map! { "name" => &name };
     if let Some(key) = &source.key {
-        reference.set_path(&["key"], &filled(scope, key, report)?);
+        reference.set_path(&["key"], &non_empty_text(scope, key, report)?);
     }
     Some(map! { field => reference })
 }

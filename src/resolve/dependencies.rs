@@ -1,10 +1,12 @@
-//! Checks `dependsOn`, and gives each addon its depth.
+//! This module checks `dependsOn`, and gives each addon its depth.
 
 use super::addon_index::AddonIndex;
 use super::{Addon, AddonState, Resolver};
 use crate::diagnostic::{Cause, Code, Diagnostic, Report, Spanned};
 
-/// `addons` is sorted by name.
+/// Reduces each addon's dependencies to the enabled addons, and reports those that nothing supplies.
+///
+/// `addons` must be sorted by name.
 pub fn link<'f>(
     resolver: &Resolver<'f>,
     index: &AddonIndex<'f>,
@@ -17,10 +19,10 @@ pub fn link<'f>(
         for written in std::mem::take(&mut addon.depends_on) {
             let name = index.canonical(&written);
             let state = states.iter().find(|other| other.name == name).map(|other| other.state);
-            let is_known = || index.candidates.iter().any(|other| other.name == name);
+            let is_known = || index.addons.iter().any(|other| other.name == name);
             if state.is_some_and(|state| state.is_on()) {
                 linked.push(Spanned::new(name, written.span));
-            } else if index.provided_at(&name).is_some() || state.is_none() && is_known() {
+            } else if index.provided_at(&name).is_some() || (state.is_none() && is_known()) {
                 // The platform has it, or its own errors are already reported.
             } else if state.is_some() || resolver.known().anywhere.contains(&name) {
                 report.push(
@@ -49,7 +51,9 @@ pub fn link<'f>(
     assign_depths(addons, report);
 }
 
-/// Settles the addons whose dependencies are settled, round by round. What remains is in or behind a cycle.
+/// Gives a depth to the addons whose dependencies all have one, round by round.
+///
+/// What remains is in a cycle or depends on one.
 fn assign_depths(addons: &mut [Addon], report: &mut Report) {
     let position = |name: &str| addons.binary_search_by(|addon| addon.name.as_str().cmp(name)).ok();
     let edges: Vec<Vec<usize>> = addons
@@ -65,25 +69,28 @@ fn assign_depths(addons: &mut [Addon], report: &mut Report) {
             break;
         }
         for at in ready {
-            (open[at], addons[at].depth) = (false, depth);
+            open[at] = false;
+            addons[at].depth = depth;
         }
     }
+    report.extend(find_cycle(addons, &edges, &open));
+}
+
+/// Follows dependencies among the addons that are still `open` until one repeats, and describes that cycle.
+fn find_cycle(addons: &[Addon], edges: &[Vec<usize>], open: &[bool]) -> Option<Diagnostic> {
     let mut path: Vec<usize> = Vec::new();
-    let mut next = open.iter().position(|is_open| *is_open);
-    while let Some(at) = next {
-        if let Some(start) = path.iter().position(|visited| *visited == at) {
-            let names: Vec<&str> =
-                path[start..].iter().chain([&at]).map(|&at| addons[at].name.as_str()).collect();
-            let closing = path.last().and_then(|&last| {
-                addons[last].depends_on.iter().find(|name| name.value == addons[at].name.value)
-            });
-            return report.push(
-                Diagnostic::new(Code::Cycle, format!("`dependsOn` goes in a circle: {}", names.join(" -> ")))
-                    .at(closing.map_or(addons[at].name.span, |name| name.span))
-                    .help("remove one of the links; `dependsOn: null` clears inherited ones"),
-            );
-        }
+    let mut at = open.iter().position(|is_open| *is_open)?;
+    while !path.contains(&at) {
         path.push(at);
-        next = edges[at].iter().copied().find(|&needed| open[needed]);
+        at = edges[at].iter().copied().find(|&needed| open[needed])?;
     }
+    let cycle = path.iter().skip_while(|&&visited| visited != at).chain([&at]);
+    let names: Vec<&str> = cycle.map(|&at| addons[at].name.as_str()).collect();
+    let repeated = &addons[at].name;
+    let closing = addons[*path.last()?].depends_on.iter().find(|name| name.value == repeated.value);
+    Some(
+        Diagnostic::new(Code::Cycle, format!("`dependsOn` goes in a circle: {}", names.join(" -> ")))
+            .at(closing.unwrap_or(repeated).span)
+            .help("remove one of the links; `dependsOn: null` clears inherited ones"),
+    )
 }

@@ -1,4 +1,4 @@
-//! Why a cluster's addons and values are as they are.
+//! This module traces how a cluster's addons and values came to be as they are.
 
 use super::release::values_of;
 use super::{Addon, AddonPart, AddonState};
@@ -7,26 +7,27 @@ use crate::fleet::{AddonSpec, Fleet, Layer, Record};
 use crate::yaml::credentials::masked;
 use crate::yaml::{Node, child_path, item_name};
 
-/// One value that a layer gave for a path.
-pub struct Assignment<'f> {
+/// A `LayerValue` is one value that a layer gave for a path.
+pub struct LayerValue<'f> {
     pub layer: &'f Layer,
-    /// Where it was set: shorter than the path asked for, if it replaced a parent of that.
+    /// The layer set this path, which is shorter than the one asked for if it replaced a parent of that.
     pub path: String,
     pub value: Node,
     pub span: Span,
     pub appends: bool,
 }
 
+/// A `ValueHistory` holds the final value at a path, and what each layer said of it.
 #[derive(Default)]
 pub struct ValueHistory<'f> {
     pub path: String,
-    /// `None` if it is not set in the end, and the chart's default applies.
+    /// This is `None` if the path is not set in the end, so that the chart's default applies.
     pub value: Option<Node>,
-    /// In merge order.
-    pub assignments: Vec<Assignment<'f>>,
+    /// The layers' values are in merge order.
+    pub assignments: Vec<LayerValue<'f>>,
 }
 
-/// The entries for one of an addon's charts.
+/// Returns the entries for one of an addon's charts: the extra chart of this name, or else its own.
 pub fn parts_of<'f>(state: &AddonState<'f>, extra: Option<&str>) -> Vec<AddonPart<'f>> {
     let Some(extra) = extra else { return state.parts.clone() };
     let charts =
@@ -38,7 +39,7 @@ pub fn parts_of<'f>(state: &AddonState<'f>, extra: Option<&str>) -> Vec<AddonPar
     specs.map(|(part, chart)| AddonPart { spec: &chart.0, ..*part }).collect()
 }
 
-/// Secrets are masked.
+/// Traces the path `keys` through the values of each part. Secrets are masked.
 pub fn value_history<'f>(
     fleet: &Fleet<'_>,
     parts: &[AddonPart<'f>],
@@ -46,24 +47,23 @@ pub fn value_history<'f>(
     keys: &[String],
 ) -> ValueHistory<'f> {
     let values = masked(values, false);
-    let outcome = descend(&values, &values, keys);
-    let mut history = ValueHistory {
-        path: outcome
-            .as_ref()
-            .filter(|found| found.is_whole)
-            .map_or_else(|| keys.join("."), |found| found.path.clone()),
-        value: outcome.filter(|found| found.is_whole).map(|found| found.node.clone()),
-        assignments: Vec::new(),
-    };
+    let mut history = ValueHistory { path: keys.join("."), ..ValueHistory::default() };
+    if let Some(found) = descend(&values, &values, keys)
+        && found.is_whole
+    {
+        history.path = found.path;
+        history.value = Some(found.node.clone());
+    }
     for part in parts {
         for layer in values_of(fleet, part.spec, &mut Report::default()) {
             let layer = masked(&layer, false);
+            let Some(PathMatch { path, node, span, appends, is_whole }) = descend(&layer, &values, keys)
+            else {
+                continue;
+            };
             // A parent that was replaced matters only once there was something below it to lose.
-            if let Some(found) = descend(&layer, &values, keys)
-                .filter(|found| found.is_whole || !history.assignments.is_empty())
-            {
-                let Found { path, node, span, appends, .. } = found;
-                history.assignments.push(Assignment {
+            if is_whole || !history.assignments.is_empty() {
+                history.assignments.push(LayerValue {
                     layer: part.layer,
                     path,
                     value: node.clone(),
@@ -76,7 +76,7 @@ pub fn value_history<'f>(
     history
 }
 
-/// For a key of the addon itself, such as `version`.
+/// Traces a key of the addon itself, such as `version`.
 pub fn setting_history<'f>(parts: &[AddonPart<'f>], addon: &Addon, key: &str) -> Option<ValueHistory<'f>> {
     let key = AddonSpec::canonical(key)?;
     let (_, value) = addon.settings().into_iter().find(|(name, _)| *name == key)?;
@@ -84,7 +84,7 @@ pub fn setting_history<'f>(parts: &[AddonPart<'f>], addon: &Addon, key: &str) ->
         let entry =
             part.spec.written.entries().iter().find(|entry| AddonSpec::canonical(&entry.key) == Some(key))?;
         let value = masked(&entry.value.as_written().map_or_else(|| entry.value.clone(), Node::from), false);
-        Some(Assignment {
+        Some(LayerValue {
             layer: part.layer,
             path: key.to_owned(),
             value,
@@ -95,19 +95,22 @@ pub fn setting_history<'f>(parts: &[AddonPart<'f>], addon: &Addon, key: &str) ->
     Some(ValueHistory { path: key.to_owned(), value: Some(value), assignments: assignments.collect() })
 }
 
-struct Found<'a> {
+/// A `PathMatch` is the deepest node of a tree on the way along a path.
+struct PathMatch<'a> {
     path: String,
     node: &'a Node,
     span: Span,
     appends: bool,
-    /// False if a scalar or list stands where the path would go on.
+    /// This is false if a scalar or a list stands where the path would go on.
     is_whole: bool,
 }
 
+/// Follows `keys` into one layer's values, or returns `None` if the layer says nothing about that path.
+///
 /// `merged` is the final tree, whose list positions the path refers to.
-fn descend<'a>(root: &'a Node, merged: &Node, mut keys: &[String]) -> Option<Found<'a>> {
+fn descend<'a>(root: &'a Node, merged: &Node, mut keys: &[String]) -> Option<PathMatch<'a>> {
     let mut found =
-        Found { path: String::new(), node: root, span: root.span, appends: false, is_whole: true };
+        PathMatch { path: String::new(), node: root, span: root.span, appends: false, is_whole: true };
     let mut merged = Some(merged);
     while let Some(first) = keys.first() {
         if let Some(map) = found.node.as_map() {
@@ -119,7 +122,7 @@ fn descend<'a>(root: &'a Node, merged: &Node, mut keys: &[String]) -> Option<Fou
             merged = merged.and_then(|merged| merged.get(&key));
             let appends = entry.key.len() > key.len();
             let span = if entry.value.as_scalar().is_some() { entry.value.span } else { entry.key_span };
-            found = Found {
+            found = PathMatch {
                 path: child_path(&found.path, &key),
                 node: &entry.value,
                 span,
@@ -131,15 +134,13 @@ fn descend<'a>(root: &'a Node, merged: &Node, mut keys: &[String]) -> Option<Fou
         }
         let Some((items, at)) = found.node.as_list().zip(first.parse::<usize>().ok()) else { break };
         merged = merged.and_then(|merged| merged.as_list()?.get(at));
-        let is_it = |item: &&Node| {
-            merged.is_some_and(|own| {
-                own.span == item.span || item_name(own).is_some() && item_name(own) == item_name(item)
-            })
+        let item = if found.appends {
+            Some(items.iter().find(|item| merged.is_some_and(|merged| is_same_item(merged, item)))?)
+        } else {
+            items.get(at)
         };
-        let Some(item) = (if found.appends { Some(items.iter().find(is_it)?) } else { items.get(at) }) else {
-            break;
-        };
-        found = Found {
+        let Some(item) = item else { break };
+        found = PathMatch {
             path: format!("{}[{at}]", found.path),
             node: item,
             span: item.span,
@@ -148,5 +149,10 @@ fn descend<'a>(root: &'a Node, merged: &Node, mut keys: &[String]) -> Option<Fou
         };
         keys = &keys[1..];
     }
-    Some(Found { is_whole: keys.is_empty(), ..found })
+    Some(PathMatch { is_whole: keys.is_empty(), ..found })
+}
+
+/// Returns whether an appended item became this item of the merged list, by its place or by its `name`.
+fn is_same_item(merged: &Node, appended: &Node) -> bool {
+    merged.span == appended.span || (item_name(merged).is_some() && item_name(merged) == item_name(appended))
 }

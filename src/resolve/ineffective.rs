@@ -57,15 +57,15 @@ pub fn of_addon(
         }
         for part in &parts {
             for values in values_of(fleet, part.spec, &mut Report::default()) {
-                let given = Written::new(child_path(&prefix, "values"), &values);
-                add_overridden_values(&given, &release.values, &mut found);
+                let written = Written::new(child_path(&prefix, "values"), &values);
+                add_overridden_values(&written, &release.values, &mut found);
             }
         }
     }
     found
 }
 
-/// This is a part of a layer, beside its masked copy.
+/// A `Written` is a part of a layer, beside its masked copy.
 struct Written {
     path: String,
     value: Node,
@@ -121,33 +121,33 @@ fn add_overridden_keys(
     }
 }
 
-fn add_overridden_values(given: &Written, merged: &Node, found: &mut Vec<IneffectiveSetting>) {
-    if given.value.as_map().is_none() || merged.as_map().is_none() {
-        if !survives(&given.value, merged) {
-            given.add_leaves(Reason::Overridden(merged.span), found);
+fn add_overridden_values(written: &Written, merged: &Node, found: &mut Vec<IneffectiveSetting>) {
+    if written.value.as_map().is_none() || merged.as_map().is_none() {
+        if !survives(&written.value, merged) {
+            written.add_leaves(Reason::Overridden(merged.span), found);
         }
         return;
     }
     let find = merged.as_map().map(|map| map.finder());
-    for entry in given.value.entries() {
+    for entry in written.value.entries() {
         let key = appended_key(entry).unwrap_or(&entry.key);
         // A key that the result lacks was left out by an expression, and not by a later layer.
         if let Some(last) = find.as_ref().and_then(|find| find(key)) {
-            add_overridden_values(&given.child(&entry.key, &entry.value), &last.value, found);
+            add_overridden_values(&written.child(&entry.key, &entry.value), &last.value, found);
         }
     }
 }
 
-/// Returns whether `given` is in the result, as a whole or as the start of a list that was appended to.
-fn survives(given: &Node, merged: &Node) -> bool {
-    let first_item = given.as_list().and_then(<[Node]>::first);
+/// Returns whether `written` is in the result, as a whole or as the start of a list that was appended to.
+fn survives(written: &Node, merged: &Node) -> bool {
+    let first_item = written.as_list().and_then(<[Node]>::first);
     let is_first_item = |item: &Node| {
         first_item.is_some_and(|first| {
             let named_at = |item: &Node| item_name(item).and(item.get("name")).map(|name| name.span);
-            item.span == first.span || named_at(first).is_some() && named_at(first) == named_at(item)
+            item.span == first.span || (named_at(first).is_some() && named_at(first) == named_at(item))
         })
     };
-    given.span == merged.span || merged.as_list().unwrap_or(&[]).iter().any(is_first_item)
+    written.span == merged.span || merged.as_list().unwrap_or(&[]).iter().any(is_first_item)
 }
 
 fn add_unused_patches(

@@ -1,13 +1,14 @@
-//! What is known about Kubernetes kinds without asking a cluster.
+//! This module holds what is known about Kubernetes kinds without asking a cluster.
 
 use super::names::{self, Rule};
 use crate::diagnostic::{Code, Diagnostic, Result, Spanned};
 use crate::yaml::Text;
 
-/// Any other kind gets a namespace, which the API server drops if the kind has none.
+/// These kinds, listed by API group, have no namespace. Any other kind gets one, which the API server drops
+/// if the kind has none.
 ///
-/// Never change this list: Flux knows an object by the namespace in its manifest, and would prune
-/// one whose namespace came or went between two stackgen releases.
+/// Never change this list: Flux knows an object by the namespace in its manifest, and would prune one whose
+/// namespace came or went between two stackgen releases.
 const CLUSTER_SCOPED: &[(&str, &[&str])] = &[
     ("", &["Namespace", "Node", "PersistentVolume"]),
     ("admissionregistration.k8s.io", &["*"]),
@@ -56,6 +57,7 @@ pub fn is_built_in(group: &str) -> bool {
     !group.contains('.') || matches!(group, "networking.k8s.io" | "rbac.authorization.k8s.io")
 }
 
+/// Checks an object's name against the rule of its kind.
 pub fn check_name(group: &str, kind: &str, name: &Spanned<Text>) -> Result<()> {
     let is_valid = match (group, kind) {
         ("", "Namespace") => return names::check(Rule::Namespace, name),

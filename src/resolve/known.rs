@@ -1,4 +1,5 @@
-//! The addon names of the whole fleet. Needed only when a cluster names one that its own layers lack.
+//! This module collects the addon names of the whole fleet. They are needed only when a cluster names an
+//! addon that its own layers lack.
 
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
@@ -6,16 +7,17 @@ use std::sync::OnceLock;
 use crate::fleet::{AddonEntry, Fleet, Layer, LayerKind, addon_name};
 use crate::yaml::Text;
 
+/// `KnownAddons` tells an addon that some other layer defines from a misspelt name.
 #[derive(Default)]
 pub struct KnownAddons {
-    /// Defined by a stack or revision of the fleet, or by a built-in stack that one of them extends.
+    /// A stack or revision of the fleet defines these, or a built-in stack that one of them extends.
     pub in_stacks: BTreeSet<Text>,
-    /// Those, the built-in ones, and those that a shared layer defines.
+    /// These are all addons that a stack, a built-in stack or a shared layer defines.
     pub anywhere: BTreeSet<Text>,
-    /// Those that nothing but a built-in stack has. They count if some cluster falls back on one.
+    /// Nothing but a built-in stack has these. They count only if some cluster falls back on one.
     only_builtin: BTreeSet<Text>,
     has_fallback: OnceLock<bool>,
-    /// Named in some `dependsOn`, which is all that an addon of the platform needs to be.
+    /// Some `dependsOn` names these, which is all that is needed of an addon that the platform provides.
     pub depended_on: BTreeSet<Text>,
 }
 
@@ -27,20 +29,13 @@ impl KnownAddons {
         use LayerKind::{Builtin, Defaults, Environment, Profile, Revision, Stack, Tenant};
         for kind in [Builtin, Stack, Revision, Defaults, Environment, Tenant, Profile] {
             for layer in fleet.layers(kind) {
-                for (name, entry) in
-                    layer.spec.addons.named.iter().filter(|(_, entry)| introduces(layer, entry))
-                {
-                    let names =
-                        entry.spec.aliases.iter().map(|alias| addon_name(alias)).chain([name.clone()]);
-                    if kind.is_stack() && (kind != Builtin || extends_builtin) {
-                        known.in_stacks.extend(names.clone());
+                for (name, entry) in &layer.spec.addons.named {
+                    if !introduces(layer, entry) {
+                        continue;
                     }
-                    for name in names {
-                        match kind == Builtin && !extends_builtin {
-                            true => known.only_builtin.insert(name.clone()),
-                            false => known.only_builtin.remove(&name),
-                        };
-                        known.anywhere.insert(name);
+                    known.add(name.clone(), kind, extends_builtin);
+                    for alias in &entry.spec.aliases {
+                        known.add(addon_name(alias), kind, extends_builtin);
                     }
                 }
                 known.depended_on.extend(dependencies(layer));
@@ -49,7 +44,19 @@ impl KnownAddons {
         known
     }
 
-    /// Whether an override may name it. Only this last resort reads other clusters' files.
+    fn add(&mut self, name: Text, kind: LayerKind, extends_builtin: bool) {
+        if kind == LayerKind::Builtin && !extends_builtin {
+            self.only_builtin.insert(name.clone());
+        } else {
+            self.only_builtin.remove(&name);
+            if kind.is_stack() {
+                self.in_stacks.insert(name.clone());
+            }
+        }
+        self.anywhere.insert(name);
+    }
+
+    /// Returns whether an override may name this addon. Only as a last resort are other clusters' files read.
     pub fn contains(&self, fleet: &Fleet<'_>, name: &str) -> bool {
         let has_fallback = || {
             let mut versions = fleet
@@ -62,11 +69,14 @@ impl KnownAddons {
     }
 }
 
+/// Returns whether an entry makes its addon's name known.
+///
 /// A stack's part may say where a chart is, and leave its version to each minor.
 pub fn introduces(layer: &Layer, entry: &AddonEntry) -> bool {
-    entry.spec.defines_addon() || layer.kind.is_stack() && entry.spec.repo_url.get().is_some()
+    entry.spec.defines_addon() || (layer.kind.is_stack() && entry.spec.repo_url.get().is_some())
 }
 
+/// Returns the names in every `dependsOn` of a layer.
 pub fn dependencies(layer: &Layer) -> impl Iterator<Item = Text> {
     layer.addon_specs().flat_map(|spec| spec.depends_on.get()).flatten().map(|name| addon_name(name))
 }

@@ -11,7 +11,8 @@ use crate::fleet::{Fleet, KubernetesVersion, Layer, LayerKind};
 use crate::yaml::Text;
 
 impl<'f> Cluster<'f> {
-    /// Loads a cluster by its name. One whose stack is unusable still loads, so that it can be selected or promoted.
+    /// Loads a cluster by its name. One whose stack is unusable still loads, so that it can be
+    /// selected or promoted.
     pub fn load(fleet: &'f Fleet<'f>, name: &str, report: &mut Report) -> Option<Self> {
         let own_chain = chain(fleet, LayerKind::Cluster, name, Span::GENERATED, report)?;
         Self::from_own_layers(fleet, &own_chain, None, report)
@@ -156,10 +157,12 @@ fn kubernetes_version<'f>(
     if version.is_none()
         && own_chain.iter().all(|layer| layer.spec.written.get("kubernetesVersion").is_none())
     {
+        let help = "add a line such as `kubernetesVersion: \"1.30\"`; \
+                    a file that is no cluster goes below a folder named `files`";
         report.push(
             Diagnostic::new(Code::MissingKey, "this cluster has no `kubernetesVersion`")
                 .at(own.spec.written.span)
-                .help("add a line such as `kubernetesVersion: \"1.30\"`; a file that is no cluster goes below a folder named `files`"),
+                .help(help),
         );
     }
     version
@@ -175,7 +178,9 @@ fn environment_and_extended<'f>(fleet: &Fleet<'_>, own: &'f str, layers: &[&'f L
     while let Some(name) = names.get(next).copied() {
         next += 1;
         let layer = layers.iter().find(|layer| layer.kind == LayerKind::Environment && layer.name == name);
-        if let Some(layer) = layer.filter(|_| fleet.settings.stage_of(name).is_none()) {
+        if let Some(layer) = layer
+            && fleet.settings.stage_of(name).is_none()
+        {
             for parent in layer.spec.extends.iter().rev() {
                 if !names.contains(&parent.as_str()) {
                     names.push(parent);

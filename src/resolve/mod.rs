@@ -1,4 +1,5 @@
-//! Layers to one cluster's addons. Every value keeps its origin, and nothing here has side effects.
+//! This module turns a cluster's layers into its addons. Every value keeps its origin, and nothing here has
+//! side effects.
 
 mod access;
 mod activation;
@@ -59,30 +60,33 @@ use crate::diagnostic::{Report, Spanned};
 use crate::fleet::{Engine, Fleet, Layout, RelPath, addon_name};
 use crate::yaml::{Node, Nulls, Text, merge};
 
+/// A `Resolver` resolves the clusters of one fleet, and keeps what they can share.
 pub struct Resolver<'f> {
     pub fleet: &'f Fleet<'f>,
-    /// Replaces each cluster's own engine.
+    /// If this is set, it replaces each cluster's own engine.
     engine: Option<Engine>,
     commit: SourceCommit<'f>,
     known: OnceLock<KnownAddons>,
 }
 
+/// A `Resolved` is a cluster with all layers merged and all expressions evaluated, ready to be rendered.
 pub struct Resolved<'f> {
     pub cluster: Cluster<'f>,
+    /// The cluster's output goes into this directory.
     pub directory: Spanned<RelPath>,
     pub target: Target,
-    /// Those that are on, by name.
+    /// These are the enabled addons, sorted by name.
     pub addons: Vec<Addon>,
-    /// Every addon that the cluster's layers name, by name.
+    /// This has an entry for every addon that the cluster's layers name, enabled or not, sorted by name.
     pub states: Vec<AddonState<'f>>,
-    /// Labels and annotations, by namespace.
+    /// This holds the labels and annotations of each namespace that has any.
     pub namespace_metadata: BTreeMap<Text, Node>,
     /// This says whether an addon's meaning rests on what the fleet's other shared layers define.
     pub asked_other_layers: bool,
 }
 
 impl<'f> Resolved<'f> {
-    /// By its name or an alias, in either spelling.
+    /// Finds an addon by its name or an alias, whether that is written with `-` or `_`.
     pub fn state(&self, written: &str) -> Option<&AddonState<'f>> {
         let name = addon_name(written);
         let has_alias = |addon: &&AddonState<'_>| {
@@ -115,10 +119,11 @@ impl<'f> Resolved<'f> {
     }
 }
 
+/// An `AddonState` says whether a cluster has an addon, and what its layers say about it.
 pub struct AddonState<'f> {
     pub name: Text,
     pub state: EnabledState,
-    /// The entries and variants that apply, in merge order.
+    /// These entries and variants apply, in this merge order.
     pub parts: Vec<AddonPart<'f>>,
 }
 
@@ -127,7 +132,8 @@ impl<'f> Resolver<'f> {
         Self { fleet, engine, commit, known: OnceLock::new() }
     }
 
-    /// For comparing and summing up, where a `git.sha` that changes with every commit is only noise.
+    /// Returns a resolver for comparing and summing up, where a `git.sha` that changes with every commit is
+    /// only noise.
     pub fn for_reports(fleet: &'f Fleet<'f>) -> Self {
         Self::new(fleet, None, &|| Some("0".repeat(40)))
     }
@@ -136,14 +142,15 @@ impl<'f> Resolver<'f> {
         self.known.get_or_init(|| KnownAddons::collect(self.fleet))
     }
 
-    /// Goes on past errors, to find more. The result is whole only if `report` gained none.
+    /// Resolves a cluster. It goes on past errors to find more, so the result is whole only if `report`
+    /// gained none.
     pub fn resolve(&self, cluster: Cluster<'f>, report: &mut Report) -> Option<Resolved<'f>> {
         if cluster.unpinned.is_some() {
             report.push(pins::explain_unpinned(self.fleet, &cluster));
         }
         cluster.stack?;
         let index = AddonIndex::gather(self, &cluster.layers, report);
-        self.resolve_addons(cluster, &index, &index.candidates, report)
+        self.resolve_addons(cluster, &index, &index.addons, report)
     }
 
     fn engine_of(&self, cluster: &Cluster<'_>) -> Engine {
@@ -159,46 +166,17 @@ impl<'f> Resolver<'f> {
         &self,
         cluster: Cluster<'f>,
         index: &AddonIndex<'f>,
-        candidates: &[UnmergedAddon<'f>],
+        unmerged: &[UnmergedAddon<'f>],
         report: &mut Report,
     ) -> Option<Resolved<'f>> {
         conflicts::check_layers(&cluster, report);
         let budget = Budget::default();
         let scope = Scope::new(&cluster, self.commit, &budget);
-        let mut mirrors = Node::default();
-        for layer in cluster.layers.iter().filter_map(|layer| layer.spec.mirrors.as_ref()) {
-            merge(&mut mirrors, &layer.0, Nulls::Delete, report);
-        }
-        let mirrors = scope.evaluate(&mirrors, report);
+        let mirrors = mirrors(&scope, report);
+        let (states, mut addons) = self.merge_addons(&scope, &mirrors, index, unmerged, report)?;
 
-        let (mut states, mut addons) = (Vec::new(), Vec::new());
-        for candidate in candidates.iter().filter(|candidate| !candidate.is_faulty) {
-            if budget.is_exhausted() {
-                return None;
-            }
-            let scope = Scope { addon_name: Some(&candidate.name), ..scope };
-            let Some(active) = activation::activate(self.fleet, &scope, index, candidate, report) else {
-                continue;
-            };
-            if active.state.is_on() {
-                let inputs = addon::AddonInputs {
-                    fleet: self.fleet,
-                    scope,
-                    mirrors: &mirrors,
-                    name: Spanned::new(&candidate.name, candidate.span),
-                    enabled_at: active.state.span(),
-                    parts: &active.parts,
-                };
-                addons.extend(inputs.resolve(report));
-            }
-            states.push(AddonState {
-                name: candidate.name.clone(),
-                state: active.state,
-                parts: active.parts,
-            });
-        }
         access::apply(&cluster, &mirrors, &mut addons, report);
-        // Which other addons a Secret enables is not known.
+        // Which other addons a discovered cluster enables is not known.
         if cluster.symbolic.is_none() {
             dependencies::link(self, index, &states, &mut addons, report);
         }
@@ -210,17 +188,63 @@ impl<'f> Resolver<'f> {
                 addons.iter().flat_map(|addon| &addon.resources).flat_map(|resource| &resource.objects);
             hooks::reject_under_flux(objects.map(|object| &object.manifest), report);
         }
-        let (directory, target) =
-            (target::directory(&scope, report), target::resolve(&scope, engine, &addons, report));
-        let asked_other_layers = index.asked_other_layers;
+
+        // Both are resolved before either failure counts, so that one run reports every problem.
+        let directory = target::directory(&scope, report);
+        let target = target::resolve(&scope, engine, &addons, report);
         Some(Resolved {
-            asked_other_layers,
             directory: directory?,
             target: target?,
             cluster,
             addons,
             states,
             namespace_metadata,
+            asked_other_layers: index.asked_other_layers,
         })
     }
+
+    /// Returns the state of each addon, and the enabled ones merged, unless the cluster grows past
+    /// its budget.
+    fn merge_addons(
+        &self,
+        scope: &Scope<'_>,
+        mirrors: &Node,
+        index: &AddonIndex<'f>,
+        unmerged: &[UnmergedAddon<'f>],
+        report: &mut Report,
+    ) -> Option<(Vec<AddonState<'f>>, Vec<Addon>)> {
+        let mut states = Vec::new();
+        let mut addons = Vec::new();
+        for addon in unmerged.iter().filter(|addon| !addon.is_faulty) {
+            if scope.budget.is_exhausted() {
+                return None;
+            }
+            let scope = Scope { addon_name: Some(&addon.name), ..*scope };
+            let Some(active) = activation::activate(self.fleet, &scope, index, addon, report) else {
+                continue;
+            };
+            if active.state.is_on() {
+                let inputs = addon::AddonInputs {
+                    fleet: self.fleet,
+                    scope,
+                    mirrors,
+                    name: Spanned::new(&addon.name, addon.span),
+                    enabled_at: active.state.span(),
+                    parts: &active.parts,
+                };
+                addons.extend(inputs.resolve(report));
+            }
+            states.push(AddonState { name: addon.name.clone(), state: active.state, parts: active.parts });
+        }
+        Some((states, addons))
+    }
+}
+
+/// Returns the `mirrors` of the cluster's layers, merged and evaluated.
+fn mirrors(scope: &Scope<'_>, report: &mut Report) -> Node {
+    let mut mirrors = Node::default();
+    for layer in scope.cluster.layers.iter().filter_map(|layer| layer.spec.mirrors.as_ref()) {
+        merge(&mut mirrors, &layer.0, Nulls::Delete, report);
+    }
+    scope.evaluate(&mirrors, report)
 }

@@ -1,18 +1,19 @@
-//! The rules of Kubernetes and Helm for names.
+//! This module checks names, labels and annotations against the rules of Kubernetes and Helm.
 
 use super::symbolic::with_samples;
 use crate::diagnostic::{Code, Diagnostic, Result, Spanned};
 use crate::fleet::Layer;
-use crate::yaml::{Node, Text};
+use crate::yaml::{Entry, Node, Text};
 
+/// A `Rule` says what a name is for, which decides how long it may be and whether it may have dots.
 #[derive(Clone, Copy)]
 pub enum Rule {
     Addon,
     Namespace,
     Release,
-    /// An engine's object, whose name also becomes a label. Holds its kind.
+    /// The name is that of an engine's object of this kind, and also becomes a label.
     Object(&'static str),
-    /// A Secret or ConfigMap that someone else makes.
+    /// The name refers to a Secret or ConfigMap that someone else makes.
     Reference,
 }
 
@@ -37,7 +38,8 @@ pub fn check(rule: Rule, name: &Spanned<Text>) -> Result<()> {
         Rule::Reference => ("Secret or ConfigMap", 253, true),
     };
     let text = with_samples(name);
-    let (problem, help) = if !(if allows_dots { is_dns_name(&text) } else { is_dns_label(&text) }) {
+    let is_valid = if allows_dots { is_dns_name(&text) } else { is_dns_label(&text) };
+    let (problem, help) = if !is_valid {
         (
             "is not valid".to_owned(),
             "use lower-case letters, digits and `-`, with a letter or digit at each end",
@@ -60,15 +62,12 @@ pub fn check(rule: Rule, name: &Spanned<Text>) -> Result<()> {
 }
 
 pub fn check_cluster_name(layer: &Layer) -> Result<()> {
-    check(Rule::Object("cluster"), &Spanned::new(layer.name.clone(), layer.spec.written.span)).map_err(
-        |invalid| {
-            let help = format!(
-                "a cluster is named by its file, so rename that: {}",
-                invalid.help.as_deref().unwrap_or("")
-            );
-            invalid.help(help)
-        },
-    )
+    let name = Spanned::new(layer.name.clone(), layer.spec.written.span);
+    check(Rule::Object("cluster"), &name).map_err(|invalid| {
+        let rule = invalid.help.as_deref().unwrap_or("");
+        let help = format!("a cluster is named by its file, so rename that: {rule}");
+        invalid.help(help)
+    })
 }
 
 pub fn is_label_text(text: &str) -> bool {
@@ -79,9 +78,10 @@ pub fn is_label_text(text: &str) -> bool {
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
 }
 
+/// Checks an object's labels and annotations.
+///
 /// The API server refuses a whole object over one bad label or oversized annotations.
 pub fn check_metadata(metadata: &Node) -> Result<()> {
-    const MAX_ANNOTATION_BYTES: usize = 256 << 10;
     let section = |name: &str| metadata.get(name).map_or(&[][..], Node::entries);
     let help = "use at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end";
     for entry in section("labels").iter().chain(section("annotations")) {
@@ -105,13 +105,21 @@ pub fn check_metadata(metadata: &Node) -> Result<()> {
         let message = format!("the value of the label `{}` is not valid", label.key);
         return Err(Diagnostic::new(Code::InvalidName, message).at(label.value.span).help(help));
     }
-    let size = |entry: &crate::yaml::Entry| entry.key.len() + entry.value.as_written().map_or(0, str::len);
-    match section("annotations").iter().max_by_key(|entry| size(entry)) {
-        Some(largest) if section("annotations").iter().map(size).sum::<usize>() > MAX_ANNOTATION_BYTES => {
-            Err(Diagnostic::new(Code::Oversized, "these annotations exceed Kubernetes' limit of 256 KiB")
-                .at(largest.key_span)
-                .help("move the data to a ConfigMap"))
-        }
-        _ => Ok(()),
+    check_annotation_size(section("annotations"))
+}
+
+fn check_annotation_size(annotations: &[Entry]) -> Result<()> {
+    const MAX_BYTES: usize = 256 << 10;
+    let size = |entry: &Entry| entry.key.len() + entry.value.as_written().map_or(0, str::len);
+    if annotations.iter().map(size).sum::<usize>() > MAX_BYTES
+        && let Some(largest) = annotations.iter().max_by_key(|entry| size(entry))
+    {
+        return Err(Diagnostic::new(
+            Code::Oversized,
+            "these annotations exceed Kubernetes' limit of 256 KiB",
+        )
+        .at(largest.key_span)
+        .help("move the data to a ConfigMap"));
     }
+    Ok(())
 }

@@ -1,5 +1,7 @@
-//! Clusters without a file. Under `argocd.layout: perAddon`, Argo CD finds them by their Secrets,
-//! so the fleet is resolved ahead of time for every Secret that might turn up.
+//! This module resolves discovered clusters, which have no file in the fleet.
+//!
+//! Under `argocd.layout: perAddon`, Argo CD finds them by their Secrets, so the fleet is resolved ahead of
+//! time for every Secret that might turn up.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -14,28 +16,29 @@ use crate::diagnostic::{Cause, Code, Diagnostic, Report, Span, Spanned};
 use crate::fleet::{Fleet, KubernetesVersion, Layer, LayerKind, LayerSpec, Layout, Minor, builtin};
 use crate::yaml::Text;
 
-/// For the profiles of one class, and again for each of its addons.
+/// This limit applies to the profiles of one class, and again to each of its addons.
 const MAX_SCENARIOS: usize = 256;
 
-/// The Secrets that agree in the three labels that choose their layers.
+/// A `ClusterClass` stands for the discovered clusters that agree in the three labels that choose their
+/// layers.
 pub struct ClusterClass {
     pub minor: Minor,
     pub environment: Option<Text>,
     pub tenant: Option<Text>,
-    /// Stands in for a cluster's own file.
+    /// This layer stands in for a cluster's own file.
     layer: Layer,
 }
 
-/// One addon, on the Secrets of a class that fit some assumptions.
+/// An `AddonScenario` is one addon, resolved for those clusters of a class that fit some assumptions.
 pub struct AddonScenario<'f> {
     pub addon: Text,
     pub aliases: Vec<Text>,
     pub assumed: Vec<Assumption>,
-    /// Without an `enable_` label.
+    /// The addon has this state on a cluster whose Secret has no `enable_` label for it.
     pub state: EnabledState,
-    /// With the addon enabled, and no other.
+    /// The cluster is resolved with this addon enabled, and no other.
     pub resolved: Option<Resolved<'f>>,
-    /// Why such a cluster cannot have the addon. With a file, this would be an error.
+    /// This says why such a cluster cannot have the addon.
     pub obstacle: Option<Obstacle>,
 }
 
@@ -71,7 +74,7 @@ impl Obstacle {
 }
 
 impl AddonScenario<'_> {
-    /// Whether they are about one addon, and some Secret fits both.
+    /// Returns whether both are about one addon, and some cluster fits both.
     pub fn overlaps(&self, other: &AddonScenario<'_>) -> bool {
         let contradicts =
             |one: &Assumption, other: &Assumption| one.implies(&other.question) == Some(!other.holds);
@@ -83,7 +86,7 @@ impl AddonScenario<'_> {
     }
 }
 
-/// Where a layer that clusters share asks for the layout.
+/// Returns the place where a shared layer asks for the per-addon layout, if one does.
 pub fn layout_span(fleet: &Fleet<'_>) -> Option<Span> {
     let kinds = [LayerKind::Defaults, LayerKind::Environment, LayerKind::Tenant, LayerKind::Profile];
     let shared = kinds.into_iter().flat_map(|kind| fleet.layers(kind));
@@ -98,25 +101,31 @@ fn class_name(minor: Minor, environment: Option<&str>, tenant: Option<&str>) -> 
     format!("{minor}/{}/{}", environment.unwrap_or("-"), tenant.unwrap_or("-")).into()
 }
 
-/// If an upgrade takes a Secret from one of these classes to the other, the two minors.
+/// Returns the old and the new minor, if a Kubernetes upgrade takes a cluster from one class to the other.
 pub fn upgrade(from: &str, to: &str) -> Option<(Minor, Minor)> {
-    let ((from, rest), (to, same)) = (from.split_once('/')?, to.split_once('/')?);
-    Minor::parse(from).zip(Minor::parse(to)).filter(|(from, to)| from < to && rest == same)
+    let (old_minor, old_rest) = from.split_once('/')?;
+    let (new_minor, new_rest) = to.split_once('/')?;
+    let old_minor = Minor::parse(old_minor)?;
+    let new_minor = Minor::parse(new_minor)?;
+    (old_minor < new_minor && old_rest == new_rest).then_some((old_minor, new_minor))
 }
 
 impl Cluster<'_> {
-    /// The name of the class that would serve it if it had no file.
+    /// Returns the name of the class that would serve this cluster if it were discovered and not declared.
     pub fn class(&self) -> Option<Text> {
         let shared = self.layers.iter().filter(|layer| layer.kind != LayerKind::Cluster);
         let layout = shared.rev().find_map(|layer| layer.spec.argocd.as_ref()?.layout)?;
-        let [environment, tenant] =
-            [self.environment, self.tenant].map(|name| name.map(|name| name.as_str()));
-        (*layout == Layout::PerAddon).then(|| class_name(self.kubernetes.minor, environment, tenant))
+        if *layout != Layout::PerAddon {
+            return None;
+        }
+        let environment = self.environment.map(|name| name.as_str());
+        let tenant = self.tenant.map(|name| name.as_str());
+        Some(class_name(self.kubernetes.minor, environment, tenant))
     }
 }
 
 impl ClusterClass {
-    /// None, unless the fleet uses the layout.
+    /// Returns every class of the fleet. There are none unless it uses the per-addon layout.
     pub fn all(fleet: &Fleet<'_>) -> Vec<Self> {
         let Some(span) = layout_span(fleet) else { return Vec::new() };
         let or_none = |names: Vec<&str>| -> Vec<Option<Text>> {
@@ -146,54 +155,77 @@ impl ClusterClass {
         Self { minor, environment: environment.clone(), tenant: tenant.clone(), layer }
     }
 
-    /// Such as `1.30/prod/-`. No cluster has a name like it.
+    /// Returns a name such as `1.30/prod/-`, which no cluster can have.
     pub fn name(&self) -> Text {
         class_name(self.minor, self.environment.as_deref(), self.tenant.as_deref())
     }
 
-    /// None where the class has no stack, or another layout.
+    /// Returns the scenarios of all addons. There are none where the class has no stack, or another layout.
     pub fn scenarios<'f>(&'f self, resolver: &Resolver<'f>, report: &mut Report) -> Vec<AddonScenario<'f>> {
-        let (symbolic, mut scenarios) = (Arc::new(SymbolicCluster::default()), Vec::new());
-        let placements = symbolic.explore(&[], MAX_SCENARIOS, || {
+        let symbolic = Arc::new(SymbolicCluster::default());
+        // The cluster is loaded once for each combination of profiles that a Secret can select.
+        let loaded = symbolic.explore(&[], MAX_SCENARIOS, || {
             let mut problems = Report::default();
-            (
-                Cluster::from_own_layers(
-                    resolver.fleet,
-                    &[&self.layer],
-                    Some(symbolic.clone()),
-                    &mut problems,
-                ),
-                problems,
-            )
+            let cluster = Cluster::from_own_layers(
+                resolver.fleet,
+                &[&self.layer],
+                Some(symbolic.clone()),
+                &mut problems,
+            );
+            (cluster, problems)
         });
-        for (assumed, (cluster, mut problems)) in
-            report.check(placements.ok_or_else(|| self.too_many("profiles"))).unwrap_or_default()
-        {
-            let Some(cluster) =
-                cluster.filter(|cluster| cluster.stack.is_some() && resolver.is_per_addon(cluster))
-            else {
+        let Some(loaded) = loaded else {
+            report.push(self.too_many("profiles"));
+            return Vec::new();
+        };
+        let mut scenarios = Vec::new();
+        for (assumed, (cluster, mut problems)) in loaded {
+            if let Some(cluster) = cluster
+                && cluster.stack.is_some()
+                && resolver.is_per_addon(&cluster)
+            {
+                scenarios.extend(self.addon_scenarios(
+                    resolver,
+                    &cluster,
+                    &symbolic,
+                    &assumed,
+                    &mut problems,
+                ));
+                problems.retain(Diagnostic::is_error);
+            } else {
                 problems.retain(|problem| problem.is_error() && problem.span() != self.span());
-                report.append(problems);
+            }
+            report.append(problems);
+        }
+        scenarios
+    }
+
+    /// Resolves each addon of `cluster` once for each combination of its variants that a Secret can select.
+    fn addon_scenarios<'f>(
+        &self,
+        resolver: &Resolver<'f>,
+        cluster: &Cluster<'f>,
+        symbolic: &SymbolicCluster,
+        assumed: &[Assumption],
+        report: &mut Report,
+    ) -> Vec<AddonScenario<'f>> {
+        let index = AddonIndex::gather(resolver, &cluster.layers, report);
+        let mut scenarios = Vec::new();
+        for addon in index.addons.iter().filter(|addon| !addon.is_faulty && !addon.is_absent) {
+            let found = symbolic.explore(assumed, MAX_SCENARIOS, || {
+                let mut problems = Report::default();
+                (scenario(resolver, cluster, &index, addon, &mut problems), problems)
+            });
+            let Some(found) = found else {
+                report.push(self.too_many(&format!("variants of `{}`", addon.name)));
                 continue;
             };
-            let index = AddonIndex::gather(resolver, &cluster.layers, &mut problems);
-            for candidate in
-                index.candidates.iter().filter(|candidate| !candidate.is_faulty && !candidate.is_absent)
-            {
-                let found = symbolic.explore(&assumed, MAX_SCENARIOS, || {
-                    let mut problems = Report::default();
-                    (scenario(resolver, &cluster, &index, candidate, &mut problems), problems)
-                });
-                let too_many = || self.too_many(&format!("variants of `{}`", candidate.name));
-                for (assumed, (scenario, own)) in
-                    problems.check(found.ok_or_else(too_many)).unwrap_or_default()
-                {
-                    problems.append(own);
-                    scenarios.extend(scenario.map(|scenario| AddonScenario { assumed, ..scenario }));
+            for (assumed, (scenario, problems)) in found {
+                report.append(problems);
+                if let Some(scenario) = scenario {
+                    scenarios.push(AddonScenario { assumed, ..scenario });
                 }
             }
-            problems.retain(Diagnostic::is_error);
-            report.append(problems);
         }
         scenarios
     }
@@ -221,6 +253,8 @@ impl ClusterClass {
     }
 }
 
+/// Returns the minors that get classes.
+///
 /// A minor without a stack of the fleet's own would lose the fleet's addons, so it is left out.
 fn minors(fleet: &Fleet<'_>) -> BTreeSet<Minor> {
     let mut minors: BTreeSet<Minor> = fleet.candidates(LayerKind::Stack).filter_map(Minor::parse).collect();
@@ -233,21 +267,20 @@ fn minors(fleet: &Fleet<'_>) -> BTreeSet<Minor> {
     minors
 }
 
+/// Resolves one addon under the current assumptions, enabled as if by an `enable_` label on the Secret.
 fn scenario<'f>(
     resolver: &Resolver<'f>,
     cluster: &Cluster<'f>,
     index: &AddonIndex<'f>,
-    candidate: &UnmergedAddon<'f>,
+    addon: &UnmergedAddon<'f>,
     report: &mut Report,
 ) -> Option<AddonScenario<'f>> {
     let budget = Budget::default();
-    let scope = Scope { addon_name: Some(&candidate.name), ..Scope::new(cluster, resolver.commit, &budget) };
-    let state = activate(resolver.fleet, &scope, index, candidate, &mut Report::default())?.state;
-    let mut enabled = candidate.clone();
+    let scope = Scope { addon_name: Some(&addon.name), ..Scope::new(cluster, resolver.commit, &budget) };
+    let state = activate(resolver.fleet, &scope, index, addon, &mut Report::default())?.state;
+    let mut enabled = addon.clone();
     if !state.is_on() {
-        enabled
-            .steps
-            .push(MergeStep::Label { layer: cluster.own, enabled: Spanned::new(true, candidate.span) });
+        enabled.steps.push(MergeStep::Label { layer: cluster.own, enabled: Spanned::new(true, addon.span) });
     }
     let resolved = resolver.resolve_addons(cluster.clone(), index, std::slice::from_ref(&enabled), report);
     let obstacle = report.errors().find_map(|error| Obstacle::of(error.cause?));
@@ -256,8 +289,8 @@ fn scenario<'f>(
         report.retain(|problem| problem.cause == Some(Cause::BeyondLayout));
     }
     Some(AddonScenario {
-        addon: candidate.name.clone(),
-        aliases: index.aliases_of(&candidate.name),
+        addon: addon.name.clone(),
+        aliases: index.aliases_of(&addon.name),
         assumed: Vec::new(),
         state,
         resolved,

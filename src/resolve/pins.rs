@@ -1,4 +1,4 @@
-//! Decides which stack a cluster runs.
+//! This module decides which stack a cluster runs.
 
 use super::chain::chain;
 use super::cluster::{Cluster, Unpinned};
@@ -36,16 +36,23 @@ pub fn explain_unpinned(fleet: &Fleet<'_>, cluster: &Cluster<'_>) -> Diagnostic 
     ))
 }
 
-/// What an environment's clusters run on this minor, unless they have a pin of their own.
+/// Returns the stack that an environment's clusters run on this minor, unless they have a pin of their own.
 pub fn of_environment(fleet: &Fleet<'_>, name: Option<&str>, minor: Minor) -> Option<Spanned<StackId>> {
-    let layers = name
-        .and_then(|name| chain(fleet, LayerKind::Environment, name, Span::GENERATED, &mut Report::default()));
-    let needs_pin = name.and_then(|name| fleet.settings.stage_of(name)).is_some_and(|stage| stage > 0);
-    let pin = layers.iter().flatten().rev().find_map(|layer| layer.pin(minor));
-    pin.or_else(|| (!needs_pin).then(|| Spanned::new(StackId::editable(minor), Span::GENERATED)))
+    if let Some(name) = name {
+        let layers = chain(fleet, LayerKind::Environment, name, Span::GENERATED, &mut Report::default());
+        if let Some(pin) = layers.unwrap_or_default().iter().rev().find_map(|layer| layer.pin(minor)) {
+            return Some(pin);
+        }
+        let needs_pin = fleet.settings.stage_of(name).is_some_and(|stage| stage > 0);
+        if needs_pin {
+            return None;
+        }
+    }
+    Some(Spanned::new(StackId::editable(minor), Span::GENERATED))
 }
 
-/// Addons may move one minor ahead of the control plane, and never stay behind it.
+/// Checks that a pin suits the cluster. Addons may move one minor ahead of the control plane, and never
+/// stay behind it.
 pub fn check_fit(minor: Minor, pin: Spanned<StackId>) -> Result<()> {
     if pin.minor == minor || pin.minor == minor.next() {
         return Ok(());
@@ -55,6 +62,8 @@ pub fn check_fit(minor: Minor, pin: Spanned<StackId>) -> Result<()> {
         .help(format!("pin a stack of {minor}, or of {} to move addons ahead of an upgrade", minor.next())))
 }
 
+/// Warns of a cluster that falls back on a built-in stack, although the fleet has stacks of its own.
+///
 /// After an upgrade to a minor that has no file yet, the fleet's addons would leave the output unnoticed.
 pub fn warn_of_fallback(fleet: &Fleet<'_>, cluster: &Cluster<'_>, stack: &[&Layer]) -> Option<Diagnostic> {
     let minor = &stack.last().filter(|layer| layer.kind == LayerKind::Builtin)?.name;

@@ -1,4 +1,4 @@
-//! Profiles: layers that choose their clusters.
+//! This module reads and orders the profiles, which are layers that choose their own clusters.
 
 use super::chain::{chain, contains};
 use super::cluster::{Cluster, Profile};
@@ -12,10 +12,13 @@ impl Profile<'_> {
     }
 }
 
-/// In merge order. Fails if any is faulty, since then nothing says which clusters it is for.
+/// Returns the fleet's profiles in merge order.
+///
+/// It fails if any is faulty, since then nothing says which clusters that one is for.
 pub fn all<'f>(fleet: &'f Fleet<'f>, report: &mut Report) -> Option<Vec<Profile<'f>>> {
     let mut problems = Report::default();
-    let (mut profiles, mut is_usable) = (Vec::new(), true);
+    let mut profiles = Vec::new();
+    let mut is_usable = true;
     for name in fleet.candidates(LayerKind::Profile).filter(|name| fleet.has_layer(LayerKind::Profile, name))
     {
         let Some(layers) = chain(fleet, LayerKind::Profile, name, Span::GENERATED, &mut problems) else {
@@ -28,6 +31,7 @@ pub fn all<'f>(fleet: &'f Fleet<'f>, report: &mut Report) -> Option<Vec<Profile<
         let is_extended = |other: &Layer| other.spec.extends.iter().any(|parent| parent.value == name);
         match layers.iter().rev().find_map(|layer| layer.spec.when.as_ref()) {
             Some(when) => profiles.push(Profile { name, priority, when, layers }),
+            // A faulty `when` is reported already, and a profile that others extend needs none.
             None if own.spec.written.get("when").is_some()
                 || fleet.layers(LayerKind::Profile).any(is_extended) => {}
             None => problems.push(
@@ -44,11 +48,11 @@ pub fn all<'f>(fleet: &'f Fleet<'f>, report: &mut Report) -> Option<Vec<Profile<
     is_usable.then_some(profiles)
 }
 
-/// The layers of these profiles in merge order, each once.
+/// Returns the layers of these profiles in merge order, each once.
 pub fn layers<'f>(profiles: &[Profile<'f>]) -> Vec<&'f Layer> {
     let mut layers = Vec::new();
     for profile in profiles {
-        // One that applies by itself keeps its own, higher priority.
+        // An extended profile that also applies by itself keeps its own, higher priority.
         let comes_later = |layer: &Layer| {
             profiles.iter().any(|other| other.name == layer.name && other.priority > profile.priority)
         };

@@ -1,13 +1,15 @@
-//! What a `version` refers to, and whether that can change without a commit.
+//! This module tells what a `version` refers to, and whether that can change without a commit.
 
 use crate::fleet::{Constraint, exact_version};
 
-/// Argo CD asks the server what a git reference is. Offline, only its shape can tell.
+/// A `GitReference` is the kind of thing that a git version names.
+///
+/// Argo CD asks the server what a reference is. Offline, only its shape can tell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GitReference {
     Commit,
     ShortCommit,
-    /// `refs/...`
+    /// The name starts with `refs/`.
     Full,
     Tag,
     Range,
@@ -31,17 +33,25 @@ impl GitReference {
     }
 }
 
-/// An exact version, also at the end of a git tag such as `chart-1.2.3`.
+/// Returns the exact version that `text` is, or that ends a git tag such as `chart-1.2.3`.
 pub fn version_in(text: &str) -> Option<semver::Version> {
+    if let Some(version) = exact_version(text) {
+        return Some(version);
+    }
     let is_tag = text.starts_with(char::is_alphabetic) && !text.contains(' ');
-    let mut tails = text.match_indices(['-', '/']).map(|(at, _)| &text[at + 1..]).filter(|_| is_tag);
-    exact_version(text).or_else(|| tails.find_map(exact_version))
+    if !is_tag {
+        return None;
+    }
+    text.match_indices(['-', '/']).find_map(|(at, _)| exact_version(&text[at + 1..]))
 }
 
-/// A range or a branch. To Helm `1.2` is a range, and to git a tag.
+/// Returns whether `version` is a range or a branch. To Helm `1.2` is a range, and to git it is a tag.
 pub fn is_floating(version: &str, is_git: bool) -> bool {
+    // What an expression will yield is not known here.
+    if version.contains("{{") {
+        return false;
+    }
     match GitReference::of(version) {
-        _ if version.contains("{{") => false,
         GitReference::Commit | GitReference::ShortCommit => false,
         GitReference::Full => !version.starts_with("refs/tags/"),
         GitReference::Tag => !is_git && version_in(version).is_none(),

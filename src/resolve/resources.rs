@@ -1,4 +1,5 @@
-//! An addon's extra manifests: merged by name, patched, evaluated and placed in namespaces.
+//! This module resolves an addon's extra manifests: it merges them by name, patches and evaluates them, and
+//! gives them namespaces.
 
 use std::fmt;
 
@@ -16,21 +17,25 @@ use crate::fleet::{
 use crate::text::closest;
 use crate::yaml::{Node, Nulls, Text, merge};
 
+/// A `Resource` is one named entry of an addon's `resources`, with the objects that it yields.
 #[derive(Clone, Debug)]
 pub struct Resource {
     pub name: Spanned<Text>,
     pub phase: Phase,
     pub objects: Vec<Object>,
-    /// Set if it holds SOPS data, which must reach the cluster as it is.
+    /// This is set if the resource holds SOPS data, which must reach the cluster as it is.
     pub encrypted: Option<SopsEncrypted>,
 }
 
+/// `SopsEncrypted` says where an encrypted resource is written. A file's text is kept, to be copied
+/// unchanged.
 #[derive(Clone, Debug)]
 pub enum SopsEncrypted {
     File(std::sync::Arc<str>),
     Inline,
 }
 
+/// An `Object` is one Kubernetes object of a resource.
 #[derive(Clone, Debug)]
 pub struct Object {
     pub id: ObjectId,
@@ -44,7 +49,7 @@ impl Object {
     }
 }
 
-/// What makes an object the same one to Kubernetes.
+/// An `ObjectId` holds what makes an object the same one to Kubernetes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ObjectId {
     #[serde(default, skip_serializing_if = "str::is_empty")]
@@ -70,7 +75,7 @@ impl fmt::Display for ObjectId {
     }
 }
 
-/// Merges maps of named things: for each name, its first place and what each part says of it.
+/// Merges maps of named things. Returns for each name its first place, and what each part says of it.
 pub fn by_name<'f, T>(
     parts: &[AddonPart<'f>],
     get: impl Fn(&AddonPart<'f>) -> &'f Clearable<Named<Clearable<T>>>,
@@ -84,20 +89,23 @@ pub fn by_name<'f, T>(
         for (name, item) in get(part).get().into_iter().flatten() {
             match &item.value {
                 Clearable::Unset => {}
-                Clearable::Cleared if merged.shift_remove(name).is_some() => {}
-                // Other clusters may inherit it, so only a near miss is suspect.
                 Clearable::Cleared => {
-                    report.extend(closest(name, merged.keys().map(|known| known.as_str())).map(|similar| {
-                        Diagnostic::new(Code::NothingDropped, format!("there is no `{name}` to drop"))
-                            .at(item.span)
-                            .help(format!("did you mean `{similar}`?"))
-                    }))
+                    let was_there = merged.shift_remove(name).is_some();
+                    // Other clusters may inherit what this one lacks, so only a near miss is suspect.
+                    if !was_there
+                        && let Some(similar) = closest(name, merged.keys().map(|known| known.as_str()))
+                    {
+                        report.push(
+                            Diagnostic::new(Code::NothingDropped, format!("there is no `{name}` to drop"))
+                                .at(item.span)
+                                .help(format!("did you mean `{similar}`?")),
+                        );
+                    }
                 }
-                Clearable::Set(spec) => merged
-                    .entry(name)
-                    .or_insert(Spanned::new(Vec::new(), item.span))
-                    .value
-                    .push((*part, spec)),
+                Clearable::Set(spec) => {
+                    let specs = merged.entry(name).or_insert(Spanned::new(Vec::new(), item.span));
+                    specs.value.push((*part, spec));
+                }
             }
         }
     }
@@ -111,13 +119,16 @@ pub fn resolve(
     parts: &[AddonPart<'_>],
     report: &mut Report,
 ) -> Vec<Resource> {
-    let merged = by_name(parts, |part| &part.spec.resources, report);
-    let resources = merged.iter().take_while(|_| !scope.budget.is_exhausted()).filter_map(|(name, specs)| {
-        let name = Spanned::new((*name).clone(), specs.span);
+    let mut resources = Vec::new();
+    for (name, specs) in by_name(parts, |part| &part.spec.resources, report) {
+        if scope.budget.is_exhausted() {
+            break;
+        }
+        let name = Spanned::new(name.clone(), specs.span);
         let specs: Vec<&ResourceSpec> = specs.iter().map(|(_, spec)| *spec).collect();
-        resource(fleet, scope, namespace, name, &specs, report)
-    });
-    resources.collect()
+        resources.extend(resource(fleet, scope, namespace, name, &specs, report));
+    }
+    resources
 }
 
 fn resource(
@@ -135,40 +146,31 @@ fn resource(
     let namespaces = specs.iter().fold(None, |inherited, spec| spec.namespaces.over(inherited));
     let is_encrypted = documents.iter().any(is_sops_document);
     if is_encrypted && (!patches.is_empty() || namespaces.is_some()) {
-        return report.check(Err(Diagnostic::new(
-            Code::Sops,
-            format!("`{name}` is encrypted with SOPS, so it cannot be patched or repeated"),
-        )
-        .at(name.span)
-        .help("remove `patch` and `namespaces`, and make the change with `sops edit`")));
+        let message = format!("`{name}` is encrypted with SOPS, so it cannot be patched or repeated");
+        report.push(
+            Diagnostic::new(Code::Sops, message)
+                .at(name.span)
+                .help("remove `patch` and `namespaces`, and make the change with `sops edit`"),
+        );
+        return None;
     }
     let namespaces =
         namespaces.map(|names| names.iter().filter_map(|name| scope.text(name, report)).collect::<Vec<_>>());
     let mut objects = Vec::new();
     let copies = namespaces.as_ref().map_or(1, Vec::len);
-    for mut manifest in documents {
-        let without_namespace = !is_encrypted && namespace_is_null(&manifest, &patches);
-        if !is_encrypted {
-            for patch in &patches {
-                merge(&mut manifest, patch, Nulls::Delete, report);
-            }
-            let errors = report.error_count();
-            manifest = with_text_fields_as_written(&scope.evaluate(&manifest, report));
-            find_sops_data(&manifest)
-                .into_iter()
-                .for_each(|encrypted| report.push(undecryptable(encrypted.span)));
-            if report.error_count() > errors {
-                continue;
-            }
-        }
+    for document in documents {
+        let without_namespace = !is_encrypted && namespace_is_null(&document, &patches);
+        let manifest =
+            if is_encrypted { Some(document) } else { patch_and_evaluate(scope, document, &patches, report) };
+        let Some(manifest) = manifest else { continue };
         scope.budget.charge_data(&manifest, copies, name.span, report)?;
         let namespaces = match &namespaces {
             Some(namespaces) => Namespaces::Each(namespaces),
             None if without_namespace => Namespaces::None,
             None => Namespaces::Own,
         };
-        let placed = place(manifest, is_encrypted, default_namespace, namespaces);
-        objects.extend(report.check(placed).unwrap_or_default());
+        let namespaced = in_namespaces(manifest, is_encrypted, default_namespace, namespaces);
+        objects.extend(report.check(namespaced).unwrap_or_default());
     }
     Some(Resource {
         name,
@@ -178,6 +180,25 @@ fn resource(
     })
 }
 
+/// Returns the final form of a manifest that is not encrypted, or `None` if evaluating it fails.
+fn patch_and_evaluate(
+    scope: &Scope<'_>,
+    mut manifest: Node,
+    patches: &[&Node],
+    report: &mut Report,
+) -> Option<Node> {
+    for patch in patches {
+        merge(&mut manifest, patch, Nulls::Delete, report);
+    }
+    let errors = report.error_count();
+    let manifest = with_text_fields_as_written(&scope.evaluate(&manifest, report));
+    if let Some(encrypted) = find_sops_data(&manifest) {
+        report.push(undecryptable(encrypted.span));
+    }
+    (report.error_count() == errors).then_some(manifest)
+}
+
+/// Returns the documents of the last `manifest` or `file`, and the text of a file that is encrypted.
 fn documents(
     fleet: &Fleet<'_>,
     name: &Spanned<Text>,
@@ -211,7 +232,7 @@ fn undecryptable(span: Span) -> Diagnostic {
         .help("encrypt the whole manifest as a file of its own, and name that in `file`")
 }
 
-/// This says which namespaces a resource asks for.
+/// `Namespaces` says which namespaces a resource asks for.
 #[derive(Clone, Copy)]
 enum Namespaces<'a> {
     /// The object keeps the one that it names, or else gets the addon's.
@@ -228,9 +249,11 @@ fn namespace_is_null(manifest: &Node, patches: &[&Node]) -> bool {
     namespaces.find(|namespace| !namespace.is_blank()).is_some_and(Node::is_null)
 }
 
+/// Returns a copy of the object for each namespace that it is to be in.
+///
 /// Flux would put an object without a namespace in its own, and Argo CD in the addon's. Naming the
 /// addon's makes them agree.
-fn place(
+fn in_namespaces(
     mut manifest: Node,
     is_encrypted: bool,
     default: &Text,
@@ -295,6 +318,8 @@ fn identify(manifest: &Node, is_encrypted: bool) -> Result<ObjectId> {
         kinds::check_name(group, &kind, &name)?;
         name
     };
-    manifest.get("metadata").into_iter().try_for_each(names::check_metadata)?;
+    if let Some(metadata) = manifest.get("metadata") {
+        names::check_metadata(metadata)?;
+    }
     Ok(ObjectId { group: group.into(), kind: kind.value, namespace: None, name: name.value })
 }

@@ -1,9 +1,10 @@
-//! Kubernetes' label selectors, as `kubectl -l` takes them.
+//! This module parses and tests Kubernetes' label selectors, as `kubectl -l` takes them.
 
 use std::str::FromStr;
 
 use super::Cluster;
 
+/// A `Selector` chooses the clusters whose labels meet all of its comma-separated requirements.
 #[derive(Clone, Debug)]
 pub struct Selector {
     written: String,
@@ -13,7 +14,7 @@ pub struct Selector {
 #[derive(Clone, Debug)]
 struct Requirement {
     key: String,
-    /// `None` asks only whether the label is set.
+    /// The label must have one of these values. With `None`, it only has to be set.
     values: Option<Vec<String>>,
     is_negated: bool,
 }
@@ -40,7 +41,11 @@ impl FromStr for Selector {
     fn from_str(text: &str) -> Result<Self, String> {
         let mut in_parentheses = false;
         let parts = text.split(|c| {
-            in_parentheses = c == '(' || in_parentheses && c != ')';
+            match c {
+                '(' => in_parentheses = true,
+                ')' => in_parentheses = false,
+                _ => {}
+            }
             c == ',' && !in_parentheses
         });
         let requirements = parts.map(|part| {
@@ -48,9 +53,7 @@ impl FromStr for Selector {
                 format!("`{part}` is none of key=value, key!=value, key, !key, key in (a,b), key notin (a,b)")
             })
         });
-        requirements
-            .collect::<Result<_, _>>()
-            .map(|requirements| Self { written: text.to_owned(), requirements })
+        Ok(Self { written: text.to_owned(), requirements: requirements.collect::<Result<_, _>>()? })
     }
 }
 
@@ -68,11 +71,9 @@ fn requirement(text: &str) -> Option<Requirement> {
     };
     let key = key.trim();
     let is_word = |text: &str| !text.contains(['=', '!', '(', ')', '<', '>']);
-    (!key.is_empty() && !key.contains(' ') && is_word(key) && values.is_none_or(is_word)).then(|| {
-        Requirement {
-            key: key.to_owned(),
-            values: values.map(|values| values.split(',').map(|value| value.trim().to_owned()).collect()),
-            is_negated,
-        }
-    })
+    if key.is_empty() || key.contains(' ') || !is_word(key) || !values.is_none_or(is_word) {
+        return None;
+    }
+    let values = values.map(|values| values.split(',').map(|value| value.trim().to_owned()).collect());
+    Some(Requirement { key: key.to_owned(), values, is_negated })
 }

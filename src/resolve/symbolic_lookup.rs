@@ -1,4 +1,5 @@
-//! Labels and facts as a cluster without a file has them: its Secret's, or else those of its layers.
+//! This module looks up the labels and facts of a discovered cluster: its Secret's, or else those of its
+//! layers.
 
 use super::Cluster;
 use super::symbolic::VERSION_LABEL;
@@ -7,64 +8,81 @@ use crate::fleet::ANY_VALUE;
 use crate::yaml::{Node, Text};
 
 impl Cluster<'_> {
-    /// The Secret and its field, where that would override what the layers say.
-    fn secret_field(&self, section: Section, key: &str) -> Option<(&SymbolicCluster, SecretField)> {
-        let is_settled = match section {
+    /// Returns the symbolic cluster and the field of its Secret, if that field would override the layers.
+    fn symbolic_field(&self, section: Section, key: &str) -> Option<(&SymbolicCluster, SecretField)> {
+        let symbolic = self.symbolic.as_deref()?;
+        // The cluster class fixes these labels, and an annotation cannot replace a list or a map.
+        let is_fixed = match section {
             Section::Labels => matches!(key, "environment" | "tenant" | VERSION_LABEL),
             Section::Annotations => self.facts.get(key).is_some_and(|fact| fact.as_scalar().is_none()),
         };
-        Some((self.symbolic.as_deref().filter(|_| !is_settled)?, SecretField { section, key: key.into() }))
+        if is_fixed {
+            return None;
+        }
+        Some((symbolic, SecretField { section, key: key.into() }))
     }
 
     fn inherited(&self, section: Section, key: &str) -> Option<&Node> {
         if section == Section::Labels { self.labels.get(key) } else { self.facts.get(key) }
     }
 
-    /// `None` leaves the answer to the layers.
-    pub(in crate::resolve) fn secret_allows(
+    /// Returns whether a field of the Secret has one of the `allowed` values, or `None` to leave that to
+    /// the layers.
+    pub(in crate::resolve) fn symbolic_matches(
         &self,
         section: Section,
         key: &str,
         allowed: &[Text],
     ) -> Option<bool> {
-        let (symbolic, field) = self.secret_field(section, key)?;
+        let (symbolic, field) = self.symbolic_field(section, key)?;
         if self.inherited(section, key).is_some() && !symbolic.ask(&field, None) {
             return None;
         }
-        Some(
-            allowed
-                .iter()
-                .any(|value| symbolic.ask(&field, Some(value.as_str()).filter(|value| *value != ANY_VALUE))),
-        )
+        let matches = |value: &Text| {
+            let equals = if value == ANY_VALUE { None } else { Some(value.as_str()) };
+            symbolic.ask(&field, equals)
+        };
+        Some(allowed.iter().any(matches))
     }
 
-    pub(in crate::resolve) fn secret_value(&self, section: Section, key: &str) -> Option<Node> {
-        let (symbolic, field) = self.secret_field(section, key)?;
+    /// Returns a placeholder for a field of the Secret, which falls back on what the layers say.
+    pub(in crate::resolve) fn symbolic_value(&self, section: Section, key: &str) -> Option<Node> {
+        let (symbolic, field) = self.symbolic_field(section, key)?;
         let otherwise = self.inherited(section, key).cloned().map_or(Otherwise::Fail, Otherwise::Value);
         Some(symbolic.placeholder(Reading { fields: vec![field], otherwise }))
     }
 }
 
 impl SymbolicCluster {
-    /// `node`, or where the Secret lacks what that reads, `fallback`. `None` if it cannot lack it.
+    /// Returns a placeholder that reads what `node` reads, and yields `fallback` where the Secret lacks that.
+    ///
+    /// Returns `None` if `node` always has a value, so that no fallback is needed.
     pub(in crate::resolve) fn or_else<E>(
         &self,
         node: &Node,
         fallback: impl FnOnce() -> Result<Otherwise, E>,
-    ) -> Option<Result<Node, E>> {
-        let mut first = self
-            .reading(node)
-            .filter(|reading| matches!(reading.otherwise, Otherwise::Fail | Otherwise::LeaveOut))?;
-        Some(fallback().map(|otherwise| {
-            let next = if let Otherwise::Value(value) = &otherwise { self.reading(value) } else { None };
-            let next = next.unwrap_or(Reading { fields: Vec::new(), otherwise });
-            first.fields.extend(next.fields);
-            self.placeholder(Reading { fields: first.fields, otherwise: next.otherwise })
-        }))
+    ) -> Result<Option<Node>, E> {
+        let Some(Reading { mut fields, otherwise: Otherwise::Fail | Otherwise::LeaveOut }) =
+            self.reading(node)
+        else {
+            return Ok(None);
+        };
+        let mut otherwise = fallback()?;
+        // A fallback that is a placeholder itself continues the list of fields to try.
+        if let Otherwise::Value(value) = &otherwise
+            && let Some(next) = self.reading(value)
+        {
+            fields.extend(next.fields);
+            otherwise = next.otherwise;
+        }
+        Ok(Some(self.placeholder(Reading { fields, otherwise })))
     }
 
-    /// For a place that takes only text. With `is_needed`, it cannot be left out either.
-    pub(in crate::resolve) fn as_text(&self, text: &str, is_needed: bool) -> Option<Text> {
+    /// Rewrites the placeholders in `text` for a place that takes only text, or returns `None` if a
+    /// fallback is not.
+    ///
+    /// With `is_required`, the place cannot be left out either.
+    pub(in crate::resolve) fn as_text(&self, text: &str, is_required: bool) -> Option<Text> {
         let mut joined = Text::default();
         for piece in self.pieces(text) {
             match piece {
@@ -72,7 +90,7 @@ impl SymbolicCluster {
                 TextPiece::Read(Reading { fields, otherwise }) => {
                     let otherwise = match otherwise {
                         Otherwise::Value(value) => Otherwise::Value(value.as_written()?.into()),
-                        Otherwise::LeaveOut if is_needed => Otherwise::Fail,
+                        Otherwise::LeaveOut if is_required => Otherwise::Fail,
                         other => other,
                     };
                     joined.push_str(self.placeholder(Reading { fields, otherwise }).as_written()?);

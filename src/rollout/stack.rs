@@ -46,7 +46,7 @@ impl<'f> EditableStack<'f> {
     /// Finds an addon that the stack defines, by its name or an alias.
     fn addon(&self, name: &str) -> Result<&UnmergedAddon<'f>> {
         let name = self.index.canonical(name);
-        let found = self.index.candidates.iter().find(|addon| addon.name == name && !addon.is_absent);
+        let found = self.index.addons.iter().find(|addon| addon.name == name && !addon.is_absent);
         found.ok_or_else(|| {
             let help = format!("define it in {}", self.path());
             self.index.unknown_addon(&self.resolver, &name, Span::GENERATED, &help)
@@ -241,7 +241,7 @@ pub fn new(fleet: &Fleet<'_>, minor: Minor, report: &mut Report) -> Option<Stack
              `requires` still apply: let it extend `builtin`"
         ));
     }
-    for addon in stack.index.candidates.iter().filter(|addon| !addon.is_absent) {
+    for addon in stack.index.addons.iter().filter(|addon| !addon.is_absent) {
         edit.not_carried.extend(left_to_the_user(addon, minor));
         report.check(move_to_builtin_version(&stack, earlier.minor, addon, &mut editor, &mut edit));
     }

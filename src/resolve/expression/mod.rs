@@ -1,4 +1,5 @@
-//! Evaluates `${{ ... }}` throughout a tree, once: what an expression yields is never scanned again.
+//! This module evaluates `${{ ... }}` throughout a tree. It does so once: what an expression yields is
+//! never scanned again.
 
 mod parse;
 pub mod scan;
@@ -16,93 +17,98 @@ pub use syntax::check_syntax;
 use crate::diagnostic::{Cause, Code, Diagnostic, Report, Span, Spanned};
 use crate::yaml::{Entry, Map, Node, Text, Value};
 
-enum Outcome {
+/// A `NodeOutcome` says what became of one node.
+enum NodeOutcome {
     Unchanged,
     Changed(Node),
+    /// An `optional` found nothing, so the entry or item that holds the node is left out.
     Omitted,
+    /// An error was reported, and the node stays as it is written.
     Failed,
 }
 
+/// An `ItemEdit` says what to do with one item of a list, or one entry of a map.
+enum ItemEdit<T> {
+    Keep,
+    Replace(T),
+    Remove,
+}
+
 impl Scope<'_> {
-    /// Subtrees without expressions stay shared.
+    /// Returns the tree with its expressions evaluated. Subtrees without expressions stay shared.
     pub fn evaluate(&self, node: &Node, report: &mut Report) -> Node {
         match self.node(node, report) {
-            Outcome::Changed(changed) => changed,
+            NodeOutcome::Changed(changed) => changed,
             _ => node.clone(),
         }
     }
 
-    /// For a setting that must be there, and be text.
+    /// Evaluates a setting that must be there, and must be text.
     pub fn text(&self, written: &Spanned<Text>, report: &mut Report) -> Option<Spanned<Text>> {
         let failure = match self.string(written, written.span, report) {
-            Outcome::Unchanged => return Some(written.clone()),
-            Outcome::Failed => return None,
-            Outcome::Omitted => Failure::Omitted,
-            Outcome::Changed(node) => match self.as_text(&node, true) {
+            NodeOutcome::Unchanged => return Some(written.clone()),
+            NodeOutcome::Failed => return None,
+            NodeOutcome::Omitted => Failure::Omitted,
+            NodeOutcome::Changed(node) => match self.as_text(&node, true) {
                 Ok(text) => return Some(Spanned::new(text, written.span)),
                 Err(failure) => failure,
             },
         };
-        report.check(Err(diagnose(failure, written.span)))
+        report.push(diagnose(failure, written.span));
+        None
     }
 
-    fn node(&self, node: &Node, report: &mut Report) -> Outcome {
+    fn node(&self, node: &Node, report: &mut Report) -> NodeOutcome {
         let changed: Option<Node> = match &node.value {
             Value::Scalar(scalar) => return self.string(&scalar.text, node.span, report),
             Value::List(items) => rebuild(items, |item| match self.node(item, report) {
-                Outcome::Changed(changed) => Some(Some(changed)),
-                Outcome::Omitted => Some(None),
-                Outcome::Unchanged | Outcome::Failed => None,
+                NodeOutcome::Changed(changed) => ItemEdit::Replace(changed),
+                NodeOutcome::Omitted => ItemEdit::Remove,
+                NodeOutcome::Unchanged | NodeOutcome::Failed => ItemEdit::Keep,
             })
             .map(Node::from),
             Value::Map(map) if map.is_inert() => None,
             Value::Map(map) => self.map(map, report).map(Node::from),
         };
-        changed.map_or(Outcome::Unchanged, |changed| Outcome::Changed(changed.at(node.span)))
+        changed.map_or(NodeOutcome::Unchanged, |changed| NodeOutcome::Changed(changed.at(node.span)))
     }
 
+    /// Evaluates the keys and values of a map, or returns `None` if none changes.
     fn map(&self, map: &Map, report: &mut Report) -> Option<Map> {
         let mut has_new_keys = false;
         let entries = rebuild(&map.entries, |entry| {
             let key = match self.string(&entry.key, entry.key_span, report) {
-                Outcome::Omitted => return Some(None),
-                Outcome::Changed(key) => report
+                NodeOutcome::Omitted => return ItemEdit::Remove,
+                NodeOutcome::Changed(key) => report
                     .check(self.as_text(&key, false).map_err(|failure| diagnose(failure, entry.key_span))),
-                Outcome::Unchanged | Outcome::Failed => None,
+                NodeOutcome::Unchanged | NodeOutcome::Failed => None,
             };
             has_new_keys |= key.is_some();
             let value = match self.node(&entry.value, report) {
-                Outcome::Omitted => return Some(None),
-                Outcome::Changed(value) => value,
+                NodeOutcome::Omitted => return ItemEdit::Remove,
+                NodeOutcome::Changed(value) => value,
                 _ if key.is_some() => entry.value.clone(),
-                _ => return None,
+                _ => return ItemEdit::Keep,
             };
-            Some(Some(Entry {
-                key: key.unwrap_or_else(|| entry.key.clone()),
-                key_span: entry.key_span,
-                value,
-            }))
+            let key = key.unwrap_or_else(|| entry.key.clone());
+            ItemEdit::Replace(Entry { key, key_span: entry.key_span, value })
         })?;
-        let mut seen = HashSet::new();
-        if let Some(twin) = entries.iter().find(|entry| has_new_keys && !seen.insert(&entry.key)) {
-            report.push(
-                Diagnostic::new(
-                    Code::DuplicateKey,
-                    format!("with expressions evaluated, the key `{}` is there twice", twin.key),
-                )
-                .at(twin.key_span)
-                .help("to override a key that is an expression, write the same expression"),
-            );
+        if has_new_keys {
+            check_distinct_keys(&entries, report);
         }
         Some(Map { entries })
     }
 
-    fn string(&self, text: &str, span: Span, report: &mut Report) -> Outcome {
+    /// Evaluates one scalar. An expression that is the whole scalar keeps its type, and any other becomes
+    /// text.
+    fn string(&self, text: &str, span: Span, report: &mut Report) -> NodeOutcome {
         if !text.as_bytes().contains(&b'{') {
-            return Outcome::Unchanged;
+            return NodeOutcome::Unchanged;
         }
         let pieces = scan(text);
-        let (mut joined, mut is_omitted, mut has_failed) = (Text::default(), false, false);
+        let mut joined = Text::default();
+        let mut is_omitted = false;
+        let mut has_failed = false;
         for piece in &pieces {
             let (whole, value) = match *piece {
                 Piece::Literal(literal) => {
@@ -125,10 +131,10 @@ impl Scope<'_> {
             if let Ok(value) = &value
                 && self.budget.charge_expression(value, span, report).is_none()
             {
-                return Outcome::Failed;
+                return NodeOutcome::Failed;
             }
             if let ([Piece::Expression { .. }], Ok(value)) = (pieces.as_slice(), &value) {
-                return Outcome::Changed(value.clone().at(span));
+                return NodeOutcome::Changed(value.clone().at(span));
             }
             match value.and_then(|value| self.as_text(&value, false)) {
                 Ok(text) => joined.push_str(&text),
@@ -139,26 +145,51 @@ impl Scope<'_> {
                 }
             }
         }
-        match (has_failed, is_omitted) {
-            (true, _) => Outcome::Failed,
-            (_, true) => Outcome::Omitted,
-            _ if joined == text => Outcome::Unchanged,
-            _ => Outcome::Changed(Node::from(joined).at(span)),
+        if has_failed {
+            NodeOutcome::Failed
+        } else if is_omitted {
+            NodeOutcome::Omitted
+        } else if joined == text {
+            NodeOutcome::Unchanged
+        } else {
+            NodeOutcome::Changed(Node::from(joined).at(span))
         }
     }
 }
 
-/// Copies `items` only if `change` replaces one (`Some(Some(new))`) or drops one (`Some(None)`).
-fn rebuild<T: Clone>(items: &[T], mut change: impl FnMut(&T) -> Option<Option<T>>) -> Option<Vec<T>> {
+/// Applies `edit` to each item. Returns `None` if all are kept, in which case nothing is copied.
+fn rebuild<T: Clone>(items: &[T], mut edit: impl FnMut(&T) -> ItemEdit<T>) -> Option<Vec<T>> {
     let mut rebuilt: Option<Vec<T>> = None;
     for (at, item) in items.iter().enumerate() {
-        match (change(item), &mut rebuilt) {
-            (None, None) => {}
-            (None, Some(rebuilt)) => rebuilt.push(item.clone()),
-            (Some(replacement), _) => rebuilt.get_or_insert_with(|| items[..at].to_vec()).extend(replacement),
+        let copy_earlier = || items[..at].to_vec();
+        match edit(item) {
+            ItemEdit::Keep => {
+                if let Some(rebuilt) = &mut rebuilt {
+                    rebuilt.push(item.clone());
+                }
+            }
+            ItemEdit::Replace(new) => rebuilt.get_or_insert_with(copy_earlier).push(new),
+            ItemEdit::Remove => {
+                rebuilt.get_or_insert_with(copy_earlier);
+            }
         }
     }
     rebuilt
+}
+
+fn check_distinct_keys(entries: &[Entry], report: &mut Report) {
+    let mut seen = HashSet::new();
+    for entry in entries {
+        if !seen.insert(&entry.key) {
+            let message = format!("with expressions evaluated, the key `{}` is there twice", entry.key);
+            report.push(
+                Diagnostic::new(Code::DuplicateKey, message)
+                    .at(entry.key_span)
+                    .help("to override a key that is an expression, write the same expression"),
+            );
+            return;
+        }
+    }
 }
 
 fn unclosed() -> Failure {
@@ -183,7 +214,8 @@ fn diagnose(failure: Failure, span: Span) -> Diagnostic {
 }
 
 fn bridge_warning(span: Span) -> Diagnostic {
-    Diagnostic::new(Code::BridgeTemplate, "this looks like a GitOps Bridge template, but the chart will get it as it is written")
-        .at(span)
-        .help("write it as an expression, such as ${{ cluster.name }} or ${{ default cluster.facts.KEY \"fallback\" }}")
+    let message = "this looks like a GitOps Bridge template, but the chart will get it as it is written";
+    let help = "write it as an expression, \
+                such as ${{ cluster.name }} or ${{ default cluster.facts.KEY \"fallback\" }}";
+    Diagnostic::new(Code::BridgeTemplate, message).at(span).help(help)
 }

@@ -1,6 +1,7 @@
-//! What an expression can see, and what it comes to.
+//! This module defines what an expression can read, and computes its value.
 
 use super::parse::{Expression, Mistake};
+use crate::diagnostic::Spanned;
 use crate::resolve::Cluster;
 use crate::resolve::budget::Budget;
 use crate::resolve::symbolic::{Otherwise, Section};
@@ -12,9 +13,12 @@ const CLUSTER_FIELDS: [&str; 7] =
 
 const ADDON_FIELDS: [&str; 3] = ["name", "version", "namespace"];
 
-/// Gives `git.sha`, or `None` where output is committed beside its sources. Called only on demand.
+/// A `SourceCommit` gives `git.sha`, or `None` where output is committed beside its sources. It is called
+/// only on demand.
 pub type SourceCommit<'a> = &'a (dyn Fn() -> Option<String> + Sync);
 
+/// A `Scope` holds what expressions can read at one place. An addon's fields are filled in as they become
+/// known.
 #[derive(Clone, Copy)]
 pub struct Scope<'a> {
     pub cluster: &'a Cluster<'a>,
@@ -25,13 +29,15 @@ pub struct Scope<'a> {
     pub addon_namespace: Option<&'a str>,
 }
 
+/// A `Failure` says why an expression has no value.
 pub enum Failure {
     /// This cluster lacks something that another might have. `default` and `optional` catch it.
     Missing(Mistake),
     /// `optional` caught a missing value.
     Omitted,
+    /// The expression is wrong on any cluster.
     Wrong(Mistake),
-    /// A cluster's Secret cannot hold it.
+    /// The expression reads something that the Secret of a discovered cluster cannot hold.
     NotText(Mistake),
 }
 
@@ -64,23 +70,21 @@ impl<'a> Scope<'a> {
         fallback: impl Fn() -> Result<Node, Failure>,
     ) -> Result<Node, Failure> {
         let Some(node) = self.present(first)? else { return fallback() };
+        let Some(symbolic) = &self.cluster.symbolic else { return Ok(node) };
+        // Whether a discovered cluster has the value is not known yet, so the fallback joins the placeholder.
         let deferred = || match fallback() {
             Ok(node) => Ok(Otherwise::Value(node)),
             Err(Failure::Omitted) => Ok(Otherwise::LeaveOut),
             Err(Failure::Missing(_)) => Ok(Otherwise::Fail),
             Err(wrong) => Err(wrong),
         };
-        self.cluster
-            .symbolic
-            .as_ref()
-            .and_then(|symbolic| symbolic.or_else(&node, deferred))
-            .unwrap_or(Ok(node))
+        Ok(symbolic.or_else(&node, deferred)?.unwrap_or(node))
     }
 
-    /// With `is_needed`, the place cannot be left out.
-    pub(super) fn as_text(&self, node: &Node, is_needed: bool) -> Result<Text, Failure> {
+    /// Converts a value for a place that takes only text. With `is_required`, the place cannot be left out.
+    pub(super) fn as_text(&self, node: &Node, is_required: bool) -> Result<Text, Failure> {
         let text = node.as_written().and_then(|text| match &self.cluster.symbolic {
-            Some(symbolic) => symbolic.as_text(text, is_needed),
+            Some(symbolic) => symbolic.as_text(text, is_required),
             None => Some(text.into()),
         });
         text.ok_or_else(|| {
@@ -91,8 +95,8 @@ impl<'a> Scope<'a> {
         })
     }
 
-    /// For a cluster without a file. `None` leaves it to the layers.
-    fn look_up_in_secret(&self, path: &[&str]) -> Option<Result<Node, Failure>> {
+    /// Looks up a label or fact of a discovered cluster, or returns `None` to leave that to the layers.
+    fn look_up_symbolic(&self, path: &[&str]) -> Option<Result<Node, Failure>> {
         self.cluster.symbolic.as_ref()?;
         let (section, rest) = match path {
             ["cluster", "labels", rest @ ..] => (Section::Labels, rest),
@@ -100,19 +104,22 @@ impl<'a> Scope<'a> {
             _ => return None,
         };
         match rest {
-            [key] => self.cluster.secret_value(section, key).map(Ok),
+            [key] => self.cluster.symbolic_value(section, key).map(Ok),
             [key, ..] if self.cluster.facts.get(key).is_some() => None,
-            _ => Some(Err(Failure::NotText(Mistake::new(
-                format!(
+            _ => {
+                let problem = format!(
                     "`{}` is not one {} of a Secret, so `perAddon` cannot read it",
                     path.join("."),
                     section.noun()
-                ),
-                "read one text fact (a key with dots goes in brackets), set the whole fact in a shared layer, or move this to the clusters' own files",
-            )))),
+                );
+                let help = "read one text fact (a key with dots goes in brackets), \
+                            set the whole fact in a shared layer, or move this to the clusters' own files";
+                Some(Err(Failure::NotText(Mistake::new(problem, help))))
+            }
         }
     }
 
+    /// Returns the value of an expression, or `None` if the cluster lacks what it reads.
     fn present(&self, expression: &Expression) -> Result<Option<Node>, Failure> {
         match self.value(expression) {
             Ok(node) => Ok(Some(node)),
@@ -122,42 +129,61 @@ impl<'a> Scope<'a> {
     }
 
     pub(super) fn look_up(&self, path: &[&str]) -> Result<Node, Failure> {
-        if let Some(found) = self.look_up_in_secret(path) {
+        if let Some(found) = self.look_up_symbolic(path) {
             return found;
         }
         let cluster = self.cluster;
-        let wrong = |problem: String, help: String| Failure::Wrong(Mistake::new(problem, help));
-        let of_addon = |field: Option<&str>, help: &str| {
-            field
-                .map(Node::from)
-                .ok_or_else(|| wrong(format!("`{}` is not known here", path.join(".")), help.to_owned()))
+        if let ["cluster", "labels", key] = path
+            && let Some(label) = cluster.label(key)
+        {
+            return Ok(label.into());
+        }
+        let addon_field = |field: Option<&str>, help: &str| match field {
+            Some(value) => Ok(Node::from(value)),
+            None => {
+                Err(Failure::Wrong(Mistake::new(format!("`{}` is not known here", path.join(".")), help)))
+            }
         };
         match path {
             ["cluster", "name"] => Ok(cluster.name.into()),
             ["cluster", "kubernetesVersion"] => Ok((&cluster.kubernetes.written).into()),
             ["cluster", "kubernetesMinor"] => Ok(cluster.kubernetes.minor.to_string().into()),
-            ["cluster", key @ ("environment" | "tenant")] => {
-                let name = if *key == "tenant" { cluster.tenant } else { cluster.environment };
-                let help = || format!("set `{key}` in the cluster's file, or use `default` or `optional`");
-                name.map(|name| name.as_str().into()).ok_or_else(|| Failure::Missing(Mistake::new(format!("the cluster has no {key}"), help())))
-            }
-            ["cluster", "labels", key] if cluster.label(key).is_some() => Ok(cluster.label(key).unwrap_or("").into()),
+            ["cluster", "environment"] => layer_name("environment", cluster.environment),
+            ["cluster", "tenant"] => layer_name("tenant", cluster.tenant),
             ["cluster", "labels", rest @ ..] => descend(&cluster.labels, "label", rest),
             ["cluster", "facts" | "annotations", rest @ ..] => descend(&cluster.facts, "fact", rest),
-            ["addon", "name"] => of_addon(self.addon_name, "this setting is for a whole cluster: use `cluster` alone"),
-            ["addon", "version"] => of_addon(self.addon_version, "only an addon with a chart has one, and not in the keys that name the chart"),
-            ["addon", "namespace"] => of_addon(self.addon_namespace, "use it in an addon's values, resources or patches"),
-            ["git", "sha"] => (self.commit)().map(Node::from).ok_or_else(|| {
-                let help = "it needs a committed fleet whose output is published to another branch or repository (`gitops`): \
-                            output that is committed beside its sources cannot name its own commit";
-                wrong("`git.sha` is not available".to_owned(), help.to_owned())
-            }),
+            ["addon", "name"] => {
+                addon_field(self.addon_name, "this setting is for a whole cluster: use `cluster` alone")
+            }
+            ["addon", "version"] => addon_field(
+                self.addon_version,
+                "only an addon with a chart has one, and not in the keys that name the chart",
+            ),
+            ["addon", "namespace"] => {
+                addon_field(self.addon_namespace, "use it in an addon's values, resources or patches")
+            }
+            ["git", "sha"] => (self.commit)().map(Node::from).ok_or_else(no_commit),
             _ => Err(Failure::Wrong(unreadable(path))),
         }
     }
 }
 
-/// A path that is wrong on every cluster.
+/// Returns the name of the cluster's environment or tenant, whichever `key` says.
+fn layer_name(key: &str, name: Option<&Spanned<Text>>) -> Result<Node, Failure> {
+    let Some(name) = name else {
+        let help = format!("set `{key}` in the cluster's file, or use `default` or `optional`");
+        return Err(Failure::Missing(Mistake::new(format!("the cluster has no {key}"), help)));
+    };
+    Ok(name.as_str().into())
+}
+
+fn no_commit() -> Failure {
+    let help = "it needs a committed fleet whose output is published to another branch or repository (`gitops`): \
+                output that is committed beside its sources cannot name its own commit";
+    Failure::Wrong(Mistake::new("`git.sha` is not available", help))
+}
+
+/// Returns the mistake in a path that is wrong on every cluster.
 pub(super) fn unknown_path(path: &[&str]) -> Option<Mistake> {
     let is_known = match path {
         ["cluster", "labels" | "facts" | "annotations", ..] | ["git", "sha"] => true,
@@ -165,7 +191,7 @@ pub(super) fn unknown_path(path: &[&str]) -> Option<Mistake> {
         ["addon", field] => ADDON_FIELDS.contains(field),
         _ => false,
     };
-    (!is_known).then(|| unreadable(path))
+    if is_known { None } else { Some(unreadable(path)) }
 }
 
 fn unreadable(path: &[&str]) -> Mistake {

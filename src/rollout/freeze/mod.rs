@@ -81,7 +81,7 @@ fn contents(fleet: &Fleet<'_>, minor: Minor, report: &mut Report) -> Option<Vec<
     let mut stack = map! { "apiVersion" => API_VERSION };
     add_settings(&mut stack, &layers, report);
     let mut addons = Map::default();
-    for addon in &index.candidates {
+    for addon in &index.addons {
         addons.push(&addon.name, flatten::addon(addon, &mut attachments, report));
     }
     stack.set_path(&["addons"], addons);
