@@ -1,5 +1,5 @@
-//! Notes which files a render reads, wherever they are, so that two versions of the sources can be
-//! compared without rendering both.
+//! This module notes which files a render reads, wherever they are, so that two versions of the sources can
+//! be compared without rendering both.
 
 use std::collections::BTreeSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -10,24 +10,26 @@ use crate::diagnostic::Result;
 use crate::fleet::{Files, LayerKind, RelPath};
 use crate::text::line_ends::is_same_text;
 
+/// `FilesRead` lists the files and the local charts' folders that a render has read.
 #[derive(Clone, Default)]
 pub struct FilesRead {
-    /// Also those that were looked for and not found.
+    /// These include the files that were looked for and not found.
     files: BTreeSet<RelPath>,
     charts: BTreeSet<RelPath>,
 }
 
-pub struct Watched<'a> {
+/// `RecordingFiles` passes each read on to other files, and notes its path.
+pub struct RecordingFiles<'a> {
     inner: &'a dyn Files,
     inputs: Mutex<FilesRead>,
 }
 
-impl<'a> Watched<'a> {
+impl<'a> RecordingFiles<'a> {
     pub fn new(inner: &'a dyn Files) -> Self {
         Self { inner, inputs: Mutex::default() }
     }
 
-    /// What has been read so far.
+    /// Returns what has been read so far.
     pub fn inputs(&self) -> FilesRead {
         self.noted().clone()
     }
@@ -37,7 +39,7 @@ impl<'a> Watched<'a> {
     }
 }
 
-impl Files for Watched<'_> {
+impl Files for RecordingFiles<'_> {
     fn prefix(&self) -> &RelPath {
         self.inner.prefix()
     }
@@ -71,13 +73,14 @@ impl Files for Watched<'_> {
 }
 
 impl FilesRead {
-    /// The files that could make `one` render differently from `other`, sorted. `is_wanted` chooses
-    /// among the layers that only one of them has.
+    /// Returns the files that could make `one` render differently from `other`, sorted.
+    ///
+    /// `counts` chooses among the layers that only one of them has.
     pub fn differences(
         &self,
         one: &dyn Files,
         other: &dyn Files,
-        is_wanted: &dyn Fn(&RelPath) -> bool,
+        counts: &dyn Fn(&RelPath) -> bool,
     ) -> Vec<RelPath> {
         let differs = |path: &&RelPath| match (one.read(path), other.read(path)) {
             (Ok(Some(one)), Ok(Some(other))) => !is_same_text(&one, &other),
@@ -91,12 +94,11 @@ impl FilesRead {
                 [one, other].map(|files| BTreeSet::from_iter(files.chart_files(chart).unwrap_or_default()));
             found.extend(one.symmetric_difference(&other).cloned());
         }
-        found
-            .extend(layers(one).symmetric_difference(&layers(other)).filter(|path| is_wanted(path)).cloned());
+        found.extend(layers(one).symmetric_difference(&layers(other)).filter(|path| counts(path)).cloned());
         found.into_iter().collect()
     }
 
-    /// For two commits.
+    /// Returns whether two commits agree in all that could affect the render.
     pub fn are_same(&self, one: &dyn Files, other: &dyn Files) -> bool {
         self.differences(one, other, &|_| true).is_empty()
     }
@@ -106,14 +108,16 @@ pub fn is_yaml(path: &RelPath) -> bool {
     path.name().ends_with(".yaml") || path.name().ends_with(".yml")
 }
 
-/// `flux bootstrap` commits these beside the clusters' files. They are read only to learn that they are no layers.
+/// Returns whether this is a file that `flux bootstrap` commits beside the clusters' files.
+///
+/// Those are read only to learn that they are no layers.
 fn is_fluxs_own(path: &RelPath) -> bool {
     LayerKind::has_folder_for(path)
         && path.parent().name() == "flux-system"
         && (path.name().starts_with("gotk-") || path.name() == "kustomization.yaml")
 }
 
-/// The files that may be layers.
+/// Returns the files that may be layers.
 fn layers(files: &dyn Files) -> BTreeSet<RelPath> {
     let is_hidden = |path: &RelPath| path.name().starts_with('.');
     let mut enter =

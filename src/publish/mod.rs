@@ -1,7 +1,12 @@
-//! `stackgen publish`.
+//! This module does the work of `stackgen publish`: it renders the committed fleet and pushes the output.
+//!
+//! Several jobs may publish at once. Each drafts its commit on the branch's tip, and drafts it again if the
+//! tip has moved.
 
 mod draft;
+mod failure;
 mod inputs;
+mod message;
 mod ordering;
 pub mod origin;
 mod orphaned_output;
@@ -15,8 +20,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use draft::Draft;
+use failure::Failure;
 use git2::Oid;
-use inputs::Watched;
+use inputs::RecordingFiles;
 use record::Trailers;
 use review::{Review, ReviewBranch};
 use sources::Sources;
@@ -33,7 +39,8 @@ use crate::worktree::{Transaction, WorkTree};
 /// In every round at least one publisher wins, so this many at once all land.
 const MAX_ATTEMPTS: u64 = 20;
 
-pub struct Options {
+/// `PublishOptions` holds the flags of `stackgen publish`.
+pub struct PublishOptions {
     pub selection: Selection,
     pub dry_run: bool,
     pub create: bool,
@@ -48,6 +55,7 @@ pub struct Options {
     pub timeout: Duration,
 }
 
+/// A `Published` describes what a run pushed, or would have pushed.
 #[derive(Default)]
 pub struct Published {
     pub url: String,
@@ -56,18 +64,18 @@ pub struct Published {
     pub creates_branch: bool,
     pub diff: FleetDiff,
     pub changes: ChangeSet,
-    /// Set once it is pushed.
+    /// This is the output's commit, once it is pushed.
     pub commit: Option<Oid>,
+    /// This is the commit that was rendered.
     pub source: Option<Oid>,
     pub review: Option<Review>,
 }
 
 impl Published {
     fn to(target: &PublishTarget) -> Self {
-        let (url, branch) = (target.url.clone(), target.branch.clone());
         Self {
-            url,
-            branch,
+            url: target.url.clone(),
+            branch: target.branch.clone(),
             creates_repository: target.lacks_repository(),
             creates_branch: target.tip().is_none(),
             ..Self::default()
@@ -79,7 +87,7 @@ fn open_target(
     fleet: &Fleet<'_>,
     tree: &WorkTree,
     source: Option<&Repository>,
-    options: &Options,
+    options: &PublishOptions,
 ) -> Result<PublishTarget> {
     let gitops = gitops(fleet)?;
     let access = Access {
@@ -92,94 +100,136 @@ fn open_target(
         opens_request: options.pull_request,
     };
     let target = PublishTarget::open(fleet, access)?;
-    source.map_or(Ok(()), |repository| origin::check_sources_are_pushed(tree, repository, &target))?;
+    if let Some(repository) = source {
+        origin::check_sources_are_pushed(tree, repository, &target)?;
+    }
     Ok(target)
 }
 
-pub fn preflight(tree: &WorkTree, options: &Options, report: &mut Report) -> Option<Published> {
-    let fleet = Fleet::open(tree, report).filter(|_| !report.has_errors())?;
-    report
-        .check(open_target(&fleet, tree, Repository::around(tree.root()).ok().as_ref(), options))
-        .map(|target| Published::to(&target))
+/// Opens a fleet, unless that or anything before it reported an error.
+fn open_fleet<'f>(files: &'f dyn Files, report: &mut Report) -> Option<Fleet<'f>> {
+    let fleet = Fleet::open(files, report)?;
+    if report.has_errors() { None } else { Some(fleet) }
 }
 
-pub fn publish(tree: &WorkTree, options: &Options, report: &mut Report) -> Option<Published> {
+/// Checks the URL, the credentials, the repository and the branch, and renders nothing.
+pub fn preflight(tree: &WorkTree, options: &PublishOptions, report: &mut Report) -> Option<Published> {
+    let fleet = open_fleet(tree, report)?;
+    let repository = Repository::around(tree.root()).ok();
+    let target = report.check(open_target(&fleet, tree, repository.as_ref(), options))?;
+    Some(Published::to(&target))
+}
+
+/// Renders the fleet and pushes the output, or proposes it in a pull request.
+pub fn publish(tree: &WorkTree, options: &PublishOptions, report: &mut Report) -> Option<Published> {
     report.check(Transaction::ensure_settled(tree))?;
     let repository = Repository::around(tree.root()).ok();
     let sources = report.check(Sources::new(tree, repository.as_ref(), options.allow_dirty))?;
     let mut problems = Report::default();
-    let published = publish_sources(&sources, options, &mut problems);
-    // Some uncommitted changes show only in rendering, before anything is pushed.
-    if options.allow_dirty && problems.errors().any(|error| error.code == Code::Uncommitted) {
-        return publish_sources(&Sources { is_dirty: true, ..sources }, options, report);
+    let outcome = match publish_sources(&sources, options, &mut problems) {
+        // Some uncommitted changes show only in rendering, before anything is pushed.
+        Err(Failure::Uncommitted(_)) if options.allow_dirty => {
+            publish_sources(&Sources { is_dirty: true, ..sources }, options, report)
+        }
+        outcome => {
+            report.append(problems);
+            outcome
+        }
+    };
+    match outcome {
+        Ok(published) => Some(published),
+        Err(Failure::Reported) => None,
+        Err(Failure::Uncommitted(problem) | Failure::Other(problem)) => {
+            report.push(problem);
+            None
+        }
     }
-    report.append(problems);
-    published
 }
 
-fn publish_sources(sources: &Sources<'_>, options: &Options, report: &mut Report) -> Option<Published> {
-    let committed = report.check(sources.files())?;
-    let files = Watched::new(committed.as_ref().map_or(sources.tree as &dyn Files, |snapshot| snapshot));
-    let Some(fleet) = Fleet::open(&files, report).filter(|_| !report.has_errors()) else {
-        report.check(sources.check_committed(&files.inputs()));
-        return None;
+/// An `Attempt` is one try at publishing, on top of the commit at which the target's branch stood.
+#[derive(Clone, Copy)]
+struct Attempt<'a> {
+    sources: &'a Sources<'a>,
+    options: &'a PublishOptions,
+    /// This is `None` if the branch does not exist yet.
+    tip: Option<Oid>,
+}
+
+/// A `Race` says whether an attempt is the last, or lost to another publisher and must be repeated.
+#[derive(PartialEq, Eq)]
+enum Race {
+    Finished,
+    Lost,
+}
+
+fn publish_sources(
+    sources: &Sources<'_>,
+    options: &PublishOptions,
+    report: &mut Report,
+) -> Result<Published, Failure> {
+    let committed = sources.files()?;
+    let files = match &committed {
+        Some(snapshot) => RecordingFiles::new(snapshot),
+        None => RecordingFiles::new(sources.tree),
     };
-    let mut target = report.check(open_target(&fleet, sources.tree, sources.repository, options))?;
+    let Some(fleet) = open_fleet(&files, report) else {
+        // What the commit lacks may only be uncommitted.
+        sources.check_committed(&files.inputs())?;
+        return Err(Failure::Reported);
+    };
+    let mut target = open_target(&fleet, sources.tree, sources.repository, options)?;
     let review_branch = options.pull_request.then(|| {
         options.review_branch.clone().unwrap_or_else(|| default_review_branch(&fleet, &options.selection))
     });
     let mut published = Published::to(&target);
-    for attempt in 1..=MAX_ATTEMPTS {
-        let tip = report.check(target.fetch(&target.branch))?;
-        let draft = Draft::new(sources, (&fleet, &files), &target, tip, options, report)?;
-        let has_finished = match &review_branch {
-            _ if report.has_errors() => Ok(true),
-            Some(branch) => propose(&draft, sources, &mut target, tip, branch, options, &mut published),
-            None if options.dry_run => Ok(true),
-            None => push(&draft, sources, &mut target, tip, options, &mut published),
+    for round in 1..=MAX_ATTEMPTS {
+        let attempt = Attempt { sources, options, tip: target.fetch(&target.branch)? };
+        let draft = Draft::new(attempt, &fleet, &files, &target, report)?;
+        let race = match &review_branch {
+            _ if report.has_errors() => Race::Finished,
+            Some(branch) => propose(attempt, &draft, &mut target, branch, &mut published)?,
+            None => push(attempt, &draft, &mut target, &mut published)?,
         };
-        if report.check(has_finished)? {
-            return Some(Published {
+        if race == Race::Finished {
+            return Ok(Published {
                 diff: draft.diff,
                 changes: draft.plan.changes,
                 source: draft.record.source,
                 ..published
             });
         }
-        std::thread::sleep(Duration::from_millis(fastrand::u64(0..attempt.min(10) * 150)));
+        std::thread::sleep(Duration::from_millis(fastrand::u64(0..round.min(10) * 150)));
     }
     let message = format!("the branch {} moved during each of {MAX_ATTEMPTS} attempts", target.branch);
-    report.check(Err(Diagnostic::new(Code::PushRejected, message)
-        .help("run the command again when fewer jobs are publishing")))
+    let help = "run the command again when fewer jobs are publishing";
+    Err(Diagnostic::new(Code::PushRejected, message).help(help).into())
 }
 
-/// Each selection has a request of its own, or one would replace another's changes.
+/// Names the review branch after the selection, so that one selection's request does not replace another's.
 fn default_review_branch(fleet: &Fleet<'_>, selection: &Selection) -> String {
     let mut words = vec!["publish".to_owned(), fleet.settings.fleet_name().to_owned()];
     let selectors = selection.selectors.iter().map(ToString::to_string).collect();
     for (flag, values) in
         [("env", &selection.environments), ("cluster", &selection.clusters), ("label", &selectors)]
     {
-        words.extend(
-            BTreeSet::from_iter(values).into_iter().flat_map(|value| [flag.to_owned(), value.clone()]),
-        );
+        for value in BTreeSet::from_iter(values) {
+            words.extend([flag.to_owned(), value.clone()]);
+        }
     }
     review::branch_name(&words)
 }
 
-/// False if another publisher got there first.
+/// Pushes the draft to the target's branch.
 fn push(
+    attempt: Attempt<'_>,
     draft: &Draft,
-    sources: &Sources<'_>,
     target: &mut PublishTarget,
-    tip: Option<Oid>,
-    options: &Options,
     published: &mut Published,
-) -> Result<bool> {
-    if draft.plan.changes.is_empty() {
-        return Ok(true);
+) -> Result<Race> {
+    if attempt.options.dry_run || draft.plan.changes.is_empty() {
+        return Ok(Race::Finished);
     }
-    let commit = draft.commit(&target.remote.store, sources.repository, tip, None, options)?;
+    let commit = draft.commit(attempt, &target.remote.store, None)?;
     target.create_repository_if_missing()?;
     if let Err(failure) = target.remote.push(commit, &target.branch, None) {
         // Servers word a lost race in many ways. Only the tip tells.
@@ -188,44 +238,45 @@ fn push(
         match target.tip() {
             // The connection broke after the server had taken it.
             Some(now) if now == commit => {}
-            now if now == tip => return Err(failure),
-            _ => return Ok(false),
+            now if now == attempt.tip => return Err(failure),
+            _ => return Ok(Race::Lost),
         }
     }
     published.commit = Some(commit);
-    Ok(true)
+    Ok(Race::Finished)
 }
 
-/// False if the review branch moved meanwhile.
+/// Pushes the draft to the review branch `name`, and opens, updates or closes its pull request.
 fn propose(
+    attempt: Attempt<'_>,
     draft: &Draft,
-    sources: &Sources<'_>,
     target: &mut PublishTarget,
-    tip: Option<Oid>,
     name: &str,
-    options: &Options,
     published: &mut Published,
-) -> Result<bool> {
-    let branch = ReviewBranch::open(target, tip, name)?;
+) -> Result<Race> {
+    let branch = ReviewBranch::open(target, attempt.tip, name)?;
     if let Some(proposed) = branch.pending().and_then(|commit| Trailers::parse(&commit.message)) {
-        ordering::check_proposal(&proposed, draft, sources, target, name, options)?;
+        ordering::check_proposal(&proposed, draft, attempt.sources, target, name, attempt.options)?;
     }
-    if options.dry_run {
-        return Ok(true);
+    if attempt.options.dry_run {
+        return Ok(Race::Finished);
     }
     if draft.plan.changes.is_empty() {
         published.review = branch.withdraw()?;
-        return Ok(true);
+        return Ok(Race::Finished);
     }
-    let commit = draft.commit(&target.remote.store, sources.repository, tip, Some(name), options)?;
+    let commit = draft.commit(attempt, &target.remote.store, Some(name))?;
     match branch.push(commit) {
         Ok(pushed) => published.commit = Some(pushed),
         Err(failure) => {
-            let heads = target.remote.heads().ok().filter(|heads| heads.get(name) != target.heads.get(name));
-            target.heads = heads.ok_or(failure)?;
-            return Ok(false);
+            let Ok(heads) = target.remote.heads() else { return Err(failure) };
+            if heads.get(name) == target.heads.get(name) {
+                return Err(failure);
+            }
+            target.heads = heads;
+            return Ok(Race::Lost);
         }
     }
     published.review = Some(branch.request(draft.title(), &draft.request_body())?);
-    Ok(true)
+    Ok(Race::Finished)
 }

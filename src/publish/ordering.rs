@@ -1,8 +1,8 @@
-//! Keeps the job of an older source commit from undoing a newer one's.
+//! This module keeps the job of an older source commit from undoing a newer one's.
 
 use git2::Oid;
 
-use super::Options;
+use super::PublishOptions;
 use super::draft::Draft;
 use super::inputs::FilesRead;
 use super::origin::Origin;
@@ -22,6 +22,7 @@ use crate::text::printable;
 const REMEDY: &str =
     "a later job has done the work; pull to publish more, or add --allow-older to go back on purpose";
 
+/// Returns a refusal if the target holds output of a newer source commit than the checkout's.
 pub fn superseded(sources: &Sources<'_>, earlier: &[Publication]) -> Option<Diagnostic> {
     let (repository, head) = sources.checkout()?;
     let source = earlier.iter().find(|last| last.record.is_newer_than(head, repository))?.record.source?;
@@ -32,14 +33,14 @@ pub fn superseded(sources: &Sources<'_>, earlier: &[Publication]) -> Option<Diag
     Some(Diagnostic::new(Code::Superseded, message).help(REMEDY))
 }
 
-/// Whether `draft` may replace what the review branch proposes.
+/// Checks that `draft` may replace what the review branch proposes.
 pub fn check_proposal(
     proposed: &Trailers,
     draft: &Draft,
     sources: &Sources<'_>,
     target: &PublishTarget,
     branch: &str,
-    options: &Options,
+    options: &PublishOptions,
 ) -> Result<()> {
     if proposed.fleet != draft.record.fleet {
         let message =
@@ -56,53 +57,69 @@ pub fn check_proposal(
     Err(Diagnostic::new(Code::Superseded, message).help(REMEDY))
 }
 
-/// What a job is about to publish, and what it was made from.
+/// A `Job` holds what is about to be published, and what it was made from.
 pub struct Job<'a> {
     pub sources: &'a Sources<'a>,
     pub fleet: &'a Fleet<'a>,
     pub inputs: &'a FilesRead,
-    /// The target's files.
+    /// These are the files that the target holds now.
     pub held: &'a dyn Files,
     pub plan: &'a OutputPlan,
 }
 
 impl Job<'_> {
+    /// Refuses to publish if the sources' branch has moved on to a commit that gives other output.
+    ///
     /// A later commit whose job changed nothing, such as a revert, left no record on the target.
     /// Only the sources' own branch tells of it.
     pub fn check_not_overtaken(&self, target: &PublishTarget, report: &mut Report) {
         let Some((repository, head)) = self.sources.checkout() else { return };
         let Some(branch) = repository.source_branch() else { return };
-        // A shallow clone can have a commit, and lack the line from it to ours.
-        let knows = |tip| tip == head.id || !repository.is_shallow() && repository.commit_info(tip).is_some();
-        let ask = |remote: &Remote| match remote.heads_to_read()?.get(&branch) {
-            None => Ok(None),
-            Some(tip) if knows(*tip) => self.against_known(&branch, *tip),
-            Some(_) => {
-                let tip = remote.fetch(&branch)?;
-                match remote.ancestry_of(&branch, tip, repository, head.id)? {
-                    Ancestry::Contains => self.against(&remote.store, &branch, tip),
-                    Ancestry::Lacks(_) => Ok(None),
-                }
+        let verdict = match self.ask_origin(repository, head.id, &branch, target) {
+            Ok(refusal) => Ok(refusal),
+            Err(problem) => {
+                let message = format!(
+                    "cannot ask the checkout's remote for commits after this one: {}",
+                    problem.message
+                );
+                let help = "let `git fetch` work in this job, or run publish jobs one at a time and in order";
+                report.push(Diagnostic::new(Code::Unchecked, message).help(help));
+                // What the last fetch brought is the best that is known.
+                let Some(tip) = repository.origin_tip(&branch) else { return };
+                self.against_known(&branch, tip)
             }
         };
-        let verdict = Origin::of(self.sources.tree, repository).and_then(|origin| match origin {
-            None => Ok(None),
-            Some(origin) if origin.is(&target.provider)? => ask(&target.remote),
-            Some(origin) => ask(&origin.connect(self.fleet, target)?),
-        });
-        let verdict = verdict.or_else(|problem| {
-            let message =
-                format!("cannot ask the checkout's remote for commits after this one: {}", problem.message);
-            report
-                .push(Diagnostic::new(Code::Unchecked, message).help(
-                    "let `git fetch` work in this job, or run publish jobs one at a time and in order",
-                ));
-            repository.origin_tip(&branch).map_or(Ok(None), |tip| self.against_known(&branch, tip))
-        });
         let refusal = report.check(verdict).flatten();
         report.extend(refusal);
     }
 
+    /// Asks the checkout's remote where `branch` stands, and returns a refusal if that overtakes `head`.
+    fn ask_origin(
+        &self,
+        repository: &Repository,
+        head: Oid,
+        branch: &str,
+        target: &PublishTarget,
+    ) -> Result<Option<Diagnostic>> {
+        let Some(origin) = Origin::of(self.sources.tree, repository)? else { return Ok(None) };
+        let remote: &Remote = if origin.is(&target.provider)? {
+            &target.remote
+        } else {
+            &origin.connect(self.fleet, target)?
+        };
+        let Some(tip) = remote.heads_to_read()?.get(branch).copied() else { return Ok(None) };
+        // A shallow clone can have a commit, and lack the line from it to ours.
+        if tip == head || (!repository.is_shallow() && repository.commit_info(tip).is_some()) {
+            return self.against_known(branch, tip);
+        }
+        let tip = remote.fetch(branch)?;
+        match remote.ancestry_of(branch, tip, repository, head)? {
+            Ancestry::Contains => self.against(&remote.store, branch, tip),
+            Ancestry::Lacks(_) => Ok(None),
+        }
+    }
+
+    /// Compares the job with a commit that the checkout has, if that follows the job's own.
     fn against_known(&self, branch: &str, tip: Oid) -> Result<Option<Diagnostic>> {
         match self.sources.checkout() {
             Some((repository, head)) if tip != head.id && repository.contains(tip, head.id) => {
@@ -112,7 +129,9 @@ impl Job<'_> {
         }
     }
 
-    /// `tip` follows the job's commit. It is rendered only if the inputs differ, and only for the clusters that change.
+    /// Returns a refusal if `tip`, which follows the job's commit and is in `holder`, gives other output.
+    ///
+    /// It is rendered only if the inputs differ, and only for the clusters that change.
     fn against(&self, holder: &Repository, branch: &str, tip: Oid) -> Result<Option<Diagnostic>> {
         let Some((repository, head)) = self.sources.checkout() else { return Ok(None) };
         let prefix = self.sources.tree.prefix();
@@ -126,24 +145,26 @@ impl Job<'_> {
             "the sources' branch {branch} has moved from this commit, {:.10}, to {tip:.10}, which gives other output",
             head.id
         );
-        Ok(Some(Diagnostic::new(Code::Superseded, message).help(
-            "leave the work to that commit's job; pull to publish here, or add --allow-older to go back on purpose",
-        )))
+        let help = "leave the work to that commit's job; \
+                    pull to publish here, or add --allow-older to go back on purpose";
+        Ok(Some(Diagnostic::new(Code::Superseded, message).help(help)))
     }
 
+    /// Returns whether the later sources would make the very changes that this job plans.
     fn plans_the_same(&self, later: &dyn Files, source: Oid) -> bool {
-        let (report, sha) = (&mut Report::default(), || Some(source.to_string()));
-        let clusters = self.plan.clusters.iter().map(ToString::to_string).collect();
-        let selection = Selection { clusters, ..Selection::default() };
-        let plan = Fleet::open(later, report)
-            .filter(|fleet| fleet.published_folder() == self.fleet.published_folder())
-            .and_then(|fleet| {
-                plan::plan_for(&Evaluator::new(&fleet, None, &sha), self.held, &selection, report)
-            });
-        plan.is_some_and(|plan| {
-            let [theirs, ours] = [&plan, self.plan]
-                .map(|plan| plan.changes.0.iter().map(|(path, change)| (path, change.bytes())));
-            theirs.eq(ours)
-        })
+        let report = &mut Report::default();
+        let Some(fleet) = Fleet::open(later, report) else { return false };
+        if fleet.published_folder() != self.fleet.published_folder() {
+            return false;
+        }
+        let sha = || Some(source.to_string());
+        let selection = Selection::of_clusters(&self.plan.clusters);
+        let Some(plan) = plan::plan_for(&Evaluator::new(&fleet, None, &sha), self.held, &selection, report)
+        else {
+            return false;
+        };
+        let theirs = plan.changes.0.iter().map(|(path, change)| (path, change.bytes()));
+        let ours = self.plan.changes.0.iter().map(|(path, change)| (path, change.bytes()));
+        theirs.eq(ours)
     }
 }

@@ -1,4 +1,4 @@
-//! Output on the target that a publication would wrongly remove, or wrongly leave behind.
+//! This module finds output on the target that a publication would wrongly remove, or wrongly leave behind.
 
 use std::collections::BTreeMap;
 
@@ -13,6 +13,9 @@ use crate::render::marker::Marker;
 use crate::text::some_of;
 use crate::yaml::Text;
 
+/// Returns a refusal if the plan removes output that was published from a commit that this repository
+/// lacks.
+///
 /// Two fleets of one name would each take the other's clusters for deleted ones.
 pub fn check_foreign_fleet(
     sources: &Sources<'_>,
@@ -26,22 +29,62 @@ pub fn check_foreign_fleet(
         .flat_map(|last| &last.clusters)
         .filter(|cluster| plan.removed_clusters.contains(*cluster))
         .collect();
+    if clusters.is_empty() {
+        return None;
+    }
     let message = format!(
         "the output of {} would be removed, but it was published from a commit that this repository lacks",
         some_of(&clusters, 3)
     );
-    let help = "if it is another fleet's, give each fleet its own `name` in stackgen.yaml; if it is this one's, add --allow-destructive";
-    (!clusters.is_empty()).then(|| Diagnostic::new(Code::ForeignFile, message).help(help))
+    let help = "if it is another fleet's, give each fleet its own `name` in stackgen.yaml; \
+                if it is this one's, add --allow-destructive";
+    Some(Diagnostic::new(Code::ForeignFile, message).help(help))
 }
 
-/// The engines go on reading output that was published when its paths started in another folder.
-/// The move is refused unless `may_move`, and what it leaves draws a warning from then on.
+/// Reports the fleet's output that was published when its paths started in another folder.
+///
+/// The engines go on reading it. The move is refused unless `may_move`, and what it leaves draws a
+/// warning from then on.
 pub fn left_behind(
     fleet: &Fleet<'_>,
     held: &Snapshot<'_>,
     plan: &OutputPlan,
     may_move: bool,
 ) -> Vec<Diagnostic> {
+    let folder = held.prefix();
+    let mut found = Vec::new();
+    for (old, clusters) in output_in_other_folders(fleet, held, plan) {
+        let is_refused = !may_move && clusters.iter().any(|cluster| plan.new_clusters.contains(cluster));
+        let (code, help) = if is_refused {
+            let help = format!(
+                "to keep the old place, set `gitops.path: {old}`; \
+                 to move, add --allow-destructive, and bootstrap again"
+            );
+            (Code::Destructive, help)
+        } else {
+            let help =
+                "point the engines at the new place with `stackgen bootstrap`, then delete the old output";
+            (Code::UnlistedOutput, help.to_owned())
+        };
+        let message = format!(
+            "output paths now start at `{folder}`, but the branch holds this fleet's output below `{old}`, \
+             which stays live and is not updated"
+        );
+        found.push(
+            Diagnostic::new(code, message)
+                .help(format!("{help}; if it is another fleet's, give each fleet its own `name`"))
+                .on_clusters(&clusters),
+        );
+    }
+    found
+}
+
+/// Returns each other folder in which paths of this fleet's output start, with the declared clusters there.
+fn output_in_other_folders(
+    fleet: &Fleet<'_>,
+    held: &Snapshot<'_>,
+    plan: &OutputPlan,
+) -> BTreeMap<RelPath, Vec<Text>> {
     let folder = held.prefix();
     let root = RelPath::new(&"../".repeat(folder.parts().count()));
     let mut by_folder: BTreeMap<RelPath, Vec<Text>> = BTreeMap::new();
@@ -64,27 +107,5 @@ pub fn left_behind(
             by_folder.entry(start).or_default().push(header.cluster);
         }
     }
-    let describe = |(old, clusters): (RelPath, Vec<Text>)| {
-        let is_refused = !may_move && clusters.iter().any(|cluster| plan.new_clusters.contains(cluster));
-        let (code, help) = match is_refused {
-            true => (
-                Code::Destructive,
-                format!(
-                    "to keep the old place, set `gitops.path: {old}`; to move, add --allow-destructive, and bootstrap again"
-                ),
-            ),
-            false => (
-                Code::UnlistedOutput,
-                "point the engines at the new place with `stackgen bootstrap`, then delete the old output"
-                    .to_owned(),
-            ),
-        };
-        let message = format!(
-            "output paths now start at `{folder}`, but the branch holds this fleet's output below `{old}`, which stays live and is not updated"
-        );
-        Diagnostic::new(code, message)
-            .help(format!("{help}; if it is another fleet's, give each fleet its own `name`"))
-            .on_clusters(&clusters)
-    };
-    by_folder.into_iter().map(describe).collect()
+    by_folder
 }

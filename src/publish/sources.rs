@@ -1,5 +1,6 @@
-//! Which files are published: a commit's, so that the output can be made again from it.
+//! This module decides which files are published: a commit's, so that the output can be made again from it.
 
+use super::failure::Failure;
 use super::inputs::{FilesRead, is_yaml};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::files::OUTPUT_FOLDER;
@@ -8,6 +9,8 @@ use crate::git::{CommitInfo, Repository, Snapshot};
 use crate::text::some_of;
 use crate::worktree::WorkTree;
 
+/// `Sources` are the fleet's files as they are to be published: those of the checked-out commit, or else
+/// the work tree.
 pub struct Sources<'a> {
     pub tree: &'a WorkTree,
     pub repository: Option<&'a Repository>,
@@ -19,15 +22,14 @@ pub struct Sources<'a> {
 impl<'a> Sources<'a> {
     pub fn new(tree: &'a WorkTree, repository: Option<&'a Repository>, allow_dirty: bool) -> Result<Self> {
         let head = repository.and_then(|repository| repository.commit_info(repository.head()?));
-        let changed = repository
-            .map(|repository| repository.uncommitted(tree.prefix()))
-            .transpose()?
-            .unwrap_or_default();
-        let changed: Vec<RelPath> = changed
-            .into_iter()
-            .filter(|(path, is_tracked)| may_be_source(path, *is_tracked))
-            .map(|(path, _)| path)
-            .collect();
+        let mut changed = Vec::new();
+        if let Some(repository) = repository {
+            for (path, is_tracked) in repository.uncommitted(tree.prefix())? {
+                if may_be_source(&path, is_tracked) {
+                    changed.push(path);
+                }
+            }
+        }
         let is_dirty = head.is_none() || !changed.is_empty();
         if is_dirty && !allow_dirty {
             return Err(match head {
@@ -38,30 +40,39 @@ impl<'a> Sources<'a> {
         Ok(Self { tree, repository, head, is_dirty })
     }
 
+    /// Returns the commit's files, or `None` if the work tree is rendered in their place.
     pub fn files(&self) -> Result<Option<Snapshot<'a>>> {
-        let committed = self.repository.zip(self.head.as_ref()).filter(|_| !self.is_dirty);
-        committed
-            .map(|(repository, head)| repository.at_commit(Some(head.id), self.tree.prefix().clone()))
-            .transpose()
+        match self.checkout() {
+            Some((repository, head)) if !self.is_dirty => {
+                Ok(Some(repository.at_commit(Some(head.id), self.tree.prefix().clone())?))
+            }
+            _ => Ok(None),
+        }
     }
 
-    /// The fleet's repository and the commit that is checked out.
+    /// Returns the fleet's repository and the commit that is checked out.
     pub fn checkout(&self) -> Option<(&'a Repository, &CommitInfo)> {
         self.repository.zip(self.head.as_ref())
     }
 
+    /// Checks that the work tree agrees with the commit in every file that a render has read.
+    ///
     /// Only a render shows which files count beyond the fleet's folder, behind links and in local charts.
-    pub fn check_committed(&self, inputs: &FilesRead) -> Result<()> {
+    pub fn check_committed(&self, inputs: &FilesRead) -> Result<(), Failure> {
         let (Some(repository), Some(committed)) = (self.repository, self.files()?) else { return Ok(()) };
         let is_ignored = |path: &RelPath| repository.ignores(&self.tree.prefix().join(path));
         let changed = inputs.differences(self.tree, &committed, &|path| !is_ignored(path));
-        match changed.iter().find(|path| is_ignored(path) && !committed.is_file(path)) {
-            _ if changed.is_empty() => Ok(()),
-            None => Err(uncommitted(&changed)),
-            Some(ignored) => Err(uncommitted(&changed).help(format!(
-                "git ignores {ignored}: commit it with `git add -f`, list it in its chart's .helmignore, or add --allow-dirty"
-            ))),
+        if changed.is_empty() {
+            return Ok(());
         }
+        let mut refusal = uncommitted(&changed);
+        if let Some(ignored) = changed.iter().find(|path| is_ignored(path) && !committed.is_file(path)) {
+            refusal = refusal.help(format!(
+                "git ignores {ignored}: commit it with `git add -f`, \
+                 list it in its chart's .helmignore, or add --allow-dirty"
+            ));
+        }
+        Err(Failure::Uncommitted(refusal))
     }
 }
 
@@ -74,12 +85,14 @@ fn refusal(message: String) -> Diagnostic {
         .help("commit them, so that the output can be traced to its sources, or add --allow-dirty")
 }
 
+/// Returns whether a change to this file could change the output.
+///
 /// An untracked file counts only where it would be a layer; one that a layer names is found by rendering.
 fn may_be_source(path: &RelPath, is_tracked: bool) -> bool {
     let first = path.parts().next().unwrap_or("");
     let is_layer_place = LayerKind::has_folder_for(path)
         || ["defaults.", "stackgen.y"].iter().any(|start| first.starts_with(start));
     let is_generated = path.parent().parts().any(|part| part == OUTPUT_FOLDER || part == "flux-system");
-    let is_prose = path.parent().is_root() && path.name().ends_with(".md") || first == ".github";
-    !is_generated && !is_prose && (is_tracked || is_layer_place && is_yaml(path))
+    let is_prose = (path.parent().is_root() && path.name().ends_with(".md")) || first == ".github";
+    !is_generated && !is_prose && (is_tracked || (is_layer_place && is_yaml(path)))
 }
