@@ -1,3 +1,6 @@
+//! `stackgen bootstrap` prints the objects that point an engine at the output, or writes a package for
+//! CNOE.
+
 use std::path::PathBuf;
 
 use super::Context;
@@ -33,17 +36,17 @@ pub fn run(
     Arguments { cluster, hub, project, cnoe, dry_run }: Arguments,
     context: &mut Context,
 ) -> Option<()> {
-    let (tree, console) = (context.work_tree()?, &mut context.console);
+    let tree = context.work_tree()?;
+    let console = &mut context.console;
     if let Some((folder, cluster)) = cnoe.zip(cluster.as_ref()) {
         let folder = context.directory.join(folder);
         let changes = write_package(&tree, cluster, &folder, dry_run, &mut console.report)?;
         console.changes(&changes);
-        match dry_run {
-            true => console.note("Nothing was written."),
-            false => console.note(format_args!(
-                "Try it with: idpbuilder create -p {}",
-                shell_word(&folder.to_string_lossy())
-            )),
+        if dry_run {
+            console.note("Nothing was written.");
+        } else {
+            let folder = folder.to_string_lossy();
+            console.note(format_args!("Try it with: idpbuilder create -p {}", shell_word(&folder)));
         }
         return Some(());
     }

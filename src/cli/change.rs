@@ -1,4 +1,4 @@
-//! The flags and the report that `promote`, `rollback` and `stack` share.
+//! This module holds the flags and the report that `promote`, `rollback` and `stack` share.
 
 use serde::Serialize;
 
@@ -14,9 +14,10 @@ use crate::report;
 use crate::report::diff::Subject;
 use crate::text::{count, printable, some_of};
 
-/// More than this are counted, not listed.
+/// Files beyond this number are counted, and not listed.
 const MAX_LISTED_FILES: usize = 12;
 
+/// These flags say how a change to the fleet's sources is carried out.
 #[derive(clap::Args)]
 pub struct ChangeArguments {
     /// Show what would change, and change nothing
@@ -52,7 +53,7 @@ pub fn revision(text: &str) -> Result<StackId, &'static str> {
 }
 
 #[derive(Serialize)]
-struct Json<'a, T> {
+struct ChangeReport<'a, T> {
     written: bool,
     commit: &'a Option<String>,
     review: &'a Option<Review>,
@@ -63,7 +64,9 @@ struct Json<'a, T> {
     diff: report::diff::json::DiffJson<'a>,
 }
 
-/// `sections` are the command's own, for the text format.
+/// Prints the outcome of a change.
+///
+/// What is particular to the command comes as `particulars` for JSON, and as titled `sections` for text.
 pub fn show(
     outcome: &ChangeOutcome,
     particulars: &impl Serialize,
@@ -73,9 +76,8 @@ pub fn show(
 ) {
     let ChangeOutcome { title, diff, changes, forced, is_written, commit, review } = outcome;
     if format == Format::Json {
-        let written = *is_written && !changes.is_empty();
-        return console.json_report(&Json {
-            written,
+        console.json_report(&ChangeReport {
+            written: *is_written && !changes.is_empty(),
             commit,
             review,
             particulars,
@@ -83,30 +85,18 @@ pub fn show(
             files: changes,
             diff: report::diff::json::DiffJson::new(diff),
         });
+        return;
     }
     if changes.is_empty() {
         return console.note("There is nothing to do.");
     }
     console.line(format_args!("{}\n", printable(title)));
     console.bytes(report::diff::text(diff, Subject::Fleet).as_bytes());
-    let mut files: Vec<String> = changes
-        .0
-        .iter()
-        .take(MAX_LISTED_FILES)
-        .map(|(path, change)| format!("{} {path}", change.verb()))
-        .collect();
-    files.extend(
-        (changes.0.len() > MAX_LISTED_FILES)
-            .then(|| format!("and {} more", changes.0.len() - MAX_LISTED_FILES)),
-    );
-    for (heading, lines) in sections
-        .iter()
-        .chain(&[("Passed with --force", forced.clone()), ("Files", files)])
-        .filter(|(_, lines)| !lines.is_empty())
-    {
-        console.line(format_args!("\n{heading}:"));
-        lines.iter().for_each(|line| console.line(format_args!("  {}", printable(line))));
+    for (heading, lines) in sections {
+        show_section(heading, lines, console);
     }
+    show_section("Passed with --force", forced, console);
+    show_section("Files", &file_lines(changes), console);
     if let Some(review) = review {
         return show_review(review, console);
     }
@@ -117,39 +107,62 @@ pub fn show(
     }
 }
 
+/// Prints lines under a heading, or nothing if there are none.
+pub fn show_section(heading: &str, lines: &[String], console: &mut Console) {
+    if lines.is_empty() {
+        return;
+    }
+    console.line(format_args!("\n{heading}:"));
+    for line in lines {
+        console.line(format_args!("  {}", printable(line)));
+    }
+}
+
+fn file_lines(changes: &ChangeSet) -> Vec<String> {
+    let listed = changes.0.iter().take(MAX_LISTED_FILES);
+    let mut lines: Vec<String> = listed.map(|(path, change)| format!("{} {path}", change.verb())).collect();
+    if changes.0.len() > MAX_LISTED_FILES {
+        lines.push(format!("and {} more", changes.0.len() - MAX_LISTED_FILES));
+    }
+    lines
+}
+
+/// Prints the outcome of a promotion or a rollback.
 pub fn show_moved(moved: &Moved, format: Format, console: &mut Console) {
-    let pins = moved.pins.iter().map(|pin| {
-        let from = pin.from.map_or("no pin".to_owned(), |from| from.to_string());
-        format!(
-            "{}, Kubernetes {}: {from} -> {}{}",
-            pin.holder,
-            pin.minor,
-            pin.to,
-            if moved.frozen { " (newly frozen)" } else { "" }
-        )
-    });
-    let cleared = (!moved.cleared_pins.is_empty())
-        .then(|| format!("{}: own pin cleared", some_of(&moved.cleared_pins, 5)));
+    let mut upgraded = Vec::new();
+    if !moved.upgraded.is_empty() {
+        upgraded.push(some_of(&moved.upgraded, 10));
+    }
     let behind =
         moved.behind.iter().map(|behind| format!("{}: {}", some_of(&behind.clusters, 5), behind.reason));
-    let held = moved.held.iter().map(|HeldOn { held, clusters }| {
-        let supports = held.supports.as_ref().map_or("its Kubernetes range is unknown".to_owned(), |range| {
-            format!("it supports Kubernetes {range}")
-        });
-        let deviation = &held.deviation;
-        format!(
-            "{} {} on {} ({}); {supports}",
-            deviation.addon.as_deref().unwrap_or_default(),
-            deviation.runs,
-            some_of(clusters, 3),
-            deviation.origin
-        )
-    });
     let sections = [
-        ("Pins", pins.chain(cleared).collect()),
-        ("Upgraded", Vec::from_iter((!moved.upgraded.is_empty()).then(|| some_of(&moved.upgraded, 10)))),
+        ("Pins", pin_lines(moved)),
+        ("Upgraded", upgraded),
         ("Staying behind", behind.collect()),
-        ("Versions that overrides hold", held.collect()),
+        ("Versions that overrides hold", moved.held.iter().map(held_line).collect()),
     ];
     show(&moved.outcome, moved, &sections, format, console);
+}
+
+fn pin_lines(moved: &Moved) -> Vec<String> {
+    let note = if moved.frozen { " (newly frozen)" } else { "" };
+    let mut lines = Vec::new();
+    for pin in &moved.pins {
+        let from = pin.from.map_or("no pin".to_owned(), |from| from.to_string());
+        lines.push(format!("{}, Kubernetes {}: {from} -> {}{note}", pin.holder, pin.minor, pin.to));
+    }
+    if !moved.cleared_pins.is_empty() {
+        lines.push(format!("{}: own pin cleared", some_of(&moved.cleared_pins, 5)));
+    }
+    lines
+}
+
+fn held_line(HeldOn { held, clusters }: &HeldOn) -> String {
+    let supports = match &held.supports {
+        Some(range) => format!("it supports Kubernetes {range}"),
+        None => "its Kubernetes range is unknown".to_owned(),
+    };
+    let deviation = &held.deviation;
+    let addon = deviation.addon.as_deref().unwrap_or_default();
+    format!("{addon} {} on {} ({}); {supports}", deviation.runs, some_of(clusters, 3), deviation.origin)
 }

@@ -1,9 +1,12 @@
+//! `stackgen charts` locks, updates and mirrors the charts in use, and lists their images.
+
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::json;
 
 use super::change::{ChangeArguments, show};
+use super::console::Console;
 use super::selection::SelectionArguments;
 use super::{Context, Format, init, publish};
 use crate::charts::Options;
@@ -106,7 +109,7 @@ struct ImagesArguments {
     format: Format,
 }
 
-/// Not left to clap, which would repeat a password in its message.
+/// Checks the value of `--to`. That is not left to clap, which would repeat a password in its message.
 fn check_destination(text: &str) {
     let is_usable = match text.strip_prefix("oci://") {
         Some(registry) => !registry.is_empty() && !registry.contains('@'),
@@ -125,7 +128,9 @@ pub fn run(Arguments { action, timeout, plain_http }: Arguments, context: &mut C
         Action::Mirror(arguments) => run_mirror(arguments, &downloads, context),
         Action::Images(arguments) => run_images(arguments, &downloads, context),
     };
-    downloads.into_notes().iter().for_each(|note| context.console.note(printable(note)));
+    for note in downloads.into_notes() {
+        context.console.note(printable(&note));
+    }
     outcome
 }
 
@@ -135,14 +140,23 @@ fn run_lock(
     context: &mut Context,
 ) -> Option<()> {
     context.console.expect_json(format == Format::Json);
-    let (tree, console) = (context.work_tree()?, &mut context.console);
+    let tree = context.work_tree()?;
+    let console = &mut context.console;
     let (lock, changes) =
         lock::lock(&tree, &lock::Request { update, dry_run }, downloads, &mut console.report)?;
     if format == Format::Json {
-        let charts: Vec<_> = lock.0.iter().map(|(key, locked)| json!({"chart": key.chart, "version": key.version, "repository": key.repository, "resolved": locked.resolved, "digest": locked.digest})).collect();
-        console.json_report(
-            &json!({"written": !dry_run && !changes.is_empty(), "charts": charts, "files": changes}),
-        );
+        let mut charts = Vec::new();
+        for (key, locked) in &lock.0 {
+            charts.push(json!({
+                "chart": key.chart,
+                "version": key.version,
+                "repository": key.repository,
+                "resolved": locked.resolved,
+                "digest": locked.digest,
+            }));
+        }
+        let written = !dry_run && !changes.is_empty();
+        console.json_report(&json!({"written": written, "charts": charts, "files": changes}));
         return Some(());
     }
     console.changes(&changes);
@@ -158,16 +172,24 @@ fn run_lock(
 }
 
 fn run_outdated(arguments: &OutdatedArguments, downloads: &Downloads, context: &mut Context) -> Option<()> {
-    let (format, change) = (arguments.change.format, arguments.change.options());
+    let format = arguments.change.format;
+    let change = arguments.change.options();
     if !arguments.write && (change.commit || change.pull_request) {
         super::wrong_usage("--commit and --pr need --write");
     }
     context.console.expect_json(format == Format::Json);
-    let (tree, console) = (context.work_tree()?, &mut context.console);
+    let tree = context.work_tree()?;
+    let console = &mut context.console;
     let mut found = outdated::outdated(&tree, arguments.stack, downloads, &mut console.report)?;
-    let levels =
-        [(arguments.patch, Level::Patch), (arguments.minor, Level::Minor), (arguments.major, Level::Major)];
-    let level = levels.into_iter().find(|(is_set, _)| *is_set).map(|(_, level)| level);
+    let level = if arguments.patch {
+        Some(Level::Patch)
+    } else if arguments.minor {
+        Some(Level::Minor)
+    } else if arguments.major {
+        Some(Level::Major)
+    } else {
+        None
+    };
     if arguments.write {
         let level = level.unwrap_or(Level::Patch);
         let edited = outdated::write(&tree, &found, level, change, downloads, &mut console.report)?;
@@ -181,20 +203,35 @@ fn run_outdated(arguments: &OutdatedArguments, downloads: &Downloads, context: &
         return Some(());
     }
     found.retain(|chart| chart.newest(level.unwrap_or(Level::Major)).is_some());
-    let row = |chart @ Outdated { stack, current, patch, minor, major, .. }: &Outdated| {
-        let newer = [(patch, &None), (minor, patch), (major, minor)]
-            .map(|(version, nearer)| version.clone().filter(|_| version != nearer).unwrap_or("-".to_owned()));
-        [stack.to_string(), chart.name(), current.clone()].into_iter().chain(newer).collect()
-    };
-    let heading = ["stack", "addon", "current", "patch", "minor", "major"].map(str::to_owned).to_vec();
     match format {
         Format::Json => console.json_report(&json!({"outdated": found})),
         Format::Text if found.is_empty() => console.note("No newer version was found."),
-        Format::Text => aligned(&[heading].into_iter().chain(found.iter().map(row)).collect::<Vec<_>>())
-            .iter()
-            .for_each(|line| console.line(line)),
+        Format::Text => print_outdated(&found, console),
     }
     Some(())
+}
+
+fn print_outdated(found: &[Outdated], console: &mut Console) {
+    // A column is left empty where it offers nothing beyond the one before it.
+    let cell = |version: &Option<String>, before: &Option<String>| match version {
+        Some(newer) if version != before => newer.clone(),
+        _ => "-".to_owned(),
+    };
+    let mut rows = vec![["stack", "addon", "current", "patch", "minor", "major"].map(str::to_owned).to_vec()];
+    for chart in found {
+        let Outdated { stack, current, patch, minor, major, .. } = chart;
+        rows.push(vec![
+            stack.to_string(),
+            chart.name(),
+            current.clone(),
+            cell(patch, &None),
+            cell(minor, patch),
+            cell(major, minor),
+        ]);
+    }
+    for line in aligned(&rows) {
+        console.line(line);
+    }
 }
 
 fn run_mirror(
@@ -213,19 +250,25 @@ fn run_mirror(
         dry_run,
     };
     let mirrored = mirror::mirror(&request, downloads, &mut console.report)?;
-    if format == Format::Json {
-        console.json_report(&mirrored);
-        return Some(());
+    match format {
+        Format::Json => console.json_report(&mirrored),
+        Format::Text => print_mirrored(&mirrored, &to, dry_run, console),
     }
+    Some(())
+}
+
+fn print_mirrored(mirrored: &mirror::Mirrored, to: &str, dry_run: bool, console: &mut Console) {
     let added: Vec<_> = mirrored.charts.iter().filter(|chart| chart.added).collect();
-    added.iter().for_each(|chart| console.line(format_args!("add {} {}", chart.name, chart.version)));
+    for chart in &added {
+        console.line(format_args!("add {} {}", chart.name, chart.version));
+    }
     let verb = if dry_run { "would be added" } else { "added" };
     console.note(format_args!(
         "{} {verb}, {} there already.",
         count(added.len(), "chart"),
         mirrored.charts.len() - added.len()
     ));
-    let address = if to.starts_with("oci://") { &to } else { "URL_AT_WHICH_THE_FOLDER_IS_SERVED" };
+    let address = if to.starts_with("oci://") { to } else { "URL_AT_WHICH_THE_FOLDER_IS_SERVED" };
     let lines: String = mirrored
         .repositories
         .iter()
@@ -240,7 +283,6 @@ fn run_mirror(
             some_of(&Vec::from_iter(&mirrored.git_repositories), 20)
         ));
     }
-    Some(())
 }
 
 fn run_images(
@@ -249,11 +291,19 @@ fn run_images(
     context: &mut Context,
 ) -> Option<()> {
     context.console.expect_json(format == Format::Json);
-    let (tree, console) = (context.work_tree()?, &mut context.console);
+    let tree = context.work_tree()?;
+    let console = &mut context.console;
     let images = images::images(&tree, &selection.into(), downloads, &mut console.report)?;
     match format {
-        Format::Text => images.keys().for_each(|image| console.line(image)),
-        Format::Json => console.json_report(&json!({"images": Vec::from_iter(images.iter().map(|(image, addons)| json!({"image": image, "addons": addons})))})),
+        Format::Text => {
+            for image in images.keys() {
+                console.line(image);
+            }
+        }
+        Format::Json => {
+            let entries = images.iter().map(|(image, addons)| json!({"image": image, "addons": addons}));
+            console.json_report(&json!({"images": Vec::from_iter(entries)}));
+        }
     }
     Some(())
 }

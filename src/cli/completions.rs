@@ -1,3 +1,5 @@
+//! `stackgen completions` prints a shell's completion script.
+
 use clap::CommandFactory;
 use clap_complete::Shell;
 

@@ -1,3 +1,5 @@
+//! `stackgen diff` shows what a change does to each cluster, or how two clusters differ.
+
 use clap::ValueEnum;
 
 use super::Context;
@@ -29,11 +31,11 @@ pub struct Arguments {
     exit_code: bool,
     /// `markdown` suits a pull-request comment
     #[arg(long, default_value = "text")]
-    format: Format,
+    format: DiffFormat,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Format {
+enum DiffFormat {
     Text,
     Json,
     Markdown,
@@ -43,30 +45,27 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
     if arguments.staged && arguments.range.contains("..") {
         super::wrong_usage("--staged compares one commit with the index, so it takes no range");
     }
-    context.console.expect_json(arguments.format == Format::Json);
-    let (tree, console) = (context.work_tree()?, &mut context.console);
-    let (diff, subject) = match arguments.pair.as_slice() {
-        [one, other] => {
-            (diff::two_clusters(&tree, [one, other], &mut console.report)?, Subject::Pair(one, other))
-        }
-        _ => (
-            diff::revisions(
-                &tree,
-                &arguments.range,
-                arguments.staged,
-                &arguments.selection.into(),
-                &mut console.report,
-            )?,
-            Subject::Fleet,
-        ),
+    context.console.expect_json(arguments.format == DiffFormat::Json);
+    let tree = context.work_tree()?;
+    let console = &mut context.console;
+    let (diff, subject) = if let [one, other] = arguments.pair.as_slice() {
+        (diff::two_clusters(&tree, [one, other], &mut console.report)?, Subject::Pair(one, other))
+    } else {
+        let selection = arguments.selection.into();
+        let diff =
+            diff::revisions(&tree, &arguments.range, arguments.staged, &selection, &mut console.report)?;
+        (diff, Subject::Fleet)
     };
     match arguments.format {
-        Format::Json => console.json_report(&DiffJson::new(&diff)),
-        Format::Markdown => console.bytes(report::diff::markdown(&diff, subject).as_bytes()),
-        Format::Text if diff.is_empty() && diff.ineffective.is_empty() => {
+        DiffFormat::Json => console.json_report(&DiffJson::new(&diff)),
+        DiffFormat::Markdown => console.bytes(report::diff::markdown(&diff, subject).as_bytes()),
+        DiffFormat::Text if diff.is_empty() && diff.ineffective.is_empty() => {
             console.note(report::diff::summary(&diff, subject))
         }
-        Format::Text => console.bytes(report::diff::text(&diff, subject).as_bytes()),
+        DiffFormat::Text => console.bytes(report::diff::text(&diff, subject).as_bytes()),
     }
-    (diff.is_empty() || !arguments.exit_code).then_some(())
+    if arguments.exit_code && !diff.is_empty() {
+        return None;
+    }
+    Some(())
 }

@@ -1,3 +1,5 @@
+//! `stackgen hook` installs a pre-commit hook that validates what is staged.
+
 use super::Context;
 use crate::fleet::Files;
 use crate::git::Repository;
@@ -28,10 +30,10 @@ pub fn run(
     Arguments { action: Action::Install { strict, dry_run } }: Arguments,
     context: &mut Context,
 ) -> Option<()> {
-    let (tree, console) = (context.work_tree()?, &mut context.console);
-    let hook = console.report.check(
-        Repository::around(tree.root()).and_then(|repository| repository.plan_hook(tree.prefix(), strict)),
-    )?;
+    let tree = context.work_tree()?;
+    let console = &mut context.console;
+    let repository = console.report.check(Repository::around(tree.root()))?;
+    let hook = console.report.check(repository.plan_hook(tree.prefix(), strict))?;
     let path = hook.path.display();
     if hook.is_shared {
         console.note(

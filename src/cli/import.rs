@@ -1,9 +1,15 @@
+//! `stackgen import` writes cluster files from other tools' data, or a whole fleet from a GitOps Bridge
+//! repository.
+
 use std::path::PathBuf;
 
+use super::change::show_section;
+use super::console::Console;
 use super::{Context, Format};
 use crate::fleet::KubernetesVersion;
 use crate::import::clusters::CliDefaults;
-use crate::ops::import::{bridge, clusters};
+use crate::ops::import::bridge::{self, BridgeImportOptions, ImportedBridge};
+use crate::ops::import::clusters::{self, ClusterImportOptions, ImportedClusters};
 use crate::text::{count, printable};
 use crate::yaml::Text;
 
@@ -39,7 +45,7 @@ struct ClustersArguments {
     #[arg(long, value_name = "NAME")]
     source: Option<Text>,
     #[command(flatten)]
-    common: Common,
+    common: CommonArguments,
 }
 
 /// Write a fleet into the working directory from a GitOps Bridge repository
@@ -61,11 +67,11 @@ struct BridgeArguments {
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     skip: Vec<Text>,
     #[command(flatten)]
-    common: Common,
+    common: CommonArguments,
 }
 
 #[derive(clap::Args)]
-struct Common {
+struct CommonArguments {
     /// For clusters whose source has none
     #[arg(long, visible_alias = "kubernetes", value_name = "VERSION", value_parser = version)]
     kubernetes_version: Option<KubernetesVersion>,
@@ -83,8 +89,8 @@ struct Common {
     format: Format,
 }
 
-impl Common {
-    fn given(&self) -> CliDefaults {
+impl CommonArguments {
+    fn defaults(&self) -> CliDefaults {
         CliDefaults {
             kubernetes: self.kubernetes_version.clone(),
             environment: self.environment.clone(),
@@ -108,18 +114,23 @@ pub fn run(Arguments { action }: Arguments, context: &mut Context) -> Option<()>
 fn run_clusters(arguments: ClustersArguments, context: &mut Context) -> Option<()> {
     let ClustersArguments { inputs, name, source, common } = arguments;
     context.console.expect_json(common.format == Format::Json);
-    let (tree, console) = (context.work_tree()?, &mut context.console);
-    let options = clusters::Options {
+    let tree = context.work_tree()?;
+    let console = &mut context.console;
+    let options = ClusterImportOptions {
         directory: &context.directory,
         inputs: &inputs,
-        given: CliDefaults { name, source, ..common.given() },
+        defaults: CliDefaults { name, source, ..common.defaults() },
         dry_run: common.dry_run,
     };
     let imported = clusters::import(&tree, &options, &mut console.report)?;
-    if common.format == Format::Json {
-        console.json_report(&imported);
-        return Some(());
+    match common.format {
+        Format::Json => console.json_report(&imported),
+        Format::Text => print_clusters(&imported, console),
     }
+    Some(())
+}
+
+fn print_clusters(imported: &ImportedClusters, console: &mut Console) {
     console.changes(&imported.files);
     for cluster in &imported.clusters {
         let lists = [("set", &cluster.set), ("removed", &cluster.removed), ("kept your", &cluster.kept)];
@@ -128,32 +139,37 @@ fn run_clusters(arguments: ClustersArguments, context: &mut Context) -> Option<(
         }
     }
     let clusters = count(imported.clusters.len(), "cluster");
-    console.note(match (imported.files.is_empty(), imported.written) {
-        (true, _) => format!("There is nothing to do: {clusters} up to date."),
-        (false, false) => "Dry run: nothing was written.".to_owned(),
-        (false, true) => format!("Imported {clusters}. Next: `stackgen validate` and `stackgen diff`."),
-    });
-    Some(())
+    if imported.files.is_empty() {
+        console.note(format_args!("There is nothing to do: {clusters} up to date."));
+    } else if imported.written {
+        console.note(format_args!("Imported {clusters}. Next: `stackgen validate` and `stackgen diff`."));
+    } else {
+        console.note("Dry run: nothing was written.");
+    }
 }
 
 fn run_bridge(arguments: BridgeArguments, context: &mut Context) -> Option<()> {
     let BridgeArguments { repository, clusters, repository_url, skip, common } = arguments;
     let console = &mut context.console;
     console.expect_json(common.format == Format::Json);
-    let options = bridge::Options {
+    let options = BridgeImportOptions {
         directory: &context.directory,
         repository: &repository,
         clusters: &clusters,
-        given: common.given(),
+        defaults: common.defaults(),
         repository_url: repository_url.as_deref(),
         skip: &skip,
         dry_run: common.dry_run,
     };
     let imported = bridge::import(&options, &mut console.report)?;
-    if common.format == Format::Json {
-        console.json_report(&imported);
-        return Some(());
+    match common.format {
+        Format::Json => console.json_report(&imported),
+        Format::Text => print_bridge(&imported, !clusters.is_empty(), console),
     }
+    Some(())
+}
+
+fn print_bridge(imported: &ImportedBridge, has_clusters: bool, console: &mut Console) {
     let conversion = &imported.conversion;
     console.changes(&conversion.files);
     let addons = conversion.addons.iter().map(|addon| {
@@ -172,23 +188,22 @@ fn run_bridge(arguments: BridgeArguments, context: &mut Context) -> Option<()> {
             conversion.pending.iter().map(Text::to_string).collect(),
         ),
     ];
-    for (heading, lines) in sections.iter().filter(|(_, lines)| !lines.is_empty()) {
-        console.line(format_args!("\n{heading}:"));
-        lines.iter().for_each(|line| console.line(format_args!("  {}", printable(line))));
+    for (heading, lines) in &sections {
+        show_section(heading, lines, console);
     }
-    console.note(match clusters.is_empty() {
-        true => {
+    if has_clusters {
+        let applications = count(imported.applications, "Application");
+        console.note(format_args!("The fleet agrees with the originals on {applications}."));
+    } else {
+        console.note(
             "Without --clusters, the fleet has no cluster yet, and nothing was compared with the originals: \
-                 an annotation that Argo CD read as a list, number or boolean will be text."
-                .to_owned()
-        }
-        false => {
-            format!("The fleet agrees with the originals on {}.", count(imported.applications, "Application"))
-        }
-    });
-    console.note(match imported.written {
-        true => "Keep the old ApplicationSets until the hand-over: deleting one can uninstall its addon.",
-        false => "Dry run: nothing was written.",
-    });
-    Some(())
+             an annotation that Argo CD read as a list, number or boolean will be text.",
+        );
+    }
+    if imported.written {
+        console
+            .note("Keep the old ApplicationSets until the hand-over: deleting one can uninstall its addon.");
+    } else {
+        console.note("Dry run: nothing was written.");
+    }
 }

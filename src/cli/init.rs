@@ -1,9 +1,11 @@
+//! `stackgen init` writes a small fleet to start from.
+
 use std::path::{Component, Path, PathBuf};
 
 use super::Context;
 use crate::fleet::{Engine, KubernetesVersion, Minor};
 use crate::ops::ci::Ci;
-use crate::ops::init::{Options, init};
+use crate::ops::init::{InitOptions, init};
 use crate::text::shell_word;
 
 /// Write a small, working fleet
@@ -47,7 +49,7 @@ pub fn minor(text: &str) -> Result<Minor, &'static str> {
 }
 
 pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
-    let options = Options {
+    let options = InitOptions {
         folder: &context.directory.join(&arguments.folder),
         engine: arguments.engine,
         minor: arguments.kubernetes,
@@ -57,15 +59,21 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
     };
     let changes = init(&options, &mut context.console.report)?;
     context.console.changes(&changes);
-    context.console.note(match arguments.dry_run {
-        true => "Dry run: nothing was written.".to_owned(),
-        false if changes.0.len() == 1 => "The file's first lines name the variables to set.".to_owned(),
-        false => format!("Try `stackgen {}render --cluster prod-1`.", folder_flag(options.folder)),
-    });
+    if arguments.dry_run {
+        context.console.note("Dry run: nothing was written.");
+    } else if changes.0.len() == 1 {
+        // The fleet was there already, and got only the workflow.
+        context.console.note("The file's first lines name the variables to set.");
+    } else {
+        context
+            .console
+            .note(format_args!("Try `stackgen {}render --cluster prod-1`.", folder_flag(options.folder)));
+    }
     Some(())
 }
 
-/// What leads a later command from the working directory to `folder`.
+/// Returns the `-C` flag that leads a later command from the working directory to `folder`, if it needs
+/// one.
 fn folder_flag(folder: &Path) -> String {
     let folder: PathBuf = folder.components().filter(|part| *part != Component::CurDir).collect();
     match folder.to_string_lossy().as_ref() {

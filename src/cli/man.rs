@@ -1,3 +1,5 @@
+//! `stackgen man` makes man pages from the commands' help.
+
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -32,25 +34,29 @@ pub fn run(Arguments { command: words, write }: Arguments, context: &mut Context
         context.console.note(format_args!("Wrote {} to {}.", count(pages, "page"), folder.display()));
         return Some(());
     }
-    let command = words.iter().fold(&root, |command, word| {
-        command.find_subcommand(word).unwrap_or_else(|| {
+    let mut command = &root;
+    for word in &words {
+        let Some(inner) = command.find_subcommand(word) else {
             let known = command.get_subcommands().map(Command::get_name);
-            super::wrong_usage(&format!(
-                "there is no command `{word}`: {}",
-                did_you_mean(word, known, "name a command")
-            ))
-        })
-    });
+            let help = did_you_mean(word, known, "name a command");
+            super::wrong_usage(&format!("there is no command `{word}`: {help}"))
+        };
+        command = inner;
+    }
     let page = page(command).map_err(|error| Diagnostic::io("render", "the man page", error));
     let page = context.console.report.check(page)?;
     context.console.bytes(page.as_bytes());
     Some(())
 }
 
-/// The pages of `command` and of all below it. Returns their number.
+/// Writes the pages of `command` and of all its subcommands, and returns their number.
 fn write_all(command: &Command, folder: &Path) -> io::Result<usize> {
     fs::write(folder.join(Man::new(command.clone()).get_filename()), page(command)?)?;
-    command.get_subcommands().try_fold(1, |pages, inner| Ok(pages + write_all(inner, folder)?))
+    let mut pages = 1;
+    for inner in command.get_subcommands() {
+        pages += write_all(inner, folder)?;
+    }
+    Ok(pages)
 }
 
 fn page(command: &Command) -> io::Result<String> {

@@ -1,3 +1,5 @@
+//! `stackgen promote` moves a stack on to the next environment, or to some of its clusters.
+
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -66,16 +68,28 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
         change,
     } = arguments;
     context.console.expect_json(change.format == Format::Json);
-    let (tree, console) = (context.work_tree()?, &mut context.console);
-    let health = (!require_healthy.is_empty()).then(|| read_health(&context.directory, &require_healthy));
-    let modes = [(all, Mode::All), (upgrade, Mode::Upgrade), (ahead, Mode::Ahead)];
+    let tree = context.work_tree()?;
+    let console = &mut context.console;
+    let mut health = None;
+    if !require_healthy.is_empty() {
+        health = Some(console.report.check(read_health(&context.directory, &require_healthy))?);
+    }
+    let mode = if all {
+        Mode::All
+    } else if upgrade {
+        Mode::Upgrade
+    } else if ahead {
+        Mode::Ahead
+    } else {
+        Mode::Plain
+    };
     let promotion = Promotion {
         minor,
-        mode: modes.into_iter().find(|(is_set, _)| *is_set).map_or(Mode::Plain, |(_, mode)| mode),
+        mode,
         to,
         revision,
         canaries: Selection { clusters, selectors, environments: Vec::new() },
-        health: console.report.check(health.transpose())?,
+        health,
         force,
     };
     let moved = promote(&tree, &promotion, change.options(), &mut console.report)?;

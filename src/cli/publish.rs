@@ -1,3 +1,5 @@
+//! `stackgen publish` renders the committed fleet, and pushes the output to the GitOps repository.
+
 use std::time::Duration;
 
 use serde::Serialize;
@@ -9,7 +11,7 @@ use crate::change::ChangeSet;
 use crate::forge::Fate;
 use crate::git::Person;
 use crate::publish::review::Review;
-use crate::publish::{Options, Published, preflight, publish};
+use crate::publish::{PublishOptions, Published, preflight, publish};
 use crate::report;
 use crate::report::diff::Subject;
 use crate::text::{count, printable};
@@ -77,7 +79,7 @@ pub fn timeout(text: &str) -> Result<Duration, &'static str> {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Json<'a> {
+struct PublishReport<'a> {
     pushed: bool,
     repository: &'a str,
     branch: &'a str,
@@ -90,10 +92,27 @@ struct Json<'a> {
     diff: report::diff::json::DiffJson<'a>,
 }
 
+impl<'a> PublishReport<'a> {
+    fn new(published: &'a Published) -> Self {
+        Self {
+            pushed: published.commit.is_some(),
+            repository: &published.url,
+            branch: &published.branch,
+            creates_repository: published.creates_repository,
+            creates_branch: published.creates_branch,
+            commit: published.commit.map(|id| id.to_string()),
+            source_commit: published.source.map(|id| id.to_string()),
+            review: &published.review,
+            files: &published.changes,
+            diff: report::diff::json::DiffJson::new(&published.diff),
+        }
+    }
+}
+
 pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
     let Arguments { dry_run, format, .. } = arguments;
     context.console.expect_json(format == Format::Json);
-    let options = Options {
+    let options = PublishOptions {
         selection: arguments.selection.into(),
         pull_request: arguments.pr,
         review_branch: arguments.pr_branch,
@@ -107,60 +126,68 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
         skip_ci: arguments.skip_ci,
         timeout: arguments.timeout,
     };
-    let (tree, console) = (context.work_tree()?, &mut context.console);
-    let published =
-        if arguments.preflight { preflight } else { publish }(&tree, &options, &mut console.report)?;
-    let Published { url, branch, creates_repository, creates_branch, diff, changes, commit, source, review } =
-        &published;
-    if format == Format::Json {
-        let (commit, source_commit) = (commit.map(|id| id.to_string()), source.map(|id| id.to_string()));
-        let (creates_repository, creates_branch, diff) =
-            (*creates_repository, *creates_branch, report::diff::json::DiffJson::new(diff));
-        console.json_report(&Json {
-            pushed: commit.is_some(),
-            repository: url,
-            branch,
-            creates_repository,
-            creates_branch,
-            commit,
-            source_commit,
-            review,
-            files: changes,
-            diff,
-        });
-        return Some(());
-    }
-    if !changes.is_empty() {
-        console.bytes(report::diff::text(diff, Subject::Fleet).as_bytes());
-    }
-    let novelty = if *creates_repository {
-        " (a new repository)"
-    } else if *creates_branch {
-        " (a new branch)"
+    let tree = context.work_tree()?;
+    let console = &mut context.console;
+    let published = if arguments.preflight {
+        preflight(&tree, &options, &mut console.report)?
     } else {
-        ""
+        publish(&tree, &options, &mut console.report)?
     };
-    let (place, files) = (format!("{branch} of {url}{novelty}"), count(changes.0.len(), "file"));
-    match (commit, review) {
-        _ if arguments.preflight => console.note(format_args!("Ready to publish to {place}.")),
-        (_, Some(review)) => show_review(review, console),
-        (Some(commit), None) => {
-            console.note(format_args!("Pushed {commit:.10} to {place}: {files} changed."))
+    match format {
+        Format::Json => console.json_report(&PublishReport::new(&published)),
+        Format::Text if arguments.preflight => {
+            console.note(format_args!("Ready to publish to {}.", destination(&published)))
         }
-        (None, None) if changes.is_empty() => {
-            console.note(format_args!("Nothing to publish: {place} is up to date."))
-        }
-        (None, None) => console.note(format_args!("Nothing was pushed; {files} would change in {place}.")),
+        Format::Text => show_published(&published, console),
     }
     Some(())
 }
 
+fn show_published(published: &Published, console: &mut Console) {
+    let Published { diff, changes, commit, review, .. } = published;
+    if !changes.is_empty() {
+        console.bytes(report::diff::text(diff, Subject::Fleet).as_bytes());
+    }
+    let destination = destination(published);
+    let files = count(changes.0.len(), "file");
+    if let Some(review) = review {
+        show_review(review, console);
+    } else if let Some(commit) = commit {
+        console.note(format_args!("Pushed {commit:.10} to {destination}: {files} changed."));
+    } else if changes.is_empty() {
+        console.note(format_args!("Nothing to publish: {destination} is up to date."));
+    } else {
+        console.note(format_args!("Nothing was pushed; {files} would change in {destination}."));
+    }
+}
+
+/// Names the branch and its repository, and says if either is new.
+fn destination(published: &Published) -> String {
+    let novelty = if published.creates_repository {
+        " (a new repository)"
+    } else if published.creates_branch {
+        " (a new branch)"
+    } else {
+        ""
+    };
+    format!("{} of {}{novelty}", published.branch, published.url)
+}
+
+/// Says what became of the review branch and its pull request.
 pub fn show_review(Review { branch, pull_request, deleted }: &Review, console: &mut Console) {
     if *deleted {
-        return console.note(format_args!("Nothing to publish, so the branch {branch}, which held an earlier proposal, was deleted. Close its pull request."));
+        console.note(format_args!(
+            "Nothing to publish, so the branch {branch}, which held an earlier proposal, was deleted. \
+             Close its pull request."
+        ));
+        return;
     }
     let Some(request) = pull_request else {
-        return console.note(format_args!("Pushed the branch {branch}. stackgen cannot open a pull request on this host: open one from that branch."));
+        console.note(format_args!(
+            "Pushed the branch {branch}. \
+             stackgen cannot open a pull request on this host: open one from that branch."
+        ));
+        return;
     };
     let url = printable(&request.url);
     console.note(match request.fate {

@@ -1,3 +1,5 @@
+//! `stackgen render` prints the clusters' manifests, or writes or checks the output tree.
+
 use serde::Serialize;
 
 use super::console::Console;
@@ -10,7 +12,7 @@ use crate::fleet::Engine;
 use crate::ops::render::{self, Preview, WriteOptions};
 use crate::render::marker::Fate;
 use crate::report::json::{DestructiveChange, destructive_changes};
-use crate::text::{count, lossy, some_of};
+use crate::text::{count, exact, lossy, some_of};
 use crate::yaml::{self, Node, Text, map};
 
 /// Print the manifests of a fleet's clusters, or write them to its output tree
@@ -45,7 +47,7 @@ pub struct Arguments {
 }
 
 #[derive(Serialize)]
-struct Summary<'a> {
+struct PlanReport<'a> {
     written: bool,
     clusters: &'a [Text],
     changes: &'a ChangeSet,
@@ -53,45 +55,43 @@ struct Summary<'a> {
 }
 
 pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
-    let Arguments { write, check, allow_destructive, dry_run, format, .. } = arguments;
+    let Arguments { selection, engine, all_files, write, check, allow_destructive, dry_run, format } =
+        arguments;
     context.console.expect_json(format == Format::Json && (write || check));
-    let (tree, selection) = (context.work_tree()?, Selection::from(arguments.selection));
+    let tree = context.work_tree()?;
     let console = &mut context.console;
-    let plan = match (write, check) {
-        (true, _) => render::write(
-            &tree,
-            &selection,
-            &WriteOptions { allow_destructive, dry_run },
-            &mut console.report,
-        )?,
-        (_, true) => render::check(&tree, &selection, &mut console.report)?,
-        _ => {
-            let clusters = render::preview(&tree, &selection, arguments.engine, &mut console.report)?;
-            if !selection.is_everything()
-                && clusters.iter().any(|output| output.marker.header.layout.is_some())
-            {
-                console.note("Under `perAddon`, these ApplicationSets also serve the hub's other clusters.");
-            }
-            return match format {
-                Format::Text => print_files(&clusters, arguments.all_files, console),
-                Format::Json => print_list(&clusters, console),
-            };
+    let selection = Selection::from(selection);
+    if write {
+        let options = WriteOptions { allow_destructive, dry_run };
+        let plan = render::write(&tree, &selection, &options, &mut console.report)?;
+        let is_written = !dry_run && !console.report.has_errors();
+        show_plan(&plan, is_written, format, console);
+    } else if check {
+        let plan = render::check(&tree, &selection, &mut console.report)?;
+        show_plan(&plan, false, format, console);
+    } else {
+        let clusters = render::preview(&tree, &selection, engine, &mut console.report)?;
+        if !selection.is_everything() && clusters.iter().any(|output| output.marker.header.layout.is_some()) {
+            console.note("Under `perAddon`, these ApplicationSets also serve the hub's other clusters.");
         }
-    };
-    let written = write && !dry_run && !console.report.has_errors();
-    match format {
-        Format::Text => print_plan(&plan, written, console),
-        Format::Json => {
-            let destructive = destructive_changes(&plan.destructive);
-            console.json_report(&Summary {
-                written,
-                clusters: &plan.clusters,
-                changes: &plan.changes,
-                destructive,
-            });
+        match format {
+            Format::Text => print_files(&clusters, all_files, console),
+            Format::Json => print_list(&clusters, console)?,
         }
     }
     Some(())
+}
+
+fn show_plan(plan: &OutputPlan, is_written: bool, format: Format, console: &mut Console) {
+    match format {
+        Format::Text => print_plan(plan, is_written, console),
+        Format::Json => console.json_report(&PlanReport {
+            written: is_written,
+            clusters: &plan.clusters,
+            changes: &plan.changes,
+            destructive: destructive_changes(&plan.destructive),
+        }),
+    }
 }
 
 fn print_plan(plan: &OutputPlan, is_written: bool, console: &mut Console) {
@@ -110,28 +110,28 @@ fn print_plan(plan: &OutputPlan, is_written: bool, console: &mut Console) {
         };
         console.note(format_args!("{addon} leaves the output of {}, {outcome}", some_of(clusters, 3)));
     }
-    match (plan.changes.is_empty(), is_written) {
-        (true, _) => console.note("The output is up to date."),
-        (false, true) => console.note(format_args!("Changed {extent}.")),
-        (false, false) => console.note(format_args!("Nothing was written; {extent} would change.")),
+    if plan.changes.is_empty() {
+        console.note("The output is up to date.");
+    } else if is_written {
+        console.note(format_args!("Changed {extent}."));
+    } else {
+        console.note(format_args!("Nothing was written; {extent} would change."));
     }
 }
 
-/// By default only what can be piped to `kubectl apply` on the cluster that runs the engine.
-fn print_files(clusters: &[Preview], all_files: bool, console: &mut Console) -> Option<()> {
+/// Prints the files as one YAML stream.
+///
+/// By default that is only what can be piped to `kubectl apply` on the cluster that runs the engine.
+fn print_files(clusters: &[Preview], all_files: bool, console: &mut Console) {
     let mut hidden = 0;
     for Preview { product: files, marker, .. } in clusters {
         for file in files {
-            if !file.is_applied && (!all_files || file.path.as_str().starts_with('.')) {
-                hidden += usize::from(
-                    file.path.name() != "kustomization.yaml" && !file.path.as_str().starts_with('.'),
-                );
-                continue;
-            }
-            console.line(format_args!("---\n# Source: {}/{}", marker.header.directory, file.path));
-            match std::str::from_utf8(&file.bytes) {
-                Ok(text) => console.line(text.strip_suffix('\n').unwrap_or(text)),
-                Err(_) => console.line(format_args!("# {} of binary data", count(file.bytes.len(), "byte"))),
+            let is_dot_file = file.path.as_str().starts_with('.');
+            if file.is_applied || (all_files && !is_dot_file) {
+                console.line(format_args!("---\n# Source: {}/{}", marker.header.directory, file.path));
+                print_contents(&file.bytes, console);
+            } else if !is_dot_file && file.path.name() != "kustomization.yaml" {
+                hidden += 1;
             }
         }
     }
@@ -141,9 +141,16 @@ fn print_files(clusters: &[Preview], all_files: bool, console: &mut Console) -> 
             count(hidden, "file")
         ));
     }
-    Some(())
 }
 
+fn print_contents(bytes: &[u8], console: &mut Console) {
+    match exact(bytes) {
+        Some(text) => console.line(text.strip_suffix('\n').unwrap_or(&text)),
+        None => console.line(format_args!("# {} of binary data", count(bytes.len(), "byte"))),
+    }
+}
+
+/// Prints the objects that can be applied as one Kubernetes List, in JSON.
 fn print_list(clusters: &[Preview], console: &mut Console) -> Option<()> {
     let mut items: Vec<Node> = Vec::new();
     for file in clusters.iter().flat_map(|cluster| &cluster.product).filter(|file| file.is_applied) {

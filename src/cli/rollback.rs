@@ -1,3 +1,5 @@
+//! `stackgen rollback` restores the revision that an environment or a cluster ran before.
+
 use super::change::{ChangeArguments, revision, show_moved};
 use super::{Context, Format, init};
 use crate::fleet::history::Holder;
@@ -35,7 +37,8 @@ pub fn run(
     let holder = environment
         .map(|name| Holder::Environment(name.into()))
         .or(cluster.map(|name| Holder::Cluster(name.into())))?;
-    let (tree, console) = (context.work_tree()?, &mut context.console);
+    let tree = context.work_tree()?;
+    let console = &mut context.console;
     let moved = rollback(&tree, minor, &holder, revision, change.options(), &mut console.report)?;
     show_moved(&moved, change.format, console);
     Some(())

@@ -1,3 +1,5 @@
+//! `stackgen schema` prints or writes the JSON Schemas of a fleet's files.
+
 use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;

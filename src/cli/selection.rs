@@ -1,8 +1,9 @@
-//! The flags that choose clusters.
+//! This module holds the flags that choose clusters, which many commands share.
 
 use crate::evaluate::selection::Selection;
 use crate::resolve::Selector;
 
+/// These flags narrow a command to some of the fleet's clusters.
 #[derive(clap::Args)]
 #[group(id = "selection")]
 pub struct SelectionArguments {

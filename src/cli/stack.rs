@@ -1,3 +1,5 @@
+//! `stackgen stack` starts an editable stack, or changes the chart versions in one.
+
 use super::change::{ChangeArguments, show};
 use super::{Context, Format, init};
 use crate::fleet::Minor;
@@ -44,30 +46,27 @@ fn assignment(text: &str) -> Result<VersionAssignment, &'static str> {
         .split_once('=')
         .filter(|(name, version)| !name.is_empty() && !version.is_empty())
         .ok_or("write ADDON=VERSION")?;
-    let (addon, extra) =
-        name.split_once('/').map_or((name, None), |(addon, extra)| (addon, Some(extra.to_owned())));
+    let (addon, extra) = match name.split_once('/') {
+        Some((addon, extra)) => (addon, Some(extra.to_owned())),
+        None => (name, None),
+    };
     Ok(VersionAssignment { addon: addon.to_owned(), extra, version: version.to_owned() })
 }
 
 pub fn run(Arguments { action }: Arguments, context: &mut Context) -> Option<()> {
     let (Action::New { change, .. } | Action::Set { change, .. }) = &action;
     context.console.expect_json(change.format == Format::Json);
-    let (tree, console) = (context.work_tree()?, &mut context.console);
+    let tree = context.work_tree()?;
+    let console = &mut context.console;
     let edited = match &action {
         Action::New { minor, .. } => stack::new(&tree, *minor, change.options(), &mut console.report)?,
-        Action::Set { minor, assignments, .. } => stack::set(
-            &tree,
-            &Vec::from_iter(assignments.iter().map(|assignment| (*minor, assignment.clone()))),
-            change.options(),
-            &mut console.report,
-        )?,
+        Action::Set { minor, assignments, .. } => {
+            let assignments: Vec<_> =
+                assignments.iter().map(|assignment| (*minor, assignment.clone())).collect();
+            stack::set(&tree, &assignments, change.options(), &mut console.report)?
+        }
     };
-    show(
-        &edited.outcome,
-        &edited,
-        &[("Notes", edited.notes.clone()), ("Not carried over", edited.not_carried.clone())],
-        change.format,
-        console,
-    );
+    let sections = [("Notes", edited.notes.clone()), ("Not carried over", edited.not_carried.clone())];
+    show(&edited.outcome, &edited, &sections, change.format, console);
     Some(())
 }

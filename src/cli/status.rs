@@ -18,7 +18,8 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
     context.console.expect_json(arguments.format == Format::Json);
-    let (tree, console) = (context.work_tree()?, &mut context.console);
+    let tree = context.work_tree()?;
+    let console = &mut context.console;
     let status = status(&tree, &arguments.selection.into(), &mut console.report)?;
     match arguments.format {
         Format::Json => console.json_report(&status),

@@ -6,7 +6,7 @@ use crate::fleet::history::Holder;
 use crate::fleet::{Fleet, LayerKind};
 use crate::resolve::{Cluster, chain};
 
-/// This says which clusters and environments a change cannot do without.
+/// `Needed` says which clusters and environments a change cannot do without.
 #[derive(Clone, Copy)]
 pub enum Needed<'a> {
     /// Any cluster that does not load is an error, since the change might reach it.

@@ -1,4 +1,5 @@
-//! `stackgen diff`.
+//! This module does the work of `stackgen diff`, which compares two versions of a fleet, or two of its
+//! clusters.
 
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::diff::{ClusterDiff, FleetDiff, Side, broken_before, fleets};
@@ -9,8 +10,10 @@ use crate::git::{Repository, Snapshot};
 use crate::resolve::Resolver;
 use crate::worktree::{Transaction, WorkTree};
 
-/// `range` is `REV`, `A..B`, or `A...B` from their common ancestor. A lone `REV` is compared with the
-/// work tree, or the index.
+/// Compares two versions of the fleet.
+///
+/// `range` is `REV`, `A..B`, or `A...B` from their common ancestor. A lone `REV` is compared with the work
+/// tree, or with the index if `staged`.
 pub fn revisions(
     tree: &WorkTree,
     range: &str,
@@ -22,10 +25,15 @@ pub fn revisions(
     let repository = report.check(Repository::around(tree.root()))?;
     let (old, new) = report.check(sides(&repository, tree, range, staged))?;
     let new: &dyn Files = new.as_ref().map_or(tree, |snapshot| snapshot);
-    let new = Fleet::open(new, report).filter(|_| !report.has_errors())?;
-    let mut earlier = Report::default();
-    let old = old.has_fleet().then(|| Fleet::open(&old, &mut earlier)).flatten();
-    report.extend(earlier.errors().next().map(broken_before));
+    let new = Fleet::open(new, report)?;
+    if report.has_errors() {
+        return None;
+    }
+    let mut old_problems = Report::default();
+    let old = if old.has_fleet() { Fleet::open(&old, &mut old_problems) } else { None };
+    if let Some(error) = old_problems.errors().next() {
+        report.push(broken_before(error));
+    }
     let diff = fleets(old.as_ref(), &new, selection, report);
     if report.has_errors() {
         return None;
@@ -54,6 +62,7 @@ fn warn_of_refusals(fleet: &Fleet<'_>, diff: &FleetDiff, report: &mut Report) {
     }
 }
 
+/// Returns the old and the new files that `range` names. The new ones are `None` for the work tree.
 fn sides<'r>(
     repository: &'r Repository,
     tree: &WorkTree,
@@ -63,23 +72,25 @@ fn sides<'r>(
     let prefix = || tree.prefix().clone();
     let commit = |revision: &str| repository.resolve(if revision.is_empty() { "HEAD" } else { revision });
     let Some((from, to)) = range.split_once("..") else {
-        return Ok((
-            repository.at_commit(commit(range)?, prefix())?,
-            staged.then(|| repository.staged(prefix())).transpose()?,
-        ));
+        let old = repository.at_commit(commit(range)?, prefix())?;
+        let new = if staged { Some(repository.staged(prefix())?) } else { None };
+        return Ok((old, new));
     };
-    let (mut old, new) = (commit(from)?, commit(to.trim_start_matches('.'))?);
-    if let Some((one, other)) = old.zip(new).filter(|_| to.starts_with('.')) {
+    let mut old = commit(from)?;
+    let new = commit(to.trim_start_matches('.'))?;
+    let has_three_dots = to.starts_with('.');
+    if has_three_dots && let (Some(one), Some(other)) = (old, new) {
         old = Some(repository.merge_base(one, other)?);
     }
     Ok((repository.at_commit(old, prefix())?, Some(repository.at_commit(new, prefix())?)))
 }
 
+/// Compares two clusters of the work tree, as if the first became the second.
 pub fn two_clusters(tree: &WorkTree, names: [&str; 2], report: &mut Report) -> Option<FleetDiff> {
     report.check(Transaction::ensure_settled(tree))?;
     let fleet = Fleet::open(tree, report)?;
     let resolver = Resolver::for_reports(&fleet);
-    let selection = Selection { clusters: names.map(str::to_owned).to_vec(), ..Selection::default() };
+    let selection = Selection::of_clusters(names);
     let resolved =
         map_clusters(&fleet, &selection, report, |cluster, report| resolver.resolve(cluster, report));
     report.retain(Diagnostic::is_error);

@@ -1,4 +1,4 @@
-//! `stackgen explain`.
+//! This module resolves the cluster that `stackgen explain` is asked about.
 
 use super::render::source_commit;
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
@@ -19,14 +19,14 @@ pub fn with_cluster(
     let fleet = Fleet::open(tree, report)?;
     let commit = source_commit(tree, &fleet);
     let resolver = Resolver::new(&fleet, None, &commit);
-    let selection = Selection { clusters: vec![name.to_owned()], ..Selection::default() };
+    let selection = Selection::of_clusters([name]);
     let resolved =
         map_clusters(&fleet, &selection, report, |cluster, report| resolver.resolve(cluster, report))
             .pop()?;
     show(&fleet, &resolved, std::mem::take(report))
 }
 
-/// By its name or an alias.
+/// Finds one of the cluster's addons by its name or an alias, or suggests the nearest.
 pub fn find_addon<'a, 'f>(resolved: &'a Resolved<'f>, written: &str) -> Result<&'a AddonState<'f>> {
     resolved.state(written).ok_or_else(|| {
         let known = resolved.states.iter().map(|addon| addon.name.as_str());

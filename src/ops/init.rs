@@ -1,4 +1,4 @@
-//! `stackgen init`.
+//! This module does the work of `stackgen init`, which writes a small fleet and, if asked, a CI workflow.
 
 use std::path::Path;
 
@@ -12,19 +12,21 @@ use crate::fleet::{Engine, Files, Fleet, LayerKind, Minor, RelPath, builtin, rej
 use crate::report::templates;
 use crate::worktree::{Transaction, WorkTree};
 
-/// They need no facts, and so render on any cluster.
+/// A new fleet enables these addons. They need no facts, and so render on any cluster.
 const FIRST_ADDONS: [&str; 3] = ["cert-manager", "external-secrets", "metrics-server"];
 
-pub struct Options<'a> {
+/// `InitOptions` holds the flags of `stackgen init`.
+pub struct InitOptions<'a> {
     pub folder: &'a Path,
     pub engine: Engine,
-    /// Default: the newest built-in one.
+    /// Without this, the newest built-in minor is taken.
     pub minor: Option<Minor>,
     pub repository_url: Option<&'a str>,
     pub ci: Option<Ci>,
     pub dry_run: bool,
 }
 
+/// A `Scaffold` holds what the templates of a new fleet can use.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Scaffold<'a> {
@@ -41,11 +43,15 @@ struct FirstAddon {
     version: String,
 }
 
-/// The paths returned start at the fleet's folder. With `ci`, a fleet that exists gets only the workflow.
-pub fn init(options: &Options<'_>, report: &mut Report) -> Option<ChangeSet> {
+/// Writes the files, and returns them with paths that start at the fleet's folder.
+///
+/// With `ci`, a fleet that exists gets only the workflow.
+pub fn init(options: &InitOptions<'_>, report: &mut Report) -> Option<ChangeSet> {
     let tree = report.check(WorkTree::create(options.folder, true))?;
     let settings = tree.settings_file();
-    if let Some(settings) = settings.filter(|_| options.ci.is_none()) {
+    if let Some(settings) = settings
+        && options.ci.is_none()
+    {
         report.push(
             Diagnostic::new(Code::ForeignFile, format!("this folder is a fleet already: it has {settings}"))
                 .in_file(settings)
@@ -63,24 +69,15 @@ pub fn init(options: &Options<'_>, report: &mut Report) -> Option<ChangeSet> {
             .and_then(|fleet| fleet.settings.gitops?.url().ok())
             .or(options.repository_url.map(str::to_owned));
         let (path, text) = report.check(ci::workflow(ci, &tree, url))?;
-        changes
-            .create(tree.prefix().parts().fold(RelPath::default(), |up, _| up.join("..")).join(path), text);
+        let repository_root = RelPath::new(&"../".repeat(tree.prefix().parts().count()));
+        changes.create(repository_root.join(path), text);
     }
-    // Written from the repository's root, where a workflow goes.
-    let from_root = ChangeSet(
-        changes.0.iter().map(|(path, change)| (tree.prefix().join(path), change.clone())).collect(),
-    );
-    let exists = |path: &&RelPath| {
-        tree.repository().join(tree.prefix().join(path).as_str()).symlink_metadata().is_ok()
-    };
-    for path in changes.0.keys().filter(exists) {
-        report.push(
-            Diagnostic::new(Code::ForeignFile, format!("{path} already exists"))
-                .in_file(path)
-                .help("`init` replaces nothing: name another folder, or move the file away"),
-        );
-    }
+    reject_existing_files(&tree, &changes, report);
     if !options.dry_run && !report.has_errors() {
+        // A workflow may lie outside the fleet's folder, so all is written from the repository's root.
+        let from_root = ChangeSet(
+            changes.0.iter().map(|(path, change)| (tree.prefix().join(path), change.clone())).collect(),
+        );
         let root = report.check(WorkTree::create(tree.repository(), false))?;
         let transaction = Transaction::begin_unless(false, &root, report)??;
         report.check(transaction.apply(&from_root, || Ok(())));
@@ -88,6 +85,20 @@ pub fn init(options: &Options<'_>, report: &mut Report) -> Option<ChangeSet> {
     (!report.has_errors()).then_some(changes)
 }
 
+fn reject_existing_files(tree: &WorkTree, changes: &ChangeSet, report: &mut Report) {
+    for path in changes.0.keys() {
+        let absolute = tree.repository().join(tree.prefix().join(path).as_str());
+        if absolute.symlink_metadata().is_ok() {
+            report.push(
+                Diagnostic::new(Code::ForeignFile, format!("{path} already exists"))
+                    .in_file(path)
+                    .help("`init` replaces nothing: name another folder, or move the file away"),
+            );
+        }
+    }
+}
+
+/// Refuses a folder that is among the layers of a surrounding fleet.
 fn reject_layer_folder(tree: &WorkTree) -> Result<()> {
     let inner = tree.outer().map(|outer| RelPath::between(outer.root(), tree.root()));
     match inner.filter(LayerKind::has_folder_for) {
@@ -100,14 +111,16 @@ fn reject_layer_folder(tree: &WorkTree) -> Result<()> {
     }
 }
 
-fn scaffold(options: &Options<'_>, tree: &WorkTree) -> Result<ChangeSet> {
+fn scaffold(options: &InitOptions<'_>, tree: &WorkTree) -> Result<ChangeSet> {
     let minors = builtin::minors();
     let minor =
         options.minor.or(minors.last().copied()).filter(|minor| minors.contains(minor)).ok_or_else(|| {
             Diagnostic::new(Code::UnknownLayer, "there is no built-in stack for that Kubernetes version")
                 .help(format!("choose one from {}", builtin::range()))
         })?;
-    options.repository_url.iter().try_for_each(|url| reject_credentials(url, Span::GENERATED))?;
+    if let Some(url) = options.repository_url {
+        reject_credentials(url, Span::GENERATED)?;
+    }
     let versions = builtin::versions(minor);
     let addons = FIRST_ADDONS
         .into_iter()
@@ -120,7 +133,6 @@ fn scaffold(options: &Options<'_>, tree: &WorkTree) -> Result<ChangeSet> {
         addons: addons.collect(),
     };
     let mut changes = schema::files(&RelPath::new(schema::FLEET_FOLDER));
-    let stack = format!("stacks/{minor}.yaml");
     let files = [
         "stackgen.yaml",
         "defaults.yaml",
@@ -129,9 +141,9 @@ fn scaffold(options: &Options<'_>, tree: &WorkTree) -> Result<ChangeSet> {
         "clusters/dev-1.yaml",
         "clusters/prod-1.yaml",
     ];
-    for (path, template) in files.map(|path| (path, path)).into_iter().chain([(stack.as_str(), "stack.yaml")])
-    {
-        changes.create(RelPath::new(path), templates::fill(&format!("init/{template}"), &data)?);
+    for path in files {
+        changes.create(RelPath::new(path), templates::fill(&format!("init/{path}"), &data)?);
     }
+    changes.create(RelPath::new(&format!("stacks/{minor}.yaml")), templates::fill("init/stack.yaml", &data)?);
     Ok(changes)
 }

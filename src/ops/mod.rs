@@ -1,4 +1,5 @@
-//! What each command does, end to end. Problems go to a `Report`, and nothing here prints.
+//! These modules do each command's work from end to end. Problems go to a `Report`, and nothing here
+//! prints.
 
 mod all_clusters;
 pub mod bootstrap;

@@ -1,4 +1,5 @@
-//! `stackgen render`.
+//! This module does the work of `stackgen render`: it previews the output, writes it, or checks that it is
+//! up to date.
 
 use std::sync::LazyLock;
 
@@ -23,7 +24,10 @@ pub fn source_commit<'a>(
 ) -> impl Fn() -> Option<String> + Sync + 'a {
     let commit = LazyLock::new(move || {
         let is_published_apart = fleet.settings.gitops.is_some() && tree.outputs().is_empty();
-        is_published_apart.then(|| Some(Repository::around(tree.root()).ok()?.head()?.to_string())).flatten()
+        if !is_published_apart {
+            return None;
+        }
+        Some(Repository::around(tree.root()).ok()?.head()?.to_string())
     });
     move || commit.clone()
 }
@@ -73,7 +77,9 @@ fn shared_hubs(evaluator: &Evaluator<'_>, selected: &[Preview], report: &mut Rep
     Some(previews)
 }
 
-/// The clusters' files go to `transaction`, if there is one, and are then forgotten.
+/// Plans the changes to the output tree without holding all files in memory.
+///
+/// Each cluster's files go to `transaction`, if there is one, and are then forgotten.
 fn plan_without_contents(
     tree: &WorkTree,
     selection: &Selection,
@@ -82,17 +88,20 @@ fn plan_without_contents(
 ) -> Option<OutputPlan> {
     let fleet = Fleet::open(tree, report)?;
     plan_streaming(&Evaluator::beside_sources(&fleet), tree, selection, report, &|changes, report| {
-        report.extend(transaction.and_then(|transaction| transaction.stage(changes).err()));
+        if let Some(transaction) = transaction {
+            report.check(transaction.stage(changes));
+        }
         changes.forget_contents();
     })
 }
 
+/// `WriteOptions` holds the flags of `stackgen render --write`.
 pub struct WriteOptions {
     pub allow_destructive: bool,
     pub dry_run: bool,
 }
 
-/// The plan is returned even when it is refused, so that it can be shown.
+/// Updates the output tree. The plan is returned even when it is refused, so that it can be shown.
 pub fn write(
     tree: &WorkTree,
     selection: &Selection,
@@ -104,12 +113,15 @@ pub fn write(
     if !options.allow_destructive {
         plan.refuse_destructive(report);
     }
-    if let Some(transaction) = transaction.filter(|_| !report.has_errors()) {
+    if let Some(transaction) = transaction
+        && !report.has_errors()
+    {
         report.check(transaction.apply(&plan.changes, || Ok(())))?;
     }
     Some(plan)
 }
 
+/// Reports an output tree that is stale, and returns the changes that it lacks.
 pub fn check(tree: &WorkTree, selection: &Selection, report: &mut Report) -> Option<OutputPlan> {
     report.check(Transaction::ensure_settled(tree))?;
     let plan = plan_without_contents(tree, selection, None, report)?;

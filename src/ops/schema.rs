@@ -1,4 +1,5 @@
-//! `stackgen schema`.
+//! This module writes the JSON Schemas of a fleet's files, for `stackgen schema --write` and `stackgen
+//! init`.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use crate::text::line_ends::is_same_text;
 use crate::text::lossy;
 use crate::worktree::{Transaction, WorkTree};
 
-/// Where `init` puts them, and its files' comments look for them.
+/// `init` puts the schemas into this folder, where the comments in its files tell an editor to look.
 pub const FLEET_FOLDER: &str = "schemas";
 
 pub fn files(folder: &RelPath) -> ChangeSet {
@@ -21,6 +22,7 @@ pub fn files(folder: &RelPath) -> ChangeSet {
     changes
 }
 
+/// Brings the schemas in `folder` up to date. A file that is not one of stackgen's is never replaced.
 pub fn write(folder: &Path, dry_run: bool, report: &mut Report) -> Option<ChangeSet> {
     let tree = report.check(WorkTree::create(folder, dry_run))?;
     let mut changes = ChangeSet::default();
@@ -28,9 +30,13 @@ pub fn write(folder: &Path, dry_run: bool, report: &mut Report) -> Option<Change
         let bytes = Arc::clone(change.bytes()?);
         let is_ours = |present: &[u8]| lossy(present).contains("\"title\": \"stackgen ");
         match report.check(tree.read(&path))? {
-            None => drop(changes.0.insert(path, change)),
+            None => {
+                changes.0.insert(path, change);
+            }
             Some(present) if is_same_text(&present, &bytes) => {}
-            Some(present) if is_ours(&present) => drop(changes.0.insert(path, Change::Update(bytes))),
+            Some(present) if is_ours(&present) => {
+                changes.0.insert(path, Change::Update(bytes));
+            }
             Some(_) => report.push(
                 Diagnostic::new(Code::ForeignFile, format!("{path} is not one of stackgen's schemas"))
                     .in_file(path)

@@ -1,4 +1,5 @@
-//! `stackgen stack new` and `stackgen stack set`.
+//! This module does the work of `stackgen stack new` and `stackgen stack set`, which edit the editable
+//! stacks.
 
 use std::collections::BTreeSet;
 
@@ -14,17 +15,19 @@ use crate::rollout::stack::{self, StackEdit, VersionAssignment};
 use crate::text::some_of;
 use crate::worktree::WorkTree;
 
+/// An `Edited` describes an edit of stacks, with what the user should know about it.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Edited {
     pub notes: Vec<String>,
+    /// These settings of the previous minor's stack were not carried over to the new one.
     pub not_carried: Vec<String>,
     #[serde(skip)]
     pub outcome: ChangeOutcome,
 }
 
-/// Gives the further changes that the edited fleet calls for.
-type Sequel<'a> = &'a dyn Fn(&Fleet<'_>, &mut Report) -> Option<ChangeSet>;
+/// A `FollowUp` gives the further changes that the edited fleet calls for, such as a renewed chart lock.
+type FollowUp<'a> = &'a dyn Fn(&Fleet<'_>, &mut Report) -> Option<ChangeSet>;
 
 fn nothing_more(_: &Fleet<'_>, _: &mut Report) -> Option<ChangeSet> {
     Some(ChangeSet::default())
@@ -43,10 +46,11 @@ pub fn set(
     set_along_with(tree, assignments, &nothing_more, options, report)
 }
 
+/// Sets chart versions, and makes the changes of `follow_up` in the same step.
 pub fn set_along_with(
     tree: &WorkTree,
     assignments: &[(Minor, VersionAssignment)],
-    sequel: Sequel<'_>,
+    follow_up: FollowUp<'_>,
     options: ChangeOptions,
     report: &mut Report,
 ) -> Option<Edited> {
@@ -56,7 +60,7 @@ pub fn set_along_with(
     let minors = Vec::from_iter(assignments.iter().map(|(minor, _)| *minor).collect::<BTreeSet<_>>());
     let title =
         format!("Set {} in the stack of {}", some_of(&versions.collect::<Vec<_>>(), 2), some_of(&minors, 3));
-    edit(tree, minors, title, sequel, options, report, |fleet, minor, report| {
+    edit(tree, minors, title, follow_up, options, report, |fleet, minor, report| {
         let own: Vec<VersionAssignment> = assignments
             .iter()
             .filter(|(own, _)| *own == minor)
@@ -66,18 +70,20 @@ pub fn set_along_with(
     })
 }
 
+/// Applies `plan` to each minor's stack, and carries the result through the validate gate.
 fn edit(
     tree: &WorkTree,
     minors: Vec<Minor>,
     title: String,
-    sequel: Sequel<'_>,
+    follow_up: FollowUp<'_>,
     options: ChangeOptions,
     report: &mut Report,
     plan: impl Fn(&Fleet<'_>, Minor, &mut Report) -> Option<StackEdit>,
 ) -> Option<Edited> {
     let session = Session::begin(tree, options, report)?;
     let before = Fleet::open(tree, report)?;
-    let (mut changes, mut edited) = (ChangeSet::default(), Edited::default());
+    let mut changes = ChangeSet::default();
+    let mut edited = Edited::default();
     for minor in &minors {
         let edit = plan(&before, *minor, report)?;
         changes.append(edit.changes);
@@ -88,7 +94,7 @@ fn edit(
     if let Some(draft) =
         Fleet::open(&Overlay { base: tree, changes: &changes.clone() }, &mut Report::default())
     {
-        changes.append(sequel(&draft, report)?);
+        changes.append(follow_up(&draft, report)?);
     }
     let files = Overlay { base: tree, changes: &changes };
     let after = Fleet::open(&files, report)?;

@@ -1,4 +1,4 @@
-//! `stackgen status`.
+//! This module gathers what `stackgen status` shows.
 
 use std::collections::BTreeSet;
 use std::time::SystemTime;
@@ -12,7 +12,7 @@ use crate::rollout::promote;
 use crate::rollout::status::{ClusterStatus, Status};
 use crate::worktree::{Transaction, WorkTree};
 
-/// Shows what it can of a fleet with errors. Warnings are left to `validate`.
+/// Returns as much of the status as a fleet with errors allows. Warnings are left to `validate`.
 pub fn status(tree: &WorkTree, selection: &Selection, report: &mut Report) -> Option<Status> {
     report.check(Transaction::ensure_settled(tree))?;
     let fleet = Fleet::open(tree, report)?;

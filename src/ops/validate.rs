@@ -1,4 +1,4 @@
-//! `stackgen validate`.
+//! This module does the work of `stackgen validate`, for the work tree or for what is staged.
 
 use std::path::Path;
 
@@ -13,7 +13,7 @@ use crate::fleet::{Files, Fleet, LayerKind, RelPath};
 use crate::git::Repository;
 use crate::worktree::{Transaction, WorkTree};
 
-/// Returns the number of clusters checked.
+/// Validates the fleet in the work tree, and returns the number of clusters checked.
 pub fn work_tree(tree: &WorkTree, report: &mut Report) -> Option<usize> {
     report.check(Transaction::ensure_settled(tree))?;
     let fleet = Fleet::open(tree, report)?;
@@ -24,12 +24,16 @@ pub fn work_tree(tree: &WorkTree, report: &mut Report) -> Option<usize> {
     Some(cluster_names(&fleet).count())
 }
 
+/// A `Staged` says what was found in git's index.
 pub struct Staged {
+    /// This is the fleet's folder within the repository.
     pub prefix: RelPath,
-    /// `None` if the index holds no fleet there, as on a deploy branch.
+    /// This counts the clusters checked. It is `None` if the index holds no fleet there, as on a deploy
+    /// branch.
     pub clusters: Option<usize>,
 }
 
+/// Validates the fleet around `directory` as the next commit would hold it.
 pub fn staged(directory: &Path, report: &mut Report) -> Option<Staged> {
     // The fleet's folder may be gone from the work tree, and still be in the index.
     let absolute = report.check(
@@ -78,7 +82,9 @@ fn validate_with_output(fleet: &Fleet<'_>, report: &mut Report) -> usize {
     cluster_names(fleet).count()
 }
 
-/// Without its marker, staged output would not be checked at all. A `.*` in .gitignore does that.
+/// Finds staged output whose marker is not staged, so that it would not be checked at all.
+///
+/// A `.*` in .gitignore has that effect.
 fn unstaged_marker(tree: &WorkTree, index: &dyn Files) -> Option<Diagnostic> {
     let is_half_staged = |directory: &RelPath| {
         !index.is_output(directory)
@@ -93,12 +99,14 @@ fn unstaged_marker(tree: &WorkTree, index: &dyn Files) -> Option<Diagnostic> {
     )
 }
 
-/// No `stackgen.yaml` is staged. That is fine unless the commit holds the clusters of a fleet.
+/// Checks a commit without `stackgen.yaml`, which is fine unless it holds the clusters of a fleet.
 fn reject_half_staged_fleet(repository: &Repository, folder: &Path, start: RelPath) -> Result<()> {
     let mut head = repository.at_commit(repository.head(), start)?;
-    let in_head = head.find_fleet().then(|| head.prefix().clone());
-    let Some(prefix) = in_head.or_else(|| Some(repository.relative(WorkTree::find(folder).ok()?.root())))
-    else {
+    let prefix = if head.find_fleet() {
+        head.prefix().clone()
+    } else if let Ok(tree) = WorkTree::find(folder) {
+        repository.relative(tree.root())
+    } else {
         return Ok(());
     };
     if repository.staged(prefix)?.walk(&RelPath::new(LayerKind::Cluster.folder()), &mut |_| true)?.is_empty()
@@ -110,6 +118,7 @@ fn reject_half_staged_fleet(repository: &Repository, folder: &Path, start: RelPa
         .help("run `git add stackgen.yaml`, or restore it"))
 }
 
+/// Returns a stand-in for `git.sha`, for a fleet in which the real one would be available.
 fn placeholder_commit(fleet: &Fleet<'_>) -> Option<String> {
     (fleet.settings.gitops.is_some() && fleet.files.outputs().is_empty()).then(|| "0".repeat(40))
 }

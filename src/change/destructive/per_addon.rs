@@ -38,7 +38,8 @@ fn classes(placements: &[Installed]) -> BTreeSet<&Text> {
     placements.iter().flat_map(|addon| &addon.classes).collect()
 }
 
-/// Returns the class that the clusters of `class` were in before, and words that say which clusters those are.
+/// Returns the class that the clusters of `class` were in before, and words that say which clusters
+/// those are.
 ///
 /// A new class is compared with the minor before it, since no commit comes when a Secret is relabelled.
 fn predecessor<'a>(class: &'a Text, old_classes: &BTreeSet<&'a Text>) -> Option<(&'a Text, String)> {

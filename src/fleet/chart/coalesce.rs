@@ -71,7 +71,8 @@ impl<'c> ChartTree<'c> {
         Self { chart, defaults: chart.values.clone(), children }
     }
 
-    /// Makes each subchart's defaults part of its parent's, as Helm does before it looks at the user's values.
+    /// Makes each subchart's defaults part of its parent's, as Helm does before it looks at the
+    /// user's values.
     fn absorb_subcharts(&mut self) {
         for (_, tree) in &mut self.children {
             if let Some(tree) = tree {

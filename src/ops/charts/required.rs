@@ -132,7 +132,8 @@ pub fn in_use(
     Some(charts)
 }
 
-/// Returns the charts of a cluster under its own stack, and under each that a promotion or an upgrade may bring.
+/// Returns the charts of a cluster under its own stack, and under each that a promotion or an
+/// upgrade may bring.
 fn required_now_or_later<'f>(
     fleet: &'f Fleet<'f>,
     resolver: &Resolver<'f>,
@@ -164,7 +165,8 @@ fn required_now_or_later<'f>(
     charts
 }
 
-/// Returns the stacks of one minor that the promotion's environments are pinned to, and then the editable one.
+/// Returns the stacks of one minor that the promotion's environments are pinned to, and then the
+/// editable one.
 fn stacks_in_rollout(fleet: &Fleet<'_>, editable: &BTreeSet<Minor>, minor: Minor) -> Vec<StackId> {
     let mut stacks = Vec::new();
     for stage in &fleet.settings.promotion {

@@ -1,10 +1,12 @@
-//! `stackgen import bridge`.
+//! This module does the work of `stackgen import bridge`: it converts a GitOps Bridge repository, rehearses
+//! the result and writes it.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use crate::change::ChangeSet;
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span};
 use crate::evaluate::{Evaluator, Output};
 use crate::fleet::files::SETTINGS_FILES;
@@ -16,35 +18,36 @@ use crate::text::lossy;
 use crate::worktree::{Transaction, WorkTree};
 use crate::yaml::{self, Text};
 
-pub struct Options<'a> {
-    /// Gets the fleet. The other paths start here.
+/// `BridgeImportOptions` holds the arguments of `stackgen import bridge`.
+pub struct BridgeImportOptions<'a> {
+    /// The fleet is written into this folder, and the other paths start here.
     pub directory: &'a Path,
     pub repository: &'a Path,
     pub clusters: &'a [PathBuf],
-    pub given: CliDefaults,
+    pub defaults: CliDefaults,
     pub repository_url: Option<&'a str>,
     pub skip: &'a [Text],
     pub dry_run: bool,
 }
 
+/// An `ImportedBridge` describes the fleet that was made from a GitOps Bridge repository.
 #[derive(Serialize)]
-pub struct Imported {
+pub struct ImportedBridge {
     pub written: bool,
-    /// How many were compared with the originals.
+    /// This many Applications were compared with the originals.
     pub applications: usize,
     #[serde(flatten)]
     pub conversion: Conversion,
 }
 
-pub fn import(options: &Options<'_>, report: &mut Report) -> Option<Imported> {
+pub fn import(options: &BridgeImportOptions<'_>, report: &mut Report) -> Option<ImportedBridge> {
     let folder = options.directory.join(options.repository);
     report.check(folder.read_dir().map_err(|error| Diagnostic::io("open", folder.display(), error)))?;
-    let (repository, target) = (
-        report.check(WorkTree::create(&folder, true))?,
-        report.check(WorkTree::create(options.directory, true))?,
-    );
-    report
-        .check(options.repository_url.iter().try_for_each(|url| reject_credentials(url, Span::GENERATED)))?;
+    let repository = report.check(WorkTree::create(&folder, true))?;
+    let target = report.check(WorkTree::create(options.directory, true))?;
+    if let Some(url) = options.repository_url {
+        report.check(reject_credentials(url, Span::GENERATED))?;
+    }
     report.check(reject_layers(&target))?;
     let inputs = super::read_inputs(options.directory, options.clusters, report);
     let request = Request {
@@ -53,28 +56,37 @@ pub fn import(options: &Options<'_>, report: &mut Report) -> Option<Imported> {
         target: &target,
         fleet_name: &target.root().file_name().map_or("default".into(), |name| name.to_string_lossy()),
         repository_url: options.repository_url,
-        clusters: &describe(inputs, &options.given, report)?,
-        given: &options.given,
+        clusters: &describe(inputs, &options.defaults, report)?,
+        given: &options.defaults,
         skip: options.skip,
     };
-    let conversion = convert(&request, report).filter(|_| !report.has_errors())?;
-    rehearse(&conversion, report);
-    // With the lock held, so that nothing appears between the check and the write.
-    let target = report.check(WorkTree::create(options.directory, options.dry_run || report.has_errors()))?;
-    let transaction = Transaction::begin_unless(options.dry_run || report.has_errors(), &target, report)?;
-    report.extend(
-        conversion
-            .files
-            .0
-            .keys()
-            .filter(|path| target.absolute(path).symlink_metadata().is_ok())
-            .map(in_the_way),
-    );
-    if let Some(transaction) = transaction.filter(|_| !report.has_errors()) {
-        report.check(transaction.apply(&conversion.files, || Ok(())));
+    let conversion = convert(&request, report)?;
+    if report.has_errors() {
+        return None;
     }
+    rehearse(&conversion, report);
+    write(&conversion.files, options, report)?;
     let applications = conversion.expectations.values().map(BTreeMap::len).sum();
-    (!report.has_errors()).then_some(Imported { written: !options.dry_run, applications, conversion })
+    (!report.has_errors()).then_some(ImportedBridge { written: !options.dry_run, applications, conversion })
+}
+
+/// Reports each file that is in the way, and writes the fleet unless this is a dry run or there are errors.
+fn write(files: &ChangeSet, options: &BridgeImportOptions<'_>, report: &mut Report) -> Option<()> {
+    let only_checks = options.dry_run || report.has_errors();
+    let target = report.check(WorkTree::create(options.directory, only_checks))?;
+    // The lock is taken first, so that nothing appears between the check and the write.
+    let transaction = Transaction::begin_unless(only_checks, &target, report)?;
+    for path in files.0.keys() {
+        if target.absolute(path).symlink_metadata().is_ok() {
+            report.push(in_the_way(path));
+        }
+    }
+    if let Some(transaction) = transaction
+        && !report.has_errors()
+    {
+        report.check(transaction.apply(files, || Ok(())))?;
+    }
+    Some(())
 }
 
 fn in_the_way(path: &RelPath) -> Diagnostic {
@@ -83,7 +95,8 @@ fn in_the_way(path: &RelPath) -> Diagnostic {
         .help("`import bridge` writes a new fleet, and replaces nothing: run it in an empty folder")
 }
 
-/// Any file there would become a part of the fleet.
+/// Refuses a folder that has settings or layers already, since any such file would become a part of the
+/// fleet.
 fn reject_layers(target: &WorkTree) -> Result<()> {
     let mut present: Vec<RelPath> = SETTINGS_FILES
         .iter()
@@ -101,7 +114,10 @@ fn reject_layers(target: &WorkTree) -> Result<()> {
                 .filter(|path| !path.name().starts_with('.')),
         );
     }
-    present.first().map_or(Ok(()), |path| Err(in_the_way(path)))
+    match present.first() {
+        Some(path) => Err(in_the_way(path)),
+        None => Ok(()),
+    }
 }
 
 /// Validates a scratch copy of the fleet, and compares what it renders with the originals.
@@ -120,8 +136,8 @@ fn rehearse(conversion: &Conversion, report: &mut Report) -> Option<()> {
         report.extend(problems.errors().cloned());
         let refusal =
             Diagnostic::new(Code::Import, "the fleet would have these errors, so nothing is written");
-        return report
-            .check(Err(refusal.help("mend what they came from, or leave the addon out with --skip NAME")));
+        report.push(refusal.help("mend what they came from, or leave the addon out with --skip NAME"));
+        return None;
     };
     for output in evaluation.outputs {
         report.append(output.product.on_clusters(&[&output.marker.header.cluster]));

@@ -1,4 +1,4 @@
-//! `stackgen import`.
+//! These modules do the work of `stackgen import`, and share the reading of its input files.
 
 pub mod bridge;
 pub mod clusters;
@@ -10,16 +10,17 @@ use std::path::{Path, PathBuf};
 use crate::diagnostic::{Diagnostic, Report};
 use crate::fleet::files::MAX_READ_BYTES;
 
-/// Each with its name for messages. `-` is standard input.
+/// Returns the bytes of each input, with its name for messages. The path `-` is standard input.
 fn read_inputs(directory: &Path, paths: &[PathBuf], report: &mut Report) -> Vec<(String, Vec<u8>)> {
     let read = |path: &PathBuf| {
         let is_stdin = path.as_os_str() == "-";
         let name = if is_stdin { "standard input".to_owned() } else { path.display().to_string() };
         let mut bytes = Vec::new();
-        let outcome = match is_stdin {
-            true => io::stdin().take(MAX_READ_BYTES).read_to_end(&mut bytes),
-            false => File::open(directory.join(path))
-                .and_then(|file| file.take(MAX_READ_BYTES).read_to_end(&mut bytes)),
+        let outcome = if is_stdin {
+            io::stdin().take(MAX_READ_BYTES).read_to_end(&mut bytes)
+        } else {
+            File::open(directory.join(path))
+                .and_then(|file| file.take(MAX_READ_BYTES).read_to_end(&mut bytes))
         };
         outcome.map_err(|error| Diagnostic::io("read", &name, error))?;
         Ok((name, bytes))

@@ -52,13 +52,13 @@ pub fn find(gates: &Gates<'_, '_>, health: &Health) -> Vec<String> {
 /// Returns the clusters of a stage that run the revision, or an editable stack that freezes to it.
 fn witnesses<'f>(gates: &Gates<'_, 'f>, stage: usize) -> Vec<&'f str> {
     let stack = gates.step.stack;
-    let is_it = |own: StackId| {
-        own == stack || own == StackId::editable(stack.minor) && gates.pipeline.frozen_as(stack).is_some()
+    let is_revision = |own: StackId| {
+        own == stack || (own == StackId::editable(stack.minor) && gates.pipeline.frozen_as(stack).is_some())
     };
-    let members =
+    let in_stage =
         gates.clusters.iter().filter(|cluster| stage_of(gates.pipeline.fleet, cluster) == Some(stage));
-    members
-        .filter(|cluster| cluster.stack.is_some_and(|own| is_it(*own)))
+    in_stage
+        .filter(|cluster| cluster.stack.is_some_and(|own| is_revision(*own)))
         .map(|cluster| cluster.name)
         .collect()
 }

@@ -1,4 +1,4 @@
-//! Carries out a change of pins, and says who moved and who stayed.
+//! This module carries out a change of pins, and says which clusters moved and which stayed.
 
 use std::collections::BTreeMap;
 
@@ -16,12 +16,13 @@ use crate::rollout::promote::leftovers::{self, Behind, Held};
 use crate::rollout::promote::{Edits, stage_name};
 use crate::yaml::Text;
 
+/// A `Moved` describes the result of a promotion or a rollback.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Moved {
-    /// `None` if there was nothing to do.
+    /// This is the stack that was pinned, or `None` if there was nothing to do.
     pub stack: Option<StackId>,
-    /// Whether the revision is a new one.
+    /// This says whether the revision is a new one.
     pub frozen: bool,
     pub environments: Vec<String>,
     pub pins: Vec<Move>,
@@ -33,6 +34,7 @@ pub struct Moved {
     pub outcome: ChangeOutcome,
 }
 
+/// A `HeldOn` is an addon version that an override keeps in place, with the clusters where it does.
 #[derive(Serialize)]
 pub struct HeldOn {
     #[serde(flatten)]
@@ -40,8 +42,10 @@ pub struct HeldOn {
     pub clusters: Vec<Text>,
 }
 
+/// A `PinChange` is a planned promotion or rollback that has not passed the gates yet.
 pub struct PinChange<'a> {
     pub title: String,
+    /// These words name the branch of a pull request.
     pub topic: Vec<String>,
     pub frozen: Option<&'a Frozen>,
     pub stages: &'a [usize],
@@ -51,6 +55,8 @@ pub struct PinChange<'a> {
 }
 
 impl PinChange<'_> {
+    /// Applies the edits, unless a gate refuses them. `earlier` holds the clusters of `before`.
+    ///
     /// `pass_gates` gets the clusters that move, and returns the refusals that were forced.
     pub fn carry_out(
         self,
@@ -67,13 +73,7 @@ impl PinChange<'_> {
         let later = all_clusters(&after, needed, &mut problems);
         report.append_new(problems);
         let later = later?;
-        let position = |cluster: &Cluster<'_>| (cluster.kubernetes.minor, cluster.stack.map(|stack| *stack));
-        // A pin to a stack with errors leaves its cluster without one, and must not pass for no change.
-        let has_moved = |new: &&Cluster<'_>| match earlier.binary_search_by_key(&new.name, |old| old.name) {
-            Ok(at) => position(&earlier[at]) != position(new) || pin(&earlier[at]) != pin(new),
-            Err(_) => true,
-        };
-        let reached: Vec<&Cluster<'_>> = later.iter().filter(has_moved).collect();
+        let reached: Vec<&Cluster<'_>> = later.iter().filter(|cluster| has_moved(cluster, earlier)).collect();
         let forced = pass_gates(&reached, report);
         let names: Vec<String> = reached.iter().map(|cluster| cluster.name.to_owned()).collect();
         let held = held_addons(&after, &reached, report);
@@ -106,30 +106,37 @@ impl PinChange<'_> {
     }
 }
 
+/// Returns whether a cluster's Kubernetes minor, stack or pin differs from before the edits.
+fn has_moved(new: &Cluster<'_>, earlier: &[Cluster<'_>]) -> bool {
+    let Ok(at) = earlier.binary_search_by_key(&new.name, |old| old.name) else { return true };
+    let old = &earlier[at];
+    let stack = |cluster: &Cluster<'_>| cluster.stack.map(|stack| *stack);
+    // A pin to a stack with errors leaves its cluster without one, and must not pass for no change.
+    old.kubernetes.minor != new.kubernetes.minor || stack(old) != stack(new) || pin(old) != pin(new)
+}
+
 fn pin(cluster: &Cluster<'_>) -> Option<StackId> {
     cluster.layers.iter().rev().find_map(|layer| layer.pin(cluster.kubernetes.minor)).map(|pin| *pin)
 }
 
+/// Returns the addon versions that overrides keep in place on these clusters, and warns of those
+/// that no longer fit.
 fn held_addons(fleet: &Fleet<'_>, clusters: &[&Cluster<'_>], report: &mut Report) -> Vec<HeldOn> {
     let resolver = Resolver::for_reports(fleet);
     let mut groups: BTreeMap<Held, Vec<Text>> = BTreeMap::new();
-    let overrides_a_version = |cluster: &&&Cluster<'_>| {
-        cluster
-            .layers
-            .iter()
-            .filter(|layer| !layer.kind.is_stack())
-            .flat_map(|layer| layer.addon_specs())
-            .any(|spec| spec.version.is_some())
-    };
-    for resolved in clusters
-        .iter()
-        .filter(overrides_a_version)
-        .filter_map(|cluster| resolver.resolve((*cluster).clone(), &mut Report::default()))
-    {
+    for &cluster in clusters.iter().filter(|cluster| overrides_a_version(cluster)) {
+        let Some(resolved) = resolver.resolve(cluster.clone(), &mut Report::default()) else { continue };
         for (held, warning) in leftovers::held(fleet, &resolved) {
-            report.extend(warning.map(|warning| warning.on_clusters(&[resolved.cluster.name])));
-            groups.entry(held).or_default().push(resolved.cluster.name.into());
+            if let Some(warning) = warning {
+                report.push(warning.on_clusters(&[cluster.name]));
+            }
+            groups.entry(held).or_default().push(cluster.name.into());
         }
     }
     groups.into_iter().map(|(held, clusters)| HeldOn { held, clusters }).collect()
+}
+
+fn overrides_a_version(cluster: &Cluster<'_>) -> bool {
+    let overrides = cluster.layers.iter().filter(|layer| !layer.kind.is_stack());
+    overrides.flat_map(|layer| layer.addon_specs()).any(|spec| spec.version.is_some())
 }

@@ -1,4 +1,4 @@
-//! `stackgen rollback`.
+//! This module does the work of `stackgen rollback`, which passes no gate but validation.
 
 use super::pins::{Moved, PinChange};
 use crate::diagnostic::Report;
@@ -9,6 +9,7 @@ use crate::ops::session::{ChangeOptions, Session};
 use crate::rollout::promote::rollback::Rollback;
 use crate::worktree::WorkTree;
 
+/// Pins an environment or a cluster to `revision`, or else to the one that it ran before.
 pub fn rollback(
     tree: &WorkTree,
     minor: Minor,
@@ -19,11 +20,10 @@ pub fn rollback(
 ) -> Option<Moved> {
     let session = Session::begin(tree, options, report)?;
     let fleet = Fleet::open(tree, report)?;
-    let (clusters, log, history) = (
-        all_clusters(&fleet, Needed::Only(holder), report)?,
-        report.check(Log::read(tree))?,
-        session.history(),
-    );
+    let clusters = all_clusters(&fleet, Needed::Only(holder), report)?;
+    let log = report.check(Log::read(tree))?;
+    let history = session.history();
+    // Repeating a command that was killed after its commit must not go back one revision further.
     let is_this_step = |made: &&Move| {
         made.action == Action::Rollback
             && made.holder == *holder
@@ -39,7 +39,9 @@ pub fn rollback(
     let Some(Move { from, to, .. }) = edits.moves.first() else { return Some(Moved::default()) };
     let title = format!("Roll {holder} back from {} to {to}", from.unwrap_or(*to));
     let mut topic = vec!["rollback".to_owned(), minor.to_string()];
-    topic.extend(matches!(holder, Holder::Cluster(_)).then(|| "cluster".to_owned()));
+    if matches!(holder, Holder::Cluster(_)) {
+        topic.push("cluster".to_owned());
+    }
     topic.push(holder.to_string());
     PinChange {
         title,
