@@ -53,8 +53,11 @@ pub fn plan_streaming(
             let mut changes = output.compare(rendered.files, rendered.marker, report);
             early(&mut changes, report);
             changes
-        });
-        updates = evaluation?.outputs;
+        })?;
+        if !remaining.is_everything() {
+            evaluator.check_against_unselected(&evaluation, report);
+        }
+        updates = evaluation.outputs;
     }
 
     if selection.is_everything() {

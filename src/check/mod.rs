@@ -49,7 +49,7 @@ enum Check {
     Layer(fn(&Checker<'_>, &Layer, &mut Report)),
     /// It only warns about a layer, so only `validate` spends time on it.
     Advice(fn(&Checker<'_>, &Layer, &mut Report)),
-    /// It runs on each selected cluster, once that is resolved.
+    /// It runs on each selected cluster once that is resolved, and on each addon of a class of discovered ones.
     Cluster(fn(&Checker<'_>, &Resolved<'_>, &mut Report)),
     /// It only warns about a declared cluster, so only `validate` runs it.
     ClusterAdvice(fn(&Checker<'_>, &Resolved<'_>, &mut Report)),

@@ -6,6 +6,7 @@
 mod inputs;
 pub mod per_addon;
 pub mod selection;
+mod unselected;
 
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -191,7 +192,7 @@ impl<'f> Evaluator<'f> {
 
     /// Renders what the hubs give their discovered clusters, as if there were no declared ones and no errors.
     pub fn sketch_hubs(&self) -> Vec<Rendered> {
-        per_addon::render_hubs(self.resolver(), &[], self.classes(), &mut Report::default(), |_| ())
+        per_addon::render_hubs(self.resolver(), &[], self.classes(), &mut Report::default(), |_, _| ())
     }
 
     fn run<T: Send>(
@@ -283,13 +284,15 @@ impl<'f> Evaluator<'f> {
         consume: &(dyn Fn(Output<'_>, &mut Report) -> T + Sync),
     ) {
         let (usage, extent) = (&run.usage, run.extent);
-        let hubs = per_addon::render_hubs(self.resolver(), &run.hub_clusters, classes, report, |resolved| {
+        let inspect = |resolved: &Resolved<'a>, report: &mut Report| {
+            self.checker.check_cluster(resolved, report);
             let mut usage = lock(usage);
             usage.add_layers(&resolved.cluster);
             if extent == Extent::EveryFile {
                 usage.add_entries(&resolved.cluster, Some(resolved));
             }
-        });
+        };
+        let hubs = per_addon::render_hubs(self.resolver(), &run.hub_clusters, classes, report, inspect);
         for Rendered { files, marker, .. } in hubs {
             let output = Output { files, marker: &marker, resolved: None };
             let product = if report.has_errors() { None } else { Some(consume(output, report)) };

@@ -31,7 +31,7 @@ pub(super) fn render_hubs<'f>(
     members: &[HubCluster],
     classes: &'f [ClusterClass],
     report: &mut Report,
-    inspect: impl Fn(&Resolved<'f>) + Sync,
+    inspect: impl Fn(&Resolved<'f>, &mut Report) + Sync,
 ) -> Vec<Rendered> {
     if classes.is_empty() && members.iter().all(|member| member.contribution.is_none()) {
         return Vec::new();
@@ -44,7 +44,7 @@ pub(super) fn render_hubs<'f>(
         let mut templates = Vec::new();
         for scenario in class.scenarios(resolver, &mut problems) {
             if let Some(resolved) = &scenario.resolved {
-                inspect(resolved);
+                inspect(resolved, &mut problems);
             }
             templates.push(ApplicationTemplate::of(fleet, scenario, &mut problems));
         }

@@ -55,15 +55,14 @@ impl Selection {
                 Diagnostic::new(Code::UnknownLayer, format!("unknown environment `{name}`")).help(help),
             );
         }
+        fleet.warn_of_ignored_files(report);
         if self.clusters.is_empty() {
-            fleet.warn_of_ignored_files(report);
             return fleet.candidates(LayerKind::Cluster).collect();
         }
         let mut names: Vec<&str> = self.clusters.iter().map(String::as_str).collect();
         names.sort_unstable();
         names.dedup();
         for name in names.iter().filter(|name| !fleet.has_layer(LayerKind::Cluster, name)) {
-            fleet.warn_of_ignored_files(report);
             report.push(unknown_cluster(fleet, name));
         }
         names

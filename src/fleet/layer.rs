@@ -181,6 +181,15 @@ impl Layer {
         Some(Self { kind, name: name.into(), path, spec })
     }
 
+    /// Returns the problems in the rest of the file, which alone can decide whom a profile applies to.
+    pub fn problems_outside_addons(&self) -> Report {
+        let mut rest = self.spec.written.clone();
+        rest.remove_path(&["addons"]);
+        let mut problems = Report::default();
+        Self::read(self.kind, &self.name, &rest, &mut problems);
+        problems
+    }
+
     pub fn pin(&self, minor: Minor) -> Option<Spanned<StackId>> {
         self.spec.stacks.iter().find(|(key, _)| Minor::parse(key) == Some(minor)).map(|(_, pin)| pin.value)
     }

@@ -4,8 +4,9 @@
 use crate::change::plan;
 use crate::change::{Change, ChangeSet, Overlay};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
+use crate::evaluate::Evaluator;
 use crate::evaluate::selection::Selection;
-use crate::fleet::{Files, Fleet, RelPath};
+use crate::fleet::{Files, Fleet, LayerKind, RelPath};
 use crate::git::Repository;
 use crate::rollout::freeze::{Frozen, freeze};
 use crate::text::line_ends::is_same_text;
@@ -20,6 +21,8 @@ pub struct CommitContents<'a> {
     pub all: &'a ChangeSet,
     /// The output of these clusters is in `all`.
     pub renewed: Option<&'a Selection>,
+    /// The edits reach these declared clusters.
+    pub reached: &'a [String],
     pub frozen: Option<&'a Frozen>,
 }
 
@@ -32,17 +35,18 @@ pub enum Base {
 
 impl Base {
     fn refuse(self, subject: impl std::fmt::Display) -> Diagnostic {
-        let (problem, help) = match self {
-            Self::Head => (
-                "has uncommitted changes, which the commit would take along",
-                "commit or stash them first, or leave out --commit",
-            ),
-            Self::Remote => (
-                "differs between this checkout and the remote branch",
-                "commit and push your changes, pull those of others, and run the command again",
-            ),
+        let problem = match self {
+            Self::Head => "has uncommitted changes, which the commit would take along",
+            Self::Remote => "differs between this checkout and the remote branch",
         };
-        Diagnostic::new(Code::Uncommitted, format!("{subject} {problem}")).help(help)
+        Diagnostic::new(Code::Uncommitted, format!("{subject} {problem}")).help(self.remedy())
+    }
+
+    fn remedy(self) -> &'static str {
+        match self {
+            Self::Head => "commit or stash them first, or leave out --commit",
+            Self::Remote => "commit and push your changes, pull those of others, and run the command again",
+        }
     }
 }
 
@@ -99,7 +103,25 @@ impl CommitContents<'_> {
                 return Err(base.refuse(format_args!("what the output of {whose} is made from")));
             }
         }
+        self.check_reached_clusters(&result, base)?;
         Ok(changes)
+    }
+
+    /// The gate has judged the work tree, where an uncommitted edit may hide an error that the commit has.
+    fn check_reached_clusters(&self, committed: &dyn Files, base: Base) -> Result<()> {
+        let problems = &mut Report::default();
+        let fleet = Fleet::open(committed, problems).ok_or_else(|| base.refuse("stackgen.yaml"))?;
+        let reached: Vec<&String> =
+            self.reached.iter().filter(|name| fleet.has_layer(LayerKind::Cluster, name)).collect();
+        if reached.is_empty() {
+            return Ok(());
+        }
+        Evaluator::for_reports(&fleet).evaluate(&Selection::of_clusters(reached), problems, |_, _| ());
+        let Some(error) = problems.errors().next() else { return Ok(()) };
+        let message =
+            format!("uncommitted changes hide an error that the commit would have: {}", error.headline());
+        let refusal = Diagnostic::new(Code::Uncommitted, message).help(base.remedy());
+        Err(refusal.in_file(error.file().unwrap_or("stackgen.yaml")))
     }
 
     /// The commit replaces these files in the index, so nothing else may be staged in them.

@@ -44,8 +44,8 @@ impl ValidateGate<'_> {
             let reached = Selection::of_clusters(self.reached);
             if keeps_output && !is_shared {
                 output = plan(after, &reached, &mut problems);
-            } else {
-                evaluator.evaluate(&reached, &mut problems, |_, _| ());
+            } else if let Some(evaluation) = evaluator.evaluate(&reached, &mut problems, |_, _| ()) {
+                evaluator.check_against_unselected(&evaluation, &mut problems);
             }
         }
         evaluator.check_classes(&self.reached_classes(), &mut problems);

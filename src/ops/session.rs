@@ -131,8 +131,14 @@ impl<'a> Session<'a> {
         }
         let renewed = renewed.as_ref();
         if !report.has_errors() && !outcome.changes.is_empty() {
-            let contents =
-                CommitContents { tree: self.tree, edits, all: &outcome.changes.clone(), renewed, frozen };
+            let contents = CommitContents {
+                tree: self.tree,
+                edits,
+                all: &outcome.changes.clone(),
+                renewed,
+                reached: &reached,
+                frozen,
+            };
             report.check(match &self.repository {
                 Some(repository) if self.options.pull_request => {
                     self.propose(repository, before, &contents, &topic, &mut outcome)

@@ -103,7 +103,7 @@ impl<'f> Cluster<'f> {
         report.append(stack_problems);
         report.extend(pins::warn_of_fallback(fleet, self, &stack));
         for layer in profiles::layers(&self.profiles) {
-            // Asking for a layer reports its warnings, which belong to the clusters that it reaches.
+            // Asking for a layer reports its problems, which belong to the clusters that it reaches.
             fleet.layer(layer.kind, &layer.name, report);
         }
         let layers = [&[&fleet.settings_layer], stack.as_slice(), &overrides].concat();

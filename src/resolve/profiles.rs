@@ -21,10 +21,18 @@ pub fn all<'f>(fleet: &'f Fleet<'f>, report: &mut Report) -> Option<Vec<Profile<
     let mut is_usable = true;
     for name in fleet.candidates(LayerKind::Profile).filter(|name| fleet.has_layer(LayerKind::Profile, name))
     {
-        let Some(layers) = chain(fleet, LayerKind::Profile, name, Span::GENERATED, &mut problems) else {
+        let mut in_files = Report::default();
+        let Some(layers) = chain(fleet, LayerKind::Profile, name, Span::GENERATED, &mut in_files) else {
+            problems.append(in_files);
             is_usable = false;
             continue;
         };
+        // An error under `addons` is reported by the clusters that the profile applies to.
+        if in_files.has_errors() {
+            for layer in &layers {
+                problems.append(layer.problems_outside_addons());
+            }
+        }
         let own = *layers.last()?;
         condition::check_names(fleet, own, &mut problems);
         let priority = layers.iter().rev().find_map(|layer| layer.spec.priority).unwrap_or(0);

@@ -26,11 +26,19 @@ use crate::yaml::Node;
 pub fn check(checker: &Checker<'_>, resolved: &Resolved<'_>, report: &mut Report) {
     for addon in &resolved.addons {
         for release in addon.releases.iter().filter(|release| resolved.is_chart(addon, release)) {
-            if let Some(Some(chart)) = report.check(checker.charts.chart(release)) {
-                chart.check(resolved, addon, release, report);
+            match checker.charts.chart(release) {
+                Ok(Some(chart)) => chart.check(resolved, addon, release, report),
+                Ok(None) => {}
+                // A class may never get a cluster, so its charts need not be in the lock.
+                Err(warning) if !warning.is_error() && is_discovered(resolved) => {}
+                Err(problem) => report.push(problem),
             }
         }
     }
+}
+
+fn is_discovered(resolved: &Resolved<'_>) -> bool {
+    resolved.cluster.symbolic.is_some()
 }
 
 /// `Charts` loads what is known of each chart, once: from the lock, or from a local chart's own files.
@@ -144,7 +152,17 @@ fn not_locked(source: &ChartSource, key: &ChartKey) -> Diagnostic {
 impl Chart {
     fn check(&self, resolved: &Resolved<'_>, addon: &Addon, release: &Release, report: &mut Report) {
         let name = format!("{} {}", self.info.name, self.info.version);
-        metadata::check(&self.info, &name, &resolved.cluster, release.source.version().span, addon, report);
+        // There is a class for every minor, also for those that the fleet will never run.
+        if !is_discovered(resolved) {
+            metadata::check(
+                &self.info,
+                &name,
+                &resolved.cluster,
+                release.source.version().span,
+                addon,
+                report,
+            );
+        }
         // Values that an error left incomplete would only draw further errors.
         if !release.has_final_values {
             return;
@@ -159,7 +177,7 @@ impl Chart {
                 report.extend(finding.diagnose(at_one_path, &name, &release.values, addon));
             }
         }
-        if patched.skips_schema {
+        if patched.skips_schema || is_discovered(resolved) {
             return;
         }
         let mut unchecked: Vec<&str> = verdict.unchecked.iter().map(String::as_str).collect();

@@ -2,6 +2,7 @@
 
 use super::finding::{Finding, Problem};
 use crate::fleet::Engine;
+use crate::resolve::symbolic::has_placeholder;
 use crate::resolve::{Addon, Release, Resolved};
 use crate::yaml::{Kind, Node};
 
@@ -30,7 +31,7 @@ const ARGOCD_FIELDS: SchemaFields = SchemaFields {
 pub struct Patched {
     /// The engine tells Helm not to validate the values.
     pub skips_schema: bool,
-    /// The engine gives Helm further values, such as a Secret's.
+    /// The engine gives Helm further values, such as a Secret's or a discovered cluster's facts.
     adds_values: bool,
 }
 
@@ -48,7 +49,8 @@ impl Patched {
         let has_items = |path| last_value(path).and_then(Node::as_list).is_some_and(|list| !list.is_empty());
         Self {
             skips_schema: fields.skip_switches.iter().copied().all(is_true),
-            adds_values: fields.value_sources.iter().copied().any(has_items),
+            adds_values: resolved.cluster.symbolic.is_some()
+                || fields.value_sources.iter().copied().any(has_items),
         }
     }
 
@@ -62,9 +64,10 @@ impl Patched {
                 Some(items) => items.get(key.parse::<usize>().ok()?),
                 None => node.get(key),
             });
-            found.is_some_and(|node| node.as_map().is_none())
+            found.is_some_and(|node| node.as_map().is_none() && !awaits_cluster_secret(node))
         };
         match finding.problem {
+            _ if finding.path.iter().any(|key| has_placeholder(key)) => false,
             Problem::Unknown { .. } => true,
             _ if self.skips_schema => false,
             Problem::Forbidden => true,
@@ -72,4 +75,11 @@ impl Patched {
             Problem::Violates(_) => !self.adds_values || is_set_in_full(),
         }
     }
+}
+
+/// Returns whether part of a value is filled in only once Argo CD has discovered a cluster.
+fn awaits_cluster_secret(value: &Node) -> bool {
+    let mut awaits = false;
+    value.walk(&mut |_, node| awaits |= node.as_written().is_some_and(has_placeholder));
+    awaits
 }

@@ -185,3 +185,77 @@ fn a_cluster_may_not_grow_without_bound() {
         fleet.run("render --cluster prod-1").fails("limit").says("more than 64 MiB").says("defaults.yaml:");
     }
 }
+
+#[test]
+fn a_misnamed_layer_is_named_whatever_is_selected() {
+    let fleet = rolled_out();
+    fleet.write("defaults.YAML", values("replicas: 2"));
+    for command in ["render --write --cluster prod-1", "render --write --env prod", ROLLBACK] {
+        fleet.run(command).ok().says("warning[ignored-file]");
+    }
+}
+
+#[test]
+fn values_that_break_a_schema_do_not_ship_to_discovered_clusters() {
+    let layer = |replicas: &str| {
+        format!(
+            "argocd: {{layout: perAddon}}\naddons: {{agent: {{path: files/agent, values: {{replicas: {replicas}}}}}}}\n"
+        )
+    };
+    let fleet = fleet(&[(DEFAULTS, &layer("many")), (PROD_1, &in_prod("addons: {agent: {enabled: false}}"))]);
+    fleet.remove(PROD_2);
+    add_local_chart(&fleet);
+    for command in ["validate", "render --write"] {
+        fleet.run(command).fails("chart-schema").says("defaults.yaml:2");
+    }
+    for replicas in ["2", "'${{ cluster.facts.replicas }}'"] {
+        fleet.write(DEFAULTS, layer(replicas));
+        fleet.run("validate").ok().never_shows("chart-schema");
+    }
+}
+
+#[test]
+fn a_cluster_that_collides_with_an_unselected_one_does_not_ship() {
+    let fleet = rolled_out();
+    let connection = "connection: {server: 'https://k8s.example.com', aws: {clusterName: a}}\n";
+    fleet.write(PROD_1, in_prod(connection));
+    fleet.write(PROD_2, in_prod(connection));
+    fleet.commit();
+    let commands = [
+        "validate",
+        "render --write --cluster prod-2 --allow-destructive",
+        "publish --cluster prod-2",
+        ROLLBACK,
+    ];
+    for command in commands {
+        fleet.run(command).fails("name-collision");
+    }
+    // Reading the others for this does not make their uncommitted edits count.
+    fleet.write(PROD_2, IN_PROD);
+    fleet.run("publish --cluster test-1").ok();
+}
+
+#[test]
+fn an_uncommitted_fix_does_not_pass_the_gate_for_a_commit() {
+    let fleet = promoted(&[(PROD_1, &in_prod("addons: {nope: {enabled: true}}"))]);
+    fleet.write(PROD, "");
+    fleet.remove("stacks/revisions/1.30-r1/stack.yaml");
+    fleet.commit();
+    fleet.write(PROD_1, IN_PROD);
+    fleet.run("promote 1.30 --all --commit").fails("uncommitted").says("unknown addon `nope`");
+    fleet.commit();
+    fleet.run("promote 1.30 --all --commit").ok();
+}
+
+#[test]
+fn an_error_in_a_profiles_addons_stops_only_the_clusters_that_it_applies_to() {
+    let fleet = rolled_out();
+    fleet.write("profiles/test.yaml", "when: {environment: test}\naddons: {web: {valuez: 1}}\n");
+    fleet.run("validate").fails("unknown-key");
+    fleet.run("render --write --env test").fails("unknown-key");
+    fleet.run(&format!("{ROLLBACK} --dry-run")).ok();
+
+    // A fault in `when` leaves open whom the profile is for.
+    fleet.write("profiles/test.yaml", "when: {environment: test, lables: {a: b}}\n");
+    fleet.run("render --cluster prod-1").fails("unknown-key");
+}
