@@ -85,7 +85,7 @@ fn a_second_run_says_once_that_there_is_a_fleet() {
 #[test]
 fn the_way_into_a_subfolder_is_shown() {
     let fleet = Fleet::empty();
-    fleet.run("init it's").ok().says(r"Try `stackgen -C 'it'\''s' render --cluster prod-1`");
+    fleet.run("init it's").ok().says(r#"Try `stackgen -C "it's" render --cluster prod-1`"#);
     fleet.run("render").fails("no-fleet").says("its subfolder `it's` is a fleet");
 }
 
