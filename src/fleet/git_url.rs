@@ -46,6 +46,19 @@ impl<'a> GitUrl<'a> {
         matches!(self, Self::ScpLike { user: Some(_), .. })
     }
 
+    /// Returns `host/path`, which is the same for a repository's HTTPS and SSH URLs, with or without `.git`.
+    pub fn repository(text: &str) -> String {
+        let (host, path) = match GitUrl::parse(text) {
+            GitUrl::Standard { rest, .. } => {
+                let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
+                (authority.rsplit_once('@').map_or(authority, |(_, host)| host), path)
+            }
+            GitUrl::ScpLike { host, path, .. } => (host, path),
+            GitUrl::Helper | GitUrl::Path => return without_git_suffix(text).to_owned(),
+        };
+        format!("{}/{}", host.to_lowercase(), without_git_suffix(path).trim_start_matches('/'))
+    }
+
     /// Removes the user and password from an HTTP URL, and returns any other URL as it is.
     pub fn without_http_login(text: &str) -> String {
         match Url::parse(text) {
@@ -58,6 +71,10 @@ impl<'a> GitUrl<'a> {
             _ => text.to_owned(),
         }
     }
+}
+
+fn without_git_suffix(path: &str) -> &str {
+    path.trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/')
 }
 
 /// Splits at the first colon that is not inside the brackets of an IPv6 address.
@@ -97,6 +114,16 @@ mod tests {
         for (text, expected) in cases {
             assert_eq!(GitUrl::parse(text), expected, "{text}");
         }
+    }
+
+    #[test]
+    fn a_repository_is_the_same_in_every_spelling() {
+        for text in ["https://Host/a/B", "https://me@host/a/B.git/", "git@host:a/B.git", "ssh://git@host/a/B"]
+        {
+            assert_eq!(GitUrl::repository(text), "host/a/B", "{text}");
+        }
+        assert_eq!(GitUrl::repository("https://host:8443/a/B"), "host:8443/a/B");
+        assert_eq!(GitUrl::repository("../out.git"), "../out");
     }
 
     #[test]

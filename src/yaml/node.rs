@@ -32,7 +32,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// Returns whether the key is written in quotes, which make its place longer than its text.
+    /// Returns whether the key is written in quotes or tagged `!!str`, which make its place longer than its text.
     pub fn has_quoted_key(&self) -> bool {
         self.key_span.range().len() > self.key.len()
     }

@@ -74,8 +74,17 @@ pub fn parse<'a>(input: impl Into<Input<'a>>) -> Result<Node> {
 
 /// Parses the documents of a values file. An empty file gives one blank node.
 pub fn parse_values<'a>(input: impl Into<Input<'a>>) -> Result<Vec<Node>> {
-    let input = input.into();
-    let documents = parse_documents(input)?;
+    values_documents(input.into(), false)
+}
+
+/// Parses the documents of a values file as `parse_values` does, but forgives what Helm forgives, such as a
+/// repeated key.
+pub fn parse_values_as_helm<'a>(input: impl Into<Input<'a>>) -> Result<Vec<Node>> {
+    values_documents(input.into(), true)
+}
+
+fn values_documents(input: Input<'_>, is_lenient: bool) -> Result<Vec<Node>> {
+    let documents = documents(input, is_lenient)?;
     if documents.is_empty() {
         return Ok(vec![blank(input.source.span(0..0))]);
     }
@@ -126,7 +135,15 @@ fn build(Input { source, text, .. }: Input<'_>, is_lenient: bool) -> Result<Vec<
     let completed = (!text.ends_with('\n')).then(|| format!("{text}\n"));
     for next in Parser::new_from_str(completed.as_deref().unwrap_or(text)) {
         let (event, span) = next.map_err(|error| syntax::explain(source, &error))?;
-        builder.accept(event, source.span(span.byte_range().unwrap_or(0..0)))?;
+        let mut range = span.byte_range().unwrap_or(0..0);
+        // A key's place takes in its tag, since `!!str` does for a key what quotes do.
+        if builder.expects_key()
+            && matches!(&event, Event::Scalar { tag: Some(tag), .. } if tag.core_suffix() == Some("str"))
+            && let Some(start) = span.tag_start.and_then(|marker| marker.byte_offset())
+        {
+            range.start = start;
+        }
+        builder.accept(event, source.span(range))?;
     }
     Ok(builder.documents)
 }
@@ -168,6 +185,10 @@ struct Builder {
 }
 
 impl Builder {
+    fn expects_key(&self) -> bool {
+        self.open.last().is_some_and(|open| open.is_map && open.children.len() % 2 == 0)
+    }
+
     fn accept(&mut self, event: Event<'_>, span: Span) -> Result<()> {
         match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {

@@ -193,7 +193,7 @@ impl<'a> FleetBuilder<'a> {
                 Asset::Values(_) => {
                     let values = repository.values(path)?;
                     let is_readable =
-                        yaml::parse(yaml::Input::transient("", &repository.text(path)?)).is_ok();
+                        yaml::parse_values(yaml::Input::transient("", &repository.text(path)?)).is_ok();
                     (vec![values], is_readable)
                 }
             };

@@ -6,9 +6,9 @@ use super::cluster::BridgeCluster;
 use super::cluster_overrides::ClusterOverrideBuilder;
 use super::layering::BridgeAddon;
 use super::merged_addon::Asset;
-use super::repository::{BridgeRepository, plain_url};
+use super::repository::BridgeRepository;
 use crate::diagnostic::{Code, Diagnostic, Report};
-use crate::fleet::RelPath;
+use crate::fleet::{GitUrl, RelPath};
 use crate::text::some_of;
 
 /// Warns of each values file that no addon reads. `used` starts as the files that configure the chart.
@@ -66,21 +66,21 @@ pub fn reject_mixed_sources(
     let has_addons = |cluster: &&BridgeCluster| {
         overrides.expectations.get(&cluster.name).is_some_and(|own| !own.is_empty())
     };
-    let annotated = |part: &str| {
+    let annotated = |part: &str, in_one_spelling: fn(&str) -> String| {
         let texts = clusters
             .iter()
             .filter(has_addons)
             .filter_map(|cluster| cluster.annotation(&repository.annotation(part)));
-        texts.map(|text| plain_url(text)).collect::<BTreeSet<_>>()
+        texts.map(|text| in_one_spelling(text)).collect::<BTreeSet<_>>()
     };
-    let mut revisions: BTreeSet<&str> =
-        overrides.revisions.iter().map(|revision| revision.as_str()).collect();
+    let mut revisions: BTreeSet<String> =
+        overrides.revisions.iter().map(|revision| revision.to_string()).collect();
     if revisions.contains("main") || revisions.contains("master") {
         revisions.remove("HEAD");
     }
-    for (what, values) in
-        [("revisions", revisions), ("repositories", annotated("url")), ("folders", annotated("basepath"))]
-    {
+    let repositories = annotated("url", GitUrl::repository);
+    let folders = annotated("basepath", |path| RelPath::new(path).to_string());
+    for (what, values) in [("revisions", revisions), ("repositories", repositories), ("folders", folders)] {
         if values.len() > 1 {
             let message = format!(
                 "the clusters read their values from different {what}: {}",

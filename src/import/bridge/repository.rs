@@ -9,8 +9,8 @@ use super::condition::{ClusterAttribute, Condition};
 use super::placeholder::{self, Placeholder, Segment};
 use super::tree::commonest;
 use super::unconvertible;
-use crate::diagnostic::{Result, Source};
-use crate::fleet::{Files, Minor, RelPath};
+use crate::diagnostic::{Result, Source, Span};
+use crate::fleet::{Files, GitUrl, Minor, RelPath};
 use crate::yaml::{self, Node, Text};
 
 /// A `BridgeRepository` is the folder that is imported, seen as Argo CD sees its git repository.
@@ -109,7 +109,7 @@ impl<'a> BridgeRepository<'a> {
     }
 
     pub fn is_at(&self, url: &str) -> bool {
-        self.urls.iter().any(|known| plain_url(known) == plain_url(url))
+        self.urls.iter().any(|known| GitUrl::repository(known) == GitUrl::repository(url))
     }
 
     fn has_folder(&self, folder: &RelPath) -> bool {
@@ -201,26 +201,17 @@ impl<'a> BridgeRepository<'a> {
         yaml::decode(&self.shown(path), self.bytes(path)?)
     }
 
-    /// Returns a values file as Helm reads it.
+    /// Returns a values file as Helm reads it, with its documents merged in order.
     pub fn values(&self, path: &RelPath) -> Result<Node> {
         if let Some(known) = self.values.borrow().get(path) {
             return Ok(known.clone());
         }
-        let source = self.source(path)?;
-        // This fails on a repeated key, which Helm forgives.
-        match yaml::parse_documents(source).unwrap_or_default().as_slice() {
-            [_, second, ..] => {
-                return Err(unconvertible(
-                    "a values file with a second document is not supported",
-                    second.span,
-                ));
-            }
-            [only] if only.as_map().is_none() && !only.is_null() => {
-                return Err(unconvertible("this values file is not a map of keys", only.span));
-            }
-            _ => {}
+        let mut documents = yaml::parse_values_as_helm(self.source(path)?)?;
+        documents.retain(|document| !document.is_null());
+        if let Some(other) = documents.iter().find(|document| document.as_map().is_none()) {
+            return Err(unconvertible("this values file is not a map of keys", other.span));
         }
-        let values = yaml::parse_as_helm(source)?;
+        let values = yaml::combine_documents(&documents).at(Span::GENERATED);
         self.values.borrow_mut().insert(path.clone(), values.clone());
         Ok(values)
     }
@@ -247,10 +238,6 @@ impl<'a> BridgeRepository<'a> {
 /// Returns the path at which the fleet keeps its copy of a file or folder of the repository.
 pub fn copy_of(path: &RelPath, repository: &BridgeRepository<'_>) -> RelPath {
     RelPath::new("files").join(path.below(&repository.home).unwrap_or(path.as_str()))
-}
-
-pub fn plain_url(url: &str) -> &str {
-    url.trim_end_matches('/').trim_end_matches(".git")
 }
 
 pub fn is_yaml(path: &RelPath) -> bool {

@@ -106,3 +106,13 @@ fn keys_are_checked_in_files_manifests_and_patches() {
         ["lossy-scalar defaults.yaml:4", "lossy-scalar defaults.yaml:5", "lossy-scalar files/a.yaml:1"]
     );
 }
+
+#[test]
+fn a_key_that_is_tagged_as_text_is_text() {
+    let keys = "!!str on: a\n&b !!str 1.10: b\n!!str <<: c\n!!str d+: d\ne: {!!str null: !!str off}";
+    let fleet = fleet(&[(DEFAULTS, &values(keys))]);
+    assert_eq!(problems(&fleet), NONE);
+    let expected = serde_json::json!({"on": "a", "1.10": "b", "<<": "c", "d+": "d", "e": {"null": "off"}});
+    assert_eq!(fleet.values("prod-1", "web"), expected);
+    all_warn("lossy-scalar", &["!!bool on: a", "&a on: a"]);
+}

@@ -228,10 +228,25 @@ fn a_folder_without_the_values_is_refused() {
 }
 
 #[test]
+fn the_documents_of_a_values_file_are_merged_in_order() {
+    let two = "# Kept.\na: {b: 1, c: 1}\n---\na: {c: 2}\n";
+    for (text, is_copied) in [(two, true), ("a: {b: 0, b: 1}\n---\na: {c: 2}\n", false)] {
+        let fleet = beside("sets");
+        fleet.write("../old/environments/prod/addons/ingress/values.yaml", text);
+        let fleet = imported(fleet);
+        assert_eq!(fleet.values("prod-2", "ingress")["a"], json!({"b": 1, "c": 2}));
+        assert_eq!(fleet.read("files/environments/prod/addons/ingress/values.yaml") == text, is_copied);
+    }
+}
+
+#[test]
 fn values_that_cannot_be_read_in_full_leave_the_addon_off() {
     const VALUES: &str = "../old/environments/prod/addons/ingress/values.yaml";
-    for (text, reason) in [("a: {b: 1}\n---\na: {c: 2}\n", "second document"), ("replicas:3\n", "not a map")]
-    {
+    for (text, reason) in [
+        ("a: {b: 1}\n...\na: {c: 2}\n", "Helm would ignore this document"),
+        ("replicas:3\n", "not a map"),
+        ("a: 1\na: 2\n---\nreplicas:3\n", "not a map"),
+    ] {
         let fleet = beside("sets");
         fleet.write(VALUES, text);
         fleet.run(IMPORT).ok().says(reason);
