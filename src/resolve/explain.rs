@@ -4,7 +4,7 @@ use super::release::values_of;
 use super::{Addon, AddonPart, AddonState};
 use crate::diagnostic::{Report, Span};
 use crate::fleet::{AddonSpec, Fleet, Layer, Record};
-use crate::yaml::credentials::masked;
+use crate::yaml::credentials::{masked, masked_layers};
 use crate::yaml::{Node, child_path, item_name};
 
 /// A `LayerValue` is one value that a layer gave for a path.
@@ -54,26 +54,27 @@ pub fn value_history<'f>(
         history.path = found.path;
         history.value = Some(found.node.clone());
     }
-    for part in parts {
-        for layer in values_of(fleet, part.spec, &mut Report::default()) {
-            let layer = masked(&layer, false);
-            let Some(PathMatch { path, node, span, appends, is_whole }) = descend(&layer, &values, keys)
-            else {
-                continue;
-            };
-            // A parent that was replaced matters only once there was something below it to lose.
-            if is_whole || !history.assignments.is_empty() {
-                history.assignments.push(LayerValue {
-                    layer: part.layer,
-                    path,
-                    value: node.clone(),
-                    span,
-                    appends,
-                });
-            }
+    let (layers, given): (Vec<&Layer>, Vec<Node>) = values_by_layer(fleet, parts).into_iter().unzip();
+    for (layer, shown) in layers.into_iter().zip(masked_layers(&given)) {
+        // A parent that was replaced matters only once there was something below it to lose.
+        if let Some(PathMatch { path, node, span, appends, is_whole }) = descend(&shown, &values, keys)
+            && (is_whole || !history.assignments.is_empty())
+        {
+            history.assignments.push(LayerValue { layer, path, value: node.clone(), span, appends });
         }
     }
     history
+}
+
+/// Returns each tree of values that `parts` give, with its layer, in merge order.
+pub(super) fn values_by_layer<'f>(fleet: &Fleet<'_>, parts: &[AddonPart<'f>]) -> Vec<(&'f Layer, Node)> {
+    let mut found = Vec::new();
+    for part in parts {
+        for values in values_of(fleet, part.spec, &mut Report::default()) {
+            found.push((part.layer, values));
+        }
+    }
+    found
 }
 
 /// Traces a key of the addon itself, such as `version`.
@@ -92,7 +93,11 @@ pub fn setting_history<'f>(parts: &[AddonPart<'f>], addon: &Addon, key: &str) ->
             appends: false,
         })
     });
-    Some(ValueHistory { path: key.to_owned(), value: Some(value), assignments: assignments.collect() })
+    Some(ValueHistory {
+        path: key.to_owned(),
+        value: Some(masked(&value, false)),
+        assignments: assignments.collect(),
+    })
 }
 
 /// A `PathMatch` is the deepest node of a tree on the way along a path.

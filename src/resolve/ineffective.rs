@@ -1,11 +1,10 @@
 //! This module finds what a cluster's layers say about an addon that has no effect on that cluster.
 
-use super::explain::parts_of;
-use super::release::values_of;
+use super::explain::{parts_of, values_by_layer};
 use super::{AddonPart, AddonState, Resolved};
-use crate::diagnostic::{Report, Span};
-use crate::fleet::{AddonSpec, Engine, Fleet, LayerKind, Record};
-use crate::yaml::credentials::masked;
+use crate::diagnostic::Span;
+use crate::fleet::{AddonSpec, Engine, EnginePatch, Fleet, LayerKind, Record};
+use crate::yaml::credentials::{masked, masked_layers};
 use crate::yaml::{Node, appended_key, child_path, item_name};
 
 /// Of these keys of an addon, only the last layer's counts.
@@ -55,11 +54,9 @@ pub fn of_addon(
             add_overridden_keys(&parts, &prefix, &release.settings(), &mut found);
             add_unused_patches(&parts, &prefix, engine, &mut found);
         }
-        for part in &parts {
-            for values in values_of(fleet, part.spec, &mut Report::default()) {
-                let written = Written::new(child_path(&prefix, "values"), &values);
-                add_overridden_values(&written, &release.values, &mut found);
-            }
+        let layers = values_by_layer(fleet, &parts).into_iter().map(|(_, values)| values).collect();
+        for written in Written::of_layers(&child_path(&prefix, "values"), layers) {
+            add_overridden_values(&written, &release.values, &mut found);
         }
     }
     found
@@ -76,6 +73,16 @@ impl Written {
     /// Masks the whole tree first, since what marks a value as secret may stand above or beside it.
     fn new(path: String, value: &Node) -> Self {
         Self { path, value: value.clone(), shown: masked(value, false) }
+    }
+
+    /// Masks together what the layers give for one path, since one may mark a value of another as secret.
+    fn of_layers(path: &str, layers: Vec<Node>) -> Vec<Self> {
+        let shown = masked_layers(&layers);
+        layers
+            .into_iter()
+            .zip(shown)
+            .map(|(value, shown)| Self { path: path.to_owned(), value, shown })
+            .collect()
     }
 
     fn child(&self, key: &str, value: &Node) -> Self {
@@ -156,21 +163,22 @@ fn add_unused_patches(
     engine: Engine,
     found: &mut Vec<IneffectiveSetting>,
 ) {
-    for AddonPart { spec, .. } in parts {
-        let patches = [
-            ("application", &spec.application, Engine::Argocd),
-            ("helmRelease", &spec.helm_release, Engine::Flux),
-            ("kustomization", &spec.kustomization, Engine::Flux),
-        ];
-        for (key, patch, reader) in patches {
-            if let Some(patch) = patch
-                && reader != engine
-            {
-                Written::new(child_path(prefix, key), &patch.0).add_leaves(Reason::OnlyFor(reader), found);
-            }
+    let patches = |key: &str, patch_of: fn(&AddonSpec) -> &Option<EnginePatch>| {
+        let layers = parts.iter().filter_map(|part| Some(patch_of(part.spec).as_ref()?.0.clone()));
+        Written::of_layers(&child_path(prefix, key), layers.collect())
+    };
+    let (reader, unused) = match engine {
+        Engine::Flux => (Engine::Argocd, patches("application", |spec| &spec.application)),
+        Engine::Argocd => {
+            let mut unused = patches("helmRelease", |spec| &spec.helm_release);
+            unused.extend(patches("kustomization", |spec| &spec.kustomization));
+            (Engine::Flux, unused)
         }
-        let Some(source) = &spec.source else { continue };
-        let source = Written::new(child_path(prefix, "source"), &source.0);
+    };
+    for patch in unused {
+        patch.add_leaves(Reason::OnlyFor(reader), found);
+    }
+    for source in patches("source", |spec| &spec.source) {
         for entry in source.value.entries() {
             let reader = engine_of_source_key(&entry.key);
             if reader != engine {

@@ -1,8 +1,10 @@
 //! This module applies the rules of `diagnostic::secrets` to trees, to warn of credentials and to mask them.
 
+use std::collections::HashSet;
+
 use crate::diagnostic::secrets::{self, Certainty, HIDDEN};
-use crate::diagnostic::{Code, Diagnostic, Report};
-use crate::yaml::{Entry, Kind, Map, Node, Value};
+use crate::diagnostic::{Code, Diagnostic, Report, Span};
+use crate::yaml::{Entry, Kind, Map, Node, Nulls, Value, merge};
 
 /// A cursor is a node, together with what its surroundings say about it.
 ///
@@ -129,6 +131,49 @@ fn is_flag(node: &Node) -> bool {
 /// Returns a copy of `node` that is safe to show. With `is_secret`, all of it is known to be secret.
 pub fn masked(node: &Node, is_secret: bool) -> Node {
     Cursor { secrecy: is_secret.then_some(Certainty::Sure), ..Cursor::new(node) }.masked()
+}
+
+/// Returns a copy of each of `layers` that is safe to show. They are in the order in which they merge.
+///
+/// What marks a value as secret may stand in another layer, as `args: [--token]` does for a later `args+`.
+/// So a value is also hidden if it is a secret at any stage of the merge.
+pub fn masked_layers(layers: &[Node]) -> Vec<Node> {
+    let mut secret_places = HashSet::new();
+    if layers.len() > 1 {
+        let mut merged = Node::null();
+        for layer in layers {
+            merge(&mut merged, layer, Nulls::Keep, &mut Report::default());
+            add_secret_places(Cursor::new(&merged), &mut secret_places);
+        }
+    }
+    layers.iter().map(|layer| hidden_at(&masked(layer, false), &secret_places)).collect()
+}
+
+fn add_secret_places(cursor: Cursor<'_>, places: &mut HashSet<Span>) {
+    if cursor.certainty().is_some() && cursor.node.span.is_written() {
+        places.insert(cursor.node.span);
+    }
+    for item in cursor.items() {
+        add_secret_places(item, places);
+    }
+    for entry in cursor.node.entries() {
+        add_secret_places(cursor.entry(entry), places);
+    }
+}
+
+/// Returns a copy of `node` in which each scalar at one of `places` is hidden.
+fn hidden_at(node: &Node, places: &HashSet<Span>) -> Node {
+    let shown: Node = match &node.value {
+        _ if places.is_empty() => return node.clone(),
+        Value::Scalar(_) if places.contains(&node.span) => HIDDEN.into(),
+        Value::Scalar(_) => return node.clone(),
+        Value::List(items) => items.iter().map(|item| hidden_at(item, places)).collect(),
+        Value::Map(map) => {
+            let hide = |entry: &Entry| Entry { value: hidden_at(&entry.value, places), ..entry.clone() };
+            Map { entries: map.entries.iter().map(hide).collect() }.into()
+        }
+    };
+    shown.at(node.span)
 }
 
 /// Warns of each value in `data` that is a credential in plain text.

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
+use super::shapes::find_logins;
 use super::{Certainty, hide, judge_key, scan};
 use crate::diagnostic::{Source, Span};
 
@@ -40,9 +41,10 @@ pub fn overlaps_secret(place: Span) -> bool {
 /// Masks one of our own messages, which may repeat what is written at `places`.
 ///
 /// Unlike `mask`, it leaves what is only possibly a secret: a message is prose, and may well start with
-/// an addon called `onepassword`.
+/// an addon called `onepassword`. A URL is no prose, so even a doubtful login in one is hidden.
 pub fn mask_message(message: &str, places: impl IntoIterator<Item = Span>) -> String {
     let mut shown = hide(message, scan::find(message, Certainty::Sure));
+    shown = hide(&shown, find_logins(&shown, Certainty::Possible));
     for secret in places.into_iter().flat_map(quotable_secrets) {
         let secret = secret.trim_matches(['"', '\'']);
         if secret.len() >= SHORTEST_REPEATED {

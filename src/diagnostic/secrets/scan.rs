@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::Certainty::{self, Possible, Sure};
 use super::names::{is_secret_flag, judge_key, judge_pair, judge_value};
-use super::shapes::find_credentials;
+use super::shapes::{find_credentials, find_logins};
 
 const QUOTES: [char; 2] = ['"', '\''];
 const BLANKS: [char; 2] = [' ', '\t'];
@@ -20,6 +20,9 @@ pub fn find(text: &str, least: Certainty) -> Vec<Range<usize>> {
         scanner.visit(word);
     }
     let mut ranges = find_credentials(text);
+    if least == Possible {
+        ranges.extend(find_logins(text, Possible));
+    }
     for (range, certainty) in scanner.found {
         if certainty >= least && !range.is_empty() {
             ranges.push(range);

@@ -15,6 +15,8 @@ const AWS_KEY_PREFIXES: [&str; 2] = ["AKIA", "ASIA"];
 const AWS_KEY_LENGTH: usize = 20;
 /// A URL's user name of this length is a token. Azure DevOps puts a plain, shorter name there.
 const SHORTEST_TOKEN_AS_USER: usize = 32;
+/// After an `@` in a URL, these words name a revision and not a host.
+const USUAL_REVISIONS: [&str; 7] = ["main", "master", "HEAD", "latest", "stable", "next", "refs"];
 const PEM_HEADER_END: &str = "PRIVATE KEY-----";
 /// These are parts of a kubeconfig and of Argo CD's cluster config.
 const DOCUMENT_MARKS: [&str; 5] =
@@ -22,11 +24,8 @@ const DOCUMENT_MARKS: [&str; 5] =
 
 /// Returns the parts of `text` that are a URL's login, a token of a known format or a private key.
 pub fn find_credentials(text: &str) -> Vec<Range<usize>> {
-    let mut found = Vec::new();
+    let mut found = find_logins(text, Certainty::Sure);
     // Each search is first made in its quick form, since every value of the fleet comes through here.
-    if text.contains('@') {
-        find_logins(text, &mut found);
-    }
     if text.len() >= SHORTEST_TOKEN {
         find_tokens(text, &mut found);
         find_private_keys(text, &mut found);
@@ -88,20 +87,27 @@ fn find_private_keys(text: &str, found: &mut Vec<Range<usize>>) {
     }
 }
 
-fn find_logins(text: &str, found: &mut Vec<Range<usize>>) {
+/// Returns in order the logins of the URLs in `text` that are known with at least this certainty.
+pub fn find_logins(text: &str, least: Certainty) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    if !text.contains('@') {
+        return found;
+    }
     let mut start = 0;
     let mut scheme = "";
     for part in text.split("://") {
         if start > 0
             && !scheme.ends_with("file")
             && part.contains('@')
-            && let Some(length) = login_length(&without_references(part), scheme)
+            && let Some((length, certainty)) = login(&without_references(part), scheme)
+            && certainty >= least
         {
             found.push(start..start + length);
         }
         start += part.len() + "://".len();
         scheme = part;
     }
+    found
 }
 
 /// This fills the place of a reference, whose own spaces, colons and slashes must not count.
@@ -133,16 +139,17 @@ fn reference_length(text: &str) -> Option<usize> {
     Some(memchr::memmem::find(nearby, close.as_bytes())? + close.len())
 }
 
-/// Returns the length of the `user:password` with which `url` starts. The scheme is already taken off.
+/// Returns the length of the `user:password` with which `url` starts, and how sure it is to be one. The
+/// scheme is already taken off.
 ///
 /// A URL parser is no help here: people paste passwords unescaped, and it would end the host at their `/`.
-fn login_length(url: &str, scheme: &str) -> Option<usize> {
+fn login(url: &str, scheme: &str) -> Option<(usize, Certainty)> {
     let authority = url.split(['/', '?', '#']).next()?;
     let Some((user, after_colon)) = authority.split_once(':') else {
         let (user, _) = authority.rsplit_once('@')?;
         let is_http = scheme.ends_with("http") || scheme.ends_with("https");
         let is_token = user.len() >= SHORTEST_TOKEN_AS_USER && !user.contains(FILLER) && !is_reference(user);
-        return (is_http && is_token).then_some(user.len());
+        return (is_http && is_token).then_some((user.len(), Certainty::Sure));
     };
     let (password, _) = url[user.len() + 1..].split_once('@')?;
     if user.contains('[') || is_filled_in_later(password) {
@@ -153,13 +160,31 @@ fn login_length(url: &str, scheme: &str) -> Option<usize> {
         url.rmatch_indices('@').map(|(at, _)| at).find(|at| *at > user.len() && !is_before_digest(*at))?;
     // `host:8443/path@v1` and `git@host:team/repo@v1` have no password, yet `me:12/ab@example.com` has.
     if starts_with_port(after_colon) || user.contains('@') && !after_colon.contains('@') {
-        let could_be_user = user.contains('@') || !user.contains(['.', FILLER]);
+        let could_be_user = user.contains('@') || !user.contains(['.', FILLER]) && user != "localhost";
         let could_be_password = password.matches('/').count() <= 1 && !password.contains('=');
-        if !(could_be_user && could_be_password && starts_with_domain(&url[end + 1..])) {
+        if !could_be_user || !could_be_password {
             return None;
         }
+        if !starts_with_domain(&url[end + 1..]) {
+            // `me:12/ab@host/x` and `host:12/ab@branch/x` have one form. A scope such as `/@types`, and a
+            // repository's revision, are taken for what they usually are.
+            let is_path = password.ends_with('/') || password.ends_with(".git");
+            return (!is_path && could_start_with_host(&url[end + 1..]))
+                .then_some((end, Certainty::Possible));
+        }
     }
-    Some(end)
+    Some((end, Certainty::Sure))
+}
+
+/// Returns whether `text` may start with a bare host name or an IP address, rather than with a revision.
+fn could_start_with_host(text: &str) -> bool {
+    let word = text.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c)).next().unwrap_or("");
+    if text.starts_with('[') || word.parse::<std::net::Ipv4Addr>().is_ok() {
+        return true;
+    }
+    let is_version = word.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit());
+    let is_commit = word.len() >= 7 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+    !word.is_empty() && !is_version && !is_commit && !USUAL_REVISIONS.contains(&word)
 }
 
 fn is_filled_in_later(password: &str) -> bool {

@@ -1,6 +1,7 @@
 //! These tests pin down what is masked in plain text, and what is left to read.
 
-use super::{find_credentials, mask};
+use super::shapes::find_logins;
+use super::{Certainty, find_credentials, mask, mask_message};
 
 #[test]
 fn a_secret_is_hidden_and_its_name_is_not() {
@@ -73,6 +74,14 @@ fn other_urls_hold_no_credential() {
     for url in [
         "https://host:8443/path@v1",
         "https://host:8443/path@v1.2.3",
+        "https://host:8443/path@1.2.3/file",
+        "https://host:8443/repo@main/file",
+        "https://host:8443/repo@abc1234/file",
+        "https://host:8443/repo.git@release",
+        "https://host:8443/team/repo@release",
+        "https://example.com:8443/repo@release/file",
+        "http://localhost:8080/repo@release/file",
+        "http://npm:4873/@types/node",
         "https://example.com:8443/me@example.com",
         "http://mail:8080/send?to=me@example.com",
         "oci://host:5000/x@sha256:abcd",
@@ -90,6 +99,20 @@ fn other_urls_hold_no_credential() {
         r#"{"url":"http://host","mail":"me@example.com"}"#,
     ] {
         assert!(find_credentials(url).is_empty(), "{url}");
+        assert!(find_logins(url, Certainty::Possible).is_empty(), "{url}");
+    }
+}
+
+#[test]
+fn a_login_that_may_be_a_port_and_path_is_hidden_but_is_no_sure_credential() {
+    for host in ["host", "db-1:5432", "vault", "10.0.0.1", "[::1]"] {
+        let url = format!("https://me:12/ab@{host}/x");
+        assert_eq!(mask(&url), format!("https://***@{host}/x"));
+        assert_eq!(
+            mask_message(&format!("cannot reach {url}"), []),
+            format!("cannot reach https://***@{host}/x")
+        );
+        assert!(find_credentials(&url).is_empty(), "{url}");
     }
 }
 

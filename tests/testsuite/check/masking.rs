@@ -63,3 +63,40 @@ fn a_url_with_any_password_is_refused() {
         }
     }
 }
+
+#[test]
+fn a_url_that_may_hold_a_password_is_hidden_and_accepted() {
+    let url = "https://me:12/hunter2@host/x";
+    let fleet = committed(&[]);
+    fleet.write(DEFAULTS, web(&format!("repoUrl: {url}\nvalues: {{a: '{url}'}}")));
+    assert_eq!(problems(&fleet), NONE);
+    for command in
+        DIFFS.into_iter().chain(["explain prod-1", "explain prod-1 web", "explain prod-1 web repoUrl"])
+    {
+        fleet.run(command).ok().never_shows("hunter");
+    }
+}
+
+#[test]
+fn a_secret_is_hidden_when_another_layer_marks_it() {
+    let marks = "values: {a: [--token], b: {name: DB_PASSWORD}, c: {kind: Secret}, d: {data: {k: hunter4}}}\n\
+                 helmRelease: {spec: {values: {e: [--token]}}}";
+    let secrets = "values: {a+: [hunter1, shown], b: {value: hunter2}, c: {data: {k: hunter3}}, d: {kind: Secret}}\n\
+                   helmRelease: {spec: {values: {e+: [hunter5]}}}";
+    // The clusters may replace it all, so that nothing in the result marks the secrets.
+    for of_clusters in [String::new(), values("a: [x]\nb: x\nc: x\nd: x")] {
+        let cluster = in_prod(&of_clusters);
+        let files = [(DEFAULTS, &*web(marks)), (PROD, &web(secrets)), (PROD_1, &cluster), (PROD_2, &cluster)];
+        let fleet = committed(&files);
+        for path in ["", "a", "b", "b.value", "c", "c.data.k", "d"] {
+            for format in ["text", "json"] {
+                fleet.run(&format!("explain prod-1 web {path} --format {format}")).ok().never_shows("hunter");
+            }
+        }
+        fleet.run("explain prod-1 web a").prints("shown");
+        fleet.replace(PROD, "hunter", "hunter0");
+        for command in DIFFS {
+            fleet.run(command).ok().never_shows("hunter");
+        }
+    }
+}

@@ -106,3 +106,16 @@ fn a_commit_that_cannot_be_signed_is_not_pushed_unsigned() {
     site.repository().config().unwrap().set_bool("commit.gpgSign", true).unwrap();
     site.refuses("publish", "git").says("cannot sign");
 }
+
+#[test]
+fn a_token_that_is_appended_to_its_flag_is_hidden() {
+    let site = Site::new();
+    site.app("version: 1.0.0, values: {args: [--token]}");
+    for token in ["hunter1", "hunter2"] {
+        site.write("environments/prod.yaml", format!("addons: {{app: {{values: {{args+: [{token}]}}}}}}"));
+        site.commit();
+        site.run("publish").ok().never_shows("hunter");
+        assert!(!site.remote.message("main").contains("hunter"));
+    }
+    assert!(site.remote.message("main").contains("args[1] (hidden) -> (hidden)"));
+}
