@@ -1,6 +1,7 @@
 //! This module evaluates `${{ ... }}` throughout a tree. It does so once: what an expression yields is
 //! never scanned again.
 
+mod locator;
 mod parse;
 pub mod scan;
 mod scope;
@@ -8,6 +9,7 @@ mod syntax;
 
 use std::collections::HashSet;
 
+use locator::Locator;
 use parse::Mistake;
 use scan::{Piece, scan};
 use scope::Failure;
@@ -106,6 +108,7 @@ impl Scope<'_> {
             return NodeOutcome::Unchanged;
         }
         let pieces = scan(text);
+        let mut locator = Locator::new(span);
         let mut joined = Text::default();
         let mut is_omitted = false;
         let mut has_failed = false;
@@ -116,7 +119,9 @@ impl Scope<'_> {
                     continue;
                 }
                 Piece::BridgeOther(whole) => {
-                    report.push(bridge_warning(span.narrow(whole)));
+                    if let Some(place) = locator.first_place_of(whole) {
+                        report.push(bridge_warning(place));
+                    }
                     joined.push_str(whole);
                     continue;
                 }
@@ -141,7 +146,9 @@ impl Scope<'_> {
                 Err(Failure::Omitted) => is_omitted = true,
                 Err(failure) => {
                     has_failed = true;
-                    report.push(diagnose(failure, span.narrow(whole)));
+                    if let Some(place) = locator.first_place_of(whole) {
+                        report.push(diagnose(failure, place));
+                    }
                 }
             }
         }

@@ -1,7 +1,6 @@
 //! This module checks expressions as far as that can be done without a cluster.
 
-use std::collections::HashSet;
-
+use super::locator::Locator;
 use super::parse::{self, Expression};
 use super::scan::{Piece, scan};
 use super::scope::{Failure, unknown_path};
@@ -25,7 +24,7 @@ fn check_text(text: &str, span: Span, report: &mut Report) {
     if !text.contains("{{") {
         return;
     }
-    let mut locator = Locator { whole: span, from: span.range().start, seen: HashSet::new() };
+    let mut locator = Locator::new(span);
     let mut is_escaped = false;
     for piece in scan(text) {
         match piece {
@@ -41,37 +40,14 @@ fn check_text(text: &str, span: Span, report: &mut Report) {
                 }
             }
             Piece::Unclosed(rest) => {
-                report.push(diagnose(unclosed(), span.narrow(rest.lines().next().unwrap_or(rest))))
+                if let Some(place) = locator.first_place_of(rest.lines().next().unwrap_or(rest)) {
+                    report.push(diagnose(unclosed(), place));
+                }
             }
             Piece::Literal(literal) if !is_escaped => warn_of_missing_dollars(literal, &mut locator, report),
             _ => {}
         }
         is_escaped = piece == Piece::Literal("${{");
-    }
-}
-
-/// A locator finds the places of a text's faulty parts, in order, without reading the text again for each.
-struct Locator {
-    whole: Span,
-    /// The search goes on from this offset in the file.
-    from: usize,
-    seen: HashSet<String>,
-}
-
-impl Locator {
-    /// Returns where `part` is written, or `None` if the same text was reported before.
-    fn first_place_of(&mut self, part: &str) -> Option<Span> {
-        if !self.seen.insert(part.to_owned()) {
-            return None;
-        }
-        let rest = self.whole.source().span(self.from..self.whole.range().end);
-        let place = rest.narrow(part);
-        // Escapes or folding may hide a part. Then the whole text stands for it.
-        if place.text() != part {
-            return Some(self.whole);
-        }
-        self.from = place.range().end;
-        Some(place)
     }
 }
 

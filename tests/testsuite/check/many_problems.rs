@@ -37,3 +37,12 @@ fn thousands_of_unclosed_expressions_are_refused() {
     // The one further error is that values of this size are too large for Argo CD.
     in_many.run("validate").fails("expression").says("Not shown: 19901 more errors.");
 }
+
+#[test]
+fn each_of_many_bad_expressions_in_one_value_is_reported_once_at_its_line() {
+    let text = lines(1000, "  ${{ wrong# }} ${{ cluster.facts.f# }} ${{ wrong0 }}");
+    let expected = (5..1005).flat_map(|line| {
+        [format!("expression defaults.yaml:{line}"), format!("missing-fact defaults.yaml:{line}")]
+    });
+    assert_eq!(problems_in_defaults(&values(&format!("a: |\n{text}"))), Vec::from_iter(expected));
+}
