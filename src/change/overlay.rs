@@ -51,6 +51,13 @@ impl Files for Overlay<'_> {
         Ok(found)
     }
 
+    fn peek(&self, path: &RelPath) -> Option<Vec<u8>> {
+        match self.changes.0.get(path) {
+            Some(change) => change.bytes().map(|bytes| bytes.to_vec()),
+            None => self.base.peek(path),
+        }
+    }
+
     fn keeps_text(&self) -> bool {
         self.base.keeps_text()
     }

@@ -16,6 +16,8 @@ pub const MAX_READ_BYTES: u64 = 64 << 20;
 
 /// `Files` gives read access to one version of a fleet. Paths are relative to the fleet's root, and symbolic
 /// links are followed within the repository.
+///
+/// A method that a wrapper has to pass on has no default, so that forgetting it does not compile.
 pub trait Files: Sync {
     /// Returns the fleet's root, as a folder of its repository.
     fn prefix(&self) -> &RelPath;
@@ -48,9 +50,13 @@ pub trait Files: Sync {
     /// Returns whether the text of these files stays in memory, so that messages can quote it.
     ///
     /// Files that are read in passing, such as those of old commits, say no. Their places then have no text.
-    fn keeps_text(&self) -> bool {
-        true
-    }
+    fn keeps_text(&self) -> bool;
+
+    /// Returns whether `folder` is a generated directory, which its name and its marker show.
+    fn is_output(&self, folder: &RelPath) -> bool;
+
+    /// Reads a file only to warn about it. Unlike `read`, this does not make it a source of the output.
+    fn peek(&self, path: &RelPath) -> Option<Vec<u8>>;
 
     /// Turns the bytes of one of these files into text to parse.
     fn decode(&self, path: &RelPath, bytes: &[u8]) -> Result<FileText> {
@@ -80,10 +86,6 @@ pub trait Files: Sync {
         let mut found = self.walk(folder, &mut enter)?;
         found.retain(|path| !is_litter(path.name()) && !is_ignored(path, false));
         Ok(found)
-    }
-
-    fn is_output(&self, folder: &RelPath) -> bool {
-        folder.name() == OUTPUT_FOLDER && self.is_file(&folder.join(MARKER_FILE))
     }
 }
 

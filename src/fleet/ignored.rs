@@ -61,7 +61,7 @@ fn has_data_extension(name: &str) -> bool {
 
 /// Returns whether the file is a YAML map in which most keys are a layer's.
 fn holds_layer(files: &dyn Files, path: &RelPath) -> bool {
-    let Ok(Some(bytes)) = files.read(path) else { return false };
+    let Some(bytes) = files.peek(path) else { return false };
     let parsed = FileText::decode(path.as_str(), &bytes, false).and_then(|text| yaml::parse(&text));
     let Ok(node) = parsed else { return false };
     let known = node.entries().iter().filter(|entry| LayerSpec::canonical(&entry.key).is_some()).count();
@@ -114,5 +114,5 @@ fn misses_defaults(files: &dyn Files, path: &RelPath) -> bool {
 }
 
 fn holds_manifest(files: &dyn Files, path: &RelPath) -> bool {
-    matches!(files.read(path), Ok(Some(bytes)) if looks_like_manifest(&bytes))
+    files.peek(path).is_some_and(|bytes| looks_like_manifest(&bytes))
 }

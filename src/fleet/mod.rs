@@ -52,6 +52,7 @@ pub use git_url::GitUrl;
 pub use gitops::{
     Gitops, Host, Hosted, KeyAlgorithm, Provider, Transport, is_branch_name, reject_credentials,
 };
+pub use ignored::is_yaml_extension;
 pub use kubernetes::{KubernetesVersion, Minor, StackId};
 pub use layer::{Layer, LayerKind, LayerSpec};
 pub use local_chart::LocalChart;

@@ -266,6 +266,10 @@ impl Files for Snapshot<'_> {
             && self.is_file(&folder.join(MARKER_FILE))
     }
 
+    fn peek(&self, path: &RelPath) -> Option<Vec<u8>> {
+        self.read(path).ok()?
+    }
+
     fn keeps_text(&self) -> bool {
         self.keeps_text
     }

@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use rayon::prelude::*;
 
 use crate::diagnostic::Result;
-use crate::fleet::{Files, LayerKind, RelPath};
+use crate::fleet::{Files, LayerKind, RelPath, is_yaml_extension};
 use crate::text::line_ends::is_same_text;
 
 /// `FilesRead` lists the files and the local charts' folders that a render has read.
@@ -71,6 +71,14 @@ impl Files for RecordingFiles<'_> {
         self.inner.chart_files(folder)
     }
 
+    fn keeps_text(&self) -> bool {
+        self.inner.keeps_text()
+    }
+
+    fn peek(&self, path: &RelPath) -> Option<Vec<u8>> {
+        self.inner.peek(path)
+    }
+
     fn is_output(&self, folder: &RelPath) -> bool {
         self.inner.is_output(folder)
     }
@@ -80,12 +88,15 @@ impl FilesRead {
     /// Returns the files that could make `one` render differently from `other`, sorted.
     ///
     /// `counts` chooses among the layers that only one of them has.
+    ///
+    /// A folder that cannot be listed is an error in `one`. If it can be listed there but not in `other`,
+    /// the folder is a difference.
     pub fn differences(
         &self,
         one: &dyn Files,
         other: &dyn Files,
         counts: &dyn Fn(&RelPath) -> bool,
-    ) -> Vec<RelPath> {
+    ) -> Result<Vec<RelPath>> {
         let differs = |path: &&RelPath| match (one.read(path), other.read(path)) {
             (Ok(Some(one)), Ok(Some(other))) => !is_same_text(&one, &other),
             (Ok(None), Ok(None)) | (Err(_), Err(_)) => false,
@@ -94,22 +105,31 @@ impl FilesRead {
         let mut found: BTreeSet<RelPath> =
             self.files.par_iter().filter(|path| !is_fluxs_own(path)).filter(differs).cloned().collect();
         for chart in &self.charts {
-            let [one, other] =
-                [one, other].map(|files| BTreeSet::from_iter(files.chart_files(chart).unwrap_or_default()));
-            found.extend(one.symmetric_difference(&other).cloned());
+            found.extend(listed_once(chart, one.chart_files(chart)?, other.chart_files(chart)));
         }
-        found.extend(layers(one).symmetric_difference(&layers(other)).filter(|path| counts(path)).cloned());
-        found.into_iter().collect()
+        for folder in LayerKind::IN_FOLDERS.map(|kind| RelPath::new(kind.folder())) {
+            let unshared = listed_once(&folder, layers(one, &folder)?, layers(other, &folder));
+            found.extend(unshared.into_iter().filter(counts));
+        }
+        Ok(found.into_iter().collect())
     }
 
-    /// Returns whether two commits agree in all that could affect the render.
+    /// Returns whether two commits surely have the same sources. They do not if either cannot be listed.
     pub fn are_same(&self, one: &dyn Files, other: &dyn Files) -> bool {
-        self.differences(one, other, &|_| true).is_empty()
+        self.differences(one, other, &|_| true).is_ok_and(|found| found.is_empty())
     }
 }
 
-pub fn is_yaml(path: &RelPath) -> bool {
-    path.name().ends_with(".yaml") || path.name().ends_with(".yml")
+/// Returns the files that only one of two listings of `folder` has, or the folder if the second failed.
+fn listed_once(folder: &RelPath, one: Vec<RelPath>, other: Result<Vec<RelPath>>) -> Vec<RelPath> {
+    let Ok(other) = other else { return vec![folder.clone()] };
+    BTreeSet::from_iter(one).symmetric_difference(&BTreeSet::from_iter(other)).cloned().collect()
+}
+
+/// Returns whether a file of this name is read where layers stand. An editor's `.#prod.yaml` is not.
+pub fn has_layer_name(path: &RelPath) -> bool {
+    let is_yaml = path.name().rsplit_once('.').is_some_and(|(_, extension)| is_yaml_extension(extension));
+    is_yaml && !path.name().starts_with('.')
 }
 
 /// Returns whether this is a file that `flux bootstrap` commits beside the clusters' files.
@@ -121,17 +141,12 @@ fn is_fluxs_own(path: &RelPath) -> bool {
         && (path.name().starts_with("gotk-") || path.name() == "kustomization.yaml")
 }
 
-/// Returns the files that may be layers.
-fn layers(files: &dyn Files) -> BTreeSet<RelPath> {
-    let is_hidden = |path: &RelPath| path.name().starts_with('.');
-    let mut enter =
-        |folder: &RelPath| folder.name() != "files" && !is_hidden(folder) && !files.is_output(folder);
-    let folders = LayerKind::IN_FILES
-        .iter()
-        .map(|kind| RelPath::new(kind.folder()))
-        .filter(|folder| folder.parts().count() == 1);
-    folders
-        .flat_map(|folder| files.walk(&folder, &mut enter).unwrap_or_default())
-        .filter(|path| is_yaml(path) && !is_hidden(path) && !is_fluxs_own(path))
-        .collect()
+/// Returns the files below `folder` that may be layers.
+fn layers(files: &dyn Files, folder: &RelPath) -> Result<Vec<RelPath>> {
+    let mut enter = |inner: &RelPath| {
+        inner.name() != "files" && !inner.name().starts_with('.') && !files.is_output(inner)
+    };
+    let mut found = files.walk(folder, &mut enter)?;
+    found.retain(|path| has_layer_name(path) && !is_fluxs_own(path));
+    Ok(found)
 }

@@ -1,7 +1,7 @@
 //! This module decides which files are published: a commit's, so that the output can be made again from it.
 
 use super::failure::Failure;
-use super::inputs::{FilesRead, is_yaml};
+use super::inputs::{FilesRead, has_layer_name};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::files::OUTPUT_FOLDER;
 use crate::fleet::{Files, LayerKind, RelPath};
@@ -61,7 +61,7 @@ impl<'a> Sources<'a> {
     pub fn check_committed(&self, inputs: &FilesRead) -> Result<(), Failure> {
         let (Some(repository), Some(committed)) = (self.repository, self.files()?) else { return Ok(()) };
         let is_ignored = |path: &RelPath| repository.ignores(&self.tree.prefix().join(path));
-        let changed = inputs.differences(self.tree, &committed, &|path| !is_ignored(path));
+        let changed = inputs.differences(self.tree, &committed, &|path| !is_ignored(path))?;
         if changed.is_empty() {
             return Ok(());
         }
@@ -94,5 +94,5 @@ fn may_be_source(path: &RelPath, is_tracked: bool) -> bool {
         || ["defaults.", "stackgen.y"].iter().any(|start| first.starts_with(start));
     let is_generated = path.parent().parts().any(|part| part == OUTPUT_FOLDER || part == "flux-system");
     let is_prose = (path.parent().is_root() && path.name().ends_with(".md")) || first == ".github";
-    !is_generated && !is_prose && (is_tracked || (is_layer_place && is_yaml(path)))
+    !is_generated && !is_prose && (is_tracked || (is_layer_place && has_layer_name(path)))
 }

@@ -240,6 +240,14 @@ impl Files for WorkTree {
         }
     }
 
+    fn keeps_text(&self) -> bool {
+        true
+    }
+
+    fn peek(&self, path: &RelPath) -> Option<Vec<u8>> {
+        self.read(path).ok()?
+    }
+
     fn is_output(&self, folder: &RelPath) -> bool {
         folder.name() == files::OUTPUT_FOLDER && is_file_or_link(&self.absolute(&folder.join(MARKER_FILE)))
     }

@@ -96,3 +96,32 @@ fn a_git_lfs_pointer_is_not_published() {
     site.write(path, "{}");
     site.refuses("publish", "uncommitted").says(path);
 }
+
+#[test]
+fn a_stray_file_among_the_layers_does_not_count() {
+    let strays = ["notes.txt", "c2", ".dev-1.yaml.swp", ".#dev-1.yaml", "dev-1.yaml~", "dev-1.yaml.orig"];
+    let site = Site::in_own_repository("main");
+    site.run("publish").ok();
+    for name in strays {
+        site.write(&format!("clusters/{name}"), "mine");
+    }
+    site.run("publish").ok();
+    // The branch that is rendered now has such a file too.
+    site.remote.commit("main", "clusters/notes.txt", "theirs");
+    site.run("publish").ok();
+}
+
+#[test]
+fn an_untracked_layer_is_refused_however_its_extension_is_spelt() {
+    let site = Site::new();
+    site.write("clusters/dev-2.YAML", "kubernetesVersion: 1.30\n");
+    site.refuses("publish", "uncommitted").says("clusters/dev-2.YAML");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_folder_that_cannot_be_listed_is_not_taken_for_empty() {
+    let site = Site::new();
+    std::os::unix::fs::symlink("renamed", site.root.join("profiles")).unwrap();
+    site.refuses("publish", "io").says("profiles").says("broken link");
+}
