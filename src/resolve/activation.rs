@@ -3,8 +3,10 @@
 use semver::Version;
 
 use super::addon_index::{AddonIndex, AddonPart, MergeStep, UnmergedAddon};
-use super::chart::ChartSettings;
+use super::chart::{ChartSettings, VERSION_FROM_SECRET};
 use super::expression::Scope;
+use super::reference::version_in;
+use super::symbolic::has_placeholder;
 use super::{Cluster, condition, conflicts};
 use crate::diagnostic::{Cause, Code, Diagnostic, Report, Span, Spanned};
 use crate::fleet::{Constraint, Fleet, LayerKind, When};
@@ -60,13 +62,13 @@ pub fn activate<'f>(
     let cluster = scope.cluster;
     let mut steps = applying_steps(addon, cluster, None);
     let mut state = enabled_state(index, addon, &steps);
-    if version_matters(addon, state)
-        && let Some(test) = addon.steps.iter().find_map(version_test)
-    {
+    if version_matters(addon, state) && addon.steps.iter().any(|step| version_test(step).is_some()) {
         let parts = steps.iter().filter_map(MergeStep::part);
         if let Some(version) = ChartSettings::merge(parts).version(fleet, scope, report) {
-            let version = report.check(testable_version(&version, test))?;
-            steps = applying_steps(addon, cluster, Some(&version));
+            steps = match version_in(&version) {
+                Some(exact) => applying_steps(addon, cluster, Some(&exact)),
+                None => report.check(applying_to_inexact(&version, addon, cluster))?,
+            };
             state = enabled_state(index, addon, &steps);
         }
     }
@@ -106,6 +108,36 @@ fn version_matters(addon: &UnmergedAddon<'_>, state: EnabledState) -> bool {
         EnabledState::Disabled(_) => addon.steps.iter().any(may_enable),
         _ => state.is_on(),
     }
+}
+
+/// Returns the steps that apply for a range, a branch or a version that a Secret gives.
+///
+/// It is an error if the version decides whether a variant changes the output. A variant that only warns
+/// applies, since the version may be the one that it warns of.
+fn applying_to_inexact<'f>(
+    version: &Spanned<Text>,
+    addon: &UnmergedAddon<'f>,
+    cluster: &Cluster<'_>,
+) -> crate::diagnostic::Result<Vec<MergeStep<'f>>> {
+    let mut steps = Vec::new();
+    for step in &addon.steps {
+        let Some((spec, when)) = step.part().and_then(|part| Some((part.spec, part.spec.when.as_ref()?)))
+        else {
+            steps.push(*step);
+            continue;
+        };
+        let only_warns =
+            spec.written.entries().iter().all(|entry| matches!(entry.key.as_str(), "when" | "warning"));
+        let applies = match (condition::holds_without_version(when, cluster), when.version_test()) {
+            (Some(holds), _) => holds,
+            (None, Some(test)) if !only_warns => return Err(untestable(version, test)),
+            (None, _) => spec.warning.get().is_some(),
+        };
+        if applies {
+            steps.push(*step);
+        }
+    }
+    Ok(steps)
 }
 
 /// Reports a layer that enables an addon which the cluster's stack lacks.
@@ -156,15 +188,17 @@ pub fn testable_version(
     version: &Spanned<Text>,
     test: &Spanned<Constraint>,
 ) -> crate::diagnostic::Result<Version> {
-    super::reference::version_in(version).ok_or_else(|| {
-        Diagnostic::new(
-            Code::InvalidValue,
-            format!("a condition tests this addon's version, but `{version}` is not one exact version"),
-        )
+    version_in(version).ok_or_else(|| untestable(version, test))
+}
+
+fn untestable(version: &Spanned<Text>, test: &Spanned<Constraint>) -> Diagnostic {
+    let message = format!("a condition tests this addon's version, but `{version}` is not one exact version");
+    let help =
+        if has_placeholder(version) { VERSION_FROM_SECRET } else { "write a full version, such as 1.2.3" };
+    Diagnostic::new(Code::InvalidValue, message)
         .at(version.span)
         .also(test.span, "it is tested here")
-        .help("write a full version, such as 1.2.3")
-    })
+        .help(help)
 }
 
 /// Reports a version in the defaults for a chart of the stack.

@@ -202,6 +202,10 @@ impl<'f> ChartSettings<'f> {
     }
 }
 
+/// This is the remedy for a version that is not known until Argo CD reads a discovered cluster's Secret.
+pub const VERSION_FROM_SECRET: &str = "under `layout: perAddon`, a Secret's label or annotation cannot give this \
+    version: write each version in a variant whose `when` tests the label or fact, or in the clusters' own files";
+
 fn invalid(what: &str, text: &Spanned<Text>, help: &str) -> Diagnostic {
     Diagnostic::new(Code::InvalidValue, format!("`{text}` is not {what}")).at(text.span).help(help)
 }
@@ -212,6 +216,9 @@ fn helm_source(
     chart: &Spanned<Text>,
     version: Spanned<Text>,
 ) -> Result<ChartSource> {
+    if super::symbolic::has_placeholder(&version) {
+        return Err(invalid("a chart version", &version, VERSION_FROM_SECRET));
+    }
     if Constraint::parse(&version).is_none() {
         return Err(invalid(
             "a chart version",

@@ -20,9 +20,25 @@ pub fn holds(when: &When, cluster: &Cluster<'_>, version: Option<&Version>) -> b
     unmet(when, cluster, version).is_none()
 }
 
-/// Returns the first part of `when` that does not hold for a cluster and a chart version.
-pub fn unmet(when: &When, cluster: &Cluster<'_>, version: Option<&Version>) -> Option<Unmet> {
-    let span_of = |key: &str| when.written.get(key).map_or(when.written.span, |node| node.span);
+/// Returns whether `when` holds whatever the chart's version is, or `None` if the version decides that.
+pub fn holds_without_version(when: &When, cluster: &Cluster<'_>) -> Option<bool> {
+    if unmet_by_cluster(when, cluster).is_some() {
+        return Some(false);
+    }
+    if let Some(not) = &when.not
+        && holds_without_version(not, cluster)?
+    {
+        return Some(false);
+    }
+    if when.version.is_some() { None } else { Some(true) }
+}
+
+fn place_of(when: &When, key: &str) -> Span {
+    when.written.get(key).map_or(when.written.span, |node| node.span)
+}
+
+/// Tests every key but `version` and `not`.
+fn unmet_by_cluster(when: &When, cluster: &Cluster<'_>) -> Option<Unmet> {
     let fail = |span, requirement| Some(Unmet { span, requirement });
     let memberships = [
         ("environment", &when.environment, &cluster.environments),
@@ -32,7 +48,7 @@ pub fn unmet(when: &When, cluster: &Cluster<'_>, version: Option<&Version>) -> O
         if let Some(allowed) = allowed
             && !allowed.iter().any(|name| actual.contains(&name.as_str()))
         {
-            return fail(span_of(key), format!("the {key} {}", either(allowed)));
+            return fail(place_of(when, key), format!("the {key} {}", either(allowed)));
         }
     }
     for (key, allowed) in &when.labels {
@@ -50,6 +66,15 @@ pub fn unmet(when: &When, cluster: &Cluster<'_>, version: Option<&Version>) -> O
     {
         return fail(range.span, format!("Kubernetes {range}"));
     }
+    None
+}
+
+/// Returns the first part of `when` that does not hold for a cluster and a chart version.
+pub fn unmet(when: &When, cluster: &Cluster<'_>, version: Option<&Version>) -> Option<Unmet> {
+    if let Some(unmet) = unmet_by_cluster(when, cluster) {
+        return Some(unmet);
+    }
+    let fail = |span, requirement| Some(Unmet { span, requirement });
     if let Some(range) = &when.version
         && !version.is_some_and(|version| range.matches(version))
     {
@@ -58,7 +83,10 @@ pub fn unmet(when: &When, cluster: &Cluster<'_>, version: Option<&Version>) -> O
     if let Some(excluded) = &when.not
         && holds(excluded, cluster, version)
     {
-        return fail(span_of("not"), format!("anything but {}", crate::yaml::inline(&excluded.written)));
+        return fail(
+            place_of(when, "not"),
+            format!("anything but {}", crate::yaml::inline(&excluded.written)),
+        );
     }
     None
 }

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::activation::{EnabledState, activate};
+use super::activation::{Activation, EnabledState, activate};
 use super::budget::Budget;
 use super::expression::Scope;
 pub use super::symbolic::VERSION_LABEL;
@@ -277,7 +277,12 @@ fn scenario<'f>(
 ) -> Option<AddonScenario<'f>> {
     let budget = Budget::default();
     let scope = Scope { addon_name: Some(&addon.name), ..Scope::new(cluster, resolver.commit, &budget) };
-    let state = activate(resolver.fleet, &scope, index, addon, &mut Report::default())?.state;
+    // Resolving reports these problems again, so they count only if it does not come to that.
+    let mut problems = Report::default();
+    let Some(Activation { state, .. }) = activate(resolver.fleet, &scope, index, addon, &mut problems) else {
+        report.append(problems);
+        return None;
+    };
     let mut enabled = addon.clone();
     if !state.is_on() {
         enabled.steps.push(MergeStep::Label { layer: cluster.own, enabled: Spanned::new(true, addon.span) });

@@ -284,3 +284,48 @@ fn what_a_label_can_switch_on_is_a_change() {
 fn a_root_needs_a_valid_project() {
     hub(&[]).run("bootstrap --hub default --project Platform").fails("invalid-name").says("`Platform`");
 }
+
+/// No declared cluster is on 1.36, so only the discovered ones meet this stack.
+fn discovered_on(stack: &str) -> Fleet {
+    hub(&[("stacks/1.36.yaml", stack)])
+}
+
+#[test]
+fn a_range_is_installed_where_no_test_of_its_version_changes_the_output() {
+    let idle = "addons: {keda: {repoUrl: https://charts.example.com, version: ^2.20, variants: [\
+                {when: {version: '<2', kubernetes: '<1.36'}, namespace: old}, \
+                {when: {not: {version: '<2', kubernetes: '<1.36'}}, namespace: new}]}}";
+    let builtin = "extends: builtin\naddons: {keda: {enabled: true, version: ^2.20}}";
+    for (stack, namespace) in [(idle, "new"), (builtin, "keda")] {
+        let objects = discovered_on(stack).run("render").ok().documents();
+        let set = named(&objects, "ApplicationSet", "addon-keda").to_string();
+        assert!(set.contains("^2.20") && set.contains(&format!("namespace: {namespace}")), "{set}");
+    }
+    let declared =
+        Fleet::new(&[("stacks/1.36.yaml", builtin), ("clusters/a.yaml", "kubernetesVersion: '1.36'")]);
+    declared.run("validate").ok().says("warning[addon-warning]");
+}
+
+#[test]
+fn a_version_that_cannot_be_tested_is_an_error_for_discovered_clusters_too() {
+    let cases = [
+        ("version: ^1.0", "write a full version"),
+        ("version: main\n    path: chart", "write a full version"),
+        ("version: ${{ cluster.labels.web }}", "a Secret's label or annotation cannot give this version"),
+        ("version: ${{ cluster.facts.web }}\n    path: chart", "cannot give this version"),
+    ];
+    for (version, remedy) in cases {
+        for enabled in [true, false] {
+            let fleet = discovered_on(&format!(
+                "addons:\n  web:\n    {version}\n    repoUrl: https://example.com/a\n    enabled: {enabled}\n    \
+                 variants: [{{when: {{version: '<1.5'}}, values: {{a: b}}}}]"
+            ));
+            for command in ["validate", "render --write"] {
+                fleet.run(command).fails("invalid-value").says("stacks/1.36.yaml:3").says(remedy);
+            }
+        }
+    }
+    let from_label =
+        "extends: builtin\naddons: {keda: {enabled: true, version: '${{ cluster.labels.keda }}'}}";
+    discovered_on(from_label).run("validate").fails("invalid-value").says("cannot give this version");
+}
