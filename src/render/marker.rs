@@ -281,6 +281,7 @@ impl Marker {
                     let file = RelPath::portable(&file).filter(is_inside_output);
                     marker.files.push(file.ok_or_else(|| damaged(path, number))?);
                 }
+                _ if line.trim_ascii().is_empty() => {}
                 _ => return Err(damaged(path, number)),
             }
         }

@@ -310,6 +310,7 @@ fn identify(manifest: &Node, is_encrypted: bool) -> Result<ObjectId> {
     };
     let api_version = field(&["apiVersion"])?;
     let kind = field(&["kind"])?;
+    kinds::check_kind(&kind)?;
     let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
     let name = if let Some(prefix) = hooks::name_prefix(manifest) {
         hooks::generated_name(manifest, prefix)?

@@ -123,3 +123,22 @@ fn both_extensions_at_once_are_an_error() {
     let fleet = fleet(&[("clusters/prod-1.yml", IN_PROD)]);
     fleet.run("validate").fails("duplicate-key").says("clusters/prod-1.yaml and clusters/prod-1.yml");
 }
+
+#[test]
+fn a_mistyped_kind_is_named() {
+    for kind in ["ConfigMap.", "Config Map", "ＣｏｎｆｉｇＭａｐ"] {
+        let fleet = clean();
+        fleet.replace("files/map.yaml", "ConfigMap", kind);
+        assert_eq!(problems(&fleet), ["invalid-name files/map.yaml:2"]);
+    }
+}
+
+#[test]
+fn blank_lines_in_a_marker_change_nothing() {
+    let fleet = clean();
+    fleet.run("render --write").ok();
+    let before = fleet.files("rendered");
+    fleet.replace("rendered/prod-1/stackgen/.stackgen-output", "\n", "\n  \n\n");
+    fleet.run("render --write").ok();
+    assert_eq!(fleet.files("rendered"), before);
+}
