@@ -55,6 +55,8 @@ pub fn is_cluster_scoped(group: &str, kind: &str) -> bool {
 /// Returns whether the API group is one of Kubernetes' own, whose cluster-scoped kinds are all known.
 pub fn is_built_in(group: &str) -> bool {
     !group.contains('.') || matches!(group, "networking.k8s.io" | "rbac.authorization.k8s.io")
+}
+
 /// Refuses a kind that no API server could serve, such as one that was typed with a full stop after it.
 pub fn check_kind(kind: &Spanned<Text>) -> Result<()> {
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-';

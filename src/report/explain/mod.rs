@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::json::Location;
 use super::table::aligned;
 use crate::diagnostic::Span;
+use crate::yaml::credentials::masked;
 use crate::yaml::{Node, inline};
 
 /// A `PlacedValue` is a value with its path and the place that sets it.
@@ -26,8 +27,9 @@ struct PlacedValue {
 }
 
 impl PlacedValue {
+    /// Hides what the value itself shows to be secret. What only its surroundings mark must be hidden already.
     fn new(path: impl Into<String>, value: &Node) -> Self {
-        Self { path: path.into(), value: value.clone(), location: value.span.into(), span: value.span }
+        Self { path: path.into(), value: masked(value, false), location: value.span.into(), span: value.span }
     }
 
     fn of_leaves(tree: &Node) -> Vec<Self> {
