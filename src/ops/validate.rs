@@ -11,6 +11,7 @@ use crate::evaluate::selection::cluster_names;
 use crate::fleet::files::MARKER_FILE;
 use crate::fleet::{Files, Fleet, LayerKind, RelPath};
 use crate::git::Repository;
+use crate::publish::check_template;
 use crate::worktree::{Transaction, WorkTree};
 
 /// Validates the fleet in the work tree, and returns the number of clusters checked.
@@ -21,6 +22,7 @@ pub fn work_tree(tree: &WorkTree, report: &mut Report) -> Option<usize> {
     // Before the first commit there is no `git.sha` yet, which is no fault of the files.
     let commit = || commit().or_else(|| placeholder_commit(&fleet));
     Evaluator::new(&fleet, None, &commit).validate(report, |_, _| ());
+    report.check(check_template(&fleet));
     Some(cluster_names(&fleet).count())
 }
 
@@ -79,6 +81,7 @@ fn validate_with_output(fleet: &Fleet<'_>, report: &mut Report) -> usize {
             report,
         );
     }
+    report.check(check_template(fleet));
     cluster_names(fleet).count()
 }
 

@@ -10,7 +10,7 @@ use super::target::gitops;
 use crate::change::output_tree::OutputPlan;
 use crate::diagnostic::{Report, Result, Source};
 use crate::diff::{self, ChangeKind, ClusterDiff, FleetDiff};
-use crate::evaluate::selection::Selection;
+use crate::evaluate::selection::{Selection, cluster_names};
 use crate::fleet::{Files, Fleet, LayerKind};
 use crate::git::CommitInfo;
 use crate::render::per_addon::is_hub_output;
@@ -64,6 +64,21 @@ impl<'a> TemplateFields<'a> {
 pub fn template(fleet: &Fleet<'_>) -> Result<Option<&'static Source>> {
     let written = gitops(fleet)?.commit_template.as_ref();
     written.map(|written| yaml::decode(written, fleet.named_file(written)?)).transpose()
+}
+
+/// Fills in the fleet's commit template, if it has one, as for a commit that changes every cluster.
+pub fn check_template(fleet: &Fleet<'_>) -> Result<()> {
+    if fleet.settings.gitops.is_none() {
+        return Ok(());
+    }
+    let Some(template) = template(fleet)? else { return Ok(()) };
+    let mut clusters: Vec<Text> = cluster_names(fleet).map(Text::from).collect();
+    if clusters.is_empty() {
+        clusters.push("example".into());
+    }
+    let fields = TemplateFields::new(&FleetDiff::default(), fleet.settings.fleet_name(), &clusters, None);
+    fields.fill(Some(template))?;
+    Ok(())
 }
 
 fn title(diff: &FleetDiff) -> String {

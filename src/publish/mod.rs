@@ -23,6 +23,7 @@ use draft::Draft;
 use failure::Failure;
 use git2::Oid;
 use inputs::RecordingFiles;
+pub use message::check_template;
 use record::Trailers;
 use review::{Review, ReviewBranch};
 use sources::Sources;

@@ -62,6 +62,22 @@ fn a_template_replaces_the_text_and_keeps_the_trailers() {
 }
 
 #[test]
+fn validate_refuses_the_templates_that_publish_does() {
+    let endless = format!("{}{}", "{{#each @root.clusters}}".repeat(30), "{{/each}}".repeat(30));
+    for command in ["validate", "validate --staged"] {
+        for (template, code) in [("{{#each", "expression"), ("{{titel}}", "expression"), (&endless, "limit")]
+        {
+            with_template(template).run(command).fails(code).says("message.hbs:1");
+        }
+        let site = with_template("{{title}} {{clusters.[0]}} {{sourceSubject}}");
+        site.run(command).ok();
+        site.remove("message.hbs");
+        site.commit();
+        site.run(command).fails("missing-file");
+    }
+}
+
+#[test]
 fn an_unknown_template_field_is_refused_with_the_known_ones() {
     with_template("{{titel}}\n").refuses("publish", "expression").says("message.hbs").says("sourceSubject");
 }
