@@ -184,7 +184,7 @@ impl GitRepository {
     fn provider(&self) -> Result<Provider> {
         let url = self.repository_url.as_ref().filter(|url| !url.is_empty());
         let url = url.ok_or_else(|| missing("`repositoryUrl`", self.written.span))?;
-        reject_credentials(url, url.span)?;
+        reject_git_credentials(url, url.span)?;
         Ok(Provider {
             url: Spanned::new(url.to_string(), url.span),
             username: self.username.clone(),
@@ -211,13 +211,13 @@ impl HostedRepository {
                         with letters, digits, `-`, `_` and `.`";
             return Err(Diagnostic::new(Code::InvalidValue, message).at(self.written.span).help(help));
         }
-        for url in [&self.url, &self.api_url].into_iter().flatten() {
-            reject_credentials(url, url.span)?;
-        }
         let address = |url: &Spanned<Text>| {
             let scheme = if GitUrl::parse(url).scheme().is_some() { "" } else { "https://" };
             format!("{scheme}{}", url.trim_end_matches('/'))
         };
+        for url in [&self.url, &self.api_url].into_iter().flatten() {
+            reject_git_credentials(&address(url), url.span).map_err(Diagnostic::about_a_secret)?;
+        }
         let base_url = self.url.as_ref().map_or_else(|| format!("https://{host}.com"), address);
         let usual_api = match host {
             Host::Github if base_url == "https://github.com" => "https://api.github.com".to_owned(),
@@ -258,4 +258,17 @@ pub fn reject_credentials(url: &str, span: Span) -> Result<()> {
     )
     .at(span)
     .help("remove it from the URL, and give it to Argo CD or Flux as a Secret"))
+}
+
+/// Refuses the URL of a git repository or its host even if it only may hold a credential.
+pub fn reject_git_credentials(url: &str, span: Span) -> Result<()> {
+    reject_credentials(url, span)?;
+    if secrets::doubtful_git_login(url).is_none() {
+        return Ok(());
+    }
+    let message = "this URL seems to hold a credential, which would be committed with the output";
+    Err(Diagnostic::new(Code::CredentialInUrl, message).at(span).about_a_secret().help(
+        "remove it from the URL, and give it to Argo CD or Flux as a Secret; \
+         if the `@` is a part of the path, write it as `%40` in an HTTPS or SSH URL with its scheme",
+    ))
 }

@@ -51,6 +51,7 @@ pub use flux::{FluxOptions, OciSource, RepositoryAccess};
 pub use git_url::GitUrl;
 pub use gitops::{
     Gitops, Host, Hosted, KeyAlgorithm, Provider, Transport, is_branch_name, reject_credentials,
+    reject_git_credentials,
 };
 pub use ignored::is_yaml_extension;
 pub use kubernetes::{KubernetesVersion, Minor, StackId};

@@ -8,7 +8,7 @@ use super::ci::{self, Ci};
 use super::schema;
 use crate::change::ChangeSet;
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span};
-use crate::fleet::{Engine, Files, Fleet, LayerKind, Minor, RelPath, builtin, reject_credentials};
+use crate::fleet::{Engine, Files, Fleet, LayerKind, Minor, RelPath, builtin, reject_git_credentials};
 use crate::report::templates;
 use crate::worktree::{Transaction, WorkTree};
 
@@ -119,7 +119,7 @@ fn scaffold(options: &InitOptions<'_>, tree: &WorkTree) -> Result<ChangeSet> {
                 .help(format!("choose one from {}", builtin::range()))
         })?;
     if let Some(url) = options.repository_url {
-        reject_credentials(url, Span::GENERATED)?;
+        reject_git_credentials(url, Span::GENERATED)?;
     }
     let versions = builtin::versions(minor);
     let addons = FIRST_ADDONS

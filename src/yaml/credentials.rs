@@ -17,11 +17,13 @@ pub struct Cursor<'a> {
     name: &'a str,
     /// This says how sure it is that everything in this node is secret.
     secrecy: Option<Certainty>,
+    /// This is set inside a map or list such as `passwords`, where a value may be secret under any key.
+    collection: Option<secrets::Collection>,
 }
 
 impl<'a> Cursor<'a> {
     pub fn new(root: &'a Node) -> Self {
-        Self { node: root, name: "", secrecy: None }
+        Self { node: root, name: "", secrecy: None, collection: None }
     }
 
     /// Returns the key that this value stands under. For an environment variable, that is its `name`.
@@ -40,7 +42,20 @@ impl<'a> Cursor<'a> {
             "secretKey" if self.node.entries().iter().any(|other| refers_to_secret(&other.key)) => None,
             _ => self.judge_named(name, &entry.value),
         };
-        Self { node: &entry.value, name, secrecy: secrecy.max(self.secrecy) }
+        Self {
+            node: &entry.value,
+            name,
+            secrecy: secrecy.max(self.secrecy),
+            collection: self.collection_of(key, &entry.value),
+        }
+    }
+
+    /// Returns the collection that the value of one of this map's entries is, or stands in.
+    fn collection_of(self, key: &str, value: &Node) -> Option<secrets::Collection> {
+        if self.collection.is_some() && !secrets::describes_secret(key) {
+            return Some(secrets::Collection::Values);
+        }
+        if value.as_scalar().is_some() { None } else { secrets::judge_collection(key) }
     }
 
     /// Steps to each of this list's items.
@@ -48,9 +63,12 @@ impl<'a> Cursor<'a> {
         let items = self.node.as_list().unwrap_or_default();
         items.iter().enumerate().map(move |(at, node)| {
             let before = at.checked_sub(1).and_then(|before| items[before].as_string());
-            match before.filter(|before| secrets::is_secret_flag(before)) {
-                Some(flag) if !is_flag(node) => {
-                    Self { node, name: flag, secrecy: self.judge_named(flag, node).max(self.secrecy) }
+            match before {
+                Some(flag) if secrets::is_secret_flag(flag) && !is_flag(node) => {
+                    Self { node, name: flag, secrecy: self.judge_named(flag, node).max(self.secrecy), ..self }
+                }
+                Some(flag) if node.as_string().is_some_and(|text| secrets::is_login_argument(flag, text)) => {
+                    Self { node, secrecy: self.secrecy.max(Some(Certainty::Possible)), ..self }
                 }
                 _ => Self { node, ..self },
             }
@@ -68,7 +86,8 @@ impl<'a> Cursor<'a> {
         if matches!(self.node.kind(), Some(Kind::Bool(_))) {
             return None;
         }
-        Some(self.secrecy?.min(secrets::judge_value(text)?))
+        let doubt = (self.collection == Some(secrets::Collection::Values)).then_some(Certainty::Possible);
+        Some(self.secrecy.or(doubt)?.min(secrets::judge_value(text)?))
     }
 
     /// Returns a copy of the node that is safe to show.

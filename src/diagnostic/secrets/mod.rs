@@ -2,7 +2,10 @@
 //!
 //! A secret is known by its shape (`shapes`), or by the name that it stands under (`names`). `scan` applies
 //! both to any text, `places` to the files that diagnostics quote, and `yaml::credentials` to trees.
+//! `collections` and `logins` add forms that are only ever doubtful.
 
+mod collections;
+mod logins;
 mod names;
 mod places;
 mod scan;
@@ -12,6 +15,8 @@ mod tests;
 
 use std::ops::Range;
 
+pub use collections::{Collection, describes_secret, judge_collection};
+pub use logins::{doubtful_git_login, is_login_argument};
 pub use names::{is_secret_flag, judge_key, judge_pair, judge_value};
 pub(super) use places::{is_key, mask_message, secrets_within};
 pub use places::{note_secret_expression, overlaps_secret, yields_secret};

@@ -29,6 +29,10 @@ const HARMLESS_ENDINGS: [&str; 4] =
 /// A key that ends in one of these holds a secret about as often as it names one.
 const DOUBTFUL_ENDINGS: [&str; 6] =
     ["accountkey", "kubeconfig", "clientkey", "keydata", "credentials", "authorization"];
+/// Redis takes a password after each of these words.
+pub(super) const PASSWORD_DIRECTIVES: [&str; 2] = ["requirepass", "masterauth"];
+/// A number of up to this many digits under a key such as `tokens` is a count.
+const LONGEST_COUNT: usize = 7;
 /// One of these may follow a credential's name, as in `admin_password_hash`.
 const ENCODINGS: [&str; 7] = ["base64", "b64", "bcrypt", "hash", "json", "pem", "raw"];
 /// A flag whose first word is one of these takes no argument.
@@ -40,18 +44,51 @@ const REFERENCES: [&str; 9] = ["{{", "${", "$(", "$__", "vault:", "ref+", "op://
 
 /// Judges a key alone: `adminPassword` holds a secret, while `existingSecret` and `passwordKey` name one.
 pub fn judge_key(key: &str) -> Option<Certainty> {
+    let is_doubtful = is_plural(key) || is_short_for_password(key);
     let key = folded(key);
-    let ends_in = |name: &str, endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
     let name = ENCODINGS.iter().find_map(|encoding| key.strip_suffix(encoding)).unwrap_or(&key);
     if key.contains("existing") || ends_in(name, &HARMLESS_ENDINGS) {
         None
     } else if ends_in(&key, &SECRET_ENDINGS) {
         Some(Sure)
-    } else if ends_in(name, &SECRET_ENDINGS) || ends_in(name, &DOUBTFUL_ENDINGS) {
+    } else if is_doubtful || ends_in(name, &SECRET_ENDINGS) || ends_in(name, &DOUBTFUL_ENDINGS) {
         Some(Possible)
     } else {
         None
     }
+}
+
+fn ends_in(name: &str, endings: &[&str]) -> bool {
+    endings.iter().any(|ending| name.ends_with(ending))
+}
+
+/// Returns whether `key` names several credentials, as `apiKeys` does and `maxTokens` does not.
+pub(super) fn is_plural(key: &str) -> bool {
+    if !key.trim_end_matches('+').ends_with(['s', 'S']) {
+        return false;
+    }
+    let key = folded(key);
+    let singular = key.strip_suffix('s').unwrap_or(&key);
+    let is_count = key.starts_with("max") || ends_in(singular, &["maxtoken", "mintoken", "numtoken"]);
+    // A map such as `secretKeys` says which of a Secret's keys to read.
+    let lists_keys = singular.ends_with("secretkey");
+    ends_in(singular, &SECRET_ENDINGS) && !ends_in(singular, &HARMLESS_ENDINGS) && !is_count && !lists_keys
+}
+
+/// Recognises `DB_PASS`, `dbPwd` and `requirepass`, but not `bypass` or nginx's `proxy_pass`.
+fn is_short_for_password(key: &str) -> bool {
+    let word = last_word(key);
+    let is = |known: &str| word.eq_ignore_ascii_case(known);
+    PASSWORD_DIRECTIVES.into_iter().any(is)
+        || is("pass") && !folded(key).ends_with("proxypass")
+        || is("pwd") && key != "PWD"
+}
+
+/// Returns the `Name` of `secretName`, or the `NAME` of `SECRET_NAME`.
+pub(super) fn last_word(key: &str) -> &str {
+    let part = key.trim_end_matches('+').rsplit(['-', '_', '.', '/']).next().unwrap_or(key);
+    let starts_word = |pair: &[u8]| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase();
+    part.as_bytes().windows(2).rposition(starts_word).map_or(part, |before| &part[before + 1..])
 }
 
 /// Returns whether `word` is a flag, such as `--token`, whose next argument is a secret.
@@ -60,7 +97,15 @@ pub fn is_secret_flag(word: &str) -> bool {
         return false;
     }
     let first = word.trim_start_matches('-').split(['-', '_']).next().unwrap_or_default();
-    !SWITCHES.contains(&first) && judge_key(word) == Some(Sure)
+    if SWITCHES.contains(&first) {
+        return false;
+    }
+    match judge_key(word) {
+        Some(Sure) => true,
+        // Other doubtful flags, such as `--kubeconfig`, take a file's path.
+        Some(Possible) => is_plural(word) || is_short_for_password(word),
+        None => false,
+    }
 }
 
 /// Judges a value that stands where a secret belongs.
@@ -88,6 +133,10 @@ pub fn judge_value(value: &str) -> Option<Certainty> {
 /// Judges a value together with its key.
 pub fn judge_pair(key: &str, value: &str) -> Option<Certainty> {
     let certainty = judge_key(key)?.min(judge_value(value)?);
+    let is_count = value.len() <= LONGEST_COUNT && value.bytes().all(|byte| byte.is_ascii_digit());
+    if is_count && folded(key).ends_with("tokens") {
+        return None;
+    }
     // Machines make tokens, so none is a sentence or three letters long.
     let is_generated = ["token", "apikey"].iter().any(|ending| folded(key).ends_with(ending));
     let is_unlike_token = value.len() < 4 || value.split(' ').nth(2).is_some();
@@ -122,6 +171,6 @@ fn names_key_of_secret(key: &str, value: &str) -> bool {
 }
 
 /// Drops case and separators, so that `api-key`, `API_KEY` and `apiKey` are one name.
-fn folded(key: &str) -> String {
+pub(super) fn folded(key: &str) -> String {
     key.chars().filter(|c| !"_-.+".contains(*c)).map(|c| c.to_ascii_lowercase()).collect()
 }

@@ -6,6 +6,8 @@
 use std::ops::Range;
 
 use super::Certainty::{self, Possible, Sure};
+use super::collections::judge_collection_in_text;
+use super::logins::{doubtful_git_login, find_dsn_passwords, is_password_directive, password_after_flag};
 use super::names::{is_secret_flag, judge_key, judge_pair, judge_value};
 use super::shapes::{find_credentials, find_logins};
 
@@ -27,6 +29,10 @@ pub fn find(text: &str, least: Certainty) -> Vec<Range<usize>> {
         if certainty >= least && !range.is_empty() {
             ranges.push(range);
         }
+    }
+    if least == Possible {
+        ranges.extend(scanner.doubtful);
+        ranges.extend(find_dsn_passwords(text));
     }
     ranges.sort_by_key(|range| range.start);
     let mut separate: Vec<Range<usize>> = Vec::new();
@@ -56,6 +62,10 @@ struct Scanner<'a> {
     /// This says whether the text holds a Secret, once that has been looked up.
     has_secret_object: Option<bool>,
     found: Vec<(Range<usize>, Certainty)>,
+    /// These parts may be secret. They are scanned on, since a sure secret may stand inside one.
+    doubtful: Vec<Range<usize>>,
+    /// Nothing doubtful is looked for before this offset, so that no text is read over and over.
+    doubtful_end: usize,
 }
 
 /// A variable is the `name` and `value` of one list item, which may come in either order.
@@ -106,11 +116,14 @@ impl<'a> Scanner<'a> {
         // A path, an image or an ARN has colons too.
         let is_key =
             after_key.starts_with(':') && !before.ends_with(['/', ':']) && !after_key.starts_with("://");
+        if self.at > self.doubtful_end {
+            self.note_doubtful(word, is_key.then_some(value_at));
+        }
         if after.starts_with('=') && before.ends_with(['?', '&']) {
             self.query_parameter(word, value_at);
         } else if is_key || after_key.starts_with('=') {
             self.pair(word, value_at);
-        } else if is_secret_flag(word) {
+        } else if is_secret_flag(word) || self.leads_line && is_password_directive(word) {
             self.argument(word);
         } else if word == "Bearer" && after.starts_with(' ') {
             let token = leading_word(&after[1..]);
@@ -123,6 +136,40 @@ impl<'a> Scanner<'a> {
         let is_jwt = word.starts_with("eyJ") && word.matches('.').count() == 2;
         if is_jwt || word.starts_with("k8s-aws-v1.") {
             self.mark(before.len()..before.len() + word.len(), Some(Sure));
+        }
+    }
+
+    /// Notes the login or the collection that `word` introduces. If it is a key, its value is at `value_at`.
+    fn note_doubtful(&mut self, word: &str, value_at: Option<usize>) {
+        if let Some(password) = password_after_flag(self.text, word, self.at) {
+            self.doubtful_end = password.end;
+            if !password.is_empty() {
+                self.doubtful.push(password);
+            }
+            return;
+        }
+        let Some(value_at) = value_at else { return };
+        if word == "repositoryUrl" {
+            let rest = self.text[value_at..].trim_start().trim_start_matches(QUOTES);
+            let start = self.text.len() - rest.len();
+            let url = rest.split(char::is_whitespace).next().unwrap_or_default();
+            self.doubtful_end = start + url.len();
+            if let Some(login) = doubtful_git_login(url) {
+                self.doubtful.push(start + login.start..start + login.end);
+            }
+        }
+        let Some(collection) = judge_collection_in_text(word) else { return };
+        let rest = self.text[value_at..].trim_start_matches(BLANKS);
+        let start = self.text.len() - rest.len();
+        if rest.starts_with(['{', '[']) {
+            self.doubtful_end = start + collection_length(rest);
+            if collection.is_secret_inline(&self.text[start..self.doubtful_end]) {
+                self.doubtful.push(start..self.doubtful_end);
+            }
+        } else if self.leads_line && (rest.starts_with(['\r', '\n', '#']) || is_block_header(rest)) {
+            let depth = self.word_start - self.line_start;
+            self.doubtful_end =
+                collection.find_in_block(self.text, self.end_of_line(start), depth, &mut self.doubtful);
         }
     }
 

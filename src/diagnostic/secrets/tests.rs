@@ -36,6 +36,51 @@ fn a_secret_is_hidden_and_its_name_is_not() {
 }
 
 #[test]
+fn a_doubtful_form_is_hidden_and_is_never_sure() {
+    let cases = [
+        ("passwords: [abc]", "passwords: ***"),
+        ("apiKeys:\n- abc\nport: 80", "apiKeys:\n- ***\nport: 80"),
+        ("secrets: {db: abc}", "secrets: ***"),
+        ("secrets:\n  - name: db\n    value: abc", "secrets:\n  - name: db\n    value: ***"),
+        ("credentials:\n  aws: abc\nport: 80", "credentials:\n  aws: ***\nport: 80"),
+        ("redis --requirepass abc --port 1", "redis --requirepass *** --port 1"),
+        ("port 1\nrequirepass abc", "port 1\nrequirepass ***"),
+        ("DB_PASS=abc", "DB_PASS=***"),
+        ("curl -u admin:abc x", "curl -u admin:*** x"),
+        ("curl -uadmin:abc x", "curl -uadmin:*** x"),
+        ("curl --user='admin:a b' x", "curl --user='admin:***' x"),
+        ("u:a@b/c@tcp(h:3306)/db", "u:***@tcp(h:3306)/db"),
+        (r#"{"dsn":"u:abc@/db"}"#, r#"{"dsn":"u:***@/db"}"#),
+        ("DSN=u:abc@db:5432/app", "DSN=u:***@db:5432/app"),
+        ("repositoryUrl: https://a.b:12/c/d@host/a.git", "repositoryUrl: https://***@host/a.git"),
+    ];
+    for (text, shown) in cases {
+        assert_eq!(mask(text), shown);
+        assert!(!super::holds_secret(text, super::Certainty::Sure), "{text}");
+    }
+    assert!(super::holds_secret("credentials:\n  password: hunter2", super::Certainty::Sure));
+}
+
+#[test]
+fn names_counts_and_addresses_are_left() {
+    for text in [
+        "imagePullSecrets: [{name: registry}]",
+        "secrets: [db, tls]",
+        "secrets:\n  - db\n  - name: tls",
+        "vault-secrets:\n  chart: vault",
+        "maxTokens: 100",
+        "tokens: 4096",
+        "bypass: cache",
+        "docker run -u 1000:1000 nginx:1.27@sha256:12ab",
+        "redis-cli -u redis://host:6379",
+        "user:me@example.com",
+        "repositoryUrl: ssh://git@host:22/a.git",
+    ] {
+        assert_eq!(mask(text), text);
+    }
+}
+
+#[test]
 fn what_only_names_a_secret_is_left() {
     for text in [
         "password: ${PASSWORD}",
@@ -118,7 +163,7 @@ fn a_login_that_may_be_a_port_and_path_is_hidden_but_is_no_sure_credential() {
 
 #[test]
 fn no_text_makes_it_panic() {
-    let pieces = "password|--token|name|value|stringData|Bearer |:|: |=| |\n|\r\n|- |\"|'|\\|{|}|[|é|?|@|/|\
+    let pieces = "secrets|tokens|-u|repositoryUrl|tcp(|password|--token|name|value|stringData|Bearer |:|: |=| |\n|\r\n|- |\"|'|\\|{|}|[|é|?|@|/|\
                   ://|${{|$|>|a1234567|#|PRIVATE KEY-----|-----END";
     let pieces: Vec<&str> = pieces.split('|').collect();
     let mut random = fastrand::Rng::with_seed(1);

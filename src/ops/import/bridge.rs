@@ -10,7 +10,7 @@ use crate::change::ChangeSet;
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span};
 use crate::evaluate::{Evaluator, Output};
 use crate::fleet::files::SETTINGS_FILES;
-use crate::fleet::{Files, Fleet, LayerKind, RelPath, reject_credentials};
+use crate::fleet::{Files, Fleet, LayerKind, RelPath, reject_git_credentials};
 use crate::import::bridge::verify::disagreements;
 use crate::import::bridge::{Conversion, Request, convert};
 use crate::import::clusters::{CliDefaults, describe};
@@ -46,7 +46,7 @@ pub fn import(options: &BridgeImportOptions<'_>, report: &mut Report) -> Option<
     let repository = report.check(WorkTree::create(&folder, true))?;
     let target = report.check(WorkTree::create(options.directory, true))?;
     if let Some(url) = options.repository_url {
-        report.check(reject_credentials(url, Span::GENERATED))?;
+        report.check(reject_git_credentials(url, Span::GENERATED))?;
     }
     report.check(reject_layers(&target))?;
     let inputs = super::read_inputs(options.directory, options.clusters, report);

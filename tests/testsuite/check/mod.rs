@@ -5,6 +5,7 @@ mod diff;
 mod diff_every_key;
 mod diff_formats;
 mod diff_revisions;
+mod doubtful_secrets;
 mod engine_versions;
 mod explain;
 mod false_alarms;
