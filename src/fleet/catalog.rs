@@ -46,7 +46,7 @@ impl Catalog {
                     revision_folders.push(folder.clone());
                     return false;
                 }
-                folder.name() != FILES_FOLDER && !folder.name().starts_with('.') && !files.is_output(folder)
+                !is_passed_over(folder.name()) && !files.is_output(folder)
             };
             for path in files.walk(&RelPath::new(kind.folder()), &mut enter)? {
                 if kind == LayerKind::Stack && path.parent() == revisions && is_revision_name(path.name()) {
@@ -83,7 +83,7 @@ impl Catalog {
         revisions: &RelPath,
     ) -> Result<()> {
         let (stem, extension) = path.name().rsplit_once('.').unwrap_or((path.name(), ""));
-        if path.name().starts_with('.') || path.name() == FILES_FOLDER || stem == "kustomization" {
+        if is_passed_over(path.name()) || stem == "kustomization" {
             return Ok(());
         }
         if !is_yaml_extension(extension) {
@@ -131,6 +131,26 @@ impl Catalog {
         let slot = self.slots.get(&kind)?.get(name)?;
         slot.loaded.get_or_init(|| load(files, kind, name, &slot.paths).map(Box::new)).as_deref()
     }
+}
+
+/// Returns whether a file or folder of this name is never searched for layers.
+fn is_passed_over(name: &str) -> bool {
+    name == FILES_FOLDER || name.starts_with('.')
+}
+
+/// Returns whether the search for layers starts at `path`, which is the defaults or the folder of a kind.
+pub fn is_root_of_layers(path: &RelPath) -> bool {
+    DEFAULTS_FILES.contains(&path.as_str())
+        || LayerKind::IN_FOLDERS.iter().any(|kind| kind.folder() == path.as_str())
+}
+
+/// Tells from its path alone whether something at or below a root of layers may be a layer, or lead to one.
+pub fn may_hold_layers(path: &RelPath, may_be_folder: bool) -> bool {
+    if path.parts().any(is_passed_over) {
+        return false;
+    }
+    let (stem, extension) = path.name().rsplit_once('.').unwrap_or((path.name(), ""));
+    may_be_folder || is_yaml_extension(extension) && stem != "kustomization"
 }
 
 fn is_revision_name(name: &str) -> bool {

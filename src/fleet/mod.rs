@@ -41,6 +41,7 @@ pub use addon::{AddonEntry, AddonSpec, OnRemove, Phase, ResourceSpec, addon_name
 pub use api_version::API_VERSION;
 pub use argocd::{ArgocdOptions, Layout, Ordering};
 use catalog::Catalog;
+pub use catalog::{is_root_of_layers, may_hold_layers};
 use chart::delete_hooks::HookIndex;
 pub use constraint::{Constraint, exact_version};
 pub use data::{EnginePatch, find_sops_data, is_sops_document, with_text_fields_as_written};

@@ -1,5 +1,6 @@
 //! This module is the one place that talks to git.
 
+mod checkout;
 mod commit;
 mod history;
 mod hook;
@@ -8,16 +9,15 @@ mod origin;
 mod query;
 pub mod remote;
 mod snapshot;
-mod submodule;
 
 use std::path::{Path, PathBuf};
 
+pub use checkout::{OptionalEntries, optional_entries};
 use git2::{ErrorCode, Oid};
 pub use history::Commits;
 pub use objects::Person;
 pub use query::CommitInfo;
 pub use snapshot::Snapshot;
-pub use submodule::is_submodule;
 
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::RelPath;

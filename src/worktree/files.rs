@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use super::checkout::Checkout;
 use super::seen::Seen;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::files::{self, MARKER_FILE, MAX_READ_BYTES, SETTINGS_FILES};
 use crate::fleet::walk::{self, Listed, Listing};
-use crate::fleet::{Files, RelPath};
-use crate::git;
+use crate::fleet::{Files, RelPath, is_root_of_layers};
 
 /// A `WorkTree` is a fleet's folder on disk.
 pub struct WorkTree {
@@ -19,6 +19,7 @@ pub struct WorkTree {
     /// This is the git work tree that holds the fleet, or the fleet itself outside one.
     repository: PathBuf,
     prefix: RelPath,
+    checkout: Checkout,
     pub(super) seen: Seen,
 }
 
@@ -47,6 +48,7 @@ impl WorkTree {
             root: root.to_owned(),
             repository: repository.to_owned(),
             prefix: RelPath::between(repository, root),
+            checkout: Checkout::default(),
             seen: Seen::default(),
         }
     }
@@ -106,14 +108,17 @@ impl WorkTree {
         Err(files::leaves_repository(shown))
     }
 
-    /// Fails if nothing is at `path` only because a link is broken, or a submodule is not checked out.
+    /// Fails if nothing is at `path` only because a link is broken, or git has not checked it out.
     fn check_truly_absent(&self, path: &RelPath) -> Result<()> {
         let absolute = self.absolute(path);
+        if is_root_of_layers(path) {
+            self.checkout.check_layers(&absolute, path)?;
+        }
         let Some(present) = absolute.ancestors().find(|part| part.symlink_metadata().is_ok()) else {
             return Ok(());
         };
         match dunce::canonicalize(present) {
-            Ok(real) => check_initialised(&real, path),
+            Ok(real) => self.checkout.check_initialised(&real, path),
             Err(_) => Err(files::broken_link(path)),
         }
     }
@@ -136,7 +141,7 @@ impl WorkTree {
             listing.push((entry.file_name().to_string_lossy().into_owned(), listed));
         }
         if listing.iter().all(|(name, _)| files::is_litter(name)) {
-            check_initialised(folder, shown)?;
+            self.checkout.check_initialised(folder, shown)?;
         }
         listing.sort_by(|(one, _), (other, _)| one.cmp(other));
         Ok(listing)
@@ -160,19 +165,6 @@ impl WorkTree {
             .map_err(failed)?;
         Ok(Some(bytes))
     }
-}
-
-/// Git leaves an empty folder in place of a submodule that is not initialised.
-fn check_initialised(folder: &Path, shown: &RelPath) -> Result<()> {
-    let is_empty = fs::read_dir(folder).is_ok_and(|entries| {
-        entries.flatten().all(|entry| files::is_litter(&entry.file_name().to_string_lossy()))
-    });
-    if !is_empty || !git::is_submodule(folder) {
-        return Ok(());
-    }
-    Err(Diagnostic::new(Code::Git, format!("{shown} is in a submodule that is not initialised"))
-        .in_file(shown)
-        .help("run `git submodule update --init`, or copy its files into the repository"))
 }
 
 /// A broken link counts too, so that the search does not go on to a fleet further up.
@@ -264,7 +256,12 @@ impl Files for WorkTree {
             }
             Err(error) => return Err(Diagnostic::io("list", folder, error)),
         }
+        let is_search_for_layers = is_root_of_layers(folder);
         let list = |real: &PathBuf, shown: &RelPath| {
+            // A link or a submodule may lead to other entries, so each folder is checked where it really is.
+            if is_search_for_layers {
+                self.checkout.check_layers(real, shown)?;
+            }
             tracing::debug!("list {shown}");
             let listing = self.list(real, shown)?;
             self.seen.note_folder(real, shown, &listing);

@@ -1,5 +1,6 @@
 //! This module reads the fleet's folder on disk, and changes it wholly or not at all.
 
+mod checkout;
 mod files;
 mod journal;
 mod seen;

@@ -24,6 +24,7 @@ mod saved_files;
 mod schemas;
 mod secrets;
 mod silencing;
+mod sparse_checkout;
 mod staged;
 mod status;
 mod warnings;
