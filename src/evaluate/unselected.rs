@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use super::selection::{Selection, map_clusters};
 use super::{Evaluation, Evaluator};
 use crate::diagnostic::{Report, Span};
-use crate::fleet::Fleet;
 
 impl Evaluator<'_> {
     /// Reports the collisions with other clusters for which `validate` blames a selected one.
@@ -13,18 +12,15 @@ impl Evaluator<'_> {
     /// This renders the rest of the fleet, so only a command that writes spends the time. The other
     /// clusters' own errors do not count.
     pub fn check_against_unselected<T>(&self, selected: &Evaluation<T>, report: &mut Report) {
-        let files = self.fleet.files.unwatched().unwrap_or(self.fleet.files);
         let not_ours = &mut Report::default();
-        let Some(fleet) = Fleet::open(files, not_ours) else { return };
-        let evaluator = Evaluator::for_reports(&fleet);
         let names: HashSet<&str> =
             selected.outputs.iter().map(|output| output.marker.header.cluster.as_str()).collect();
-        let others = map_clusters(&fleet, &Selection::everything(), not_ours, |cluster, not_ours| {
+        let others = map_clusters(self.fleet, &Selection::everything(), not_ours, |cluster, not_ours| {
             if names.contains(cluster.name) {
                 return None;
             }
-            let resolved = evaluator.resolver().resolve(cluster, not_ours)?;
-            Some(evaluator.sketch(&resolved, not_ours).marker)
+            let resolved = self.resolver().resolve(cluster, not_ours)?;
+            Some(self.sketch(&resolved, not_ours).marker)
         });
 
         // An output without a written origin is never blamed.

@@ -37,11 +37,6 @@ pub trait Files: Sync {
     /// Returns every generated directory of this fleet's folder in order, without those of fleets inside it.
     fn outputs(&self) -> Vec<RelPath>;
 
-    /// Returns the same files without the wrapper that notes the sources of an output, if this is one.
-    fn unwatched(&self) -> Option<&dyn Files> {
-        None
-    }
-
     /// Tells quickly that a file holds just these bytes. If it says no, only reading tells.
     fn surely_holds(&self, _path: &RelPath, _bytes: &[u8]) -> bool {
         false

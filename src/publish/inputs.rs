@@ -58,10 +58,6 @@ impl Files for RecordingFiles<'_> {
         self.inner.walk(folder, enter)
     }
 
-    fn unwatched(&self) -> Option<&dyn Files> {
-        Some(self.inner)
-    }
-
     fn outputs(&self) -> Vec<RelPath> {
         self.inner.outputs()
     }

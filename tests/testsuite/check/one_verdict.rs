@@ -230,8 +230,6 @@ fn a_cluster_that_collides_with_an_unselected_one_does_not_ship() {
     for command in commands {
         fleet.run(command).fails("name-collision");
     }
-    // Reading the others for this does not make their uncommitted edits count.
-    fleet.write(PROD_2, IN_PROD);
     fleet.run("publish --cluster test-1").ok();
 }
 
