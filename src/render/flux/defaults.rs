@@ -7,13 +7,11 @@ use crate::diagnostic::Report;
 use crate::yaml::{Kind, Node, Nulls, merge};
 
 /// Where a patch sets the first field of `spec`, the generated second one goes.
-const RIVALS: [(&[&str], &[&str]); 5] = [
+const RIVALS: [(&[&str], &[&str]); 4] = [
     (&["chartRef"], &["chart"]),
     (&["chart", "spec", "chart"], &["chartRef"]),
     (&["kubeConfig", "secretRef"], &["kubeConfig", "configMapRef"]),
     (&["kubeConfig", "configMapRef"], &["kubeConfig", "secretRef"]),
-    // With `wait`, Flux ignores `healthChecks`.
-    (&["healthChecks"], &["wait"]),
 ];
 
 /// Removes from a generated object what `patches` rule out. It runs before they are merged.
@@ -21,11 +19,7 @@ pub fn yield_to(patches: &[Node], object: &mut Node) {
     if patches.is_empty() {
         return;
     }
-    let mut combined = Node::null();
-    for patch in patches {
-        // The real merge reports what is wrong with a patch.
-        merge(&mut combined, patch, Nulls::Delete, &mut Report::default());
-    }
+    let combined = combined(patches);
     let Some(wanted) = combined.get("spec") else { return };
     let spec = object.make_map().slot("spec");
     for (patched, generated) in RIVALS {
@@ -41,6 +35,22 @@ pub fn yield_to(patches: &[Node], object: &mut Node) {
         spec.remove_path(&["install", "crds"]);
     }
     yield_reference(wanted, spec);
+}
+
+/// Removes `wait` from a Kustomization whose patches set `healthChecks`, which Flux would ignore beside it.
+pub fn yield_wait(patches: &[Node], kustomization: &mut Node) {
+    if is_set(&combined(patches), &["spec", "healthChecks"]) {
+        kustomization.remove_path(&["spec", "wait"]);
+    }
+}
+
+fn combined(patches: &[Node]) -> Node {
+    let mut combined = Node::null();
+    for patch in patches {
+        // The real merge reports what is wrong with a patch.
+        merge(&mut combined, patch, Nulls::Delete, &mut Report::default());
+    }
+    combined
 }
 
 fn is_set(wanted: &Node, path: &[&str]) -> bool {

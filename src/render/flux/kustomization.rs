@@ -1,7 +1,7 @@
 //! This module renders the Kustomizations, which chain an addon's stages to each other and to those of its
 //! dependencies.
 
-use super::{Context, INTERVAL, keep_dependencies, stage, waiting};
+use super::{Context, INTERVAL, defaults, keep_dependencies, stage, waiting};
 use crate::diagnostic::{Code, Diagnostic, Spanned};
 use crate::fleet::{EngineVersion, OnRemove, Phase, RelPath};
 use crate::render::Documents;
@@ -30,6 +30,10 @@ pub fn add_stages<'a>(
         if phase.is_some() {
             context.set_kube_config(&mut kustomization);
             add_decryption(context, &mut kustomization);
+        }
+        // An earlier stage would wait for ever for objects that a later one creates.
+        if stages(addon).last() == Some(phase) {
+            defaults::yield_wait(&addon.kustomization_patches, &mut kustomization);
         }
         context.patch(&mut kustomization, KIND, &addon.kustomization_patches);
         keep_dependencies(&mut kustomization, &needs);
@@ -87,9 +91,8 @@ fn base(
     if *context.target.kustomization_namespace() != context.target.system_namespace {
         spec.set_path(&["sourceRef", "namespace"], &context.target.system_namespace);
     }
-    // An older Flux has only the annotation on each object to go by.
-    if context.has(DELETION_POLICY_SINCE) && addon.is_some_and(|addon| addon.on_remove == OnRemove::Keep) {
-        spec.set_path(&["deletionPolicy"], "Orphan");
+    if addon.is_some_and(|addon| addon.on_remove == OnRemove::Keep) {
+        orphan_on_deletion(context, &mut spec);
     }
     if !needs.is_empty() {
         spec.set_path(
@@ -107,6 +110,13 @@ fn base(
     object.set_path(&["spec"], spec);
     context.set_service_account(&mut object);
     object
+}
+
+/// Makes a Kustomization's objects outlive it. An older Flux has only the annotation on each object to go by.
+pub fn orphan_on_deletion(context: &Context<'_>, spec: &mut Node) {
+    if context.has(DELETION_POLICY_SINCE) {
+        spec.set_path(&["deletionPolicy"], "Orphan");
+    }
 }
 
 /// Returns an addon's stages in order, with `None` for the chart's. Every addon has that one, so that a

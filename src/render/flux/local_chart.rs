@@ -37,6 +37,11 @@ pub fn is_dropped_by_flux(path: &RelPath) -> bool {
     })
 }
 
+/// Returns whether a file is there for git or its host, as the chart's own `.gitignore` is, and not for its templates.
+fn is_for_git(path: &RelPath) -> bool {
+    path.as_str().starts_with(".git")
+}
+
 /// Copies a chart and returns its published path. The copy has the chart's `content_version`, since Flux
 /// builds and upgrades a chart again only when its version changes.
 pub fn copy(tree: &mut Tree, addon: &Addon, release: &Release, chart: &LocalChart) -> RelPath {
@@ -50,7 +55,7 @@ pub fn copy(tree: &mut Tree, addon: &Addon, release: &Release, chart: &LocalChar
         }
     }
     // The file also ends the default exclusions elsewhere in the repository, so only a chart that needs it gets it.
-    if chart.files.iter().any(|(path, _)| is_dropped_by_flux(path)) {
+    if chart.files.iter().any(|(path, _)| is_dropped_by_flux(path) && !is_for_git(path)) {
         let path = RelPath::new(&addon.name).join(SOURCE_IGNORE);
         if !tree.files.iter().any(|file| file.path == path) {
             tree.add(path, format!("{HEADER}!*\n"), false);

@@ -144,7 +144,7 @@ fn reject_unreachable_metadata(name: &Text, metadata: &Node, report: &mut Report
 pub fn add_stage(context: &mut Context<'_>, namespaces: Documents, sync: &mut Documents) -> String {
     let folder = RelPath::new("_namespaces");
     let mut kustomization = kustomization::without_addon(context, NAMESPACES, &folder, &[]);
-    kustomization.set_path(&["spec", "deletionPolicy"], "Orphan");
+    kustomization::orphan_on_deletion(context, kustomization.make_map().slot("spec"));
     context.set_kube_config(&mut kustomization);
     sync.push(&kustomization, Span::GENERATED, context.report);
     stage::write_for_cluster(context, &folder, "namespaces.yaml", namespaces, Vec::new());

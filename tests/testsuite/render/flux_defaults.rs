@@ -67,6 +67,15 @@ fn other_defaults_yield_to_the_fields_that_they_would_hide() {
 }
 
 #[test]
+fn only_the_last_stage_waits_for_patched_health_checks() {
+    let checks = "kustomization: {spec: {healthChecks: [{kind: Deployment, name: app, namespace: app}]}}";
+    let resources = format!("resources: {{first: {{phase: pre, manifest: {CONFIG_MAP}}}}}");
+    let objects = flux_objects(&fleet(&app(&format!("{checks}, {resources}")), &[]));
+    assert_eq!(find(&objects, "Kustomization", "app-pre")["spec"]["wait"], true);
+    assert_eq!(find(&objects, "Kustomization", "app")["spec"].get("wait"), None);
+}
+
+#[test]
 fn a_patch_that_breaks_a_rule_of_the_crd_is_refused() {
     let patches = [
         "helmRelease: {spec: {upgrade: {strategy: {name: RemediateOnFailure, retryInterval: 1m}}}}",

@@ -64,6 +64,10 @@ fn a_local_charts_version_follows_its_files_and_nothing_else() {
 fn only_a_chart_with_files_that_flux_drops_gets_a_source_ignore() {
     let addon = "app: {path: charts/own, extraCharts: {x: {path: charts/own}}}";
     assert!(!has(&deployed(addon), "app/.sourceignore"));
+    let with_git_files = with_addons(addon);
+    with_git_files.write("charts/own/.gitignore", "*.tgz");
+    with_git_files.run("render --write").ok();
+    assert!(!has(&with_git_files, "app/.sourceignore"));
     for file in ["logo.png", "files/a.tar.gz", "files/.github/ci.yml", ".sops.yaml"] {
         let fleet = with_addons(addon);
         fleet.write(&format!("charts/own/{file}"), "content");

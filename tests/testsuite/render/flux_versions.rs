@@ -50,6 +50,12 @@ fn each_version_accepts_every_field_that_is_rendered_for_it() {
                 patch(source_kind)
             );
             assert_eq!(objects(&options, &patches), rendered, "{version} {source_kind}");
+
+            for shared in ["c-stackgen-namespaces", "c-stackgen-ready"] {
+                let spec = &find(&rendered, "Kustomization", shared)["spec"];
+                let own = app(&format!("kustomization: {}", json!({"spec": spec})));
+                fleet(&format!("flux: {{{options}}}\n{own}"), &[]).run("render --engine flux").ok();
+            }
         }
     }
 }
