@@ -7,7 +7,6 @@ mod pretty;
 mod report;
 pub mod secrets;
 mod silence;
-#[allow(dead_code, reason = "nothing reads `Span::lines_above` any more")]
 mod source;
 
 use std::fmt::Display;
@@ -32,7 +31,8 @@ pub struct Diagnostic(Box<Details>);
 /// These are the fields of a diagnostic, which dereferences to them.
 #[derive(Clone, Debug)]
 pub struct Details {
-    pub code: Code,
+    /// The code is private, so that no caller branches on it. Callers have `cause` and typed outcomes.
+    code: Code,
     /// The message names no cluster, so that one fault in a shared file is one diagnostic.
     pub message: String,
     pub place: Option<Place>,
@@ -73,6 +73,11 @@ impl Diagnostic {
         Self::new(Code::Io, format!("cannot {action} {path}: {error}"))
             .in_file(path)
             .help("check the path, its permissions and the free space, then run the command again")
+    }
+
+    /// Starts a new diagnostic that has this one's code, and nothing else of it.
+    pub fn restated(&self, message: impl Into<String>) -> Self {
+        Self::new(self.code, message)
     }
 
     /// Sets the place. Generated data has none, and leaves an earlier one standing.
@@ -137,8 +142,17 @@ impl Diagnostic {
         }
     }
 
+    /// Returns the name of the code, for a report to print.
+    pub fn code_name(&self) -> &'static str {
+        self.code.name()
+    }
+
+    pub fn severity(&self) -> Severity {
+        self.code.severity()
+    }
+
     pub fn is_error(&self) -> bool {
-        self.code.severity() == Severity::Error
+        self.severity() == Severity::Error
     }
 
     /// Returns the message as it is shown: with the clusters it reaches, and without secrets.

@@ -136,11 +136,6 @@ impl Span {
         self.source.span(self.source.line_at(self.start as usize).1)
     }
 
-    /// Returns the lines above this span's first, nearest first.
-    pub fn lines_above(self) -> impl Iterator<Item = &'static str> {
-        self.source.text[..self.whole_line().start as usize].lines().rev()
-    }
-
     /// Returns the part of this span that reads `needle`, or all of it when escapes or folding hide that.
     pub fn narrow(self, needle: &str) -> Span {
         match self.text().find(needle) {

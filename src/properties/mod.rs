@@ -26,6 +26,6 @@ fn assert_presentable(diagnostic: &Diagnostic) {
     let related = diagnostic.related.iter().map(|(span, _)| *span);
     diagnostic.span().into_iter().chain(related).for_each(assert_in_range);
     let shown = pretty(diagnostic, false);
-    assert!(shown.contains(&format!("[{}]", diagnostic.code.name())), "{shown}");
+    assert!(shown.contains(&format!("[{}]", diagnostic.code_name())), "{shown}");
     assert!(!shown.contains(|c: char| c.is_control() && c != '\n'), "{shown:?}");
 }

@@ -35,10 +35,10 @@ pub fn github(diagnostic: &Diagnostic, prefix: &RelPath) -> String {
             properties.push(format!("line={},col={}", span.line(), span.column()));
         }
     }
-    properties.push(format!("title={}", diagnostic.code.name()));
+    properties.push(format!("title={}", diagnostic.code_name()));
     format!(
         "::{} {}::{}",
-        diagnostic.code.severity().name(),
+        diagnostic.severity().name(),
         properties.join(","),
         data(&full_message(diagnostic))
     )
@@ -75,8 +75,8 @@ fn sarif_result(diagnostic: &Diagnostic, prefix: &RelPath) -> Value {
         "region": {"startLine": span.map_or(1, Span::line), "startColumn": span.map_or(1, Span::column)},
     });
     json!({
-        "ruleId": diagnostic.code.name(),
-        "level": diagnostic.code.severity().name(),
+        "ruleId": diagnostic.code_name(),
+        "level": diagnostic.severity().name(),
         "message": {"text": full_message(diagnostic)},
         "locations": [{"physicalLocation": place}],
     })

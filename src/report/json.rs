@@ -61,8 +61,8 @@ struct RelatedPlace<'a> {
 impl<'a> JsonDiagnostic<'a> {
     fn new(diagnostic: &'a Diagnostic) -> Self {
         Self {
-            code: diagnostic.code.name(),
-            severity: diagnostic.code.severity().name(),
+            code: diagnostic.code_name(),
+            severity: diagnostic.severity().name(),
             message: diagnostic.headline(),
             location: Location { file: diagnostic.file(), ..diagnostic.span().unwrap_or_default().into() },
             help: diagnostic.advice(),

@@ -44,7 +44,6 @@ use settings::CommonApplication;
 use stacks::Stacks;
 use verify::Expectations;
 
-pub use self::BridgeRequest as Request;
 use super::clusters::{self, CliDefaults, Described, PENDING_FOLDER};
 use super::left_out;
 use crate::change::{ChangeSet, Overlay};

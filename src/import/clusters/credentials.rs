@@ -27,7 +27,8 @@ pub fn without_excerpt(problem: Diagnostic) -> Diagnostic {
     let headline = problem.headline();
     let parts: Vec<&str> =
         headline.split('`').map(|part| if part.starts_with('!') { "!..." } else { part }).collect();
-    Diagnostic::new(problem.code, parts.join("`"))
+    problem
+        .restated(parts.join("`"))
         .at(concealed(place))
         .help("give the tool's own YAML or JSON output, unedited and in UTF-8, without its warnings")
 }

@@ -158,5 +158,5 @@ fn both_failed(upstream: FetchError, mirror: FetchError) -> Diagnostic {
     let mirror = mirror.into_diagnostic();
     let message = format!("upstream, {}; at the mirror, {}", upstream.message, mirror.message);
     let main = if upstream_answered { upstream } else { mirror };
-    Diagnostic::new(main.code, message).help(main.help.clone().unwrap_or_default())
+    main.restated(message).help(main.help.clone().unwrap_or_default())
 }

@@ -12,7 +12,7 @@ use crate::evaluate::{Evaluator, Output};
 use crate::fleet::files::SETTINGS_FILES;
 use crate::fleet::{Files, Fleet, LayerKind, RelPath, reject_git_credentials};
 use crate::import::bridge::verify::disagreements;
-use crate::import::bridge::{Conversion, Request, convert};
+use crate::import::bridge::{BridgeRequest, Conversion, convert};
 use crate::import::clusters::{CliDefaults, describe};
 use crate::text::lossy;
 use crate::worktree::{Transaction, WorkTree};
@@ -50,7 +50,7 @@ pub fn import(options: &BridgeImportOptions<'_>, report: &mut Report) -> Option<
     }
     report.check(reject_layers(&target))?;
     let inputs = super::read_inputs(options.directory, options.clusters, report);
-    let request = Request {
+    let request = BridgeRequest {
         repository: &repository,
         shown: &options.repository.display().to_string(),
         target: &target,

@@ -48,7 +48,11 @@ fn what_an_alias_shares_is_refused_at_its_line() {
         ("x: 1\nstacks: &p\n  1.29: x\nb: *p\n", 2),
     ] {
         let refusal = set(Source::keep("prod.yaml", text), &PIN, "1.30-r2").unwrap_err();
-        assert_eq!((refusal.code, refusal.span().unwrap().line()), (Code::UnsafeEdit, line), "{text}");
+        assert_eq!(
+            (refusal.code_name(), refusal.span().unwrap().line()),
+            (Code::UnsafeEdit.name(), line),
+            "{text}"
+        );
     }
 }
 
