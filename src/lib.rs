@@ -49,7 +49,7 @@ mod ops;
 
 mod cli;
 
-#[cfg(any(test, fuzzing))]
+#[cfg(any(test, fuzzing, feature = "properties"))]
 pub mod properties;
 
 pub use cli::run;

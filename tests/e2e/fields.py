@@ -63,7 +63,7 @@ def rules(schema: Schema) -> Schema:
             properties[key] = {"default": inner["default"]}
     if properties:
         kept["properties"] = properties
-    if found := rules(schema["items"]) if "items" in schema else None:
+    if "items" in schema and (found := rules(schema["items"])):
         kept["items"] = found
     return kept
 
