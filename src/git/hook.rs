@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::{Repository, failed};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::RelPath;
-use crate::text::shell_word;
+use crate::text::{shell_word, verbatim};
 
 const SIGNATURE: &str = "# Written by `stackgen hook install`.";
 
@@ -49,7 +49,8 @@ impl Repository {
         if path.symlink_metadata().is_err() {
             return Ok(HookChange { is_shared, path, script: Some(format!("{}{line}\n", preamble())) });
         }
-        let present = fs::read_to_string(&path).unwrap_or_default();
+        let bytes = fs::read(&path).unwrap_or_default();
+        let present = verbatim(&bytes).unwrap_or_default();
         if !present.lines().any(|line| line == SIGNATURE) || path.is_symlink() {
             if present.lines().any(|line| checks_fleet(line, fleet)) {
                 return Ok(HookChange { is_shared, path, script: None });
@@ -62,7 +63,7 @@ impl Repository {
         let is_for_this_fleet = |own: &&str| own.starts_with("\"$stackgen\" ") && checks_fleet(own, fleet);
         let script = match present.lines().find(is_for_this_fleet) {
             // Earlier releases quoted the folder differently.
-            Some(own) if shlex::split(own) == shlex::split(&line) => present.clone(),
+            Some(own) if shlex::split(own) == shlex::split(&line) => present.to_owned(),
             Some(own) => present.replacen(own, &line, 1),
             None => format!("{}\n{line}\n", present.trim_end()),
         };

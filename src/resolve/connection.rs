@@ -166,8 +166,7 @@ fn is_address(text: &str, schemes: &[&str]) -> bool {
 fn encoded_certificate(written: &Spanned<Text>) -> Result<Node> {
     let compact: String = written.split_whitespace().collect();
     let decoded = BASE64_STANDARD.decode(compact).ok();
-    let pem = decoded.as_deref().and_then(crate::text::exact);
-    let pem = pem.as_deref().unwrap_or(written);
+    let pem = decoded.as_deref().and_then(crate::text::verbatim).unwrap_or(written);
     if pem.contains("-----BEGIN CERTIFICATE-----") && !pem.contains("PRIVATE KEY") {
         return Ok(BASE64_STANDARD.encode(pem).into());
     }

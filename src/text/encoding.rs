@@ -37,6 +37,13 @@ pub fn exact(bytes: &[u8]) -> Option<Cow<'_, str>> {
     (!decoded.is_malformed).then_some(decoded.text)
 }
 
+/// Returns the bytes themselves if they are UTF-8, byte order mark included.
+///
+/// This suits a file that is compared or passed on, where other bytes must give other text.
+pub fn verbatim(bytes: &[u8]) -> Option<&str> {
+    std::str::from_utf8(bytes).ok()
+}
+
 /// Encodes `text` the way that `original` was saved, so that an edit changes no other byte.
 pub fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
     let mark_length = Encoding::for_bom(original).map_or(0, |(_, length)| length);

@@ -4,7 +4,7 @@ mod encoding;
 pub mod line_ends;
 mod wording;
 
-pub use encoding::{decode, encode_like, exact, lossy};
+pub use encoding::{decode, encode_like, exact, lossy, verbatim};
 pub use wording::{
     closest, count, did_you_mean, format_duration, hex, padded, printable, shell_word, shortened, some_of,
     width,
