@@ -1,3 +1,5 @@
+//! This binary chooses an allocator and runs the library.
+
 use std::process::ExitCode;
 
 // Rendering is mostly small allocations on several threads, which the system's allocator is slow at.

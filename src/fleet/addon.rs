@@ -115,7 +115,7 @@ record! {
 
 /// Declares a use of `AddonSpec` that allows only some of its keys.
 macro_rules! addon_role {
-    ($($(#[$meta:meta])* $name:ident: $allowed:expr;)*) => {$(
+    ($($(#[$meta:meta])* pub struct $name:ident: $allowed:expr;)*) => {$(
         $(#[$meta])*
         #[derive(Clone, Debug)]
         pub struct $name(pub AddonSpec);
@@ -136,13 +136,13 @@ macro_rules! addon_role {
 
 addon_role! {
     /// An `Addon` is an entry directly under an addon's name.
-    Addon: |key: &str| !matches!(key, "when" | "fromEveryAddon");
+    pub struct Addon: |key: &str| !matches!(key, "when" | "fromEveryAddon");
     /// `EveryAddon` is the entry under `"*"`.
-    EveryAddon: |key: &str| !matches!(key, "when" | "fromEveryAddon" | "aliases");
+    pub struct EveryAddon: |key: &str| !matches!(key, "when" | "fromEveryAddon" | "aliases");
     /// A `Variant` applies only where its `when` holds.
-    Variant: |key: &str| !matches!(key, "variants" | "aliases");
+    pub struct Variant: |key: &str| !matches!(key, "variants" | "aliases");
     /// An `ExtraChart` is a further chart that an addon installs.
-    ExtraChart: |key: &str| matches!(
+    pub struct ExtraChart: |key: &str| matches!(
         key,
         "repoUrl" | "chart" | "version" | "path" | "releaseName" | "valuesFiles" | "values" | "helmRelease" | "source"
     );

@@ -8,7 +8,7 @@ use crate::diagnostic::{Code, Diagnostic, Report, secrets};
 use crate::yaml::{Entry, Kind, Map, Node, Scalar, Value};
 
 macro_rules! free_form {
-    ($($(#[$meta:meta])* $name:ident => $prepare:expr;)*) => {$(
+    ($($(#[$meta:meta])* pub struct $name:ident => $prepare:expr;)*) => {$(
         $(#[$meta])*
         #[derive(Clone, Debug, Default)]
         pub struct $name(pub Node);
@@ -30,20 +30,20 @@ macro_rules! free_form {
 
 free_form! {
     /// `Values` are a chart's values, whose scalars mean what Helm reads.
-    Values => |node, report| {
+    pub struct Values => |node, report| {
         lossy::check_keys_and_values(node, report);
         reject_sops(node, report);
         node.clone()
     };
     /// `Facts` describe a cluster. They are text, apart from plain `true`, `false` and short integers.
-    Facts => |node, report| {
+    pub struct Facts => |node, report| {
         reject_sops(node, report);
         warn_of_expressions(node, report);
         facts(node)
     };
     /// A `Manifest` is a Kubernetes object or part of one. It is read as Helm's values are, except that
     /// names and labels stay as written.
-    Manifest => |node, report| {
+    pub struct Manifest => |node, report| {
         let manifest = with_text_fields_as_written(node);
         if !is_sops_document(node) {
             lossy::check_keys_and_values(&manifest, report);
@@ -51,7 +51,7 @@ free_form! {
         manifest
     };
     /// An `EnginePatch` changes an engine's object. Its scalars get their types from that object's fields.
-    EnginePatch => |node, report| {
+    pub struct EnginePatch => |node, report| {
         lossy::check_keys(node, report);
         node.walk(&mut |_, inner| {
             if let Some(url) = inner.as_string().filter(|text| text.contains("://")) {
@@ -61,7 +61,7 @@ free_form! {
         node.clone()
     };
     /// A `TextMap` holds text by name, or null to remove an inherited one.
-    TextMap => |node, report| {
+    pub struct TextMap => |node, report| {
         let is_nested = |entry: &&Entry| entry.value.as_scalar().is_none();
         for entry in node.entries().iter().filter(is_nested) {
             report.push(wrong_type(&entry.value, &entry.key, "text"));

@@ -1,5 +1,7 @@
 //! Runs the binary on fleets in temporary folders. Needs no other tool.
 
+#![allow(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
+
 mod support;
 
 mod charts;
