@@ -257,7 +257,15 @@ fn propose(
 ) -> Result<Race> {
     let branch = ReviewBranch::open(target, attempt.tip, name)?;
     if let Some(proposed) = branch.pending().and_then(|commit| Trailers::parse(&commit.message)) {
-        ordering::check_proposal(&proposed, draft, attempt.sources, target, name, attempt.options)?;
+        ordering::check_proposal(
+            &proposed,
+            &draft.record.fleet,
+            draft.source.as_ref(),
+            attempt.sources,
+            target,
+            name,
+            attempt.options,
+        )?;
     }
     if attempt.options.dry_run {
         return Ok(Race::Finished);

@@ -3,7 +3,6 @@
 use git2::Oid;
 
 use super::PublishOptions;
-use super::draft::Draft;
 use super::inputs::FilesRead;
 use super::origin::Origin;
 use super::record::{Publication, Trailers};
@@ -15,8 +14,8 @@ use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::evaluate::Evaluator;
 use crate::evaluate::selection::Selection;
 use crate::fleet::{Files, Fleet};
-use crate::git::Repository;
 use crate::git::remote::{Ancestry, Remote};
+use crate::git::{CommitInfo, Repository};
 use crate::text::printable;
 
 const REMEDY: &str =
@@ -33,21 +32,22 @@ pub fn superseded(sources: &Sources<'_>, earlier: &[Publication]) -> Option<Diag
     Some(Diagnostic::new(Code::Superseded, message).help(REMEDY))
 }
 
-/// Checks that `draft` may replace what the review branch proposes.
+/// Checks that the output of `fleet`, rendered from `source`, may replace what the review branch proposes.
 pub fn check_proposal(
     proposed: &Trailers,
-    draft: &Draft,
+    fleet: &str,
+    source: Option<&CommitInfo>,
     sources: &Sources<'_>,
     target: &PublishTarget,
     branch: &str,
     options: &PublishOptions,
 ) -> Result<()> {
-    if proposed.fleet != draft.record.fleet {
+    if proposed.fleet != fleet {
         let message =
             format!("the branch {branch} holds a proposal of the fleet `{}`", printable(&proposed.fleet));
         return Err(Diagnostic::new(Code::Preflight, message).help("give each fleet its own --pr-branch"));
     }
-    let Some((repository, source)) = sources.repository.zip(draft.source.as_ref()) else { return Ok(()) };
+    let Some((repository, source)) = sources.repository.zip(source) else { return Ok(()) };
     // Sources from the fleet's own branch are not in the checkout.
     let follows = || target.remote.store.ancestry(source.id).any(|commit| Some(commit.id) == proposed.source);
     if options.allow_older || !proposed.is_newer_than(source, repository) || follows() {
