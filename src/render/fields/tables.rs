@@ -24,7 +24,8 @@ pub fn engine_of(kind: &str) -> Engine {
 
 /// Returns a kind's table. Without a version, it has every field that some version has.
 pub fn table(kind: &'static str, version: Option<EngineVersion>) -> Arc<Table> {
-    static LOADED: LazyLock<Memo<(&str, Option<EngineVersion>), Arc<Table>>> = LazyLock::new(Memo::default);
+    type Key = (&'static str, Option<EngineVersion>);
+    static LOADED: LazyLock<Memo<Key, Arc<Table>>> = LazyLock::new(Memo::default);
     LOADED.get((kind, version), || Arc::new(load(kind, version).unwrap_or_default()))
 }
 
