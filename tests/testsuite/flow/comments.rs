@@ -6,7 +6,7 @@
 use proc_macro2::{Delimiter, TokenTree};
 use syn::{Expr, ExprLit, Lit, Meta};
 
-use super::source::{Crate, after_marks, shown, token_lists, word};
+use super::source::{Crate, after_marks, shown, token_lists, word, words};
 
 pub fn undocumented(library: &Crate) -> Vec<String> {
     let mut faults = Vec::new();
@@ -38,6 +38,8 @@ struct PublicType {
 #[derive(PartialEq)]
 enum Role {
     Declaration,
+    /// The type derives a trait of clap, which prints the comment as help. Help has no full stop.
+    Command,
     /// A macro matches `pub struct $name:ident`, so each of its calls spells out a declaration.
     MacroPattern,
     /// A macro writes `pub struct $name`.
@@ -51,6 +53,9 @@ impl PublicType {
         match self.role {
             Role::Declaration if !opens_with_sentence(&self.comment) => {
                 Some("a doc comment that opens with a sentence")
+            }
+            Role::Command if !self.comment.concat().starts_with(char::is_uppercase) => {
+                Some("a doc comment that starts with a capital")
             }
             Role::MacroOutput if count(Role::MacroOutput) > count(Role::MacroPattern) => {
                 Some("its macro's calls to spell out `pub struct Name`, so that their comments are checked")
@@ -78,9 +83,11 @@ fn public_type(before: &[TokenTree], tokens: &[TokenTree]) -> Option<PublicType>
     if !["struct", "enum", "union", "trait", "type"].contains(&word(keyword)?.as_str()) {
         return None;
     }
-    let comment = comment_at_end(before);
+    let attributes = attributes_at_end(before);
+    let comment = attributes.iter().filter_map(doc_line).collect();
     let Some(variable) = after_marks(rest, "$") else {
-        return Some(PublicType { name: word(rest.first()?)?, role: Role::Declaration, comment });
+        let role = if attributes.iter().any(derives_from_clap) { Role::Command } else { Role::Declaration };
+        return Some(PublicType { name: word(rest.first()?)?, role, comment });
     };
     let (name, rest) = variable.split_first()?;
     let is_pattern =
@@ -89,17 +96,22 @@ fn public_type(before: &[TokenTree], tokens: &[TokenTree]) -> Option<PublicType>
     Some(PublicType { name: format!("${name}"), role, comment })
 }
 
-/// Returns the lines of the doc comment among the attributes that end `tokens`.
-fn comment_at_end(tokens: &[TokenTree]) -> Vec<String> {
-    let mut lines = Vec::new();
+/// Returns the attributes that end `tokens`. Each line of a doc comment is one.
+fn attributes_at_end(tokens: &[TokenTree]) -> Vec<Meta> {
+    let mut attributes = Vec::new();
     for pair in tokens.rchunks(2) {
         let Some([TokenTree::Group(attribute)]) = after_marks(pair, "#") else { break };
         if let Ok(meta) = syn::parse2(attribute.stream()) {
-            lines.extend(doc_line(&meta));
+            attributes.push(meta);
         }
     }
-    lines.reverse();
-    lines
+    attributes.reverse();
+    attributes
+}
+
+fn derives_from_clap(meta: &Meta) -> bool {
+    let Meta::List(list) = meta else { return false };
+    list.path.is_ident("derive") && words(list.tokens.clone()).iter().any(|word| word == "clap")
 }
 
 fn doc_line(meta: &Meta) -> Option<String> {
@@ -126,6 +138,7 @@ fn a_missing_or_malformed_comment_is_found() {
         "pub(crate) enum E {}",
         "pub(in crate::a) unsafe trait T {}",
         "pub type Alias = u8;",
+        "#[derive(clap::Args)] pub struct Arguments;",
         "/// This has no full stop\n pub struct S;",
         "/// This has `a. b` and v1.2 only\n pub struct S;",
         "/// This is a heading\n///\n/// This is a sentence.\n pub struct S;",
@@ -147,6 +160,9 @@ fn sentences_private_types_and_unit_tests_are_accepted() {
         /// two lines. More follows
         #[derive(Clone)]
         pub struct S(pub (u8, u8));
+        /// Print the help
+        #[derive(clap::Args)]
+        pub struct Arguments;
         struct Private;
         macro_rules! m { ($(#[$meta:meta])* pub struct $name:ident) => { $(#[$meta])* pub struct $name; } }
         m! { /// A macro declares this.
