@@ -12,10 +12,13 @@ const LAST_PURE_MODULE: &str = "report";
 /// These lints read their lists from clippy.toml.
 const LINTS: [&str; 3] = ["disallowed_macros", "disallowed_methods", "disallowed_types"];
 
-const EFFECTFUL_PATHS: [&str; 12] = [
+const EFFECTFUL_PATHS: &[&str] = &[
     "std::env",
     "std::fs",
-    "std::net",
+    "std::net::TcpListener",
+    "std::net::TcpStream",
+    "std::net::ToSocketAddrs",
+    "std::net::UdpSocket",
     "std::os",
     "std::process",
     "dunce",
