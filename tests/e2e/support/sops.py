@@ -24,4 +24,4 @@ sops:
     lastmodified: "2026-12-26T10:40:35Z"
     mac: ENC[AES256_GCM,data:+U04AdeMPHyN0RYUPLgZiG3QXOLIsk4SA3zFZlLXXpZSmT4XLcrhjt25QztbySIIa9NPHR2Iw9QzZzC1ZqFizRKU29sX44+hGVtINVP3wiexJ/g1mtj3whcbzddJT5iZnNzfhG4eF2byFCgp6zCZ9yL/a2xlioAJFU9scgSx8wQ=,iv:XAiAUeEhVHpww5Qo/bP2Rhl8IBuIfRh0+YAFgnfxjhk=,tag:CxEPDcrZZ1xXK3qDUo+q/Q==,type:str]
     version: 3.13.1
-"""  # noqa: E501
+"""
