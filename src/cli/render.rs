@@ -12,7 +12,7 @@ use crate::fleet::Engine;
 use crate::ops::render::{self, Preview, WriteOptions};
 use crate::render::marker::Fate;
 use crate::report::json::{DestructiveChange, destructive_changes};
-use crate::text::{count, exact, lossy, some_of};
+use crate::text::{count, lossy, some_of, verbatim};
 use crate::yaml::{self, Node, Text, map};
 
 /// Print the manifests of a fleet's clusters, or write them to its output tree
@@ -144,8 +144,8 @@ fn print_files(clusters: &[Preview], all_files: bool, console: &mut Console) {
 }
 
 fn print_contents(bytes: &[u8], console: &mut Console) {
-    match exact(bytes) {
-        Some(text) => console.line(text.strip_suffix('\n').unwrap_or(&text)),
+    match verbatim(bytes) {
+        Some(text) => console.line(text.strip_suffix('\n').unwrap_or(text)),
         None => console.line(format_args!("# {} of binary data", count(bytes.len(), "byte"))),
     }
 }

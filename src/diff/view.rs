@@ -198,7 +198,7 @@ fn add_release(view: &mut Map, release: &Release, engine: Engine) {
 }
 
 fn text_or_fingerprint(bytes: &[u8]) -> String {
-    match text::exact(bytes) {
+    match text::verbatim(bytes) {
         Some(text) => text.replace("\r\n", "\n"),
         None => format!("{} bytes, sha256 {:02x?}", bytes.len(), &Sha256::digest(bytes)[..4]),
     }
