@@ -16,7 +16,7 @@ pub fn between(old: &Marker, new: Option<&Marker>) -> Vec<Destructive> {
     for addon in old.addons.iter().filter(|addon| addon.has_delete_hooks()) {
         let causes = match new {
             None if addon.classes.is_empty() => vec!["its cluster is removed or renamed".to_owned()],
-            None => vec!["its hub no longer serves clusters without a file".to_owned()],
+            None => vec!["its hub no longer serves discovered clusters".to_owned()],
             Some(new) if addon.classes.is_empty() => on_declared_cluster(old, new, addon),
             Some(new) => on_discovered_clusters(old, new, addon),
         };
@@ -76,7 +76,7 @@ fn on_declared_cluster(old: &Marker, new: &Marker, addon: &Installed) -> Vec<Str
 }
 
 fn on_discovered_clusters(old: &Marker, new: &Marker, addon: &Installed) -> Vec<String> {
-    const WHERE: &str = "on clusters without a file";
+    const WHERE: &str = "on discovered clusters";
     if new.addon(&addon.name).is_none() {
         return vec![format!("it is removed {WHERE}")];
     }

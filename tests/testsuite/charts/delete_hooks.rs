@@ -280,7 +280,7 @@ fn clusters_without_a_file_are_guarded_too() {
     fleet.write("defaults.yaml", PER_ADDON);
     fleet.write(STACK, without_app);
     set_cluster(&fleet, "");
-    assert_refused(&fleet, "it is removed on clusters without a file");
+    assert_refused(&fleet, "it is removed on discovered clusters");
 }
 
 #[test]
