@@ -1,4 +1,4 @@
-# Copy the rules that you want into stackgen.yaml. docs/guides/house-rules.md explains the keys.
+# Copy the rules that you want into stackgen.yaml. docs/reference/rules.md explains the keys.
 rules:
   - name: redundant-in-prod
     when: {environment: prod}
