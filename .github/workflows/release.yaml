@@ -20,6 +20,8 @@ jobs:
     env:
       BINARY: target/release/stackgen${{ matrix.suffix }}
       NAME: stackgen-${{ github.ref_name }}-${{ matrix.target }}
+      # The binary gets an OpenSSL of its own, so that it runs without the runner's.
+      OPENSSL_NO_VENDOR: "0"
     steps:
       - uses: actions/checkout@v6
       # The runner's own Rust may be older than `rust-version`.

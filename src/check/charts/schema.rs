@@ -20,7 +20,7 @@ impl Schema {
         let mut schema = written.clone();
         let draft = take_draft(&mut schema);
         let mut unchecked = remove_remote_references(&mut schema, draft);
-        let validator = match jsonschema::options().with_draft(draft).offline().build(&schema) {
+        let validator = match validator_of(&schema, draft) {
             Ok(validator) => Some(validator),
             Err(error) => {
                 unchecked.insert(format!("its schema cannot be used ({})", error.masked()));
@@ -54,6 +54,19 @@ impl Schema {
                 _ => found.push(Finding { path, problem: Problem::Violates(error.masked().to_string()) }),
             }
         }
+    }
+}
+
+/// Builds a validator, which cannot fetch anything because jsonschema's features for that are off.
+///
+/// `jsonschema::options().build` is generic, so it would compile all of jsonschema again in this crate.
+fn validator_of(schema: &Value, draft: Draft) -> Result<Validator, ValidationError<'static>> {
+    match draft {
+        Draft::Draft4 => jsonschema::draft4::new(schema),
+        Draft::Draft6 => jsonschema::draft6::new(schema),
+        Draft::Draft7 => jsonschema::draft7::new(schema),
+        Draft::Draft201909 => jsonschema::draft201909::new(schema),
+        _ => jsonschema::draft202012::new(schema),
     }
 }
 
