@@ -25,23 +25,20 @@ pub enum Claim<'m> {
     OnHub(&'m Option<Text>, &'m Text, &'m Text),
 }
 
-pub fn claims(marker: &Marker) -> Vec<Claim<'_>> {
+/// Returns what an output claims through its folder.
+pub fn folder_claims(marker: &Marker) -> impl Iterator<Item = Claim<'_>> {
     let own = folder_of(marker);
-    let outer = ancestors(own.clone()).skip(1).map(Claim::Within);
-    outer.chain([Claim::Folder(own)]).chain(claims_on_hub(marker)).collect()
+    ancestors(own.clone()).skip(1).map(Claim::Within).chain([Claim::Folder(own)])
 }
 
-/// Returns the claims of another output for which `check` would report the two.
-pub fn rivals(marker: &Marker) -> Vec<Claim<'_>> {
+/// Returns the claims through another output's folder for which `check` would report the two.
+pub fn folder_rivals(marker: &Marker) -> impl Iterator<Item = Claim<'_>> {
     let own = folder_of(marker);
-    ancestors(own.clone())
-        .map(Claim::Folder)
-        .chain([Claim::Within(own)])
-        .chain(claims_on_hub(marker))
-        .collect()
+    ancestors(own.clone()).map(Claim::Folder).chain([Claim::Within(own)])
 }
 
-fn claims_on_hub(marker: &Marker) -> impl Iterator<Item = Claim<'_>> {
+/// Returns what an output claims on its hub. No other output may have an equal claim.
+pub fn claims_on_hub(marker: &Marker) -> impl Iterator<Item = Claim<'_>> {
     let header = &marker.header;
     let taken = names_on_hub(marker).into_iter().chain(&header.connection);
     taken.map(|name| Claim::OnHub(&header.hub, &header.namespace, name))

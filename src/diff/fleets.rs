@@ -14,7 +14,7 @@ use crate::change::destructive;
 use crate::diagnostic::{Cause, Code, Diagnostic, Report, Span};
 use crate::evaluate::recall::Finding;
 use crate::evaluate::selection::{Selection, has_clusters, map_clusters};
-use crate::evaluate::{Evaluator, Inspection, files_read};
+use crate::evaluate::{Evaluator, Inspection};
 use crate::fleet::{Fleet, LayerKind};
 use crate::progress::Task;
 use crate::render::marker::Marker;
@@ -272,7 +272,7 @@ impl<'a> Comparison<'a> {
             && !later.has_errors()
             && !(new.asked_other_layers && after.resolver().known().has_read_clusters())
         {
-            let finding = Finding { inputs: files_read(after.fleet, new), ..Finding::default() };
+            let finding = Finding::of_resolved(after.fleet, new);
             shortcut.findings.lock().unwrap_or_else(PoisonError::into_inner).insert(name.into(), finding);
         }
         report.append(later);

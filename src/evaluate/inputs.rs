@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::diagnostic::{Report, Spanned};
+use crate::diagnostic::Report;
 use crate::fleet::{AddonSpec, Engine, Fleet, LayerKind, RelPath};
 use crate::resolve::{Addon, ChartSource, Resolved};
-use crate::yaml::Text;
 
 /// Returns the files that decide a cluster's output.
 ///
@@ -24,18 +23,13 @@ pub fn files_read(fleet: &Fleet<'_>, resolved: &Resolved<'_>) -> BTreeSet<RelPat
     layers.retain(|layer| layer.kind != LayerKind::Builtin);
     let mut files: BTreeSet<RelPath> = layers.iter().map(|layer| RelPath::new(layer.path)).collect();
 
-    let mut named = Vec::new();
-    named.extend(fleet.settings.gitops.as_ref().and_then(|gitops| gitops.flux_config.as_ref()));
+    let flux_config = fleet.settings.gitops.as_ref().and_then(|gitops| gitops.flux_config.as_ref());
+    files.extend(flux_config.and_then(|written| fleet.locate(written).ok()));
     for addon in resolved.states.iter().filter(|addon| addon.state.is_on()) {
         for part in &addon.parts {
-            add_named_files(part.spec, &mut named);
-            for written in part.spec.resources().filter_map(|resource| resource.file.as_ref()) {
-                let manifests = fleet.manifest_files(written, &mut Report::default()).unwrap_or_default();
-                files.extend(manifests.iter().map(|file| RelPath::new(file.path)));
-            }
+            add_named_files(fleet, part.spec, &mut files);
         }
     }
-    files.extend(named.into_iter().filter_map(|written| fleet.locate(written).ok()));
 
     for release in resolved.addons.iter().flat_map(|addon| &addon.releases) {
         if let ChartSource::Local(chart) = &release.source {
@@ -56,10 +50,15 @@ pub fn files_read(fleet: &Fleet<'_>, resolved: &Resolved<'_>) -> BTreeSet<RelPat
     files
 }
 
-fn add_named_files<'a>(spec: &'a AddonSpec, named: &mut Vec<&'a Spanned<Text>>) {
-    named.extend(&spec.values_files);
-    named.extend(spec.values_from_files.0.iter().map(|value| &value.file));
+/// Adds the files of values and of manifests that an addon's entry names.
+pub(super) fn add_named_files(fleet: &Fleet<'_>, spec: &AddonSpec, files: &mut BTreeSet<RelPath>) {
+    let of_values = spec.values_files.iter().chain(spec.values_from_files.0.iter().map(|value| &value.file));
+    files.extend(of_values.filter_map(|written| fleet.locate(written).ok()));
+    for written in spec.resources().filter_map(|resource| resource.file.as_ref()) {
+        let manifests = fleet.manifest_files(written, &mut Report::default()).unwrap_or_default();
+        files.extend(manifests.iter().map(|file| RelPath::new(file.path)));
+    }
     for (_, chart) in spec.extra_charts() {
-        add_named_files(chart, named);
+        add_named_files(fleet, chart, files);
     }
 }

@@ -387,7 +387,7 @@ impl<'f> Evaluator<'f> {
         let mut of_fleet = Report::default();
         self.checker.check_fleet(usage, &mut of_fleet);
         if let Some(observer) = self.observer {
-            observer.note_fleet(self.fleet, &of_fleet, !self.classes().is_empty());
+            observer.note_fleet(self.fleet, &of_fleet, &self.checker.rules);
         }
         problems.append(of_fleet);
         drop_idle_warnings(&mut problems);

@@ -54,6 +54,11 @@ pub fn revisions(
     if report.has_errors() {
         return None;
     }
+    let is_remembered = objects.is_none() && selection.is_everything() && MemoryFile::is_worthwhile_for(&new);
+    let memory_file = if is_remembered { MemoryFile::of(&repository, "diff", tree.prefix()) } else { None };
+    if memory_file.is_none() || !old.has_fleet() {
+        recorder.stop();
+    }
     let mut old_problems = Report::default();
     let old = if old.has_fleet() { Fleet::open(&old, &mut old_problems) } else { None };
     if let Some(error) = old_problems.errors().next() {
@@ -64,12 +69,10 @@ pub fn revisions(
             let history = repository.history_up_to(old_commit, tree.prefix().clone());
             check.fleets(Purpose::Review, old.as_ref(), &new, selection, Some(&history), report)
         }
-        None => match old.as_ref().zip(MemoryFile::of(&repository, "diff", tree.prefix())) {
-            Some((old, file)) if selection.is_everything() => {
-                Some(from_memory(&file, (old, old_version), (&new, &recorder), report))
-            }
-            _ => Some(fleets_for(Purpose::Review, old.as_ref(), &new, selection, None, report)),
-        },
+        None => Some(match old.as_ref().zip(memory_file) {
+            Some((old, file)) => from_memory(&file, (old, old_version), (&new, &recorder), report),
+            None => fleets_for(Purpose::Review, old.as_ref(), &new, selection, None, report),
+        }),
     };
     report.check(repository.check_readable())?;
     if report.has_errors() {
@@ -97,6 +100,7 @@ fn from_memory(
     let unchanged = recalled.clusters.iter().map(|cluster| cluster.name.as_str()).collect();
     let shortcut = Shortcut { unchanged, ..Shortcut::default() };
     let diff = fleets_by_shortcut(old, new, &shortcut, report);
+    recorder.stop();
     let findings = shortcut.findings.into_inner().unwrap_or_else(PoisonError::into_inner);
     if !findings.is_empty() {
         file.write(&recalled.updated(findings, Print::default(), new, recorder));

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use crate::diagnostic::Result;
 use crate::evaluate::recall::{Memory, Print};
-use crate::fleet::RelPath;
+use crate::fleet::{Fleet, LayerKind, RelPath};
 use crate::git::{Oid, Repository};
 use crate::text::hex;
 
@@ -21,14 +21,18 @@ pub struct MemoryFile {
 }
 
 impl MemoryFile {
-    /// A memory holds only for this very program, and for one day, since an exception to a house rule can expire.
+    /// A memory holds only for this very program. Where builds have no date, as under Nix, their paths differ.
     pub fn of(repository: &Repository, command: &str, folder: &RelPath) -> Option<Self> {
-        let program = std::env::current_exe().and_then(fs::metadata).ok()?;
-        let today = std::time::UNIX_EPOCH.elapsed().ok()?.as_secs() / (24 * 60 * 60);
-        let key =
-            Print::of((env!("CARGO_PKG_VERSION"), program.len(), program.modified().ok()?, today, folder));
+        let program = std::env::current_exe().ok()?;
+        let file = fs::metadata(&program).ok()?;
+        let key = Print::of((env!("CARGO_PKG_VERSION"), program, file.len(), file.modified().ok()?, folder));
         let name = format!("{command}-{}", hex(&Print::of(folder).to_bytes()));
         Some(Self { path: repository.git_dir().join("stackgen-cache").join(name), key })
+    }
+
+    /// Returns whether a fleet is large enough to be remembered.
+    pub fn is_worthwhile_for(fleet: &Fleet<'_>) -> bool {
+        fleet.candidates(LayerKind::Cluster).count() >= FEWEST_CLUSTERS
     }
 
     pub fn exists(&self) -> bool {
@@ -41,10 +45,15 @@ impl MemoryFile {
 
     /// The checksum guards against a write that is cut short, or mixed with another.
     pub fn write(&self, memory: &Memory) {
-        if memory.cluster_count() >= FEWEST_CLUSTERS {
-            let folder = self.path.parent().map_or(Ok(()), fs::create_dir_all);
-            let _ = folder.and_then(|()| fs::write(&self.path, memory.to_bytes(self.key)));
+        if memory.cluster_count() == 0 {
+            return self.remove();
         }
+        let folder = self.path.parent().map_or(Ok(()), fs::create_dir_all);
+        let _ = folder.and_then(|()| fs::write(&self.path, memory.to_bytes(self.key)));
+    }
+
+    pub fn remove(&self) {
+        let _ = fs::remove_file(&self.path);
     }
 }
 

@@ -13,6 +13,7 @@ use crate::evaluate::recall::{Memory, Observer, Recorder, Version};
 use crate::fleet::files::MARKER_FILE;
 use crate::fleet::{Files, Fleet, LayerKind, RelPath};
 use crate::git::{Repository, Snapshot};
+use crate::resolve::per_addon::layout_span;
 use crate::worktree::WorkTree;
 
 /// A `Staged` says what was found in git's index.
@@ -90,11 +91,13 @@ impl Hook<'_> {
         let identify = |path: &RelPath| print_of(index.id_at(path));
         let recorder = Recorder::new(Version { files: index, identify: &identify });
         let mut fleet = Fleet::open(&recorder, report)?;
+        let Some(file) = self.memory_file_for(&fleet) else {
+            recorder.stop();
+            validate_with_output(&fleet, None, report);
+            return Some(self.finish(&fleet, index, objects, report));
+        };
 
-        let mut unchanged = memory.recall(&[(&fleet, recorder.version)]);
-        unchanged.clusters.retain(|cluster| {
-            cluster.folder.as_ref().is_some_and(|(path, print)| identify(&RelPath::new(path)) == Some(*print))
-        });
+        let unchanged = memory.recall(&[(&fleet, recorder.version)]);
         // With most of the index to read, listing it at once is quicker.
         if unchanged.clusters.len() * 2 < memory.cluster_count() {
             return None;
@@ -103,38 +106,59 @@ impl Hook<'_> {
         let passed_over = &observer.passed_over.clusters;
         tracing::debug!("pass over {} clusters", passed_over.len());
         fleet.pass_over(passed_over.iter().map(|cluster| cluster.name.as_str()));
-        index.pass_over(passed_over.iter().filter_map(|cluster| Some(cluster.folder.clone()?.0)).collect());
+        index.pass_over(passed_over.iter().filter_map(|cluster| Some(cluster.folder.clone()?.path)).collect());
 
-        let has_output = validate_with_output(&fleet, &observer, report);
-        let mut checked = finish(&fleet, objects, report);
+        let has_output = validate_with_output(&fleet, Some(&observer), report);
+        let mut checked = self.finish(&fleet, index, objects, report);
         checked.clusters += passed_over.len();
-        if let Some(tree) = self.tree.as_ref().filter(|tree| tree.prefix() == index.prefix()) {
-            report.extend(unstaged_marker(tree, index));
-        }
 
         let (mut findings, summary) = observer.conclude(has_output)?;
-        if let Some(file) = &self.memory_file
-            && !report.has_errors()
-            && self.repository.check_readable().is_ok()
-        {
-            findings.retain(|_, finding| {
-                let folder =
-                    finding.folder.take().map(|(path, _)| path).filter(|path| index.is_self_contained(path));
-                finding.folder = folder.and_then(|path| Some((path.clone(), identify(&path)?)));
-                finding.folder.is_some()
-            });
+        if !report.has_errors() && self.repository.check_readable().is_ok() {
+            // What is said of a folder without a marker depends on the work tree.
+            let unmarked = index.unmarked_outputs();
+            let is_settled_by_its_id = |folder: &RelPath| {
+                index.is_self_contained(folder) && unmarked.iter().all(|inner| inner.below(folder).is_none())
+            };
+            for finding in findings.values_mut() {
+                finding.is_particular |= !finding.folder.as_ref().is_some_and(is_settled_by_its_id);
+            }
             file.write(&observer.passed_over.updated(findings, summary, &fleet, &recorder));
         }
         Some(checked)
     }
+
+    /// Returns where this fleet is remembered, if it is. Under `perAddon`, a hub's output needs all of its clusters.
+    fn memory_file_for(&self, fleet: &Fleet<'_>) -> Option<&MemoryFile> {
+        let file = self.memory_file.as_ref()?;
+        if MemoryFile::is_worthwhile_for(fleet) && layout_span(fleet).is_none() {
+            return Some(file);
+        }
+        file.remove();
+        None
+    }
+
+    /// Runs the checks that follow the evaluation.
+    fn finish(
+        &self,
+        fleet: &Fleet<'_>,
+        index: &Snapshot<'_>,
+        objects: Option<ObjectCheck>,
+        report: &mut Report,
+    ) -> Checked {
+        let checked = finish(fleet, objects, report);
+        if let Some(tree) = self.tree.as_ref().filter(|tree| tree.prefix() == index.prefix()) {
+            report.extend(unstaged_marker(tree, index));
+        }
+        checked
+    }
 }
 
 /// Validates a fleet, and refuses the output beside it if that is stale. Returns whether there is any.
-fn validate_with_output(fleet: &Fleet<'_>, observer: &Observer<'_>, report: &mut Report) -> bool {
+fn validate_with_output(fleet: &Fleet<'_>, observer: Option<&Observer<'_>>, report: &mut Report) -> bool {
     let commit = || placeholder_commit(fleet);
     let has_output = !fleet.files.outputs().is_empty();
     let tree = OutputTree::scan(fleet.files, fleet.settings.fleet_name());
-    let evaluation = Evaluator::new(fleet, None, &commit).observed_by(Some(observer)).validate(
+    let evaluation = Evaluator::new(fleet, None, &commit).observed_by(observer).validate(
         report,
         |output, report| {
             if !has_output {

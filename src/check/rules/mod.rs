@@ -62,10 +62,14 @@ impl<'f> HouseRules<'f> {
         Self { fleet, rules: rules.collect(), settings: Memo::default() }
     }
 
-    /// Counts the rules that have matched so far, and the exceptions that have been used.
-    pub fn count_met(&self) -> usize {
+    /// Says for each rule whether it has matched so far, and for each exception whether it has been used.
+    pub fn met(&self) -> impl Iterator<Item = bool> {
         let flags = self.rules.iter().flat_map(|own| own.used_exceptions.iter().chain([&own.has_matched]));
-        flags.filter(|flag| flag.load(Ordering::Relaxed)).count()
+        flags.map(|flag| flag.load(Ordering::Relaxed))
+    }
+
+    pub fn count_met(&self) -> usize {
+        self.met().filter(|is_met| *is_met).count()
     }
 
     fn settings_of(&self, layer: &Layer) -> Arc<[Setting]> {

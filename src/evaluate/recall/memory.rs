@@ -7,9 +7,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Print;
+use super::finding::Finding;
 use super::trace::{Question, Recorder, Trace, Version};
 use crate::fleet::chart::lock::LOCK_FILE;
-use crate::fleet::{Fleet, LayerKind, RelPath};
+use crate::fleet::files::OUTPUT_FOLDER;
+use crate::fleet::{Fleet, LayerKind, RelPath, cluster_of_file};
 use crate::yaml::Text;
 
 /// A `Memory` describes the last run that found no error.
@@ -17,6 +19,7 @@ use crate::yaml::Text;
 pub struct Memory {
     /// This sums up what the run found about the fleet as a whole.
     pub summary: Print,
+    circumstances: Print,
     trace: Trace,
     /// Clusters refer to these two by position, since most share them.
     inputs: Vec<String>,
@@ -30,23 +33,28 @@ pub struct Memory {
 pub struct Remembered {
     pub name: Text,
     own_files: Print,
-    /// This is the folder around its output, with the digest of all in it.
-    pub folder: Option<(String, Print)>,
+    pub folder: Option<OutputFolder>,
     inputs: Vec<usize>,
     pub(super) traits: usize,
     pub(super) claims: Vec<Print>,
 }
 
-/// A `Finding` is what a run has learnt about a cluster that a later one may pass over.
-#[derive(Default)]
-pub struct Finding {
-    /// These are the files that it reads.
-    pub inputs: BTreeSet<RelPath>,
-    pub folder: Option<(RelPath, Print)>,
-    /// Each trait is something that it may have in common with others, such as a layer or a warning.
-    pub traits: BTreeSet<Print>,
-    /// No other cluster may have one of these.
-    pub claims: Vec<Print>,
+/// An `OutputFolder` is the folder around a cluster's output.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct OutputFolder {
+    pub path: String,
+    /// This is the digest of all in it.
+    contents: Print,
+}
+
+impl OutputFolder {
+    fn of(path: &RelPath, version: Version<'_>) -> Option<Self> {
+        Some(Self { path: path.as_str().to_owned(), contents: (version.identify)(path)? })
+    }
+
+    fn is_same_in(&self, version: Version<'_>) -> bool {
+        (version.identify)(&RelPath::new(&self.path)) == Some(self.contents)
+    }
 }
 
 /// `Recalled` lists the remembered clusters whose inputs are the same now.
@@ -63,14 +71,36 @@ fn own_files(fleet: &Fleet<'_>, version: Version<'_>, name: &str) -> Option<Prin
     }
 }
 
+/// Returns the digest of what concerns all clusters, and can change although no file that they read does.
+fn circumstances(fleet: &Fleet<'_>) -> Print {
+    let exceptions = fleet.settings.rules.iter().flat_map(|rule| &rule.exceptions);
+    let ended = Vec::from_iter(exceptions.map(|exception| exception.ended().is_some()));
+    // With a file of EKS Anywhere, this path depends on whether the cluster that it describes is declared.
+    let output_path = fleet.settings.cluster_config_path.as_ref().map(|path| path.as_str());
+    Print::of((fleet.files.prefix(), ended, output_path))
+}
+
+/// Returns whether a path was asked about to compare the output in one of `folders`.
+fn belongs_to_output(path: &str, folders: &HashSet<RelPath>) -> bool {
+    let path = RelPath::new(path);
+    if path.name() == "kustomization.yaml" && folders.contains(&path.parent()) {
+        return true;
+    }
+    let mut ancestors = std::iter::successors(Some(path), |path| {
+        (!path.is_root() && path.name() != "..").then(|| path.parent())
+    });
+    ancestors.any(|folder| folder.name() == OUTPUT_FOLDER && folders.contains(&folder.parent()))
+}
+
 impl Memory {
-    /// Returns the clusters that are as they were in each of these versions of a fleet, apart from their output.
+    /// Returns the clusters that are as they were in each of these versions of a fleet.
     pub fn recall(&self, versions: &[(&Fleet<'_>, Version<'_>)]) -> Recalled<'_> {
         let mut recalled = Recalled { memory: self, clusters: Vec::new() };
         let Some(changed) = self.changed_inputs(versions) else { return recalled };
         let is_same = |cluster: &&Remembered| {
             let has_same_files = |(fleet, version): &(&Fleet<'_>, Version<'_>)| {
                 own_files(fleet, *version, &cluster.name) == Some(cluster.own_files)
+                    && cluster.folder.as_ref().is_none_or(|folder| folder.is_same_in(*version))
             };
             !cluster.inputs.iter().any(|input| changed.contains(input)) && versions.iter().all(has_same_files)
         };
@@ -80,6 +110,9 @@ impl Memory {
 
     /// Returns the positions of the inputs that have changed, or `None` if a change may concern any cluster.
     fn changed_inputs(&self, versions: &[(&Fleet<'_>, Version<'_>)]) -> Option<HashSet<usize>> {
+        if versions.iter().any(|(fleet, _)| circumstances(fleet) != self.circumstances) {
+            return None;
+        }
         let differs = |((path, question), answer): &(&(String, Question), &Option<Print>)| {
             let path = RelPath::new(path);
             answer.is_none()
@@ -93,7 +126,16 @@ impl Memory {
             let is_narrow = *question == Question::Contents && !is_read_by_all;
             positions.get(path).copied().filter(|_| is_narrow)
         };
-        self.trace.par_iter().filter(differs).map(position).collect()
+        let mut changed: HashSet<usize> =
+            self.trace.par_iter().filter(differs).map(position).collect::<Option<_>>()?;
+        // A second file with the name of a cluster breaks the clusters that extend it.
+        let has_twin = |path: &str| {
+            cluster_of_file(&RelPath::new(path)).is_some_and(|name| {
+                versions.iter().any(|(fleet, _)| fleet.paths_of(LayerKind::Cluster, name).len() > 1)
+            })
+        };
+        changed.extend(positions.into_iter().filter(|(path, _)| has_twin(path)).map(|(_, at)| at));
+        Some(changed)
     }
 
     pub fn cluster_count(&self) -> usize {
@@ -137,7 +179,13 @@ impl Recalled<'_> {
                 trace.entry((path.clone(), question.clone())).or_insert_with(answer);
             }
         }
+        let mut folders = HashSet::new();
         for (name, finding) in findings {
+            folders.extend(finding.folder.clone());
+            let folder = finding.folder.as_ref().and_then(|path| OutputFolder::of(path, version));
+            if finding.is_particular || folder.is_some() != finding.folder.is_some() {
+                continue;
+            }
             let Some(own_files) = own_files(fleet, version, &name) else { continue };
             let own_paths = fleet.paths_of(LayerKind::Cluster, &name);
             let others = finding.inputs.iter().filter(|path| !own_paths.contains(path));
@@ -145,19 +193,16 @@ impl Recalled<'_> {
                 inputs: others.map(|path| inputs.insert_full(path.as_str().to_owned()).0).collect(),
                 name,
                 own_files,
-                folder: finding.folder.map(|(path, print)| (path.as_str().to_owned(), print)),
+                folder,
                 traits: trait_sets.insert_full(finding.traits).0,
                 claims: finding.claims,
             });
         }
         clusters.sort_by(|one, other| one.name.cmp(&other.name));
 
-        let folders: HashSet<&str> =
-            clusters.iter().filter_map(|cluster| Some(&*cluster.folder.as_ref()?.0)).collect();
+        // The next run compares each of these outputs either by its folder's digest or anew.
         trace.retain(|(path, question), _| {
-            let ancestors = path.match_indices('/').map(|(end, _)| &path[..end]);
-            matches!(question, Question::Listing(_))
-                || !ancestors.chain([&**path]).any(|each| folders.contains(each))
+            matches!(question, Question::Listing(_)) || !belongs_to_output(path, &folders)
         });
         for path in &inputs {
             let answer = || (version.identify)(&RelPath::new(path));
@@ -165,6 +210,7 @@ impl Recalled<'_> {
         }
         Memory {
             summary,
+            circumstances: circumstances(fleet),
             trace,
             inputs: Vec::from_iter(inputs),
             trait_sets: Vec::from_iter(trait_sets),

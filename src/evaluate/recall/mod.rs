@@ -1,13 +1,15 @@
 //! This module remembers what a run found for each cluster, so that the next one can pass over the clusters
 //! whose inputs are the same. `docs/development/architecture.md` says why the answer stays that of a full run.
 
+mod finding;
 mod memory;
 mod observer;
 mod trace;
 
 use std::hash::Hash;
 
-pub use memory::{Finding, Memory};
+pub use finding::Finding;
+pub use memory::Memory;
 pub use observer::Observer;
 use serde::{Deserialize, Serialize};
 pub use trace::{Recorder, Version};

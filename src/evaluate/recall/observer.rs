@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::Print;
-use super::memory::{Finding, Recalled, Remembered};
-use crate::check::overlap;
+use super::finding::Finding;
+use super::memory::{Recalled, Remembered};
+use crate::check::overlap::{self, Claim};
+use crate::check::rules::HouseRules;
 use crate::diagnostic::{Diagnostic, Report};
-use crate::evaluate::inputs::files_read;
-use crate::fleet::{AddonSpec, Fleet, Layer, LayerKind, RelPath, cluster_of_file};
+use crate::fleet::{AddonSpec, Engine, Fleet, Layer, LayerKind, RelPath, cluster_of_file};
 use crate::render::SOURCE_IGNORE;
 use crate::render::marker::Marker;
 use crate::resolve::{Resolved, known};
@@ -28,12 +29,11 @@ pub struct Observer<'m> {
 #[derive(Default)]
 struct Seen {
     findings: BTreeMap<Text, Finding>,
-    /// The next run must evaluate these clusters, such as those whose own files draw a warning.
-    particular: HashSet<Text>,
     /// No cluster that is passed over may have one of these claims.
     rival_claims: BTreeSet<Print>,
     /// These are the results that depend on all clusters at once.
     whole_fleet: BTreeSet<Print>,
+    /// A cluster has chosen `perAddon`, so its hub's output needs all of its clusters.
     shares_output: bool,
 }
 
@@ -75,38 +75,42 @@ impl<'m> Observer<'m> {
         marker: &Marker,
         problems: &Report,
     ) {
-        let mut traits = traits_of(fleet, resolved, marker);
-        traits.extend(problems.iter().map(|problem| problem_trait(fleet, problem)));
-        let ends_exclusions = marker.files.iter().any(|file| file.name() == SOURCE_IGNORE);
-        traits.insert(trait_of(fleet, "ends Flux's exclusions", ends_exclusions));
-        let inputs = files_read(fleet, resolved);
-        let claims = overlap::claims(marker).into_iter().map(|claim| trait_of(fleet, "claim", claim));
-        let claims = Vec::from_iter(claims);
-        let rivals =
-            Vec::from_iter(overlap::rivals(marker).into_iter().map(|claim| trait_of(fleet, "claim", claim)));
-        let name = Text::from(resolved.cluster.name);
+        if marker.header.layout.is_some() {
+            self.seen().shares_output = true;
+        }
+        if self.seen().shares_output {
+            return;
+        }
+        let mut finding = Finding::of_checked(fleet, resolved);
+        finding.is_particular = has_idle_entry(resolved);
+        if !fleet.is_foreseen {
+            finding.folder = Some(resolved.directory.parent());
+        }
+        finding.traits = traits_of(fleet, resolved, marker);
+        finding.traits.extend(problems.iter().map(|problem| problem_trait(fleet, problem)));
+        let ends_exclusions = marker.header.engine == Engine::Flux
+            && marker.files.iter().any(|file| file.name() == SOURCE_IGNORE);
+        let ends_exclusions = ends_exclusions.then(|| trait_of(fleet, "ends Flux's exclusions", ()));
+        finding.traits.extend(ends_exclusions);
+
+        let print = |claim: Claim<'_>| trait_of(fleet, "claim", claim);
+        finding.claims.extend(overlap::claims_on_hub(marker).map(print));
+        let mut rivals = Vec::new();
+        if !self.passed_over.clusters.is_empty() {
+            rivals.extend(overlap::folder_rivals(marker).map(print));
+            rivals.extend(&finding.claims);
+        }
+        finding.claims.extend(overlap::folder_claims(marker).map(print));
 
         let mut seen = self.seen();
-        if has_idle_entry(resolved) {
-            seen.particular.insert(name.clone());
-        }
-        if ends_exclusions {
-            seen.whole_fleet.insert(trait_of(fleet, "ends Flux's exclusions", true));
-        }
-        seen.shares_output |= marker.header.layout.is_some() || marker.header.class.is_some();
+        seen.whole_fleet.extend(ends_exclusions);
         seen.rival_claims.extend(rivals);
-        let finding = seen.findings.entry(name).or_default();
-        finding.traits.append(&mut traits);
-        finding.inputs.extend(inputs);
-        finding.claims.extend(claims);
-        if !fleet.is_foreseen {
-            finding.folder = Some((resolved.directory.parent(), Print::default()));
-        }
+        seen.findings.entry(resolved.cluster.name.into()).or_default().absorb(finding);
     }
 
     /// Has the next run evaluate a cluster too, since it may be the only one that a rule or an exception is for.
     pub(in crate::evaluate) fn never_pass_over(&self, cluster: &str) {
-        self.seen().particular.insert(cluster.into());
+        self.seen().findings.entry(cluster.into()).or_default().is_particular = true;
     }
 
     fn passed_over_with(&self, wanted: Print) -> Vec<&str> {
@@ -132,13 +136,13 @@ impl<'m> Observer<'m> {
     /// Notes that a layer has problems, and returns its readers among the clusters that are passed over.
     pub(in crate::evaluate) fn readers_of_faulty(&self, fleet: &Fleet<'_>, layer: &Layer) -> Vec<&str> {
         if layer.kind == LayerKind::Cluster {
-            self.seen().particular.insert(layer.name.clone());
+            self.never_pass_over(&layer.name);
         }
         self.passed_over_with(trait_of(fleet, "layer", layer.path))
     }
 
     /// Notes what the checks of the whole fleet have found.
-    pub(in crate::evaluate) fn note_fleet(&self, fleet: &Fleet<'_>, problems: &Report, has_classes: bool) {
+    pub(in crate::evaluate) fn note_fleet(&self, fleet: &Fleet<'_>, problems: &Report, rules: &HouseRules<'_>) {
         let is_of_a_cluster = |problem: &&Diagnostic| {
             problem.file().is_some_and(|file| cluster_of_file(&RelPath::new(file)).is_some())
         };
@@ -147,14 +151,14 @@ impl<'m> Observer<'m> {
             seen.whole_fleet.insert(problem_trait(fleet, problem));
         }
         seen.whole_fleet.insert(trait_of(fleet, "falls back", known::has_fallback(fleet)));
-        seen.shares_output |= has_classes;
+        seen.whole_fleet.insert(trait_of(fleet, "meets rules", Vec::from_iter(rules.met())));
     }
 
     /// Returns the findings and their summary, unless passing over clusters may have changed the answer.
     ///
     /// Under `perAddon`, a hub's output needs all of its clusters, so there are no findings.
     pub fn conclude(&self, has_output: bool) -> Option<(BTreeMap<Text, Finding>, Print)> {
-        let Seen { mut findings, particular, rival_claims, whole_fleet, shares_output } =
+        let Seen { mut findings, rival_claims, whole_fleet, shares_output } =
             std::mem::take(&mut *self.seen());
         let summary = Print::of((whole_fleet, has_output));
         let Recalled { memory, clusters } = &self.passed_over;
@@ -168,7 +172,9 @@ impl<'m> Observer<'m> {
                 && summary == memory.summary
                 && self.witnesses.iter().all(is_as_remembered)
                 && !clusters.iter().any(has_rival);
-        findings.retain(|name, _| !shares_output && !particular.contains(name));
+        if shares_output {
+            findings.clear();
+        }
         is_exact.then_some((findings, summary))
     }
 }
@@ -200,7 +206,7 @@ fn traits_of(fleet: &Fleet<'_>, resolved: &Resolved<'_>, marker: &Marker) -> BTr
 }
 
 /// Returns whether the cluster's own file has settings that do not apply to it. Whether those draw a warning
-/// depends on other clusters, and the files that they name are not among its inputs.
+/// depends on other clusters.
 fn has_idle_entry(resolved: &Resolved<'_>) -> bool {
     let enabled = resolved.states.iter().filter(|addon| addon.state.is_on());
     let used: HashSet<_> =

@@ -1,6 +1,7 @@
 //! This module records what a run asks of the files, so that the same can be asked of another version.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
@@ -49,11 +50,17 @@ impl Version<'_> {
 pub struct Recorder<'a> {
     pub version: Version<'a>,
     trace: Mutex<Trace>,
+    is_stopped: AtomicBool,
 }
 
 impl<'a> Recorder<'a> {
     pub fn new(version: Version<'a>) -> Self {
-        Self { version, trace: Mutex::default() }
+        Self { version, trace: Mutex::default(), is_stopped: AtomicBool::new(false) }
+    }
+
+    /// Notes nothing from here on. Whether a fleet is worth remembering is known only once it is open.
+    pub fn stop(&self) {
+        self.is_stopped.store(true, Ordering::Relaxed);
     }
 
     pub(super) fn take_trace(&self) -> Trace {
@@ -61,14 +68,18 @@ impl<'a> Recorder<'a> {
     }
 
     /// Keeps the first answer, so that a file which changes during the run does not pass for the same later.
-    fn note(&self, path: &RelPath, question: Question, answer: Option<Print>) {
+    fn note(&self, path: &RelPath, question: Question, answer: impl FnOnce() -> Option<Print>) {
+        if self.is_stopped.load(Ordering::Relaxed) {
+            return;
+        }
+        let answer = answer();
         let mut trace = self.trace.lock().unwrap_or_else(PoisonError::into_inner);
         trace.entry((path.as_str().to_owned(), question)).or_insert(answer);
     }
 
     fn note_contents(&self, path: &RelPath) {
         if cluster_of_file(path).is_none() {
-            self.note(path, Question::Contents, (self.version.identify)(path));
+            self.note(path, Question::Contents, || (self.version.identify)(path));
         }
     }
 }
@@ -90,13 +101,13 @@ impl Files for Recorder<'_> {
 
     fn is_file(&self, path: &RelPath) -> bool {
         let is_file = self.version.files.is_file(path);
-        self.note(path, Question::IsFile, Some(Print::of(is_file)));
+        self.note(path, Question::IsFile, || Some(Print::of(is_file)));
         is_file
     }
 
     fn is_output(&self, folder: &RelPath) -> bool {
         let is_output = self.version.files.is_output(folder);
-        self.note(folder, Question::IsOutput, Some(Print::of(is_output)));
+        self.note(folder, Question::IsOutput, || Some(Print::of(is_output)));
         is_output
     }
 
@@ -110,7 +121,7 @@ impl Files for Recorder<'_> {
             enters
         });
         if folder.as_str() != LayerKind::Cluster.folder() {
-            self.note(folder, Question::Listing(left_out), found.as_ref().ok().map(Print::of));
+            self.note(folder, Question::Listing(left_out), || found.as_ref().ok().map(Print::of));
         }
         found
     }
