@@ -66,7 +66,7 @@ pub use release::Release;
 pub use resources::{Object, ObjectId, Resource, SopsEncrypted};
 pub use selector::Selector;
 pub use target::{ApplicationTarget, ArgocdTarget, Destination, FluxTarget, PER_ADDON_SINCE, Target};
-pub use values::values_of;
+pub use values::{from_values_files, values_of};
 
 use crate::diagnostic::{Report, Spanned};
 use crate::fleet::{Engine, Fleet, Layout, RelPath, addon_name};

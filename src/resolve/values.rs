@@ -20,7 +20,8 @@ pub fn values_of(fleet: &Fleet<'_>, spec: &AddonSpec, report: &mut Report) -> Ve
     trees
 }
 
-fn from_values_files(fleet: &Fleet<'_>, spec: &AddonSpec, report: &mut Report) -> Vec<Node> {
+/// Returns the contents of an entry's `valuesFiles`, in order.
+pub fn from_values_files(fleet: &Fleet<'_>, spec: &AddonSpec, report: &mut Report) -> Vec<Node> {
     spec.values_files.iter().filter_map(|file| fleet.values_file(file, report)).collect()
 }
 

@@ -4,7 +4,7 @@ mod dotted_keys;
 
 use crate::diagnostic::{Code, Diagnostic, Report};
 use crate::fleet::{AddonSpec, Fleet, Layer, is_sops_document};
-use crate::resolve::{reference, values_of};
+use crate::resolve::{from_values_files, reference, values_of};
 use crate::yaml::{Node, credentials, map};
 
 /// Warns of credentials in plain text, of dotted keys and of floating versions.
@@ -30,7 +30,7 @@ fn check_addon(fleet: &Fleet<'_>, spec: &AddonSpec, report: &mut Report) {
         warn_of_minus_keys(&values, report);
     }
     // A path in `valuesFromFiles` has a dot in a key only on purpose.
-    let files = spec.values_files.iter().filter_map(|file| fleet.values_file(file, unreadable));
+    let files = from_values_files(fleet, spec, unreadable).into_iter();
     for values in files.chain(spec.values.iter().map(|values| values.0.clone())) {
         dotted_keys::check(&values, report);
     }
