@@ -2,8 +2,9 @@
 //!
 //! A secret is known by its shape (`shapes`), or by the name that it stands under (`names`). `scan` applies
 //! both to any text, `places` to the files that diagnostics quote, and `yaml::credentials` to trees.
-//! `collections` and `logins` add forms that are only ever doubtful.
+//! `appended`, `collections` and `logins` add forms that are only ever doubtful.
 
+mod appended;
 mod collections;
 mod logins;
 mod names;

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::Certainty::{self, Possible, Sure};
+use super::appended::find_first_arguments;
 use super::collections::judge_collection_in_text;
 use super::logins::{doubtful_git_login, find_dsn_passwords, is_password_directive, password_after_flag};
 use super::names::{is_secret_flag, judge_key, judge_pair, judge_value};
@@ -33,6 +34,7 @@ pub fn find(text: &str, least: Certainty) -> Vec<Range<usize>> {
     if least == Possible {
         ranges.extend(scanner.doubtful);
         ranges.extend(find_dsn_passwords(text));
+        ranges.extend(find_first_arguments(text));
     }
     ranges.sort_by_key(|range| range.start);
     let mut separate: Vec<Range<usize>> = Vec::new();
@@ -111,7 +113,8 @@ impl<'a> Scanner<'a> {
     fn visit(&mut self, word: &'a str) {
         let before = &self.text[..self.at - word.len()];
         let after = &self.text[self.at..];
-        let after_key = after.trim_start_matches(['\\', '"', '\'']).trim_start_matches(BLANKS);
+        // A key that appends to a list ends in `+`.
+        let after_key = after.trim_start_matches(['+', '\\', '"', '\'']).trim_start_matches(BLANKS);
         let value_at = self.text.len() - after_key.len() + 1;
         // A path, an image or an ARN has colons too.
         let is_key =

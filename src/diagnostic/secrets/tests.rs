@@ -15,6 +15,8 @@ fn a_secret_is_hidden_and_its_name_is_not() {
         (r#"["--token","abc","-v"]"#, r#"["--token","***","-v"]"#),
         ("- --token\n- abc\n- -v", "- --token\n- ***\n- -v"),
         (r#"{"password":"a\"b","port":80}"#, r#"{"password":"***","port":80}"#),
+        ("password+: abc", "password+: ***"),
+        ("'password+': abc", "'password+': ***"),
         ("password: 'a'b'", "password: ***"),
         ("password={abc}", "password=***"),
         ("GET /a?token=abc&page=2 200", "GET /a?token=***&page=2 200"),
@@ -45,6 +47,12 @@ fn a_doubtful_form_is_hidden_and_is_never_sure() {
         ("credentials:\n  aws: abc\nport: 80", "credentials:\n  aws: ***\nport: 80"),
         ("redis --requirepass abc --port 1", "redis --requirepass *** --port 1"),
         ("port 1\nrequirepass abc", "port 1\nrequirepass ***"),
+        ("passwords+: [abc]", "passwords+: ***"),
+        ("apiKeys+:\n- abc", "apiKeys+:\n- ***"),
+        ("{args+: [abc, --port, 80]}", "{args+: [***, --port, 80]}"),
+        ("'extraArgs+': ['a b', c]", "'extraArgs+': [***, c]"),
+        ("command+: # more\n  - abc\n  - def", "command+: # more\n  - ***\n  - def"),
+        ("args+: abc", "args+: ***"),
         ("DB_PASS=abc", "DB_PASS=***"),
         ("--rfc2136-tsig-secret=abc", "--rfc2136-tsig-secret=***"),
         ("dns --txt-encrypt-aes-key abc --port 1", "dns --txt-encrypt-aes-key *** --port 1"),
@@ -73,6 +81,11 @@ fn names_counts_and_addresses_are_left() {
         "vault-secrets:\n  chart: vault",
         "maxTokens: 100",
         "tokens: 4096",
+        "args+: [--verbose, all]",
+        "args+: ['${{ cluster.name }}']",
+        "args+:\nport: 80",
+        "parameters+:\n  - name: a",
+        "hosts+: [a.example.com]",
         "bypass: cache",
         "docker run -u 1000:1000 nginx:1.27@sha256:12ab",
         "redis-cli -u redis://host:6379",
@@ -166,7 +179,7 @@ fn a_login_that_may_be_a_port_and_path_is_hidden_but_is_no_sure_credential() {
 
 #[test]
 fn no_text_makes_it_panic() {
-    let pieces = "secrets|tokens|-u|repositoryUrl|tcp(|password|--token|name|value|stringData|Bearer |:|: |=| |\n|\r\n|- |\"|'|\\|{|}|[|é|?|@|/|\
+    let pieces = "args+|+|secrets|tokens|-u|repositoryUrl|tcp(|password|--token|name|value|stringData|Bearer |:|: |=| |\n|\r\n|- |\"|'|\\|{|}|[|é|?|@|/|\
                   ://|${{|$|>|a1234567|#|PRIVATE KEY-----|-----END";
     let pieces: Vec<&str> = pieces.split('|').collect();
     let mut random = fastrand::Rng::with_seed(1);

@@ -46,6 +46,21 @@ fn nor_does_another_problem_on_its_line() {
 }
 
 #[test]
+fn nor_does_a_problem_on_a_line_that_appends_it() {
+    for value in [
+        "args+: [hunter2, 1.10]",
+        "args+: [--password=hunter2, 1.10]",
+        "args+: hunter2",
+        "args+:\n  - \"hunter2${{\"",
+        "passwords+: [hunter2]",
+        "token+: hunter2",
+    ] {
+        let fleet = fleet(&[(DEFAULTS, &values("args: [--token]")), (PROD, &values(value))]);
+        fleet.run("validate --strict").exits(1).says("***").never_shows(SECRET);
+    }
+}
+
+#[test]
 fn diff_and_explain_hide_it() {
     for value in VALUES {
         let fleet = committed(&[]);
