@@ -6,7 +6,7 @@ use super::snapshot::{Snapshot, name};
 use crate::import::dump::{kind_of, maker, name_of, namespace_of};
 use crate::import::model::{Chart, ImportedRelease, LeftOut, Order, Source};
 use crate::import::verify::flux::source_of;
-use crate::render::{config_map_name, needs_config_map};
+use crate::render::{config_map_name, misplaced_target_path, needs_config_map};
 use crate::yaml::{Node, Text, map};
 
 const SOURCE_KINDS: [&str; 3] = ["HelmRepository", "OCIRepository", "GitRepository"];
@@ -66,20 +66,14 @@ fn obstacle(object: &Node, snapshot: &Snapshot<'_>) -> Option<(String, &'static 
 
 /// Returns the reason why Helm would get other values once they are in the fleet's ConfigMap, with a remedy.
 fn values_obstacle(object: &Node, addon: &str, snapshot: &Snapshot<'_>) -> Option<(String, &'static str)> {
-    if !object
-        .get_path(&["spec", "values"])
-        .is_some_and(|values| !values.is_null() && needs_config_map(values))
-    {
-        return None;
-    }
+    let values =
+        object.get_path(&["spec", "values"]).filter(|values| !values.is_null() && needs_config_map(values))?;
     let config_map = config_map_name(addon);
     if snapshot.has_config_map((namespace_of(object), &config_map)) {
         let reason = format!("its values would move into the ConfigMap {config_map}, which is in use");
         return Some((reason, "give that ConfigMap another name, and import again"));
     }
-    // Inline values win over every whole document and lose to a `targetPath`, wherever those stand.
-    let references = object.list_at(&["spec", "valuesFrom"]);
-    if !references.is_sorted_by_key(|reference| reference.get("targetPath").is_some()) {
+    if misplaced_target_path(object, values).is_some() {
         let reason = "its values would move into a ConfigMap, which its `valuesFrom` would overrule";
         return Some((reason.into(), "put the items with a `targetPath` last, and import again"));
     }

@@ -13,15 +13,17 @@ mod release;
 mod shared_sources;
 mod source;
 mod stage;
+mod values_from;
 mod waiting;
 
 use context::Context;
 use kustomization::{READY, last_stage, placement};
 pub use local_chart::{SOURCE_IGNORE, is_dropped_by_flux};
 pub use namespaces::written_namespace;
-pub use release::{config_map_name, config_map_reference, needs_config_map};
+pub use release::{config_map_name, needs_config_map};
 pub use shared_sources::SHARED_SOURCES_FILE;
 pub use source::git_url;
+pub use values_from::{config_map_reference, misplaced_target_path};
 
 use super::marker::Installed;
 use super::{Documents, Tree, annotate};

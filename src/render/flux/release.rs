@@ -1,7 +1,7 @@
 //! This module renders an addon's HelmReleases, with their sources and values.
 
 use super::stage::mangled_by_kustomize;
-use super::{Context, INTERVAL, drift, keep, keep_dependencies, source};
+use super::{Context, INTERVAL, drift, keep, keep_dependencies, source, values_from};
 use crate::diagnostic::{Code, Diagnostic, Result, Spanned};
 use crate::fleet::{EngineVersion, OnRemove};
 use crate::render::marker::{ChartOrigin, FluxRelease, InstalledRelease};
@@ -92,8 +92,7 @@ pub fn build<'a>(
         kustomize::prepend(&mut object, &["spec", "postRenderers"], vec![renderer]);
     }
     if let Some(values_map) = &values_map {
-        context.report.check(reject_overwrite(&object, values_map));
-        read_values_from(&mut object, values_map);
+        context.report.check(values_from::add(&mut object, &config_map_name(&name), &release.values));
         context.claim("ConfigMap", values_map, addon);
     }
     context.claim(KIND, &object, addon);
@@ -222,23 +221,6 @@ pub fn config_map_name(name: &str) -> String {
     format!("{name}-values")
 }
 
-/// Returns the item of a HelmRelease's `valuesFrom` that reads the ConfigMap of this name.
-pub fn config_map_reference<'a>(helm_release: &'a Node, name: &str) -> Option<&'a Node> {
-    helm_release.list_at(&["spec", "valuesFrom"]).iter().find(|reference| {
-        reference.written_at(&["kind"]) == Some("ConfigMap") && reference.written_at(&["name"]) == Some(name)
-    })
-}
-
-/// Refuses to write the values over a ConfigMap of the user's, whose own values would be lost.
-fn reject_overwrite(object: &Node, values_map: &Node) -> Result<()> {
-    let name = values_map.written_at(&["metadata", "name"]).unwrap_or_default();
-    let Some(reference) = config_map_reference(object, name) else { return Ok(()) };
-    let message = format!("stackgen would overwrite the ConfigMap `{name}` with this addon's values");
-    Err(Diagnostic::new(Code::InvalidPatch, message)
-        .at(reference.get("name").unwrap_or(reference).span)
-        .help("values that Flux could change inline, such as a null, go there: give yours another name"))
-}
-
 fn values_config_map(
     context: &Context<'_>,
     addon: &Addon,
@@ -251,22 +233,6 @@ fn values_config_map(
     object.set_path(&["metadata", "labels", "reconcile.fluxcd.io/watch"], "Enabled");
     object.set_path(&["data", "values.yaml"], emit(&release.values));
     object
-}
-
-/// Adds the ConfigMap to `valuesFrom`, with the rank of inline values: above whole documents, and below
-/// single values with a `targetPath`.
-///
-/// This comes after the patches, so that a user's own `valuesFrom` cannot displace it.
-fn read_values_from(object: &mut Node, values_map: &Node) {
-    const PATH: [&str; 2] = ["spec", "valuesFrom"];
-    let mut references = object.get_path(&PATH).and_then(Node::as_list).unwrap_or(&[]).to_vec();
-    let at = references
-        .iter()
-        .position(|reference| reference.get("targetPath").is_some())
-        .unwrap_or(references.len());
-    let name = values_map.written_at(&["metadata", "name"]).unwrap_or_default();
-    references.insert(at, map! { "kind" => "ConfigMap", "name" => name });
-    object.set_path(&PATH, references);
 }
 
 /// Returns the marker's record of a release. It is read from the finished HelmRelease, since a patch can

@@ -62,14 +62,24 @@ fn a_helm_release_patch_reaches_extra_charts_except_for_what_is_the_charts_own()
 }
 
 #[test]
-fn a_patch_cannot_displace_the_values_config_map() {
-    let from = "[{kind: Secret, name: whole}, {kind: Secret, name: one, targetPath: a}]";
-    let fleet =
-        fleet(&app(&format!("values: {{b: null}}, helmRelease: {{spec: {{valuesFrom: {from}}}}}")), &[]);
-    let release = find(&flux_objects(&fleet), "HelmRelease", "app");
-    let order: Vec<String> =
-        release["spec"]["valuesFrom"].as_array().unwrap().iter().map(|item| text(&item["name"])).collect();
-    assert_eq!(order, ["whole", "app-values", "one"]);
+fn the_values_config_map_has_the_rank_of_inline_values() {
+    let reading = |from: &str| {
+        fleet(&app(&format!("values: {{b: null}}, helmRelease: {{spec: {{valuesFrom: [{from}]}}}}")), &[])
+    };
+    let single = |path: &str| format!("{{kind: Secret, name: one, targetPath: '{path}'}}");
+    let whole = "{kind: Secret, name: whole}";
+    for (from, expected) in [
+        (format!("{whole}, {}", single("b.c")), ["whole", "app-values", "one"]),
+        (format!("{}, {whole}", single("a.b")), ["one", "whole", "app-values"]),
+    ] {
+        let release = find(&flux_objects(&reading(&from)), "HelmRelease", "app");
+        let references = release["spec"]["valuesFrom"].as_array().unwrap();
+        assert_eq!(Vec::from_iter(references.iter().map(|item| text(&item["name"]))), expected);
+    }
+    for path in ["b", "b.c", "b[0]"] {
+        let run = reading(&format!("{}, {whole}", single(path))).run("render --engine flux");
+        run.fails("invalid-patch").says("put the items with a `targetPath` last");
+    }
 }
 
 #[test]
