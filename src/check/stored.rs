@@ -37,5 +37,5 @@ pub fn check_log_and_lock(checker: &Checker<'_>, _: &Usage<'_>, report: &mut Rep
     report.check(checker.fleet.log());
     report.check(ForcedHazard::read_all(checker.fleet.files));
     report.check(ForcedGate::read_all(checker.fleet.files));
-    report.check(checker.charts.lock());
+    report.check(checker.charts.check_whole_lock());
 }

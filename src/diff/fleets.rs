@@ -84,7 +84,9 @@ fn compare(
 ) -> FleetDiff {
     let before = old.map(Evaluator::for_reports);
     let after = Evaluator::for_reports(new);
-    report.check(after.charts().lock());
+    if purpose != Purpose::Description {
+        report.check(after.charts().check_whole_lock());
+    }
     let deployed = Deployed::new(old.unwrap_or(new).files, new);
     let comparison = Comparison {
         before: before.as_ref(),

@@ -43,7 +43,7 @@ pub fn preview(
     let commit = source_commit(tree, &fleet);
     let mut evaluator = Evaluator::new(&fleet, engine, &commit);
     // Looking at the output helps in the middle of a merge, when the lock may hold a conflict.
-    if let Err(damage) = evaluator.charts().lock() {
+    if let Err(damage) = evaluator.charts().check_whole_lock() {
         let warning =
             Diagnostic::new(Code::Unchecked, "the chart lock cannot be read, so values are not checked");
         report.push(warning.at(damage.span().unwrap_or_default()).help("run `stackgen validate`"));

@@ -17,7 +17,7 @@ use serde_json::{Map, Value};
 
 use super::Checker;
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span};
-use crate::fleet::chart::lock::{ChartKey, Lock};
+use crate::fleet::chart::lock::{ChartKey, IntactLock};
 use crate::fleet::chart::{ChartInfo, coalesce};
 use crate::fleet::{Fleet, LocalChart, Memo};
 use crate::resolve::reference::GitReference;
@@ -50,7 +50,7 @@ fn is_discovered(resolved: &Resolved<'_>) -> bool {
 /// `Charts` loads what is known of each chart, once: from the lock, or from a local chart's own files.
 pub struct Charts<'f> {
     fleet: &'f Fleet<'f>,
-    lock: OnceLock<Result<Option<Lock>>>,
+    lock: OnceLock<Result<Option<IntactLock>>>,
     loaded: Memo<ChartKey, Result<Arc<Chart>>>,
 }
 
@@ -87,16 +87,22 @@ impl<'f> Charts<'f> {
         Self { lock: OnceLock::from(Ok(None)), ..Self::new(fleet) }
     }
 
-    /// Returns the fleet's chart lock, if it has one.
-    pub fn lock(&self) -> Result<Option<&Lock>> {
-        let lock = self.lock.get_or_init(|| Lock::read(self.fleet.files));
+    /// Returns what can be read of the fleet's chart lock, if it has one.
+    pub fn lock(&self) -> Result<Option<&IntactLock>> {
+        let lock = self.lock.get_or_init(|| IntactLock::read(self.fleet.files));
         lock.as_ref().map(Option::as_ref).map_err(Clone::clone)
+    }
+
+    /// Fails if the lock is damaged anywhere, even where that concerns no cluster.
+    pub fn check_whole_lock(&self) -> Result<()> {
+        self.lock()?.and_then(|lock| lock.damage.clone()).map_or(Ok(()), Err)
     }
 
     /// Warns of a Kustomize folder in git that the fleet's lock lacks.
     fn check_folder(&self, upstream: &ChartSource) -> Result<()> {
         let key = upstream.key();
-        if self.lock()?.is_none_or(|lock| lock.find(&key).is_some()) || why_not_lockable(upstream).is_some() {
+        let Some(lock) = self.lock()? else { return Ok(()) };
+        if why_not_lockable(upstream).is_some() || lock.find(&key)?.is_some() {
             return Ok(());
         }
         Err(Diagnostic::new(Code::NotLocked, format!("the Kustomize folder {key} is not in the chart lock"))
@@ -112,8 +118,9 @@ impl<'f> Charts<'f> {
             source => {
                 let Some(lock) = self.lock()? else { return Ok(None) };
                 self.load(release, |key| match lock.find(key) {
-                    Some(locked) => locked.details(self.fleet.files, key),
-                    None => Err(not_locked(source, key)),
+                    Ok(Some(locked)) => locked.details(self.fleet.files, key),
+                    Err(damage) if why_not_lockable(source).is_none() => Err(damage),
+                    _ => Err(not_locked(source, key)),
                 })
             }
         };

@@ -36,7 +36,7 @@ impl Past<'_> {
         if open.is_empty() {
             return Ok(BTreeSet::new());
         }
-        let mut search = Search { lock: Lock::read(self.fleet.files).ok().flatten(), open, visit };
+        let mut search = Search { lock: Lock::read_intact(self.fleet.files), open, visit };
         if let Some(history) = self.history {
             search.in_commits(history)?;
         }
@@ -104,7 +104,7 @@ impl Search<'_, '_> {
         if clusters.is_empty() {
             return;
         }
-        let lock = Lock::read(fleet.files).ok().flatten();
+        let lock = Lock::read_intact(fleet.files);
         let planner = Planner::new(fleet, lock.as_ref(), self.lock.as_ref());
         let resolver = Resolver::for_reports(fleet);
         let contents = Memo::default();

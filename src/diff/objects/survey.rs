@@ -9,7 +9,7 @@ use super::sample::Sampler;
 use crate::check::rules::{ObjectRules, Question};
 use crate::diagnostic::{Report, Result};
 use crate::diff::Side;
-use crate::fleet::chart::lock::Lock;
+use crate::fleet::chart::lock::{IntactLock, Lock};
 use crate::fleet::{Engine, Fleet};
 use crate::objects::api::known_minors;
 use crate::objects::cluster::ClusterObjects;
@@ -57,9 +57,9 @@ pub struct Survey<'f> {
 
 impl<'f> Survey<'f> {
     pub fn new(before: Option<&'f Fleet<'f>>, after: &'f Fleet<'f>, samples: bool) -> Result<Self> {
-        let lock_after = Lock::read(after.files)?;
+        let lock_after = IntactLock::read(after.files)?.map(|intact| intact.lock);
         // The change may be the fix of a damaged lock.
-        let lock_before = before.and_then(|before| Lock::read(before.files).ok().flatten());
+        let lock_before = before.and_then(|before| Lock::read_intact(before.files));
         Ok(Self {
             before,
             after,

@@ -64,20 +64,15 @@ struct LockLine {
 pub struct Lock(pub BTreeMap<ChartKey, Locked>);
 
 impl Lock {
-    /// Returns `None` for a fleet without a lock.
+    /// Returns `None` for a fleet without a lock. Any damage is an error.
     pub fn read(files: &dyn Files) -> Result<Option<Self>> {
-        let Some(bytes) = files.read(&RelPath::new(LOCK_FILE))? else { return Ok(None) };
-        let mut lock = Self::default();
-        for (line, span) in files.decode(&RelPath::new(LOCK_FILE), &bytes)?.lines() {
-            match serde_json::from_str(line) {
-                Ok(LockLine { format: FORMAT, key, locked }) => {
-                    lock.0.insert(key, locked);
-                }
-                _ if line.trim().is_empty() => {}
-                _ => return Err(damaged_line(span)),
-            }
-        }
-        Ok(Some(lock))
+        let Some(IntactLock { lock, damage }) = IntactLock::read(files)? else { return Ok(None) };
+        damage.map_or(Ok(Some(lock)), Err)
+    }
+
+    /// Returns the entries that can be read, for a caller that leaves it to the checks to report the rest.
+    pub fn read_intact(files: &dyn Files) -> Option<Self> {
+        Some(IntactLock::read(files).ok()??.lock)
     }
 
     /// A revision holds the exact version that a range was locked at, and so finds the range's entry.
@@ -99,6 +94,50 @@ impl Lock {
                 + "\n"
         };
         self.0.iter().map(line).collect()
+    }
+}
+
+/// An `IntactLock` is what can be read of a lock that may be damaged.
+///
+/// Damage stops only the clusters whose charts it may concern, so that it does not delay a rollback of others.
+pub struct IntactLock {
+    pub lock: Lock,
+    /// This is the error for the first line that cannot be read.
+    pub damage: Option<Diagnostic>,
+}
+
+impl IntactLock {
+    /// Returns `None` for a fleet without a lock.
+    pub fn read(files: &dyn Files) -> Result<Option<Self>> {
+        let Some(bytes) = files.read(&RelPath::new(LOCK_FILE))? else { return Ok(None) };
+        let mut lock = Lock::default();
+        let mut damage = None;
+        let mut disputed = Vec::new();
+        for (line, span) in files.decode(&RelPath::new(LOCK_FILE), &bytes)?.lines() {
+            match serde_json::from_str(line) {
+                Ok(LockLine { format: FORMAT, key, locked }) => {
+                    if lock.0.get(&key).is_some_and(|earlier| *earlier != locked) {
+                        disputed.push(key.clone());
+                    }
+                    lock.0.insert(key, locked);
+                }
+                _ if line.trim().is_empty() => {}
+                _ => damage = damage.or_else(|| Some(damaged_line(span))),
+            }
+        }
+        // Nobody has yet chosen between the two sides of a conflict.
+        if damage.is_some() {
+            lock.0.retain(|key, _| !disputed.contains(key));
+        }
+        Ok(Some(Self { lock, damage }))
+    }
+
+    /// Returns a chart's entry. If there is none, it may be on a damaged line, which is then the error.
+    pub fn find<'a>(&'a self, key: &'a ChartKey) -> Result<Option<&'a Locked>> {
+        match (self.lock.find(key), &self.damage) {
+            (None, Some(damage)) => Err(damage.clone()),
+            (found, _) => Ok(found),
+        }
     }
 }
 

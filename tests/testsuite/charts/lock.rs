@@ -188,11 +188,45 @@ fn only_its_own_files_are_removed_and_a_dry_run_writes_none() {
 }
 
 #[test]
+fn damage_to_the_lock_delays_a_rollback_only_if_it_may_hide_a_chart_that_returns() {
+    let strict = Chart::new("app", "1.0.0").schema(json!({"properties": {"size": {"type": "integer"}}}));
+    let server = Server::with(&[strict, Chart::new("app", "2.0.0")]);
+    let fleet = fleet_of(&server.url, "1.0.0");
+    let in_prod = "kubernetesVersion: '1.30'\nenvironment: prod\n";
+    fleet.write(CLUSTER, in_prod);
+    fleet.write("stackgen.yaml", format!("{}promotion: [dev, prod]\n", crate::support::SETTINGS));
+    fleet.run("promote 1.30 --all").ok();
+    fleet.run("charts lock").ok();
+    let older = fleet.read(LOCK);
+    for command in ["stack set 1.30 app=2.0.0", "promote 1.30", "charts lock", "render --write"] {
+        fleet.run(command).ok();
+    }
+    let rollback = "rollback 1.30 --env prod --commit";
+    let newer = fleet.read(LOCK).replace(&older, "");
+
+    fleet.write(LOCK, format!("{newer}{}", &older[1..]));
+    fleet.commit();
+    fleet.run(&format!("{rollback} --force")).fails("format-version");
+
+    fleet.write(LOCK, format!("<<<<<<< HEAD\n{older}=======\n{newer}>>>>>>> topic\n"));
+    fleet.write(CLUSTER, format!("{in_prod}addons: {{app: {{values: {{size: large}}}}}}"));
+    fleet.commit();
+    fleet.run(rollback).fails("gate-validate").says("size").never_shows("format-version");
+
+    fleet.write(CLUSTER, in_prod);
+    fleet.commit();
+    fleet.run(rollback).ok().prints("to 1.30-r1");
+    fleet.run("validate").fails("format-version");
+    fleet.write(LOCK, older + &newer);
+    fleet.run("render --check").ok();
+}
+
+#[test]
 fn a_damaged_lock_says_how_to_mend_it() {
     let fleet = locked(&app());
     let (text, details) = (fleet.read(LOCK), fleet.files("stackgen.lock.d").into_keys().next().unwrap());
-    for damaged in [format!("{text}=======\n"), text.clone() + &text.replace("\"format\":1", "\"format\":2")]
-    {
+    let conflict = format!("{text}=======\n{}", text.replace("sha256:", "sha256:0"));
+    for damaged in [conflict, format!("\n{}", text.replace("\"format\":1", "\"format\":2"))] {
         fleet.write(LOCK, damaged);
         assert_one(&validate(&fleet, "replicaCount: 2"), &["format-version 2:", "merge conflict"]);
         fleet.run("render").ok().says("warning[unchecked]");

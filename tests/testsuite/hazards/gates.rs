@@ -28,6 +28,16 @@ fn the_setting_or_the_flag_refuses_a_new_hazard_and_changes_nothing() {
 }
 
 #[test]
+fn a_damaged_chart_lock_neither_stops_a_rollback_nor_opens_its_gate() {
+    let fleet = promoting("objects: true");
+    fleet.run("promote 1.30 --force --commit").ok();
+    fleet.write("stackgen.lock", "=======\n");
+    let rollback = "rollback 1.30 --env prod";
+    refused(fleet.run(rollback), "immutable-field").never_shows("format-version");
+    fleet.run(&format!("{rollback} --force")).ok();
+}
+
+#[test]
 fn an_accepted_hazard_passes_and_is_still_shown() {
     let accepting = |entry: &str| {
         promoting(&format!("objects: true, accept: [{{{entry}, reason: it is deleted by hand}}]"))

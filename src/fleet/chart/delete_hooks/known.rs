@@ -18,7 +18,7 @@ const IN_VALUES: &str = "an annotation in its values";
 
 /// A `HookIndex` loads what is known of each chart's delete hooks, once.
 ///
-/// A lock that cannot be read counts as not known here. The check of charts reports it.
+/// An entry of the lock that cannot be read counts as not known here. The check of charts reports it.
 #[derive(Default)]
 pub struct HookIndex {
     lock: OnceLock<Option<Lock>>,
@@ -55,7 +55,7 @@ pub struct ReleaseValues<'a> {
 
 impl HookIndex {
     fn lock(&self, files: &dyn Files) -> Option<&Lock> {
-        self.lock.get_or_init(|| Lock::read(files).ok().flatten()).as_ref()
+        self.lock.get_or_init(|| Lock::read_intact(files)).as_ref()
     }
 
     pub fn of_locked(&self, files: &dyn Files, key: &ChartKey) -> Arc<ChartHooks> {
