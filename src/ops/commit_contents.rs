@@ -7,7 +7,7 @@ use crate::diagnostic::{Cause, Code, Diagnostic, Report, Result};
 use crate::evaluate::Evaluator;
 use crate::evaluate::selection::Selection;
 use crate::fleet::files::behind_filter;
-use crate::fleet::{Files, Fleet, LayerKind, RelPath};
+use crate::fleet::{Files, Fleet, LayerKind, RelPath, Settings};
 use crate::git::Repository;
 use crate::rollout::freeze::{Frozen, freeze};
 use crate::text::line_ends::is_same_text;
@@ -25,7 +25,12 @@ pub struct CommitContents<'a> {
     /// The edits reach these declared clusters.
     pub reached: &'a [String],
     pub frozen: &'a [&'a Frozen],
+    /// If the edits move pins, these are the settings under which the step was chosen and passed its gates.
+    pub settings_of_step: Option<&'a Settings>,
 }
+
+/// These keys of `stackgen.yaml` decide which step a promotion takes, and which gates it must pass.
+const PROMOTION_KEYS: [&str; 4] = ["promotion", "promoteOverrides", "soakFrom", "checks"];
 
 /// A `Base` says which commit the new one is made on.
 #[derive(Clone, Copy)]
@@ -98,11 +103,14 @@ impl CommitContents<'_> {
         let tracked = self.all.0.iter().filter(|(path, _)| is_tracked(path));
         let changes = ChangeSet(tracked.map(|(path, change)| (path.clone(), change.clone())).collect());
         let result = Overlay { base: files, changes: &changes };
+        let mut settings_problems = Report::default();
+        let committed = Fleet::open(&result, &mut settings_problems);
+        let committed = committed.ok_or_else(|| base.refuse("stackgen.yaml"))?;
+        self.check_promotion_keys(&committed.settings, base)?;
         if let Some(renewed) = self.renewed
             && !result.outputs().is_empty()
         {
-            let stale = Fleet::open(&result, &mut Report::default())
-                .and_then(|fleet| plan::plan(&fleet, renewed, problems));
+            let stale = plan::plan(&committed, renewed, problems);
             check_unfiltered(problems)?;
             // Git may hold with LF a chart's file that the work tree has with CRLF.
             let differs = |(path, change): (&RelPath, &Change)| {
@@ -117,20 +125,37 @@ impl CommitContents<'_> {
                 return Err(base.refuse(format_args!("what the output of {whose} is made from")));
             }
         }
-        self.check_reached_clusters(&result, base)?;
+        self.check_reached_clusters(&committed, &mut settings_problems, base)?;
         Ok(changes)
     }
 
+    /// Refuses pins that were moved by other rules than those that the commit would hold.
+    fn check_promotion_keys(&self, committed: &Settings, base: Base) -> Result<()> {
+        let Some(used) = self.settings_of_step else { return Ok(()) };
+        let differs = |key: &&str| used.written.get(key) != committed.written.get(key);
+        let Some(key) = PROMOTION_KEYS.into_iter().find(differs) else { return Ok(()) };
+        let (problem, remedy) = match base {
+            // A first `promotion` is not valid without its pins, so it cannot be committed before them.
+            Base::Head => (
+                "has uncommitted changes",
+                "leave out --commit, and commit that key together with the pins; or stash its changes",
+            ),
+            Base::Remote => ("differs between this checkout and the remote branch", base.remedy()),
+        };
+        let message = format!("this step depends on `{key}`, which {problem}");
+        let place = used.written.as_map().and_then(|keys| keys.entry(key)).map(|entry| entry.key_span);
+        let refusal = Diagnostic::new(Code::Uncommitted, message).in_file(used.written.span.path());
+        Err(refusal.at(place.unwrap_or_default()).help(remedy))
+    }
+
     /// The gate has judged the work tree, where an uncommitted edit may hide an error that the commit has.
-    fn check_reached_clusters(&self, committed: &dyn Files, base: Base) -> Result<()> {
-        let problems = &mut Report::default();
-        let fleet = Fleet::open(committed, problems).ok_or_else(|| base.refuse("stackgen.yaml"))?;
+    fn check_reached_clusters(&self, fleet: &Fleet<'_>, problems: &mut Report, base: Base) -> Result<()> {
         let reached: Vec<&String> =
             self.reached.iter().filter(|name| fleet.has_layer(LayerKind::Cluster, name)).collect();
         if reached.is_empty() {
             return Ok(());
         }
-        Evaluator::for_reports(&fleet).evaluate(&Selection::of_clusters(reached), problems, |_, _| ());
+        Evaluator::for_reports(fleet).evaluate(&Selection::of_clusters(reached), problems, |_, _| ());
         check_unfiltered(problems)?;
         let Some(error) = problems.errors().next() else { return Ok(()) };
         let message =

@@ -63,6 +63,8 @@ pub struct Proposal<'a> {
     pub reached: Vec<String>,
     /// These stacks are checked even if no cluster runs them yet.
     pub stacks: Vec<StackId>,
+    /// The edits move pins, so they depend on how the fleet promotes.
+    pub moves_pins: bool,
     /// These are the refusals that `--force` passed.
     pub forced: Vec<String>,
 }
@@ -155,7 +157,7 @@ impl<'a> Session<'a> {
         proposal: Proposal<'_>,
         report: &mut Report,
     ) -> ChangeOutcome {
-        let Proposal { title, topic, frozen, edits, generated, after, reached, stacks, forced } = proposal;
+        let Proposal { title, topic, frozen, edits, generated, after, reached, stacks, moves_pins, forced } = proposal;
         let mut outcome = ChangeOutcome { title, forced, ..ChangeOutcome::default() };
         let gate = ValidateGate { before, after, edits, reached: &reached, stacks: &stacks };
         let mut renewed = gate.renewed();
@@ -202,6 +204,7 @@ impl<'a> Session<'a> {
                 renewed,
                 reached: &reached,
                 frozen,
+                settings_of_step: moves_pins.then_some(&after.settings),
             };
             report.check(match &self.repository {
                 Some(repository) if self.options.pull_request => {

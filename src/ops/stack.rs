@@ -117,6 +117,7 @@ fn edit(
         after: &after,
         reached,
         stacks,
+        moves_pins: false,
         forced: Vec::new(),
     };
     Some(Edited { outcome: session.carry_out(&before, proposal, report), ..edited })

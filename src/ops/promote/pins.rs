@@ -110,6 +110,7 @@ impl PinChange<'_> {
             after: &after,
             reached: reached.iter().map(|cluster| cluster.name.to_owned()).collect(),
             stacks,
+            moves_pins: true,
             forced,
         };
         Some(Moved {

@@ -96,6 +96,27 @@ fn an_uncommitted_override_does_not_get_into_the_committed_output() {
 }
 
 #[test]
+fn pins_are_not_committed_without_the_settings_that_moved_them() {
+    let first = unpromoted(STAGES, &[]);
+    let settings = first.read("stackgen.yaml");
+    first.write("stackgen.yaml", crate::support::SETTINGS);
+    first.commit();
+    first.write("stackgen.yaml", &settings);
+    refused(&first, "promote 1.30 --all --commit", "uncommitted").says("`promotion`").says("with the pins");
+
+    let soaking = started(SOAKING, &[]);
+    release(&soaking, "2.0.0", 1);
+    soaking.commit();
+    soaking.write("stackgen.yaml", &settings);
+    refused_without_commit(&soaking, "uncommitted");
+    // An edit of the stack depends on no such key, and a comment is no change to one.
+    soaking.run("stack set 1.30 app=3.0.0 --commit").ok();
+    soaking.commit();
+    soaking.write("stackgen.yaml", format!("# A comment\n{settings}"));
+    soaking.run("promote 1.30 --commit").ok();
+}
+
+#[test]
 fn an_uncommitted_stack_is_not_frozen() {
     let fleet = bumped();
     fleet.replace(STACK, "2.0.0", "6.6.6");
