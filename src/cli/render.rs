@@ -13,6 +13,7 @@ use crate::fleet::Engine;
 use crate::ops::objects::render::Wanted;
 use crate::ops::render::{self, Preview, WriteOptions};
 use crate::render::marker::Fate;
+use crate::render::per_addon::count_outputs;
 use crate::report::json::{DestructiveChange, destructive_changes};
 use crate::text::{count, lossy, some_of, verbatim};
 use crate::yaml::{self, Node, Text, map};
@@ -110,7 +111,7 @@ fn show_plan(plan: &OutputPlan, is_written: bool, format: Format, console: &mut 
 
 fn print_plan(plan: &OutputPlan, is_written: bool, console: &mut Console) {
     let extent =
-        format!("{} of {}", count(plan.changes.0.len(), "file"), count(plan.clusters.len(), "cluster"));
+        format!("{} of {}", count(plan.changes.0.len(), "file"), count_outputs(&plan.clusters));
     console.changes(&plan.changes);
     for ((addon, fate), clusters) in &plan.leaving {
         let outcome = match fate {

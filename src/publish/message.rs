@@ -13,9 +13,9 @@ use crate::diff::{self, ChangeKind, ClusterDiff, FleetDiff};
 use crate::evaluate::selection::{Selection, cluster_names};
 use crate::fleet::{Files, Fleet, LayerKind};
 use crate::git::CommitInfo;
-use crate::render::per_addon::is_hub_output;
+use crate::render::per_addon::{count_outputs, is_hub_output};
 use crate::report::{self, templates};
-use crate::text::{count, printable, some_of};
+use crate::text::{printable, some_of};
 use crate::yaml::{self, Text};
 
 const MAX_SUMMARY_LINES: usize = 100;
@@ -84,7 +84,7 @@ fn title(diff: &FleetDiff) -> String {
     let clusters = if diff.clusters.len() <= 2 {
         some_of(&diff.clusters, 2)
     } else {
-        count(diff.clusters.len(), "cluster")
+        count_outputs(&diff.clusters)
     };
     let versions = diff.groups.keys().filter_map(|difference| match &difference.kind {
         ChangeKind::Version { to, extra: None, .. } => Some(format!("{} {to}", difference.addon.as_ref()?)),

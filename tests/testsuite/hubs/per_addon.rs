@@ -43,6 +43,14 @@ fn nothing_is_printed_while_another_cluster_is_broken() {
 }
 
 #[test]
+fn a_hub_is_not_counted_as_a_cluster() {
+    let fleet = hub(&[]);
+    fleet.run("render --write").ok().says("files of 2 clusters and 1 hub.");
+    fleet.remove(SETS);
+    fleet.run("render --write").ok().says("Changed 1 file of 1 hub.");
+}
+
+#[test]
 fn part_of_a_hub_is_not_written() {
     let fleet = hub(&[]);
     fleet.run("render --write").ok();

@@ -22,6 +22,7 @@ use crate::render::{Documents, MAX_OBJECT_BYTES, Rendered, Tree};
 use crate::resolve::per_addon::ClusterClass;
 use crate::resolve::symbolic::has_placeholder;
 use crate::resolve::{Destination, names};
+use crate::text::count;
 use crate::yaml::{Node, Text, emit, map};
 
 /// A `HubCluster` is what a hub's ApplicationSets need to know of one declared cluster.
@@ -79,6 +80,16 @@ pub fn output_name(hub: &str) -> String {
 
 pub fn is_hub_output(name: &str) -> bool {
     name.starts_with(OUTPUT_PREFIX)
+}
+
+/// Counts the outputs with these names, as in `2 clusters and 1 hub`.
+pub fn count_outputs(names: &[Text]) -> String {
+    let hubs = names.iter().filter(|name| is_hub_output(name)).count();
+    match (names.len() - hubs, hubs) {
+        (clusters, 0) => count(clusters, "cluster"),
+        (0, hubs) => count(hubs, "hub"),
+        (clusters, hubs) => format!("{} and {}", count(clusters, "cluster"), count(hubs, "hub")),
+    }
 }
 
 pub fn hub_directory(hub: &str) -> RelPath {
