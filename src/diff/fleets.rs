@@ -19,7 +19,7 @@ use crate::fleet::{Fleet, LayerKind};
 use crate::progress::Task;
 use crate::render::marker::Marker;
 use crate::resolve::{Cluster, Resolved, Unpinned};
-use crate::yaml::{Node, Text};
+use crate::yaml::Text;
 
 /// A `Purpose` says what a comparison is for, where that changes what it looks at.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -324,12 +324,8 @@ fn of_known_hooks(old: &Marker, new: &Marker) -> ClusterDiff {
         if let Some(earlier) = old.addon(&addon.name)
             && earlier.delete_hooks != addon.delete_hooks
         {
-            let listed = |hooks: &Option<Vec<Text>>| Some(hooks.as_ref()?.iter().collect::<Node>());
-            let kind = ChangeKind::setting(
-                "knownDeleteHooks",
-                listed(&earlier.delete_hooks),
-                listed(&addon.delete_hooks),
-            );
+            let kind =
+                ChangeKind::DeleteHooks { from: earlier.delete_hooks.clone(), to: addon.delete_hooks.clone() };
             diff.differences.push((Difference { addon: Some(addon.name.clone()), kind }, Span::GENERATED));
         }
     }

@@ -80,6 +80,11 @@ pub enum ChangeKind {
         place: String,
         was_known: bool,
     },
+    /// The output records other delete hooks for an addon whose settings stay. `None` stands for unknown ones.
+    DeleteHooks {
+        from: Option<Vec<Text>>,
+        to: Option<Vec<Text>>,
+    },
     Setting {
         path: String,
         from: Option<Shown>,

@@ -116,6 +116,11 @@ fn change<'a>(Difference { addon, kind }: &'a Difference, group: &'a ChangeGroup
             to: Some(to.into()),
             ..bare("version")
         },
+        ChangeKind::DeleteHooks { from, to } => ChangeJson {
+            from: from.as_ref().map(|hooks| hooks.iter().collect()),
+            to: to.as_ref().map(|hooks| hooks.iter().collect()),
+            ..bare("delete-hooks")
+        },
         ChangeKind::Setting { path, from, to } => ChangeJson {
             path: Some(path.clone()),
             from: from.as_ref().map(|from| from.node.clone()),

@@ -8,7 +8,7 @@ use crate::diagnostic::secrets::HIDDEN;
 use crate::diff::{ChangeGroup, ChangeKind, Difference, FleetDiff, Mark, Shown};
 use crate::render::marker::Fate;
 use crate::resolve::ineffective::Reason;
-use crate::text::{compare_lines, shortened, width};
+use crate::text::{compare_lines, shortened, some_of, width};
 use crate::yaml::{Text, emit};
 
 const MAX_INLINE_WIDTH: usize = 60;
@@ -162,10 +162,19 @@ fn describe(kind: &ChangeKind, subject: Subject<'_>, details: &mut Vec<String>) 
             let verb = if *was_known { "no longer knows" } else { "does not know" };
             ('!', vec![literal(version), prose(verb), literal(path), prose("from"), literal(place)])
         }
+        (ChangeKind::DeleteHooks { to, .. }, _) => ('~', recorded_hooks(to.as_deref())),
         (ChangeKind::Setting { path, from, to }, _) => {
             let (sign, words) = setting(from.as_ref(), to.as_ref(), details);
             (sign, [literal(path)].into_iter().chain(words).collect())
         }
+    }
+}
+
+fn recorded_hooks(hooks: Option<&[Text]>) -> Vec<Words> {
+    match hooks {
+        None => vec![prose("is no longer recorded as having or lacking delete hooks")],
+        Some([]) => vec![prose("is now recorded as having no delete hooks")],
+        Some(hooks) => vec![prose("is now recorded as having delete hooks in"), literal(some_of(hooks, 2))],
     }
 }
 
@@ -189,7 +198,11 @@ pub fn setting(from: Option<&Shown>, to: Option<&Shown>, details: &mut Vec<Strin
         (_, None) => ('-', "is removed"),
         _ => ('~', "changes"),
     };
-    if from.iter().chain(&to).any(|shown| width(&shown.text) > MAX_INLINE_WIDTH) {
+    // Within a sentence, the lines of a file would have to be escaped.
+    let needs_own_lines = |shown: &&Shown| {
+        width(&shown.text) > MAX_INLINE_WIDTH || shown.node.as_string().is_some_and(|text| text.contains('\n'))
+    };
+    if from.iter().chain(&to).any(needs_own_lines) {
         *details = changed_lines(from, to);
         return (sign, vec![prose(verb)]);
     }

@@ -201,7 +201,8 @@ fn a_lock_of_the_first_release_means_not_known_until_it_is_renewed() {
 
     set_app(&fleet, "");
     fleet.run("charts lock").ok();
-    fleet.run("diff").ok().prints("knownDeleteHooks");
+    fleet.run("diff").ok().prints("app is now recorded as having delete hooks in");
+    assert_eq!(fleet.run("diff --format json").ok().json()["changes"][0]["kind"], "delete-hooks");
     fleet.run("render --check").fails("stale-output");
     assert!(is_removal_refused(&fleet, ""));
 }

@@ -20,6 +20,19 @@ fn destructive(old: &str, new: &str) -> Vec<String> {
 }
 
 #[test]
+fn a_short_file_is_compared_line_by_line() {
+    let fleet = committed(&[
+        (DEFAULTS, "addons: {own: {path: files/own}}"),
+        ("files/own/Chart.yaml", "apiVersion: v2\nname: own\nversion: 1.0.0\n"),
+    ]);
+    fleet.replace("files/own/Chart.yaml", "1.0.0", "1.0.1");
+    for format in ["text", "markdown"] {
+        let run = fleet.run(&format!("diff --format {format}")).ok();
+        run.prints("- version: 1.0.0\n").prints("+ version: 1.0.1\n").never_shows("\\n");
+    }
+}
+
+#[test]
 fn identical_changes_are_one_line() {
     let fleet = fleet(&[("clusters/held.yaml", &in_prod(&web("version: 1.0.0")))]);
     (3..=212).for_each(|number| fleet.write(&format!("clusters/prod-{number}.yaml"), IN_PROD));
