@@ -6,9 +6,9 @@ import pytest
 
 from support.argocd import Argocd, status
 from support.chart_server import ChartServer
-from support.documents import Object, config_map
+from support.documents import Object, config_map, kustomize_folder
 from support.fleet import Fleet
-from support.helm import chart, probed
+from support.helm import below, chart, probed
 from support.kubernetes import Kubernetes
 
 DEPLOYMENT = """\
@@ -75,6 +75,9 @@ def test_strict_ordering_deploys_a_change_that_moves_no_chart(
     note = {"resources": {"note": {"manifest": config_map("note")}}}
     addons: Object = {"rolled-plain": {**probe}, "rolled-noted": probe | note, "rolled-label": {**probe}}
     fleet = new_fleet().configure(argocd=argocd.settings | {"ordering": "strict"})
+    fleet.write(below("files/folder", kustomize_folder("rolled-folder")))
+    folder = {"path": "../files/folder", "overrideNamespace": True}
+    addons["rolled-folder"] = {"kustomize": folder, "dependsOn": ["rolled-plain"]}
     fleet.cluster("rolled", addons=addons)
 
     def apply_set() -> None:
@@ -93,6 +96,7 @@ def test_strict_ordering_deploys_a_change_that_moves_no_chart(
 
     addons["rolled-plain"]["values"] = addons["rolled-noted"]["values"] = {"round": 2}
     addons["rolled-label"]["namespaceMetadata"] = {"labels": {"round": "2"}}
+    addons["rolled-folder"]["patches"] = [{"target": {"kind": "ConfigMap"}, "patch": {"data": {"round": "2"}}}]
     second = fleet.cluster("rolled", addons=addons).release()
     argocd.refresh_cluster("rolled")
     argocd.wait_for(
@@ -104,4 +108,5 @@ def test_strict_ordering_deploys_a_change_that_moves_no_chart(
     for name in ("rolled-plain", "rolled-noted"):
         argocd.wait_for(name, lambda name=name: probed(lab.get("configmap", name, name)).get("round") == 2)
     argocd.wait_for("the label", lambda: "round" in lab.get("namespace", "rolled-label")["metadata"]["labels"])
+    argocd.wait_for("the patch", lambda: "data" in lab.get("configmap", "rolled-folder", "rolled-folder"))
     assert {name: lab.get("configmap", name, name)["metadata"]["uid"] for name in addons} == before

@@ -1,18 +1,21 @@
 """Flux's controllers on a hub, and under multi-tenancy lockdown. There are two API servers."""
 
 from collections.abc import Callable
+from pathlib import Path
 
-from support.documents import Object, config_map
+from support.documents import Object, config_map, kustomize_folder
 from support.fleet import Fleet
 from support.flux_controllers import FluxCluster, FluxFleet, condition
+from support.git_server import GitServer
 from support.helm import below, probe_chart
+from support.repository import Repository
 
 REMOTE = {"kubeConfig": {"secretRef": {"name": "${{ cluster.name }}"}}}
 RESOURCES = {"late": {"manifest": config_map("late")}}
 
 
 def test_a_hub_installs_on_its_cluster_until_the_root_is_deleted(
-    site: FluxFleet, locked_cluster: FluxCluster, probe: Object
+    site: FluxFleet, locked_cluster: FluxCluster, probe: Object, git_server: GitServer, tmp_path: Path
 ) -> None:
     hub, remote = site.cluster, locked_cluster
 
@@ -22,8 +25,16 @@ def test_a_hub_installs_on_its_cluster_until_the_root_is_deleted(
     hub.apply([remote.kubeconfig_secret("one", site.namespace)])
     site.fleet.write(below("files/chart", probe_chart("local"))).cluster("stays", flux={"kubeConfig": None})
     local = {"path": "../files/chart", "onRemove": "delete", "resources": RESOURCES}
-    site.configure(REMOTE).addons(kept={**probe, "values": {"untouched": None}}, local=local).install().settle()
-    assert installed() == {"kept", "local", "late"}
+    site.fleet.write(below("files/folder", kustomize_folder("folder")))
+    folder = {"kustomize": {"path": "../files/folder", "overrideNamespace": True}, "onRemove": "delete"}
+    upstream = Repository(tmp_path, git_server.create()).write(below("base", kustomize_folder("fetched")))
+    commit = upstream.commit()
+    upstream.push()
+    fetched = {"repoUrl": upstream.url, "version": commit, "kustomize": {"path": "base", "overrideNamespace": True}}
+    kept = {**probe, "values": {"untouched": None}}
+    site.configure(REMOTE).addons(kept=kept, local=local, folder=folder, fetched=fetched).install().settle()
+    everything = {"kept", "local", "late", "folder", "fetched"}
+    assert installed() == everything
     assert "untouched" not in remote.values("kept", site.apps)
     assert not hub.find("namespace", site.apps)
 
@@ -40,9 +51,9 @@ def test_a_hub_installs_on_its_cluster_until_the_root_is_deleted(
         return "path not found" in condition(site.get("kustomization", "stackgen-one")).get("message", "")
 
     site.wait_for("the root to fail", has_lost_its_path)
-    assert installed() == {"kept", "local", "late"}
+    assert installed() == everything
     hub.kubectl("delete", "kustomization", "stackgen-one", "--namespace", site.namespace)
-    site.wait_for("the uninstall", lambda: installed() == {"kept"} and not site.stages())
+    site.wait_for("the uninstall", lambda: installed() == {"kept", "fetched"} and not site.stages())
     assert site.find("helmrelease", "one-kept")
 
 

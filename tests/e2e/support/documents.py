@@ -47,3 +47,8 @@ def assert_same(actual: Any, expected: Any) -> None:
 
 def config_map(name: str) -> Object:
     return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}}
+
+
+def kustomize_folder(name: str) -> dict[str, Object]:
+    """Returns the files of a Kustomize folder that holds one ConfigMap."""
+    return {"kustomization.yaml": {"resources": ["map.yaml"]}, "map.yaml": config_map(name)}

@@ -160,7 +160,9 @@ class FluxFleet:
         """Tells whether a Kustomization is ready at the last commit."""
         if not stage or condition(stage).get("status") != "True":
             return False
-        return stage["status"].get("lastAppliedRevision", "").endswith(self.commit)
+        # A Kustomize folder in git follows a repository of its own.
+        reads_fleet = stage["spec"]["sourceRef"]["name"] == self.namespace
+        return not reads_fleet or stage["status"].get("lastAppliedRevision", "").endswith(self.commit)
 
     def has_failed(self, stage: Object | None) -> bool:
         """Tells whether a Kustomization has applied the last commit, and given up waiting for its objects."""
