@@ -64,14 +64,15 @@ pub struct Shortcut<'m> {
     pub findings: Mutex<BTreeMap<Text, Finding>>,
 }
 
-/// Compares two versions of the whole fleet for a review.
+/// Compares two versions of the whole fleet.
 pub fn fleets_by_shortcut(
+    purpose: Purpose,
     old: &Fleet<'_>,
     new: &Fleet<'_>,
     shortcut: &Shortcut<'_>,
     report: &mut Report,
 ) -> FleetDiff {
-    compare(Purpose::Review, (Some(old), new), &Selection::everything(), None, Some(shortcut), report)
+    compare(purpose, (Some(old), new), &Selection::everything(), None, Some(shortcut), report)
 }
 
 fn compare(

@@ -2,25 +2,26 @@
 
 use std::collections::BTreeSet;
 
-use super::{ChangeKind, ClusterDiff, Difference, FleetDiff, Side, fleets};
+use super::{ChangeKind, ClusterDiff, Difference, FleetDiff, Side};
 use crate::diagnostic::{Code, Diagnostic, Report};
-use crate::evaluate::selection::Selection;
 use crate::fleet::Fleet;
 use crate::resolve::{Cluster, Resolved, Resolver};
 use crate::yaml::Text;
 
 /// Adds to the diff of two fleets what the same change does later. An error that it will cause is a warning.
+///
+/// `compare` is given the two fleets as they are foreseen.
 pub fn add(
     diff: &mut FleetDiff,
     old: Option<&Fleet<'_>>,
     new: &Fleet<'_>,
-    selection: &Selection,
     report: &mut Report,
+    compare: impl FnOnce(&Fleet<'_>, &Fleet<'_>, &mut Report) -> FleetDiff,
 ) {
     let (Some(old), Some(new)) = (old, new.foreseen()) else { return };
     let foreseen_old = old.foreseen();
     let mut problems = Report::default();
-    let mut later = fleets(Some(foreseen_old.as_ref().unwrap_or(old)), &new, selection, &mut problems);
+    let mut later = compare(foreseen_old.as_ref().unwrap_or(old), &new, &mut problems);
     for error in problems.errors() {
         let message = format!("this cannot be promoted: {}", error.message);
         let warning = Diagnostic::new(Code::Refused, message).help("run `stackgen validate`");

@@ -54,11 +54,19 @@ pub fn revisions(
     if report.has_errors() {
         return None;
     }
-    let is_remembered = objects.is_none() && selection.is_everything() && MemoryFile::is_worthwhile_for(&new);
-    let memory_file = if is_remembered { MemoryFile::of(&repository, "diff", tree.prefix()) } else { None };
-    if memory_file.is_none() || !old.has_fleet() {
+    let is_remembered =
+        objects.is_none() && selection.is_everything() && old.has_fleet() && MemoryFile::is_worthwhile_for(&new);
+    if !is_remembered {
         recorder.stop();
     }
+    let compare = |purpose, old: Option<&Fleet<'_>>, new: &Fleet<'_>, report: &mut Report| {
+        let name = if new.is_foreseen { "diff-foreseen" } else { "diff" };
+        let file = if is_remembered { MemoryFile::of(&repository, name, tree.prefix()) } else { None };
+        match old.zip(file) {
+            Some((old, file)) => from_memory(&file, purpose, (old, old_version), (new, &recorder), report),
+            None => fleets_for(purpose, old, new, selection, None, report),
+        }
+    };
     let mut old_problems = Report::default();
     let old = if old.has_fleet() { Fleet::open(&old, &mut old_problems) } else { None };
     if let Some(error) = old_problems.errors().next() {
@@ -69,10 +77,7 @@ pub fn revisions(
             let history = repository.history_up_to(old_commit, tree.prefix().clone());
             check.fleets(Purpose::Review, old.as_ref(), &new, selection, Some(&history), report)
         }
-        None => Some(match old.as_ref().zip(memory_file) {
-            Some((old, file)) => from_memory(&file, (old, old_version), (&new, &recorder), report),
-            None => fleets_for(Purpose::Review, old.as_ref(), &new, selection, None, report),
-        }),
+        None => Some(compare(Purpose::Review, old.as_ref(), &new, report)),
     };
     report.check(repository.check_readable())?;
     if report.has_errors() {
@@ -82,7 +87,7 @@ pub fn revisions(
     if places_clusters {
         diff.compared = Placement::of_selection(&new, selection);
     }
-    waiting::add(&mut diff, old.as_ref(), &new, selection, report);
+    waiting::add(&mut diff, old.as_ref(), &new, report, |old, new, problems| compare(Purpose::Description, Some(old), new, problems));
     report.check(repository.check_readable())?;
     Some(diff)
 }
@@ -90,6 +95,7 @@ pub fn revisions(
 /// Compares the clusters that an earlier run has not found to be sound with the inputs that both sides have.
 fn from_memory(
     file: &MemoryFile,
+    purpose: Purpose,
     (old, old_version): (&Fleet<'_>, Version<'_>),
     (new, recorder): (&Fleet<'_>, &Recorder<'_>),
     report: &mut Report,
@@ -99,8 +105,7 @@ fn from_memory(
     tracing::debug!("pass over {} clusters", recalled.clusters.len());
     let unchanged = recalled.clusters.iter().map(|cluster| cluster.name.as_str()).collect();
     let shortcut = Shortcut { unchanged, ..Shortcut::default() };
-    let diff = fleets_by_shortcut(old, new, &shortcut, report);
-    recorder.stop();
+    let diff = fleets_by_shortcut(purpose, old, new, &shortcut, report);
     let findings = shortcut.findings.into_inner().unwrap_or_else(PoisonError::into_inner);
     if !findings.is_empty() {
         file.write(&recalled.updated(findings, Print::default(), new, recorder));

@@ -77,19 +77,16 @@ fn circumstances(fleet: &Fleet<'_>) -> Print {
     let ended = Vec::from_iter(exceptions.map(|exception| exception.ended().is_some()));
     // With a file of EKS Anywhere, this path depends on whether the cluster that it describes is declared.
     let output_path = fleet.settings.cluster_config_path.as_ref().map(|path| path.as_str());
-    Print::of((fleet.files.prefix(), ended, output_path))
+    Print::of((fleet.files.prefix(), fleet.is_foreseen, ended, output_path))
 }
 
 /// Returns whether a path was asked about to compare the output in one of `folders`.
-fn belongs_to_output(path: &str, folders: &HashSet<RelPath>) -> bool {
-    let path = RelPath::new(path);
-    if path.name() == "kustomization.yaml" && folders.contains(&path.parent()) {
-        return true;
-    }
-    let mut ancestors = std::iter::successors(Some(path), |path| {
-        (!path.is_root() && path.name() != "..").then(|| path.parent())
-    });
-    ancestors.any(|folder| folder.name() == OUTPUT_FOLDER && folders.contains(&folder.parent()))
+fn belongs_to_output(path: &str, folders: &HashSet<String>) -> bool {
+    let mut splits = path.match_indices('/').map(|(at, _)| (&path[..at], &path[at + 1..]));
+    splits.any(|(folder, inner)| {
+        let is_compared = inner == "kustomization.yaml" || inner.split('/').next() == Some(OUTPUT_FOLDER);
+        is_compared && folders.contains(folder)
+    })
 }
 
 impl Memory {
@@ -179,9 +176,10 @@ impl Recalled<'_> {
                 trace.entry((path.clone(), question.clone())).or_insert_with(answer);
             }
         }
-        let mut folders = HashSet::new();
+        let mut folders: HashSet<String> =
+ clusters.iter().filter_map(|cluster| Some(cluster.folder.clone()?.path)).collect();
         for (name, finding) in findings {
-            folders.extend(finding.folder.clone());
+            folders.extend(finding.folder.as_ref().map(|path| path.as_str().to_owned()));
             let folder = finding.folder.as_ref().and_then(|path| OutputFolder::of(path, version));
             if finding.is_particular || folder.is_some() != finding.folder.is_some() {
                 continue;

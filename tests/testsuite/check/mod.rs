@@ -21,6 +21,7 @@ mod one_verdict;
 mod pages;
 mod reach;
 mod recall;
+mod recall_random;
 mod repo_urls;
 mod rules;
 mod saved_files;

@@ -2,29 +2,39 @@
 
 use std::fs;
 
-use fastrand::Rng;
-
 use crate::support::{Fleet, Run};
 
-const CLUSTERS: usize = 40;
+pub const CLUSTERS: usize = 40;
 const CACHE: &str = ".git/stackgen-cache";
-const COMMANDS: [&str; 2] = ["validate --staged --format json", "diff --format json"];
-const CHART: &str = "repoUrl: https://charts.example.com, version: 1.0.0";
+pub const COMMANDS: [&str; 2] = ["validate --staged --format json", "diff --format json"];
+pub const CHART: &str = "repoUrl: https://charts.example.com, version: 1.0.0";
 
-fn cluster(number: usize, rest: &str) -> String {
+pub fn cluster(number: usize, rest: &str) -> String {
     let environment = ["dev", "prod"][number % 2];
     format!("kubernetesVersion: 1.34\nenvironment: {environment}\ntenant: t{}\n{rest}\n", number % 3)
 }
 
-fn app(keys: &str) -> String {
+pub fn app(keys: &str) -> String {
     format!("addons: {{app: {{{keys}}}}}")
 }
 
-fn config_map(name: usize) -> String {
+pub fn config_map(name: usize) -> String {
     format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: n{name}}}}}")
 }
 
-fn fleet(settings: &str, keeps_output: bool) -> Fleet {
+pub fn fleet(settings: &str, keeps_output: bool) -> Fleet {
+    let fleet = uncommitted_fleet(settings);
+    if settings.contains("promotion") {
+        fleet.run("promote 1.34 --all").ok();
+    }
+    if keeps_output {
+        fleet.run("render --write").ok();
+    }
+    fleet.commit();
+    fleet
+}
+
+fn uncommitted_fleet(settings: &str) -> Fleet {
     let stack = format!(
         "addons: {{app: {{{CHART}, valuesFiles: ../files/app.yaml}}, spare: {{{CHART}, enabled: false}}}}"
     );
@@ -43,141 +53,38 @@ fn fleet(settings: &str, keeps_output: bool) -> Fleet {
     for number in 0..CLUSTERS {
         fleet.write(&format!("clusters/c{number:02}.yaml"), cluster(number, ""));
     }
-    if settings.contains("promotion") {
-        fleet.commit();
-        fleet.run("promote 1.34 --all").ok();
-    }
-    if keeps_output {
-        fleet.run("render --write").ok();
-    }
-    fleet.commit();
     fleet
 }
 
-/// Returns a file and what to write into it. Many of these matter only together with another cluster's file.
-fn random_edit(random: &mut Rng) -> (String, String) {
-    // A few late clusters, so that edits meet each other and are not on those that are evaluated anyway.
-    let (own, other, number) = (random.usize(34..42), random.usize(34..CLUSTERS), random.usize(..1000));
-    let of_cluster = [
-        String::new(),
-        app(&format!("values: {{count: {number}}}")),
-        app("values: {tag: 1.10}"),
-        app("values: {args+: [a]}"),
-        app("valuesFiles: ../files/own.yaml"),
-        app("variants: [{when: {kubernetes: '>1.40'}, valuesFiles: ../files/own.yaml}]"),
-        app("variants: [{when: {labels: {child: a}}, values: {child: true}}]"),
-        app("dependsOn: [private]"),
-        app("values: {zone: '${{ cluster.facts.zone }}'}"),
-        "addons: {spare: {enabled: true}}".to_owned(),
-        "addons: {spare: {enabled: false, dependsOn: [private]}}".to_owned(),
-        format!("addons: {{private: {{{CHART}}}}}"),
-        "labels: {gpu: a, enable_keda: 'true'}".to_owned(),
-        "labels: {gpu: a}".to_owned(),
-        format!("extends: c{other}\nlabels: {{child: a}}"),
-        format!("argocd: {{applicationName: 'c{other}-${{{{ addon.name }}}}'}}"),
-        format!("argocd: {{hub: c{other}, layout: {}}}", ["perCluster", "perAddon"][number % 2]),
-        format!("clusterConfigPath: rendered/C{other}/inner"),
-        "engine: flux".to_owned(),
-    ];
-    let tenant = format!("tenants/t{}.yaml", random.usize(..3));
-    let of_others = [
-        (&*tenant, app(&format!("values: {{count: {number}}}"))),
-        (&tenant, app("values: {args+: [a]}")),
-        (&tenant, "addons: {spare: {values: {a: 1}}}".to_owned()),
-        (&tenant, format!("addons: {{private: {{{CHART}, enabled: false}}}}")),
-        ("defaults.yaml", "addons: {spare: {values: {a: 1}}}".to_owned()),
-        ("defaults.yaml", "addons: {keda: {values: {a: 1}}}".to_owned()),
-        ("profiles/gpu.yaml", format!("when: {{labels: {{gpu: a}}}}\n{}", app("values: {gpu: true}"))),
-        ("files/app.yaml", format!("a: {number}")),
-        ("files/own.yaml", ["b: 2", "b.c: 1.10", "b: ${{"][number % 3].to_owned()),
-        (&format!("files/objects/{}.yaml", number % 3), config_map(number)),
-        (&format!("clusters/c{own}.yaml"), cluster(own, "").replace("1.34", "1.33")),
-        (&format!("clusters/c{own}.yml"), cluster(own, "")),
-        (&format!("rendered/c{other}/kustomization.yaml"), "resources: []".to_owned()),
-        (&format!("rendered/c{other}/stackgen/applicationset.yaml"), "edited".to_owned()),
-        ("README.md", number.to_string()),
-    ];
-    if random.usize(..3) == 0 {
-        let (path, text) = &of_others[random.usize(..of_others.len())];
-        return (path.to_string(), text.clone());
-    }
-    (format!("clusters/c{own}.yaml"), cluster(own, &of_cluster[random.usize(..of_cluster.len())]))
-}
-
 /// Returns how many clusters the run's last attempt passed over.
-fn passed_over(run: &Run) -> usize {
+pub fn passed_over(run: &Run) -> usize {
     let (_, rest) = run.stderr.rsplit_once("pass over ").unwrap_or_default();
     rest.split(' ').next().unwrap().parse().unwrap_or(0)
 }
 
 /// Runs a command with what is remembered and without it, and returns the first run.
 #[track_caller]
-fn run_both_ways(fleet: &Fleet, command: &str, story: &str) -> Run {
-    let (cache, aside) = (fleet.root.join(CACHE), fleet.root.join(".git/aside"));
-    let quick = Run::of(fleet.command().args(command.split(' ')).env("STACKGEN_LOG", "ops=debug"));
-    fs::rename(&cache, &aside).unwrap();
-    let full = fleet.run(command);
-    let _ = fs::remove_dir_all(&cache);
-    fs::rename(&aside, &cache).unwrap();
-    assert_eq!((quick.code, &quick.stdout), (full.code, &full.stdout), "`{command}` after:\n{story}");
+pub fn run_both_ways(fleet: &Fleet, command: &str) -> Run {
+    let quick = run_with_log(fleet, command);
+    // The hook's last attempt decides its answer, whereas `diff` joins two comparisons under `promoteOverrides`.
+    let has_skipped_work = if command.starts_with("diff") {
+        quick.stderr.matches("pass over ").count() > quick.stderr.matches("pass over 0 ").count()
+    } else {
+        passed_over(&quick) > 0
+    };
+    if has_skipped_work {
+        let (cache, aside) = (fleet.root.join(CACHE), fleet.root.join(".git/aside"));
+        fs::rename(&cache, &aside).unwrap();
+        let full = fleet.run(command);
+        let _ = fs::remove_dir_all(&cache);
+        fs::rename(&aside, &cache).unwrap();
+        assert_eq!((quick.code, &quick.stdout), (full.code, &full.stdout), "`{command}`");
+    }
     quick
 }
 
-fn take_back_edits(fleet: &Fleet) {
-    let repository = fleet.repository();
-    let head = repository.head().unwrap().peel(git2::ObjectType::Commit).unwrap();
-    repository.reset(&head, git2::ResetType::Hard, None).unwrap();
-}
-
-/// `RECALL_SEED` chooses another walk.
-fn walk(settings: &str, keeps_output: bool) {
-    let seed = std::env::var("RECALL_SEED").map_or(1, |seed| seed.parse().unwrap());
-    let mut random = Rng::with_seed(seed * 1000 + settings.len() as u64);
-    let fleet = fleet(settings, keeps_output);
-    fleet.run(COMMANDS[0]).ok();
-    let mut story = String::new();
-    let (mut shortened, mut refused) = ([0, 0], 0);
-    for _ in 0..20 {
-        let (path, text) = random_edit(&mut random);
-        if random.usize(..10) == 0 && fleet.root.join(&path).exists() {
-            story += &format!("delete {path}\n");
-            fleet.remove(&path);
-        } else {
-            story += &format!("{path}: {text:?}\n");
-            fleet.write(&path, text);
-        }
-        if keeps_output && !path.starts_with("rendered") && random.usize(..8) > 0 {
-            fleet.run("render --write --allow-destructive");
-        }
-        fleet.stage();
-        let runs = COMMANDS.map(|command| run_both_ways(&fleet, command, &story));
-        for (count, run) in shortened.iter_mut().zip(&runs) {
-            *count += usize::from(passed_over(run) > 0);
-        }
-        if runs[0].code == Some(0) {
-            fleet.commit();
-        } else {
-            story += "taken back\n";
-            refused += 1;
-            take_back_edits(&fleet);
-        }
-    }
-    assert!(shortened.iter().all(|count| *count > 0) && refused > 0, "the walk proves little:\n{story}");
-}
-
-#[test]
-fn random_edits_with_output() {
-    walk("", true);
-}
-
-#[test]
-fn random_edits_without_output() {
-    walk("engine: flux\n", false);
-}
-
-#[test]
-fn random_edits_with_promoted_overrides() {
-    walk("promotion: [dev, prod]\npromoteOverrides: true\n", false);
+fn run_with_log(fleet: &Fleet, command: &str) -> Run {
+    Run::of(fleet.command().args(command.split(' ')).env("STACKGEN_LOG", "ops=debug"))
 }
 
 /// Returns a fleet that both commands remember, with one cluster edited and staged.
@@ -195,7 +102,7 @@ fn with_one_edit(rest: &str) -> Fleet {
 #[test]
 fn an_edit_of_one_cluster_passes_over_nearly_all_and_a_shared_warning_still_names_them() {
     let fleet = with_one_edit(&app("values: {count: 2}"));
-    let [hook, diff] = COMMANDS.map(|command| run_both_ways(&fleet, command, ""));
+    let [hook, diff] = COMMANDS.map(|command| run_both_ways(&fleet, command));
     assert_eq!((passed_over(&hook), passed_over(&diff)), (CLUSTERS - 4, CLUSTERS - 1));
     assert_eq!(hook.json()["clusters"], CLUSTERS);
     assert_eq!(hook.json()["diagnostics"][0]["clusters"].as_array().unwrap().len(), CLUSTERS / 3);
@@ -203,12 +110,12 @@ fn an_edit_of_one_cluster_passes_over_nearly_all_and_a_shared_warning_still_name
 
 #[test]
 fn a_clash_with_a_cluster_that_is_passed_over_is_found() {
+    let fleet = fleet("", false);
+    fleet.run("validate --staged").ok();
     for (rest, code) in [
         ("argocd: {applicationName: c30-app}", "name-collision"),
         ("clusterConfigPath: rendered/c30/inner", "overlapping-output"),
     ] {
-        let fleet = fleet("", false);
-        fleet.run("validate --staged").ok();
         fleet.write("clusters/c39.yaml", cluster(39, rest));
         fleet.stage();
         fleet.run("validate --staged").fails(code);
@@ -226,8 +133,9 @@ fn a_damaged_memory_is_ignored_and_replaced() {
             fleet.write(&format!("{CACHE}/{name}"), bytes);
         }
         for command in COMMANDS {
-            assert_eq!(passed_over(&run_both_ways(&fleet, command, "")), 0);
-            assert!(passed_over(&run_both_ways(&fleet, command, "")) > 0);
+            let (full, quick) = (run_with_log(&fleet, command), run_with_log(&fleet, command));
+            assert!(passed_over(&full) == 0 && passed_over(&quick) > 0);
+            assert_eq!((quick.code, quick.stdout), (full.code, full.stdout));
         }
     }
     fs::remove_dir_all(fleet.root.join(CACHE)).unwrap();
@@ -235,60 +143,174 @@ fn a_damaged_memory_is_ignored_and_replaced() {
     fleet.run("validate --staged").ok();
 }
 
-/// Each story is of files that are committed one by one, where the last changes what holds for another cluster.
-#[test]
-fn a_change_reaches_the_verdict_on_a_cluster_that_is_unchanged() {
-    let own = |number: usize, rest: &str| (format!("clusters/c{number}.yaml"), cluster(number, rest));
-    let shared = |path: &str, text: &str| (path.to_owned(), text.to_owned());
-    let private = format!("addons: {{private: {{{CHART}}}}}");
-    let idle_file = app("variants: [{when: {kubernetes: '>1.40'}, valuesFiles: ../files/own.yaml}]");
-    let stories = [
-        vec![
-            own(38, "addons: {spare: {enabled: true}}"),
-            shared("defaults.yaml", "addons: {spare: {values: {a: 1}}}"),
-            own(38, ""),
-        ],
-        vec![
-            own(38, &private),
-            own(39, "addons: {spare: {enabled: false, dependsOn: [private]}}"),
-            own(38, ""),
-        ],
-        vec![own(38, ""), own(39, "extends: c38"), own(38, &app("values: {tag: 1.10}"))],
-        vec![
-            own(38, &app("valuesFiles: ../files/own.yaml")),
-            own(39, &idle_file),
-            shared("files/own.yaml", "b.c: 1"),
-        ],
-        vec![shared("files/objects/second.yaml", &config_map(0))],
-    ];
-    for story in stories {
-        let fleet = fleet("", false);
-        let mut earlier = fleet.run(COMMANDS[0]).ok().stdout;
-        let mut has_changed = false;
-        for (path, text) in &story {
-            fleet.write(path, text);
-            fleet.stage();
-            let [hook, _] = COMMANDS.map(|command| run_both_ways(&fleet, command, &format!("{story:?}")));
-            has_changed = std::mem::replace(&mut earlier, hook.stdout.clone()) != hook.stdout;
-            fleet.commit();
-        }
-        assert!(has_changed, "the last step of {story:?} changes nothing");
+/// A `File` is a path with its text.
+type File = (String, String);
+
+fn own(number: usize, rest: &str) -> File {
+    (format!("clusters/c{number}.yaml"), cluster(number, rest))
+}
+
+fn shared(path: &str, text: &str) -> File {
+    (path.to_owned(), text.to_owned())
+}
+
+/// Returns a committed fleet with these files, which `command` remembers, and what that said about it.
+#[track_caller]
+fn remembered(command: &str, settings: &str, files: &[File]) -> (Fleet, Run) {
+    let fleet = uncommitted_fleet(settings);
+    for (path, text) in files {
+        fleet.write(path, text);
     }
+    fleet.commit();
+    let run = fleet.run(command).ok();
+    assert!(fleet.root.join(CACHE).exists());
+    (fleet, run)
+}
+
+/// Edits one file of a remembered fleet, which must change what `command` says about c39.
+#[track_caller]
+fn assert_reaches_c39(command: &str, files: &[File], (path, text): File) {
+    let (fleet, before) = remembered(command, "", files);
+    fleet.write(&path, text);
+    fleet.stage();
+    assert_ne!(run_both_ways(&fleet, command).prints("\"c39\"").stdout, before.stdout);
+}
+
+#[test]
+fn the_hook_follows_an_edit_to_a_cluster_that_is_unchanged() {
+    let [hook, _] = COMMANDS;
+    let private = own(38, &format!("addons: {{private: {{{CHART}}}}}"));
+    let dependent = own(39, "addons: {spare: {enabled: false, dependsOn: [private]}}");
+    assert_reaches_c39(hook, &[private, dependent], own(38, ""));
+    assert_reaches_c39(hook, &[own(39, "extends: c38")], own(38, &app("values: {tag: 1.10}")));
+
+    let reader = own(38, &app("valuesFiles: ../files/own.yaml"));
+    let idle = own(39, &app("variants: [{when: {kubernetes: '>1.40'}, valuesFiles: ../files/own.yaml}]"));
+    assert_reaches_c39(hook, &[reader, idle], shared("files/own.yaml", "b.c: 1"));
+
+    let of_tenant = own(39, "").1.replace("t0", "t2");
+    let twice = shared("files/objects/second.yaml", &config_map(0));
+    assert_reaches_c39(hook, &[shared("clusters/c39.yaml", &of_tenant)], twice);
+}
+
+#[test]
+fn settings_that_lose_their_only_cluster_draw_a_warning() {
+    let files = [
+        own(38, "addons: {spare: {enabled: true}}"),
+        shared("defaults.yaml", "addons: {spare: {values: {a: 1}}}"),
+    ];
+    let (fleet, before) = remembered(COMMANDS[0], "", &files);
+    before.never_shows("reach no cluster");
+    fleet.write("clusters/c38.yaml", cluster(38, ""));
+    fleet.stage();
+    run_both_ways(&fleet, COMMANDS[0]).prints("reach no cluster");
+}
+
+#[test]
+fn the_hook_follows_a_file_that_a_check_reads_and_the_output_does_not_come_from() {
+    let [hook, _] = COMMANDS;
+    let rule = "rules: [{name: r, when: {labels: {strict: a}}, layers: [tenants/*], deny: [addons.app.values.c]}]\n";
+    let variant = app("variants: [{when: {labels: {lax: a}}, valuesFiles: ../files/own.yaml}]");
+    let strict = |number| own(number, "labels: {strict: a}");
+    let mut files = vec![shared("tenants/t0.yaml", &variant), own(36, "labels: {lax: a}"), strict(39)];
+    // Any cluster that is under way when a rule first matches is evaluated in every run.
+    files.extend((10..20).filter(|number| number % 3 != 0).map(strict));
+    let (fleet, _) = remembered(hook, rule, &files);
+    fleet.write("files/own.yaml", "c: 1");
+    fleet.stage();
+    run_both_ways(&fleet, hook).exits(1).prints("broken-rule");
+
+    let folder = |name: &str| format!("kustomize: {{path: ../files/{name}}}");
+    let mut files = vec![
+        own(37, &format!("addons: {{k: {{{}}}}}", folder("b"))),
+        own(38, &format!("addons: {{k: {{{}}}}}", folder("a"))),
+        own(39, &format!("addons: {{k: {{{}, variants: [{{when: {{environment: prod}}, {}}}]}}}}", folder("a"), folder("b"))),
+    ];
+    for name in ["a", "b"] {
+        files.push(shared(&format!("files/{name}/kustomization.yaml"), "resources: [one.yaml]"));
+        files.push(shared(&format!("files/{name}/one.yaml"), &config_map(1)));
+    }
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {a: hunter2}}";
+    assert_reaches_c39(hook, &files, shared("files/a/one.yaml", secret));
+}
+
+#[test]
+fn diff_follows_an_edit_to_a_cluster_that_is_unchanged() {
+    let [_, diff] = COMMANDS;
+    let child = [own(39, "extends: c38")];
+    assert_reaches_c39(diff, &child, own(38, &app("values: {count: 2}")));
+    assert_reaches_c39(diff, &child, shared("clusters/c38.yml", &cluster(38, "")));
+
+    let older_stack = app(CHART);
+    let on_older = |(path, text): File| (path, text.replace("1.34", "1.33"));
+    let files = [
+        shared("stacks/1.33.yaml", &format!("labels: {{ready: a}}\n{older_stack}")),
+        shared("stacks/1.34.yaml", &format!("labels: {{ready: a}}\n{}", app(&format!("{CHART}, values: {{a: 1}}")))),
+        shared("profiles/ahead.yaml", "when: {labels: {ready: a, eager: a}}\nstacks: {'1.33': '1.34'}"),
+        on_older(own(38, "")),
+        on_older(own(39, "labels: {eager: a}")),
+    ];
+    assert_reaches_c39(diff, &files, shared("stacks/1.33.yaml", &older_stack));
+}
+
+#[test]
+fn diff_also_passes_over_clusters_to_find_what_waits_for_promotion() {
+    let fleet = fleet("promotion: [dev, prod]\npromoteOverrides: true\n", false);
+    fleet.run(COMMANDS[1]).ok();
+    fleet.write("tenants/t0.yaml", app("values: {count: 2}"));
+    let run = run_both_ways(&fleet, COMMANDS[1]);
+    assert_eq!(passed_over(&run), CLUSTERS - CLUSTERS.div_ceil(3));
+    assert!(run.json()["waiting"]["clusters"].as_array().unwrap().contains(&"c39".into()));
+}
+
+#[test]
+fn diff_sees_all_outputs_move_with_the_cluster_of_an_eks_anywhere_file() {
+    let documents = "kind: Cluster\nmetadata: {name: c39}\n---\nkind: FluxConfig\n\
+                     spec: {git: {repositoryUrl: 'ssh://git@git.example.com/fleet.git'}}";
+    let settings = "apiVersion: stackgen/v1\ngitops: {fluxConfig: eks.yaml}";
+    let (fleet, _) = remembered(COMMANDS[1], "", &[shared("stackgen.yaml", settings), shared("eks.yaml", documents)]);
+    fleet.remove("clusters/c39.yaml");
+    assert_eq!(run_both_ways(&fleet, COMMANDS[1]).json()["clusters"].as_array().unwrap().len(), CLUSTERS);
+}
+
+#[test]
+fn the_hook_misses_no_marker_that_is_left_unstaged() {
+    let (fleet, _) = remembered(COMMANDS[0], "", &[shared("rendered/c30/stackgen/a.yaml", "a: 1")]);
+    fleet.write("rendered/c30/stackgen/.stackgen-output", "");
+    run_both_ways(&fleet, COMMANDS[0]).exits(1).prints("is not staged");
 }
 
 #[test]
 fn an_exception_for_one_cluster_neither_lapses_nor_costs_a_full_run() {
     let rule = "rules: [{name: small, addon: app, require: 'cluster.name != \"c30\"', \
                 exceptions: [{cluster: c30, reason: it is old}]}]\n";
-    let fleet = fleet(rule, false);
+    let fleet = fleet(rule, true);
     fleet.run(COMMANDS[0]).ok();
-    for number in 0..2 {
-        fleet.write("clusters/c39.yaml", cluster(39, &app(&format!("values: {{count: {number}}}"))));
+    for number in [39, 30] {
+        fleet.write(&format!("clusters/c{number}.yaml"), cluster(number, &app("values: {count: 2}")));
+        fleet.run("render --write").ok();
         fleet.stage();
-        let run = Run::of(fleet.command().args(["validate", "--staged"]).env("STACKGEN_LOG", "ops=debug"));
-        assert!(passed_over(&run.ok().never_shows("excuses nothing")) > 0);
+        assert!(passed_over(&run_with_log(&fleet, COMMANDS[0]).ok().never_shows("excuses nothing")) > 0);
     }
     fleet.remove("clusters/c30.yaml");
     fleet.stage();
-    run_both_ways(&fleet, COMMANDS[0], "").prints("excuses nothing");
+    run_both_ways(&fleet, COMMANDS[0]).prints("excuses nothing");
+}
+
+#[test]
+fn nothing_is_remembered_of_a_small_fleet_or_of_shared_output() {
+    let (fleet, _) = remembered(COMMANDS[0], "", &[]);
+    fleet.write("clusters/c39.yaml", cluster(39, "argocd: {hub: own, layout: perAddon}"));
+    fleet.stage();
+    fleet.run(COMMANDS[0]).ok();
+    assert!(fleet.files(CACHE).is_empty());
+
+    for number in 30..CLUSTERS {
+        fleet.remove(&format!("clusters/c{number}.yaml"));
+    }
+    fleet.commit();
+    for command in COMMANDS {
+        fleet.run(command).ok();
+    }
+    assert!(fleet.files(CACHE).is_empty());
 }
