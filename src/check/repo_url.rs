@@ -13,7 +13,8 @@ pub fn check(checker: &Checker<'_>, resolved: &Resolved<'_>, report: &mut Report
         let source = release.upstream();
         let Some(warning) = doubled_part(source) else { continue };
         // A chart that has been locked was found at this address.
-        let is_locked = matches!(checker.charts.lock(), Ok(Some(intact)) if intact.lock.find(&source.key()).is_some());
+        let is_locked =
+            matches!(checker.charts.lock(), Ok(Some(intact)) if intact.lock.find(&source.key()).is_some());
         if !is_locked {
             report.push(warning);
         }

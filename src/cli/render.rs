@@ -110,8 +110,7 @@ fn show_plan(plan: &OutputPlan, is_written: bool, format: Format, console: &mut 
 }
 
 fn print_plan(plan: &OutputPlan, is_written: bool, console: &mut Console) {
-    let extent =
-        format!("{} of {}", count(plan.changes.0.len(), "file"), count_outputs(&plan.clusters));
+    let extent = format!("{} of {}", count(plan.changes.0.len(), "file"), count_outputs(&plan.clusters));
     console.changes(&plan.changes);
     for ((addon, fate), clusters) in &plan.leaving {
         let outcome = match fate {

@@ -325,8 +325,10 @@ fn of_known_hooks(old: &Marker, new: &Marker) -> ClusterDiff {
         if let Some(earlier) = old.addon(&addon.name)
             && earlier.delete_hooks != addon.delete_hooks
         {
-            let kind =
-                ChangeKind::DeleteHooks { from: earlier.delete_hooks.clone(), to: addon.delete_hooks.clone() };
+            let kind = ChangeKind::DeleteHooks {
+                from: earlier.delete_hooks.clone(),
+                to: addon.delete_hooks.clone(),
+            };
             diff.differences.push((Difference { addon: Some(addon.name.clone()), kind }, Span::GENERATED));
         }
     }

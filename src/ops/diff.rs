@@ -54,8 +54,10 @@ pub fn revisions(
     if report.has_errors() {
         return None;
     }
-    let is_remembered =
-        objects.is_none() && selection.is_everything() && old.has_fleet() && MemoryFile::is_worthwhile_for(&new);
+    let is_remembered = objects.is_none()
+        && selection.is_everything()
+        && old.has_fleet()
+        && MemoryFile::is_worthwhile_for(&new);
     if !is_remembered {
         recorder.stop();
     }
@@ -87,7 +89,9 @@ pub fn revisions(
     if places_clusters {
         diff.compared = Placement::of_selection(&new, selection);
     }
-    waiting::add(&mut diff, old.as_ref(), &new, report, |old, new, problems| compare(Purpose::Description, Some(old), new, problems));
+    waiting::add(&mut diff, old.as_ref(), &new, report, |old, new, problems| {
+        compare(Purpose::Description, Some(old), new, problems)
+    });
     report.check(repository.check_readable())?;
     Some(diff)
 }

@@ -157,7 +157,8 @@ impl<'a> Session<'a> {
         proposal: Proposal<'_>,
         report: &mut Report,
     ) -> ChangeOutcome {
-        let Proposal { title, topic, frozen, edits, generated, after, reached, stacks, moves_pins, forced } = proposal;
+        let Proposal { title, topic, frozen, edits, generated, after, reached, stacks, moves_pins, forced } =
+            proposal;
         let mut outcome = ChangeOutcome { title, forced, ..ChangeOutcome::default() };
         let gate = ValidateGate { before, after, edits, reached: &reached, stacks: &stacks };
         let mut renewed = gate.renewed();

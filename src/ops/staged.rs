@@ -106,7 +106,8 @@ impl Hook<'_> {
         let passed_over = &observer.passed_over.clusters;
         tracing::debug!("pass over {} clusters", passed_over.len());
         fleet.pass_over(passed_over.iter().map(|cluster| cluster.name.as_str()));
-        index.pass_over(passed_over.iter().filter_map(|cluster| Some(cluster.folder.clone()?.path)).collect());
+        index
+            .pass_over(passed_over.iter().filter_map(|cluster| Some(cluster.folder.clone()?.path)).collect());
 
         let has_output = validate_with_output(&fleet, Some(&observer), report);
         let mut checked = self.finish(&fleet, index, objects, report);
@@ -158,17 +159,15 @@ fn validate_with_output(fleet: &Fleet<'_>, observer: Option<&Observer<'_>>, repo
     let commit = || placeholder_commit(fleet);
     let has_output = !fleet.files.outputs().is_empty();
     let tree = OutputTree::scan(fleet.files, fleet.settings.fleet_name());
-    let evaluation = Evaluator::new(fleet, None, &commit).observed_by(observer).validate(
-        report,
-        |output, report| {
+    let evaluation =
+        Evaluator::new(fleet, None, &commit).observed_by(observer).validate(report, |output, report| {
             if !has_output {
                 return ChangeSet::default();
             }
             let mut changes = tree.compare(output.files, output.marker, report);
             changes.forget_contents();
             changes
-        },
-    );
+        });
     if let Some(evaluation) = evaluation
         && has_output
     {

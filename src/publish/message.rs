@@ -81,11 +81,8 @@ pub fn check_template(fleet: &Fleet<'_>) -> Result<()> {
 }
 
 fn title(diff: &FleetDiff) -> String {
-    let clusters = if diff.clusters.len() <= 2 {
-        some_of(&diff.clusters, 2)
-    } else {
-        count_outputs(&diff.clusters)
-    };
+    let clusters =
+        if diff.clusters.len() <= 2 { some_of(&diff.clusters, 2) } else { count_outputs(&diff.clusters) };
     let versions = diff.groups.keys().filter_map(|difference| match &difference.kind {
         ChangeKind::Version { to, extra: None, .. } => Some(format!("{} {to}", difference.addon.as_ref()?)),
         _ => None,

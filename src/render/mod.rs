@@ -16,8 +16,8 @@ pub use argocd::{
     with_parameters,
 };
 pub use flux::{
-    SHARED_SOURCES_FILE, SOURCE_IGNORE, config_map_name, config_map_reference, is_dropped_by_flux, misplaced_target_path,
-    needs_config_map,
+    SHARED_SOURCES_FILE, SOURCE_IGNORE, config_map_name, config_map_reference, is_dropped_by_flux,
+    misplaced_target_path, needs_config_map,
 };
 use marker::{Fate, Header, Marker};
 use per_addon::HubCluster;

@@ -177,7 +177,7 @@ impl Recalled<'_> {
             }
         }
         let mut folders: HashSet<String> =
- clusters.iter().filter_map(|cluster| Some(cluster.folder.clone()?.path)).collect();
+            clusters.iter().filter_map(|cluster| Some(cluster.folder.clone()?.path)).collect();
         for (name, finding) in findings {
             folders.extend(finding.folder.as_ref().map(|path| path.as_str().to_owned()));
             let folder = finding.folder.as_ref().and_then(|path| OutputFolder::of(path, version));

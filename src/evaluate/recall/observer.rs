@@ -142,7 +142,12 @@ impl<'m> Observer<'m> {
     }
 
     /// Notes what the checks of the whole fleet have found.
-    pub(in crate::evaluate) fn note_fleet(&self, fleet: &Fleet<'_>, problems: &Report, rules: &HouseRules<'_>) {
+    pub(in crate::evaluate) fn note_fleet(
+        &self,
+        fleet: &Fleet<'_>,
+        problems: &Report,
+        rules: &HouseRules<'_>,
+    ) {
         let is_of_a_cluster = |problem: &&Diagnostic| {
             problem.file().is_some_and(|file| cluster_of_file(&RelPath::new(file)).is_some())
         };

@@ -66,8 +66,9 @@ fn obstacle(object: &Node, snapshot: &Snapshot<'_>) -> Option<(String, &'static 
 
 /// Returns the reason why Helm would get other values once they are in the fleet's ConfigMap, with a remedy.
 fn values_obstacle(object: &Node, addon: &str, snapshot: &Snapshot<'_>) -> Option<(String, &'static str)> {
-    let values =
-        object.get_path(&["spec", "values"]).filter(|values| !values.is_null() && needs_config_map(values))?;
+    let values = object
+        .get_path(&["spec", "values"])
+        .filter(|values| !values.is_null() && needs_config_map(values))?;
     let config_map = config_map_name(addon);
     if snapshot.has_config_map((namespace_of(object), &config_map)) {
         let reason = format!("its values would move into the ConfigMap {config_map}, which is in use");

@@ -23,10 +23,13 @@ pub fn add(helm_release: &mut Node, name: &str, values: &Node) -> Result<()> {
         let message = format!("stackgen would overwrite the ConfigMap `{name}` with this addon's values");
         return Err(Diagnostic::new(Code::InvalidPatch, message)
             .at(reference.get("name").unwrap_or(reference).span)
-            .help("values that Flux could change inline, such as a null, go there: give yours another name"));
+            .help(
+                "values that Flux could change inline, such as a null, go there: give yours another name",
+            ));
     }
     if let Some(target) = misplaced_target_path(helm_release, values) {
-        let message = "a whole document follows this `targetPath`, so the addon's values cannot rank between them";
+        let message =
+            "a whole document follows this `targetPath`, so the addon's values cannot rank between them";
         return Err(Diagnostic::new(Code::InvalidPatch, message).at(target.span).help(
             "put the items with a `targetPath` last in `valuesFrom`; values that Flux could change inline, \
              such as a null, go into a ConfigMap, which must follow every whole document",

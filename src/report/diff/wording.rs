@@ -200,7 +200,8 @@ pub fn setting(from: Option<&Shown>, to: Option<&Shown>, details: &mut Vec<Strin
     };
     // Within a sentence, the lines of a file would have to be escaped.
     let needs_own_lines = |shown: &&Shown| {
-        width(&shown.text) > MAX_INLINE_WIDTH || shown.node.as_string().is_some_and(|text| text.contains('\n'))
+        width(&shown.text) > MAX_INLINE_WIDTH
+            || shown.node.as_string().is_some_and(|text| text.contains('\n'))
     };
     if from.iter().chain(&to).any(needs_own_lines) {
         *details = changed_lines(from, to);

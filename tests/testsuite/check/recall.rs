@@ -209,7 +209,8 @@ fn settings_that_lose_their_only_cluster_draw_a_warning() {
 #[test]
 fn the_hook_follows_a_file_that_a_check_reads_and_the_output_does_not_come_from() {
     let [hook, _] = COMMANDS;
-    let rule = "rules: [{name: r, when: {labels: {strict: a}}, layers: [tenants/*], deny: [addons.app.values.c]}]\n";
+    let rule =
+        "rules: [{name: r, when: {labels: {strict: a}}, layers: [tenants/*], deny: [addons.app.values.c]}]\n";
     let variant = app("variants: [{when: {labels: {lax: a}}, valuesFiles: ../files/own.yaml}]");
     let strict = |number| own(number, "labels: {strict: a}");
     let mut files = vec![shared("tenants/t0.yaml", &variant), own(36, "labels: {lax: a}"), strict(39)];
@@ -224,7 +225,14 @@ fn the_hook_follows_a_file_that_a_check_reads_and_the_output_does_not_come_from(
     let mut files = vec![
         own(37, &format!("addons: {{k: {{{}}}}}", folder("b"))),
         own(38, &format!("addons: {{k: {{{}}}}}", folder("a"))),
-        own(39, &format!("addons: {{k: {{{}, variants: [{{when: {{environment: prod}}, {}}}]}}}}", folder("a"), folder("b"))),
+        own(
+            39,
+            &format!(
+                "addons: {{k: {{{}, variants: [{{when: {{environment: prod}}, {}}}]}}}}",
+                folder("a"),
+                folder("b")
+            ),
+        ),
     ];
     for name in ["a", "b"] {
         files.push(shared(&format!("files/{name}/kustomization.yaml"), "resources: [one.yaml]"));
@@ -245,7 +253,10 @@ fn diff_follows_an_edit_to_a_cluster_that_is_unchanged() {
     let on_older = |(path, text): File| (path, text.replace("1.34", "1.33"));
     let files = [
         shared("stacks/1.33.yaml", &format!("labels: {{ready: a}}\n{older_stack}")),
-        shared("stacks/1.34.yaml", &format!("labels: {{ready: a}}\n{}", app(&format!("{CHART}, values: {{a: 1}}")))),
+        shared(
+            "stacks/1.34.yaml",
+            &format!("labels: {{ready: a}}\n{}", app(&format!("{CHART}, values: {{a: 1}}"))),
+        ),
         shared("profiles/ahead.yaml", "when: {labels: {ready: a, eager: a}}\nstacks: {'1.33': '1.34'}"),
         on_older(own(38, "")),
         on_older(own(39, "labels: {eager: a}")),
@@ -268,7 +279,8 @@ fn diff_sees_all_outputs_move_with_the_cluster_of_an_eks_anywhere_file() {
     let documents = "kind: Cluster\nmetadata: {name: c39}\n---\nkind: FluxConfig\n\
                      spec: {git: {repositoryUrl: 'ssh://git@git.example.com/fleet.git'}}";
     let settings = "apiVersion: stackgen/v1\ngitops: {fluxConfig: eks.yaml}";
-    let (fleet, _) = remembered(COMMANDS[1], "", &[shared("stackgen.yaml", settings), shared("eks.yaml", documents)]);
+    let (fleet, _) =
+        remembered(COMMANDS[1], "", &[shared("stackgen.yaml", settings), shared("eks.yaml", documents)]);
     fleet.remove("clusters/c39.yaml");
     assert_eq!(run_both_ways(&fleet, COMMANDS[1]).json()["clusters"].as_array().unwrap().len(), CLUSTERS);
 }

@@ -29,7 +29,8 @@ fn values_never_move_into_a_config_map_that_is_in_use() {
 
 #[test]
 fn values_that_move_keep_their_rank() {
-    let (single, whole) = ("{kind: Secret, name: a, targetPath: resources.limits}", "{kind: Secret, name: c}");
+    let (single, whole) =
+        ("{kind: Secret, name: a, targetPath: resources.limits}", "{kind: Secret, name: c}");
     let objects = release("overruled", &format!("{NULL}, valuesFrom: [{single}, {whole}]"))
         + &release("ranked", &format!("{NULL}, valuesFrom: [{whole}, {single}]"))
         + &release("inline", &format!("values: {{a: 1}}, valuesFrom: [{single}, {whole}]"));
