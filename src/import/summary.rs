@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::layout::StackIds;
 use super::model::LeftOut;
 use crate::change::ChangeSet;
 use crate::yaml::Text;
 
-/// An `ImportedFleet` is the report of `import flux` and `import argocd`.
+/// An `ImportedFleet` describes any imported fleet, and is the report of `import flux` and `import argocd`.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ImportedFleet {
@@ -19,6 +20,8 @@ pub struct ImportedFleet {
     pub addons: BTreeMap<Text, Vec<Text>>,
     pub clusters: Vec<ClusterSummary>,
     pub left_out: Vec<LeftOut>,
+    #[serde(skip)]
+    pub stack_ids: StackIds,
     pub hand_over: HandOver,
     pub files: ChangeSet,
 }

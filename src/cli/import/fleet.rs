@@ -57,6 +57,7 @@ impl FleetArguments {
             clusters: &self.clusters,
             versions: &self.kubernetes_version,
             environments: &self.environment,
+            tenant: None,
             engine_version: self.engine_version,
             repository_url: self.repository_url.as_deref(),
             skip: &self.skip,

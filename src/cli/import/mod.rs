@@ -72,6 +72,9 @@ struct BridgeArguments {
     /// Leave out this addon or ApplicationSet
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     skip: Vec<Text>,
+    /// Import this addon although a value of it looks like a credential
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    keep_credentials: Vec<Text>,
     #[command(flatten)]
     common: CommonArguments,
 }
@@ -157,7 +160,7 @@ fn print_clusters(imported: &ImportedClusters, console: &mut Console) {
 }
 
 fn run_bridge(arguments: BridgeArguments, context: &mut Context) -> Option<()> {
-    let BridgeArguments { repository, clusters, repository_url, skip, common } = arguments;
+    let BridgeArguments { repository, clusters, repository_url, skip, keep_credentials, common } = arguments;
     let console = &mut context.console;
     console.expect_json(common.format == Format::Json);
     let options = BridgeImportOptions {
@@ -167,6 +170,7 @@ fn run_bridge(arguments: BridgeArguments, context: &mut Context) -> Option<()> {
         defaults: common.defaults(),
         repository_url: repository_url.as_deref(),
         skip: &skip,
+        keep_credentials: &keep_credentials,
         dry_run: common.dry_run,
     };
     let imported = bridge::import(&options, &mut console.report)?;
@@ -178,11 +182,10 @@ fn run_bridge(arguments: BridgeArguments, context: &mut Context) -> Option<()> {
 }
 
 fn print_bridge(imported: &ImportedBridge, has_clusters: bool, console: &mut Console) {
-    let conversion = &imported.conversion;
     let verb = if imported.written { "Imported" } else { "Would import" };
-    let (addons, files) = (count(conversion.addons.len(), "addon"), count(conversion.files.0.len(), "file"));
+    let (addons, files) = (count(imported.addons.len(), "addon"), count(imported.files.0.len(), "file"));
     console.line(format_args!("{verb} {addons}, in {files}."));
-    let addons = conversion.addons.iter().map(|addon| {
+    let addons = imported.addons.iter().map(|addon| {
         format!(
             "{}: from {}, on {}",
             addon.name,
@@ -190,26 +193,27 @@ fn print_bridge(imported: &ImportedBridge, has_clusters: bool, console: &mut Con
             count(addon.clusters.len(), "cluster")
         )
     });
-    let sections: [(&str, Vec<String>); 4] = [
+    let sections: [(&str, Vec<String>); 5] = [
         ("Addons, and the ApplicationSets that they replace", addons.collect()),
         (
-            "Not imported, since only Helm can read them: use `import argocd`",
-            conversion.unread_charts.clone(),
+            "Not imported, and left running as they are",
+            imported.left_out.iter().map(|addon| format!("{}: {}", addon.name, addon.reason)).collect(),
         ),
-        ("Stacks", conversion.stacks.iter().map(|(file, id)| format!("{id}: from {file}")).collect()),
+        ("Not imported, since only Helm can read them: use `import argocd`", imported.unread_charts.clone()),
+        ("Stacks", imported.stacks.iter().map(|(file, id)| format!("{id}: from {file}")).collect()),
         (
             "Clusters whose overrides wait for `import clusters`",
-            conversion.pending.iter().map(Text::to_string).collect(),
+            imported.pending.iter().map(Text::to_string).collect(),
         ),
     ];
     for (heading, lines) in &sections {
         show_section(heading, lines, console);
     }
-    fleet::print_hand_over(&conversion.hand_over, console);
+    fleet::print_hand_over(&imported.hand_over, console);
     console.line("");
-    console.changes(&conversion.files);
+    console.changes(&imported.files);
     if has_clusters {
-        let applications = count(conversion.applications, "Application");
+        let applications = count(imported.applications, "Application");
         console.note(format_args!("The fleet agrees with the originals on {applications}."));
     } else {
         console.note(

@@ -57,7 +57,7 @@ impl Takeover {
         let mut removals: BTreeMap<Vec<String>, Vec<&Text>> = BTreeMap::new();
         let mut scopes = Vec::new();
         for hub in &self.0 {
-            let own = releases.iter().filter(|release| hub.clusters.contains(&release.cluster));
+            let own = releases.iter().filter(|release| hub.clusters.contains(release.audience.name()));
             let applications: Vec<&Node> = own.flat_map(|release| &release.originals).collect();
             let imported: BTreeSet<Member> =
                 applications.iter().map(|each| Member::Application(name_of(each).into())).collect();

@@ -21,6 +21,7 @@ pub use hand_over::{Takeover, steps_for_sets};
 pub use instance::Dump;
 use instance::Instance;
 use owners::Owners;
+pub use release::are_drift_rules;
 
 use super::clusters::Described;
 use super::dump::{name_of, namespace_of};

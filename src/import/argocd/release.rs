@@ -6,7 +6,7 @@ use super::owners::Owners;
 use super::purpose::has_provisioned;
 use super::source::{ReadSource, Refusal, SourceReader};
 use super::tool::Tool;
-use crate::fleet::RelPath;
+use crate::import::model::condition::Audience;
 use crate::import::model::{Chart, ImportedRelease, LeftOut, Location, Order, Source};
 use crate::render::{FINALIZER, sources_of};
 use crate::yaml::{Node, Text};
@@ -34,15 +34,20 @@ pub fn read(
 
     let namespace =
         application.written_at(&["spec", "destination", "namespace"]).filter(|name| !name.is_empty());
-    let mut release = ImportedRelease::new(cluster, addon, namespace.unwrap_or(addon), vec![original]);
+    let mut release = ImportedRelease::new(
+        Audience::of_cluster(cluster),
+        addon,
+        namespace.unwrap_or(addon),
+        vec![original],
+    );
     let options = application.list_at(&["spec", "syncPolicy", "syncOptions"]);
     release.create_namespace = options.contains(&"CreateNamespace=true".into());
-    release.order = Order::Wave(owners.wave_of(application));
+    release.order = Order::Wave { root: "applications", wave: owners.wave_of(application) };
     let mut finalizers = application.list_at(&["metadata", "finalizers"]).iter().filter_map(Node::as_written);
     let cascades = finalizers.any(|name| name.starts_with(FINALIZER));
     release.settings.set_path(&["onRemove"], if cascades { "delete" } else { "keep" });
     let rules = application.list_at(&["spec", "ignoreDifferences"]);
-    if !rules.is_empty() && rules.iter().all(is_complete_rule) {
+    if are_drift_rules(rules) {
         release.settings.set_path(&["ignoreDifferences"], rules.to_vec());
     }
     add_sources(&mut release, sources);
@@ -90,15 +95,18 @@ fn add_sources(release: &mut ImportedRelease, sources: Vec<ReadSource>) {
 }
 
 fn extra_name(chart: &Chart, release: &ImportedRelease) -> Text {
-    let (Location::Repository { chart: path, .. } | Location::Git { path, .. }) = &chart.location;
-    let wish = as_addon_name(RelPath::new(path).name());
+    let wish = as_addon_name(&chart.location.name());
     let numbered = (1..).map(|number| Text::from(format!("source-{number}")));
     let is_free =
         |name: &Text| !name.is_empty() && release.extra_charts.iter().all(|(taken, _)| taken != name);
     [wish].into_iter().chain(numbered).find(is_free).unwrap_or_default()
 }
 
-/// Returns whether a fleet's `ignoreDifferences` takes a rule. Any other comes over as a patch.
+/// Returns whether a fleet's `ignoreDifferences` takes these rules. Any others come over as a patch.
+pub fn are_drift_rules(rules: &[Node]) -> bool {
+    !rules.is_empty() && rules.iter().all(is_complete_rule)
+}
+
 fn is_complete_rule(rule: &Node) -> bool {
     let mut pointers = rule.list_at(&["jsonPointers"]).iter();
     rule.written_at(&["kind"]).is_some()

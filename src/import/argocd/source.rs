@@ -87,7 +87,7 @@ impl SourceReader<'_> {
 
     pub fn read(&self) -> Result<ReadSource, Refusal> {
         let tool = self.tool();
-        let mut chart = Chart { location: self.location()?, release_name: None, values: Node::default() };
+        let mut chart = Chart::new(self.location()?, None, Node::default());
         let mut original = self.source.clone();
         if tool == Tool::Helm {
             let written = self.source.written_at(&["helm", "releaseName"]).filter(|name| !name.is_empty());

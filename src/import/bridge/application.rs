@@ -1,13 +1,14 @@
 //! This module reads a generated Application into the parts that an addon is made of.
 
 use super::application_set::{Generated, parse_embedded};
-use super::condition::{ClusterAttribute, Condition};
-use super::placeholder::{has_placeholders, placeholders_in};
 use super::repository::{BridgeRepository, is_kustomization, is_yaml};
 use super::tree::{merge, without_nulls};
 use super::unconvertible;
 use crate::diagnostic::{Result, Span, Spanned};
 use crate::fleet::RelPath;
+use crate::import::model::Location;
+use crate::import::model::condition::{ClusterAttribute, Condition};
+use crate::import::model::placeholder::{has_placeholders, placeholders_in};
 use crate::resolve::reference::is_floating;
 use crate::yaml::{Node, Text};
 
@@ -29,7 +30,8 @@ pub struct OriginalApplication {
 /// An `OriginalChart` is one source of an Application: a chart, or a folder that stays in git.
 #[derive(Clone)]
 pub struct OriginalChart {
-    pub origin: ChartLocation,
+    /// A local folder is named by its path in the imported repository.
+    pub origin: Location,
     /// A source that Helm does not read has no release.
     pub release: Option<Text>,
     pub is_kustomize: bool,
@@ -39,24 +41,6 @@ pub struct OriginalChart {
     pub inline: Node,
     /// These are the source's other fields.
     pub rest: Node,
-}
-
-/// A `ChartLocation` says where a chart comes from. A local one is a folder of the imported repository.
-#[derive(Clone)]
-pub enum ChartLocation {
-    Repository { url: Text, chart: Text, version: Text },
-    Git { url: Text, path: Text, version: Text },
-    Local(RelPath),
-}
-
-impl ChartLocation {
-    /// Returns the last part of the chart's name or folder.
-    pub fn name(&self) -> Text {
-        match self {
-            Self::Local(folder) => folder.name().into(),
-            Self::Repository { chart: path, .. } | Self::Git { path, .. } => RelPath::new(path).name().into(),
-        }
-    }
 }
 
 /// `ChartValues` lists a chart's values files that hold something, and what they come to with the inline
@@ -133,7 +117,7 @@ impl OriginalApplication {
         });
         let origin = match (url, chart, path, version) {
             (_, None, None, _) if reference.is_some() => return Ok(()),
-            (Some(url), Some(chart), _, Some(version)) => ChartLocation::Repository { url, chart, version },
+            (Some(url), Some(chart), _, Some(version)) => Location::Repository { url, chart, version },
             (Some(url), None, Some(path), version) if has_tool => {
                 return self.keep(url, path, version, rest, is_kustomize);
             }
@@ -151,10 +135,10 @@ impl OriginalApplication {
                     return Ok(());
                 }
                 self.revisions.extend(version);
-                ChartLocation::Local(folder)
+                Location::Local(folder)
             }
             (Some(url), None, Some(path), version) if rest.get("helm").is_some() => {
-                ChartLocation::Git { url, path, version: version.unwrap_or("HEAD".into()) }
+                Location::Git { url, path, revision: version.unwrap_or("HEAD".into()) }
             }
             (Some(url), None, Some(path), version) if !is_alone => {
                 return self.keep(url, path, version, rest, is_kustomize);
@@ -168,7 +152,7 @@ impl OriginalApplication {
         };
         let release = take_text(&mut rest, &["helm", "releaseName"]).or(Some(self.name.clone()));
         let own_folder =
-            if matches!(origin, ChartLocation::Local(_)) { source.written_at(&["path"]) } else { None };
+            if matches!(origin, Location::Local(_)) { source.written_at(&["path"]) } else { None };
         let mut take = |key: &str| rest.remove_path(&["helm", key]).filter(|node| !node.is_null());
         let needs_files = take("ignoreMissingValueFiles") != Some(true.into());
         // `valuesObject` replaces `values` whole, and loses its nulls on the way through an ApplicationSet.
@@ -214,7 +198,7 @@ impl OriginalApplication {
             return Err(unconvertible("this source has `helm`, but is no chart", helm.span));
         }
         self.charts.push(OriginalChart {
-            origin: ChartLocation::Git { url, path, version: version.unwrap_or("HEAD".into()) },
+            origin: Location::Git { url, path, revision: version.unwrap_or("HEAD".into()) },
             release: None,
             is_kustomize,
             files: Vec::new(),
@@ -228,7 +212,7 @@ impl OriginalApplication {
     /// Adds the chart's version to a cluster's attributes, as the gitops-bridge chart names a folder of
     /// values: without its `v` and its last number.
     pub fn with_chart_minor(&self, attributes: &Condition) -> Condition {
-        let (Some(ChartLocation::Repository { version, .. }) | Some(ChartLocation::Git { version, .. })) =
+        let (Some(Location::Repository { version, .. }) | Some(Location::Git { revision: version, .. })) =
             self.charts.first().map(|chart| &chart.origin)
         else {
             return attributes.clone();

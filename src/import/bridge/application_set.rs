@@ -1,7 +1,7 @@
 //! This module reads an ApplicationSet over clusters, and generates its Application as Argo CD would.
 
-use super::cluster::Audience;
-use super::condition::{LabelRequirement, LabelSelector};
+use super::cluster::Recipient;
+use super::selector::{LabelRequirement, LabelSelector};
 use super::template::{Dialect, Renderer};
 use super::tree::{merge, overlay};
 use super::unconvertible;
@@ -140,24 +140,24 @@ impl ApplicationSet {
         &self.generator.base.selector.0
     }
 
-    pub fn selects(&self, audience: Audience<'_>) -> bool {
-        match (&self.only_cluster, audience) {
-            (None, _) => self.generator.base.selector.matches(audience.attributes()),
-            (Some(known_as), Audience::Cluster(cluster)) => cluster.is_known_as(known_as),
-            (Some(_), Audience::AnyCluster(_)) => false,
+    pub fn selects(&self, recipient: Recipient<'_>) -> bool {
+        match (&self.only_cluster, recipient) {
+            (None, _) => self.generator.base.selector.matches(recipient.attributes()),
+            (Some(known_as), Recipient::Cluster(cluster)) => cluster.is_known_as(known_as),
+            (Some(_), Recipient::AnyCluster(_)) => false,
         }
     }
 
-    /// Generates the Application for an audience, whether or not the set selects it.
-    pub fn generate(&self, audience: Audience<'_>) -> Result<Generated> {
+    /// Generates the Application for a recipient, whether or not the set selects it.
+    pub fn generate(&self, recipient: Recipient<'_>) -> Result<Generated> {
         let render = |template: &Node, parameters: &Node| {
-            Renderer { dialect: self.dialect, parameters, is_general: audience.is_general() }.node(template)
+            Renderer { dialect: self.dialect, parameters, is_general: recipient.is_general() }.node(template)
         };
         let Generator { base, overlays, element } = &self.generator;
-        let mut own = audience.parameters();
+        let mut own = recipient.parameters();
         merge(&mut own, element);
         let mut parameters = own.clone();
-        let matching = overlays.iter().filter(|later| later.selector.matches(audience.attributes()));
+        let matching = overlays.iter().filter(|later| later.selector.matches(recipient.attributes()));
         for clusters in [base].into_iter().chain(matching) {
             merge(parameters.make_map().slot("values"), &render(&clusters.values, &own)?);
         }

@@ -7,17 +7,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::application::{OriginalApplication, OriginalChart};
 use super::application_set::{ApplicationSet, Generated, lost_settings};
 use super::chart_template::{self, is_on};
-use super::cluster::{Audience, BridgeCluster};
-use super::condition::{Condition, Distinctions, LabelSelector};
+use super::cluster::{BridgeCluster, Recipient};
 use super::definition::{Definition, Outline};
-use super::placeholder::Placeholder;
 use super::repository::BridgeRepository;
+use super::selector::{Distinctions, LabelSelector};
 use super::stacks::Stacks;
 use super::tree::{merge, without_nulls};
 use super::unconvertible;
 use crate::diagnostic::{Code, Report, Result, Span};
 use crate::fleet::RelPath;
 use crate::import::argocd::waves::wave_of;
+use crate::import::model::condition::{ClusterAttribute, Condition};
+use crate::import::model::placeholder::Placeholder;
 use crate::import::refusal;
 use crate::render::with_parameters;
 use crate::yaml::{Node, Text};
@@ -60,7 +61,7 @@ impl<'a> BridgeChart<'a> {
         let general = Condition::default();
         let mut patterns = Vec::new();
         for parent in parents {
-            match chart.installation(&parent, Audience::AnyCluster(&general)) {
+            match chart.installation(&parent, Recipient::AnyCluster(&general)) {
                 Ok(installation) => {
                     patterns.extend(installation.files.iter().map(|file| file.to_string()));
                     chart.parents.push(parent);
@@ -94,16 +95,16 @@ impl<'a> BridgeChart<'a> {
     /// Returns the values that the chart gets on each hub, on any cluster, and under each override.
     fn possible_values(&self, clusters: &[BridgeCluster]) -> Result<Vec<Node>> {
         let mut found = Vec::new();
-        for hub in clusters.iter().filter(|cluster| cluster.runs_argocd()).map(Audience::Cluster) {
+        for hub in clusters.iter().filter(|cluster| cluster.runs_argocd()).map(Recipient::Cluster) {
             if self.is_installed_for(hub)
                 && let Ok(values) = self.values(hub)
             {
                 found.push(values);
             }
         }
-        found.push(self.values(Audience::AnyCluster(&Condition::default()))?);
+        found.push(self.values(Recipient::AnyCluster(&Condition::default()))?);
         for (condition, _) in &self.overrides {
-            found.push(self.values(Audience::AnyCluster(condition))?);
+            found.push(self.values(Recipient::AnyCluster(condition))?);
         }
         Ok(found)
     }
@@ -132,9 +133,9 @@ impl<'a> BridgeChart<'a> {
     }
 
     /// Returns the source by which `parent` installs the chart.
-    fn installation(&self, parent: &ApplicationSet, audience: Audience<'_>) -> Result<OriginalChart> {
+    fn installation(&self, parent: &ApplicationSet, recipient: Recipient<'_>) -> Result<OriginalChart> {
         let mut charts =
-            OriginalApplication::read(parent.generate(audience)?, self.repository, parent.place)?.charts;
+            OriginalApplication::read(parent.generate(recipient)?, self.repository, parent.place)?.charts;
         let own = charts.iter().position(|chart| chart.origin.name() == self.name).unwrap_or(0);
         let chart = charts.swap_remove(own);
         let is_plain = |parameter: &Node| {
@@ -149,15 +150,15 @@ impl<'a> BridgeChart<'a> {
         }
     }
 
-    fn is_installed_for(&self, audience: Audience<'_>) -> bool {
+    fn is_installed_for(&self, recipient: Recipient<'_>) -> bool {
         self.hub_values.is_some()
             || self.parents.is_empty()
-            || self.parents.iter().any(|parent| parent.selects(audience))
+            || self.parents.iter().any(|parent| parent.selects(recipient))
     }
 
-    /// Returns the chart's values for an audience, with every override merged.
-    fn values(&self, audience: Audience<'_>) -> Result<Node> {
-        let key = (audience.attributes().clone(), audience.is_general());
+    /// Returns the chart's values for a recipient, with every override merged.
+    fn values(&self, recipient: Recipient<'_>) -> Result<Node> {
+        let key = (recipient.attributes().clone(), recipient.is_general());
         if let Some(values) = self.hub_values.as_ref().or(self.cached_values.borrow().get(&key)) {
             return Ok(values.clone());
         }
@@ -166,9 +167,9 @@ impl<'a> BridgeChart<'a> {
             merge(&mut values, &self.repository.values(path)?);
         }
         if let Some(parent) =
-            self.parents.iter().find(|parent| parent.selects(audience)).or(self.parents.first())
+            self.parents.iter().find(|parent| parent.selects(recipient)).or(self.parents.first())
         {
-            let installation = self.installation(parent, audience)?;
+            let installation = self.installation(parent, recipient)?;
             merge(&mut values, &installation.values(&key.0, self.repository)?.merged);
             values = with_parameters(values, &installation.rest);
         }
@@ -179,7 +180,7 @@ impl<'a> BridgeChart<'a> {
 
     /// Returns a definition for each entry under `addons`, in the chart's values, an override or a root.
     pub fn addons(&'a self, report: &mut Report) -> Result<Vec<ChartAddon<'a>>> {
-        let shared = self.values(Audience::AnyCluster(&Condition::default()))?;
+        let shared = self.values(Recipient::AnyCluster(&Condition::default()))?;
         let mut overrides = Vec::new();
         let mut of_roots = Vec::new();
         if self.hub_values.is_none() {
@@ -187,7 +188,8 @@ impl<'a> BridgeChart<'a> {
                 overrides.push((condition, self.repository.values(path)?));
             }
             for parent in &self.parents {
-                of_roots.push(self.installation(parent, Audience::AnyCluster(&Condition::default()))?.inline);
+                of_roots
+                    .push(self.installation(parent, Recipient::AnyCluster(&Condition::default()))?.inline);
             }
         }
         let mut places: BTreeMap<Text, Span> = BTreeMap::new();
@@ -215,6 +217,7 @@ impl<'a> BridgeChart<'a> {
             application_sets: vec![name],
             namespace: shared.written_at(&["namespace"]).map(Text::from),
             place,
+            root: "chart",
             distinctions: self.distinctions(&key, overrides),
             ..Outline::default()
         };
@@ -291,20 +294,20 @@ impl Definition for ChartAddon<'_> {
         &self.outline
     }
 
-    fn selects(&self, audience: Audience<'_>) -> bool {
+    fn selects(&self, recipient: Recipient<'_>) -> bool {
         let is_selected = |values: Node| {
             let entry = self.entry(&values);
             let is_made =
                 is_on(&entry, "enabled") || (is_on(&values, "useSelector") && !entry.entries().is_empty());
-            Ok(is_made && self.selector(&values)?.matches(audience.attributes()))
+            Ok(is_made && self.selector(&values)?.matches(recipient.attributes()))
         };
         // If this cannot be told, the addon counts as selected, so that `generate` gives the reason.
-        self.chart.is_installed_for(audience)
-            && self.chart.values(audience).and_then(is_selected).unwrap_or(true)
+        self.chart.is_installed_for(recipient)
+            && self.chart.values(recipient).and_then(is_selected).unwrap_or(true)
     }
 
-    fn generate(&self, audience: Audience<'_>) -> Result<Generated> {
-        let values = self.chart.values(audience)?;
+    fn generate(&self, recipient: Recipient<'_>) -> Result<Generated> {
+        let values = self.chart.values(recipient)?;
         let place = self.outline.place;
         let mut entry = self.entry(&values);
         if is_on(&values, "useStack")
@@ -315,20 +318,23 @@ impl Definition for ChartAddon<'_> {
                     "with stacks, the chart makes a broken template of this key, so it generates nothing";
                 return Err(unconvertible(reason, place));
             }
-            let origin = match audience {
-                Audience::Cluster(cluster) => stacks.origin(&stacks.of_cluster(cluster)?, &self.key),
-                // Every stack replaces the chart and its version, so no override of those may show.
-                Audience::AnyCluster(_) => stacks.any_origin(&self.key),
+            let origin = match recipient {
+                Recipient::Cluster(cluster) => stacks.origin(&stacks.of_cluster(cluster)?, &self.key),
+                Recipient::AnyCluster(condition) => match condition.0.get(&ClusterAttribute::Stack) {
+                    Some(file) => stacks.origin(&RelPath::new(file), &self.key),
+                    // Every stack replaces the chart and its version, so no override of those may show.
+                    None => stacks.any_origin(&self.key),
+                },
             };
             let origin = origin.ok_or_else(|| unconvertible("the stack has no chart for it", place))?;
             entry.make_map().entries.retain(|entry| !matches!(entry.key.as_str(), "chart" | "path"));
             merge(&mut entry, &origin);
         }
         let set = chart_template::application_set(&values, &self.key, entry, place);
-        ApplicationSet::read(&set)?.swap_remove(0).generate(audience)
+        ApplicationSet::read(&set)?.swap_remove(0).generate(recipient)
     }
 
-    fn key_in_stacks(&self) -> Option<&str> {
-        Some(&self.key)
+    fn stacks(&self) -> Option<&Stacks<'_>> {
+        self.chart.stacks.as_ref()
     }
 }

@@ -2,9 +2,9 @@
 
 use sha2::{Digest, Sha256};
 
-use super::placeholder::Placeholder;
 use super::tree::merge;
 use crate::diagnostic::{Result, Source, Span};
+use crate::import::model::placeholder::Placeholder;
 use crate::text::hex;
 use crate::yaml::{self, Node, Text, map};
 

@@ -1,9 +1,9 @@
 //! This module shows a cluster as an ApplicationSet's cluster generator sees it.
 
-use super::condition::{ClusterAttribute, Condition};
-use super::placeholder::Placeholder;
 use crate::fleet::{KubernetesVersion, Minor};
 use crate::import::clusters::{CliDefaults, Description, Registration, normalized};
+use crate::import::model::condition::{ClusterAttribute, Condition};
+use crate::import::model::placeholder::Placeholder;
 use crate::yaml::{Node, Text, map};
 
 /// A `BridgeCluster` is one real cluster, with all that its descriptions say.
@@ -21,7 +21,7 @@ pub struct BridgeCluster {
 impl BridgeCluster {
     pub fn new(name: &Text, descriptions: &[Description], cli_defaults: &CliDefaults) -> Self {
         let registration = descriptions.iter().find_map(|description| description.registration.clone());
-        let mut attributes = Condition::default().with(ClusterAttribute::Name, name);
+        let mut attributes = Condition::of_cluster(name);
         let mut metadata = map! { "labels" => Node::default(), "annotations" => Node::default() };
         for description in descriptions {
             for (key, value) in &description.labels {
@@ -86,16 +86,16 @@ impl BridgeCluster {
     }
 }
 
-/// An `Audience` says for whom an ApplicationSet is rendered.
+/// A `Recipient` says for whom an ApplicationSet is rendered.
 #[derive(Clone, Copy)]
-pub enum Audience<'a> {
+pub enum Recipient<'a> {
     /// It is rendered for any cluster with these attributes, so the result has placeholders.
     AnyCluster(&'a Condition),
     /// It is rendered for one real cluster.
     Cluster(&'a BridgeCluster),
 }
 
-impl<'a> Audience<'a> {
+impl<'a> Recipient<'a> {
     pub fn attributes(self) -> &'a Condition {
         match self {
             Self::AnyCluster(attributes) => attributes,

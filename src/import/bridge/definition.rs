@@ -3,35 +3,37 @@
 
 use super::application::OriginalApplication;
 use super::application_set::{ApplicationSet, Generated};
-use super::cluster::Audience;
-use super::condition::{Condition, Distinctions, LabelRequirement};
-use super::placeholder::{Segment, parts};
+use super::cluster::Recipient;
 use super::purpose;
 use super::repository::BridgeRepository;
+use super::selector::{Distinctions, LabelRequirement};
+use super::stacks::Stacks;
 use crate::diagnostic::{Result, Span};
 use crate::import::left_out;
+use crate::import::model::condition::Condition;
+use crate::import::model::placeholder::{Segment, parts};
 use crate::yaml::Text;
 
 /// A `Definition` generates the Applications of one addon.
 pub trait Definition {
     fn outline(&self) -> &Outline;
 
-    fn selects(&self, audience: Audience<'_>) -> bool;
+    fn selects(&self, recipient: Recipient<'_>) -> bool;
 
-    /// Generates the Application for an audience, whether or not the definition selects it.
-    fn generate(&self, audience: Audience<'_>) -> Result<Generated>;
+    /// Generates the Application for a recipient, whether or not the definition selects it.
+    fn generate(&self, recipient: Recipient<'_>) -> Result<Generated>;
 
-    /// Returns the addon's key in the chart's stacks.
-    fn key_in_stacks(&self) -> Option<&str> {
+    /// Returns the stacks that choose the addon's chart.
+    fn stacks(&self) -> Option<&Stacks<'_>> {
         None
     }
 
     fn application(
         &self,
-        audience: Audience<'_>,
+        recipient: Recipient<'_>,
         repository: &BridgeRepository<'_>,
     ) -> Result<OriginalApplication> {
-        let generated = self.generate(audience)?;
+        let generated = self.generate(recipient)?;
         purpose::reject_other_than_addon(&generated.application, repository, self.outline().place)?;
         OriginalApplication::read(generated, repository, self.outline().place)
     }
@@ -53,6 +55,8 @@ pub struct Outline {
     pub distinctions: Distinctions,
     /// This is the sync wave of the ApplicationSets themselves.
     pub wave: i64,
+    /// The chart's ApplicationSets and the hand-written ones have different roots, each with its own waves.
+    pub root: &'static str,
 }
 
 /// An `ApplicationSetGroup` holds the hand-written ApplicationSets that generate the same Application for
@@ -67,9 +71,10 @@ impl ApplicationSetGroup {
     pub fn gather(sets: Vec<ApplicationSet>) -> Vec<Self> {
         let mut groups: Vec<(_, Vec<ApplicationSet>)> = Vec::new();
         for set in sets {
-            let name = set.generate(Audience::AnyCluster(&Condition::default())).ok().and_then(|generated| {
-                generated.application.written_at(&["metadata", "name"]).map(Text::from)
-            });
+            let name =
+                set.generate(Recipient::AnyCluster(&Condition::default())).ok().and_then(|generated| {
+                    generated.application.written_at(&["metadata", "name"]).map(Text::from)
+                });
             let key = (set.generator.base.selector.switch().cloned(), name);
             match groups.iter_mut().find(|(known, _)| *known == key && key.1.is_some()) {
                 Some((_, group)) => group.push(set),
@@ -101,6 +106,7 @@ impl ApplicationSetGroup {
             requirements,
             distinctions,
             wave: first.wave,
+            root: "folder",
         };
         Self { sets, outline }
     }
@@ -149,25 +155,25 @@ impl Definition for ApplicationSetGroup {
         &self.outline
     }
 
-    fn selects(&self, audience: Audience<'_>) -> bool {
-        self.sets.iter().any(|set| set.selects(audience))
+    fn selects(&self, recipient: Recipient<'_>) -> bool {
+        self.sets.iter().any(|set| set.selects(recipient))
     }
 
-    fn generate(&self, audience: Audience<'_>) -> Result<Generated> {
+    fn generate(&self, recipient: Recipient<'_>) -> Result<Generated> {
         // What all the sets ask for cannot tell them apart, and a condition does not list it.
         let fits = |set: &&ApplicationSet| {
             set.requirements()
                 .iter()
-                .all(|test| is_in_every_set(&self.sets, test) || test.holds_for(audience.attributes()))
+                .all(|test| is_in_every_set(&self.sets, test) || test.holds_for(recipient.attributes()))
         };
         let chosen = self.sets.iter().find(fits).unwrap_or(&self.sets[0]);
-        let generated = chosen.generate(audience)?;
+        let generated = chosen.generate(recipient)?;
         // Whichever came first owns the Application, and the repository cannot tell which that was.
         let is_rival = |other: &&ApplicationSet| {
-            !audience.is_general()
+            !recipient.is_general()
                 && !std::ptr::eq(*other, chosen)
-                && other.selects(audience)
-                && other.generate(audience).is_ok_and(|theirs| theirs.application != generated.application)
+                && other.selects(recipient)
+                && other.generate(recipient).is_ok_and(|theirs| theirs.application != generated.application)
         };
         if let Some(rival) = self.sets.iter().find(is_rival) {
             let reason =

@@ -2,12 +2,12 @@
 //! of the `application-sets` chart, so that `import argocd` can read them.
 
 use super::application_set::{ApplicationSet, Generated};
-use super::cluster::{Audience, BridgeCluster};
-use super::placeholder::placeholders_in;
+use super::cluster::{BridgeCluster, Recipient};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::import::clusters::{CliDefaults, Described};
 use crate::import::dump::{is_a, name_of};
 use crate::import::model::LeftOut;
+use crate::import::model::placeholder::placeholders_in;
 use crate::import::tree::without_nulls;
 use crate::render::{FINALIZER, sources_of};
 use crate::yaml::{Node, Text, map};
@@ -44,7 +44,7 @@ pub fn expand(objects: &mut Vec<Node>, described: &Described, own_cluster: Optio
             fail("every cluster", problem);
             Vec::new()
         }) {
-            for cluster in clusters.iter().filter(|cluster| set.selects(Audience::Cluster(cluster))) {
+            for cluster in clusters.iter().filter(|cluster| set.selects(Recipient::Cluster(cluster))) {
                 match application(&set, object, cluster) {
                     Ok(application) => applications.push(application),
                     Err(problem) => fail(&cluster.name, problem),
@@ -58,7 +58,7 @@ pub fn expand(objects: &mut Vec<Node>, described: &Described, own_cluster: Optio
 
 /// Returns an Application as the ApplicationSet controller would store it.
 fn application(set: &ApplicationSet, object: &Node, cluster: &BridgeCluster) -> Result<Node> {
-    let Generated { application, cascades } = set.generate(Audience::Cluster(cluster))?;
+    let Generated { application, cascades } = set.generate(Recipient::Cluster(cluster))?;
     if let Some(what) = placeholders_in(&application).iter().find_map(|placeholder| placeholder.obstacle()) {
         return Err(super::unconvertible(format!("the template reads {what}"), set.place));
     }

@@ -1,20 +1,13 @@
 //! This module writes what an ApplicationSet generates as the Application that the fleet must render.
 
-use std::collections::BTreeMap;
-
-use super::application::{ChartLocation, OriginalApplication};
+use super::application::OriginalApplication;
 use super::cluster::BridgeCluster;
 use super::repository::BridgeRepository;
 use crate::diagnostic::{Result, Span};
-use crate::fleet::Engine;
+use crate::import::model::Location;
 use crate::import::tree::merge;
-use crate::import::verify::proof::Key;
-use crate::import::verify::{self, Deployed};
 use crate::render::FINALIZER;
-use crate::yaml::{Node, Text, map};
-
-/// `Expectations` holds the Applications that Argo CD generates today, by cluster and then by addon.
-pub type Expectations = BTreeMap<Text, BTreeMap<Text, Node>>;
+use crate::yaml::{Node, map};
 
 /// Returns one cluster's Application with its values files merged. What the fleet copies has no address.
 pub fn application(
@@ -27,15 +20,15 @@ pub fn application(
     let mut sources = Vec::new();
     for chart in &original.charts {
         let mut source = match &chart.origin {
-            ChartLocation::Repository { url, chart, version } => {
+            Location::Repository { url, chart, version } => {
                 // With `chart`, Argo CD takes a registry only without its `oci://`.
                 let url = url.trim_start_matches("oci://").trim_end_matches('/');
                 map! { "repoURL" => url, "chart" => chart, "targetRevision" => version }
             }
-            ChartLocation::Git { url, path, version } => {
-                map! { "repoURL" => url, "path" => path, "targetRevision" => version }
+            Location::Git { url, path, revision } => {
+                map! { "repoURL" => url, "path" => path, "targetRevision" => revision }
             }
-            ChartLocation::Local(_) => Node::default(),
+            Location::Local(_) => Node::default(),
         };
         merge(&mut source, &chart.rest);
         if let Some(release) = &chart.release {
@@ -60,16 +53,4 @@ pub fn application(
         object.set_path(&["metadata", "finalizers"], Node::from_iter([FINALIZER]));
     }
     Ok(object.at(place))
-}
-
-/// Returns all the Applications in the form in which they are compared.
-pub fn originals(expectations: &Expectations) -> Vec<(Key, Deployed)> {
-    let mut all = Vec::new();
-    for (cluster, applications) in expectations {
-        for (addon, application) in applications {
-            let deployed = verify::deployed(Engine::Argocd, std::slice::from_ref(application));
-            all.extend(deployed.into_iter().map(|original| ((cluster.clone(), addon.clone()), original)));
-        }
-    }
-    all
 }

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use super::addon::BridgeAddon;
+use super::assets::Asset;
 use super::cluster::BridgeCluster;
-use super::cluster_overrides::ClusterOverrideBuilder;
-use super::layering::BridgeAddon;
-use super::merged_addon::Asset;
 use super::repository::BridgeRepository;
 use crate::diagnostic::{Code, Diagnostic, Report};
 use crate::fleet::{GitUrl, RelPath};
+use crate::import::left_out;
 use crate::text::some_of;
+use crate::yaml::Text;
 
 const UNREAD_CHART: &str = "this chart makes ApplicationSets, but not as the gitops-bridge chart does";
 const USE_IMPORT_ARGOCD: &str = "import the Applications that Argo CD has made: \
@@ -69,6 +70,21 @@ pub fn warn_of_unused_values(
     }
 }
 
+/// Warns of the sync waves that cannot become dependencies, since those hold only among addons that are on.
+pub fn warn_of_lost_waves(addons: &[BridgeAddon<'_>], report: &mut Report) {
+    let is_lost = |addon: &&BridgeAddon<'_>| addon.definition.outline().wave != 0 && !addon.is_running();
+    let Some(first) = addons.iter().find(is_lost) else { return };
+    let names: Vec<&Text> = addons.iter().filter(is_lost).map(|addon| &addon.name).collect();
+    report.push(left_out(
+        format!(
+            "the sync wave of an addon that no given cluster has is not carried over: {}",
+            some_of(&names, 6)
+        ),
+        first.definition.outline().place,
+        "give those clusters with --clusters, or write `dependsOn` when you enable the addon",
+    ));
+}
+
 /// Refuses a folder that has none of the addons' values. Argo CD passes over missing values files, so the
 /// wrong folder would give a fleet that passes verification and has no values.
 pub fn reject_missing_values(
@@ -98,12 +114,14 @@ pub fn reject_missing_values(
 /// repository, so it cannot hold the values of them all.
 pub fn reject_mixed_sources(
     repository: &BridgeRepository<'_>,
-    overrides: &ClusterOverrideBuilder<'_>,
+    addons: &[BridgeAddon<'_>],
+    revisions: &BTreeSet<Text>,
     clusters: &[BridgeCluster],
     report: &mut Report,
 ) {
     let has_addons = |cluster: &&BridgeCluster| {
-        overrides.expectations.get(&cluster.name).is_some_and(|own| !own.is_empty())
+        let mut releases = addons.iter().flat_map(|addon| &addon.releases);
+        releases.any(|release| release.is_running() && *release.audience.name() == cluster.name)
     };
     let annotated = |part: &str, in_one_spelling: fn(&str) -> String| {
         let texts = clusters
@@ -112,8 +130,7 @@ pub fn reject_mixed_sources(
             .filter_map(|cluster| cluster.annotation(&repository.annotation(part)));
         texts.map(|text| in_one_spelling(text)).collect::<BTreeSet<_>>()
     };
-    let mut revisions: BTreeSet<String> =
-        overrides.revisions.iter().map(|revision| revision.to_string()).collect();
+    let mut revisions: BTreeSet<String> = revisions.iter().map(|revision| revision.to_string()).collect();
     if revisions.contains("main") || revisions.contains("master") {
         revisions.remove("HEAD");
     }

@@ -1,30 +1,27 @@
-//! This module turns a GitOps Bridge repository into a fleet. Each ApplicationSet is rendered twice.
-//! Rendered for any cluster, with placeholders for the cluster's data, it gives the shared layers. Rendered
-//! for each real cluster, it gives what that cluster's file must add, and what the finished fleet is
-//! checked against.
+//! This module reads a GitOps Bridge repository into an inventory. Each ApplicationSet is rendered twice.
+//! Rendered for any cluster, with placeholders for the cluster's data, it gives the rules. Rendered for each
+//! real cluster, it gives that cluster's release, which the finished fleet is checked against.
 
+mod addon;
 mod application;
 mod application_set;
+mod assets;
 mod chart;
 mod chart_template;
 mod cluster;
-mod cluster_overrides;
-mod condition;
 mod definition;
 mod discovery;
 pub mod expansion;
 mod expected;
-mod fleet_builder;
-mod layering;
+mod known_clusters;
 mod leftovers;
-mod literal_overrides;
-mod merged_addon;
+mod literals;
 mod naming;
-mod ordering;
-mod placeholder;
+mod pins;
 mod purpose;
+mod release;
 mod repository;
-mod revisions;
+mod selector;
 mod settings;
 mod stacks;
 mod template;
@@ -35,37 +32,30 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chart::BridgeChart;
 use cluster::BridgeCluster;
-use cluster_overrides::ClusterOverrideBuilder;
 use definition::{ApplicationSetGroup, Definition};
 use discovery::FoundChart;
-use expected::Expectations;
-use fleet_builder::FleetBuilder;
-use layering::BridgeAddon;
+use known_clusters::KnownClusters;
 use repository::BridgeRepository;
-use revisions::StackIds;
-use serde::Serialize;
-use settings::CommonApplication;
+use settings::Conventions;
 use stacks::Stacks;
 
 use super::argocd::steps_for_sets;
-use super::clusters::{self, CliDefaults, Described, PENDING_FOLDER};
+use super::clusters::{CliDefaults, Described};
+use super::model::escape::escape;
+use super::model::placeholder::with_expressions;
+use super::model::{ImportedRelease, ImportedStacks, Inventory};
 use super::summary::HandOver;
-use super::verify::proof::prove;
 use super::{left_out, tree};
-use crate::change::{ChangeSet, Overlay};
-use crate::diagnostic::{Code, Diagnostic, Report, Span};
-use crate::fleet::{Files, Fleet, Minor, RelPath, StackId, builtin, is_branch_name};
+use crate::diagnostic::{Code, Diagnostic, Report, Result, Span};
+use crate::fleet::{Engine, Files, Minor, builtin, is_branch_name};
 use crate::resolve::reference::GitReference;
 use crate::yaml::{Node, Text};
 
-/// A `BridgeRequest` holds the inputs of `stackgen import bridge`.
+/// A `BridgeRequest` holds what the reader needs of the command line.
 pub struct BridgeRequest<'a> {
     pub repository: &'a dyn Files,
     /// Messages call the repository's folder by this name.
     pub shown: &'a str,
-    /// This folder gets the fleet.
-    pub target: &'a dyn Files,
-    pub fleet_name: &'a str,
     /// This is the URL of the repository that will hold the fleet.
     pub repository_url: Option<&'a str>,
     pub clusters: &'a Described,
@@ -74,30 +64,34 @@ pub struct BridgeRequest<'a> {
     pub skip: &'a [Text],
 }
 
-/// A `Conversion` holds the files of the new fleet, and a summary of what went into them.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Conversion {
-    pub files: ChangeSet,
-    pub addons: Vec<ImportedAddon>,
-    /// This maps each of the chart's stack files to the fleet's stack that replaces it.
-    pub stacks: BTreeMap<RelPath, StackId>,
-    /// These clusters have overrides in the repository, but no description among the inputs.
-    pub pending: Vec<Text>,
-    /// This many Applications were compared with the originals.
-    pub applications: usize,
+/// `Findings` holds what the report and the hand-over need to know of a repository.
+pub struct Findings {
+    /// Each addon is listed with the ApplicationSets that it replaces.
+    pub application_sets: Vec<(Text, Vec<Text>)>,
     /// These templates make ApplicationSets that are not imported.
     pub unread_charts: Vec<String>,
-    pub hand_over: HandOver,
+    /// This is the content of stackgen.yaml.
+    settings: Node,
 }
 
-/// An `ImportedAddon` says which ApplicationSets an addon came from, and which clusters get it.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ImportedAddon {
-    pub name: Text,
-    pub application_sets: Vec<Text>,
-    pub clusters: Vec<Text>,
+impl Findings {
+    /// Returns the steps that replace the ApplicationSets of the releases that came over.
+    pub fn hand_over(&self, releases: &[ImportedRelease], clusters: &Described) -> HandOver {
+        let imported: BTreeSet<&Text> = releases.iter().map(|release| &release.addon).collect();
+        let replaced = self.application_sets.iter().filter(|(addon, _)| imported.contains(addon));
+        let sets: BTreeSet<&Text> = replaced.flat_map(|(_, sets)| sets).collect();
+        let scopes = match self.settings.get_path(&["argocd", "hub"]) {
+            None => vec!["--hub default".to_owned()],
+            Some(_) if clusters.is_empty() => vec!["--cluster NAME".to_owned()],
+            Some(_) => clusters.keys().map(|cluster| format!("--cluster {cluster}")).collect(),
+        };
+        let namespace = self.settings.written_at(&["argocd", "namespace"]).unwrap_or("argocd");
+        let has_url = self.settings.get("gitops").is_some();
+        HandOver {
+            steps: steps_for_sets(namespace, &Vec::from_iter(sets), &scopes, has_url),
+            ..HandOver::default()
+        }
+    }
 }
 
 /// Returns the reason why one addon cannot be imported.
@@ -127,8 +121,8 @@ fn not_imported(name: &str, problem: &Diagnostic) -> Diagnostic {
     reworded(format!("`{name}` is not imported"), problem, Code::NotImported)
 }
 
-/// Converts a repository, proves the result, and returns the fleet's files without writing them.
-pub fn convert(request: &BridgeRequest<'_>, report: &mut Report) -> Option<Conversion> {
+/// Returns the rules of a repository, and the releases of the given clusters.
+pub fn read(request: &BridgeRequest<'_>, report: &mut Report) -> Option<(Inventory, Findings)> {
     let clusters: Vec<BridgeCluster> =
         request.clusters.iter().map(|(name, said)| BridgeCluster::new(name, said, request.given)).collect();
     let mut repository = report.check(BridgeRepository::open(request.repository, request.shown))?;
@@ -159,138 +153,83 @@ pub fn convert(request: &BridgeRequest<'_>, report: &mut Report) -> Option<Conve
         request.skip.iter().filter(|name| !found.skipped_roots.contains(name)).cloned().collect();
     naming::leave_out(&mut addons, &skip, report);
 
-    // Each addon is spread over the shared layers, and then over the clusters' own files.
+    let mut known = KnownClusters::default();
     for addon in &mut addons {
-        addon.find_goals(&clusters);
+        addon.find_rules(&clusters);
+        let added = known.add_releases(addon, &clusters, report);
+        report.check(added.map_err(fatal))?;
     }
-    let common = CommonApplication::of(&addons);
-    let mut overrides = ClusterOverrideBuilder::new(repository, &common, stacks);
-    addons.retain_mut(|addon| {
-        let is_imported = overrides.add_addon(addon, &clusters, report);
-        report.check(is_imported.map_err(fatal)).unwrap_or(false)
-    });
-    let has_applications = overrides.expectations.values().any(|expected| !expected.is_empty());
-    if addons.is_empty() || !(clusters.is_empty() || has_applications) {
+    addons.retain(|addon| !addon.releases.is_empty());
+    if !addons.iter().any(|addon| addon.is_running() || clusters.is_empty()) {
         report.push(leftovers::nothing_imported(repository, request.shown, &addons, &found.unread_charts));
         return None;
     }
-    ordering::add_dependencies(&mut addons, &overrides.expectations, report);
+    leftovers::warn_of_lost_waves(&addons, report);
     leftovers::warn_of_unread_charts(repository, &found.unread_charts, report);
     leftovers::warn_of_unused_values(repository, &addons, chart_files, report);
     leftovers::reject_missing_values(repository, &addons, report);
-    leftovers::reject_mixed_sources(repository, &overrides, &clusters, report);
+    leftovers::reject_mixed_sources(repository, &addons, &known.revisions, &clusters, report);
 
-    let url = request.repository_url.or(repository.url());
-    if url.is_none() {
-        leftovers::reject_files_without_url(&addons, report);
+    let conventions = Conventions::of(&addons);
+    let mut settings = Node::default();
+    match request.repository_url.or(repository.url()) {
+        Some(url) => settings.set_path(&["gitops"], gitops(url, repository, &known.revisions)),
+        None => leftovers::reject_files_without_url(&addons, report),
     }
-    let mut settings = common.settings(request.fleet_name, url, &addons, &clusters);
-    if url.is_some_and(|url| repository.is_at(url)) {
-        keep_branch(&mut settings, &overrides.revisions);
-    }
-    let hand_over = hand_over(&settings, &addons, &clusters);
-    let mut builder =
-        FleetBuilder::new(repository, settings, minors(&clusters, stacks, request.given).into_iter());
-    report.check(builder.add_addons(&addons, common.patch()).map_err(fatal))?;
-    let (files, stack_ids) = finish_files(builder, stacks, &addons, &clusters, request, report)?;
-
-    if report.has_errors() {
-        return None;
-    }
-    let expectations = overrides.expectations;
-    prove(&Overlay { base: request.target, changes: &files }, expected::originals(&expectations), report);
-    Some(Conversion {
-        addons: addons.iter().map(|addon| summary(addon, &expectations)).collect(),
-        stacks: stack_ids,
-        pending: pending_clusters(&files),
-        files,
-        applications: expectations.values().map(BTreeMap::len).sum(),
-        unread_charts: found.unread_charts.iter().map(|path| repository.shown(path)).collect(),
-        hand_over,
-    })
-}
-
-/// Returns the steps that replace the addons' ApplicationSets. `settings` is the content of stackgen.yaml.
-fn hand_over(settings: &Node, addons: &[BridgeAddon<'_>], clusters: &[BridgeCluster]) -> HandOver {
-    let sets: BTreeSet<&Text> =
-        addons.iter().flat_map(|addon| &addon.definition.outline().application_sets).collect();
-    let scopes = match settings.get_path(&["argocd", "hub"]) {
-        None => vec!["--hub default".to_owned()],
-        Some(_) if clusters.is_empty() => vec!["--cluster NAME".to_owned()],
-        Some(_) => clusters.iter().map(|cluster| format!("--cluster {}", cluster.name)).collect(),
+    settings.set_path(&["argocd"], conventions.settings(&addons, &clusters));
+    let mut inventory = Inventory {
+        engine: Engine::Argocd,
+        has_rules: true,
+        settings: with_expressions(&escape(&settings)),
+        clusters: clusters.iter().map(|cluster| (cluster.name.clone(), Node::default())).collect(),
+        stacks: report.check(stacks_by_minor(stacks, &clusters, request.given).map_err(fatal))?,
+        ..Inventory::default()
     };
-    let namespace = settings.written_at(&["argocd", "namespace"]).unwrap_or("argocd");
-    let steps = steps_for_sets(namespace, &Vec::from_iter(sets), &scopes, settings.get("gitops").is_some());
-    HandOver { steps, ..HandOver::default() }
+    let unread_charts = found.unread_charts.iter().map(|path| repository.shown(path)).collect();
+    let mut findings = Findings { application_sets: Vec::new(), unread_charts, settings };
+    for mut addon in addons {
+        for asset in &addon.assets {
+            inventory.files.extend(report.check(asset.files(repository).map_err(fatal))?);
+        }
+        conventions.make_patches(&mut addon.releases);
+        inventory.releases.extend(addon.releases);
+        findings.application_sets.push((addon.name, addon.definition.outline().application_sets.clone()));
+    }
+    Some((inventory, findings))
 }
 
-/// Makes Argo CD go on reading the branch that it reads now, for a fleet in the same repository.
-fn keep_branch(settings: &mut Node, revisions: &BTreeSet<Text>) {
+/// Returns the `gitops` of stackgen.yaml. In the same repository, Argo CD goes on reading the same branch.
+fn gitops(url: &str, repository: &BridgeRepository<'_>, revisions: &BTreeSet<Text>) -> Node {
+    let mut settings = Node::default();
+    settings.set_path(&["git", "repositoryUrl"], url);
     let branch = revisions.iter().find(|name| {
         GitReference::of(name) == GitReference::Branch && is_branch_name(name) && !name.contains("{{")
     });
     if let Some(branch) = branch
         && *branch != "main"
+        && repository.is_at(url)
     {
-        settings.set_path(&["gitops", "branch"], branch);
+        settings.set_path(&["branch"], branch);
     }
+    settings
 }
 
-/// Adds the revisions, the pins and the clusters' files, and returns all the files of the fleet.
-fn finish_files(
-    mut builder: FleetBuilder<'_>,
+/// Returns the Kubernetes minors that get a stack, each with the chart's stacks for it.
+fn stacks_by_minor(
     stacks: Option<&Stacks<'_>>,
-    addons: &[BridgeAddon<'_>],
     clusters: &[BridgeCluster],
-    request: &BridgeRequest<'_>,
-    report: &mut Report,
-) -> Option<(ChangeSet, StackIds)> {
-    let mut files = ChangeSet::default();
-    let mut stack_ids = StackIds::new();
+    given: &CliDefaults,
+) -> Result<BTreeMap<Minor, ImportedStacks>> {
+    let mut minors: Vec<Minor> = clusters.iter().filter_map(|cluster| cluster.minor).collect();
+    minors.extend(given.kubernetes.iter().map(|version| version.minor));
+    if minors.is_empty() && stacks.is_none() {
+        minors.extend(builtin::minors());
+    }
+    let mut all = BTreeMap::from_iter(minors.into_iter().map(|minor| (minor, ImportedStacks::default())));
     if let Some(stacks) = stacks {
-        (files, stack_ids) = revisions::add(stacks, addons, &mut builder, request.target, report)?;
-        report.check(revisions::pin(stacks, &stack_ids, clusters, &mut builder).map_err(fatal))?;
+        for minor in stacks.files.keys() {
+            all.insert(*minor, pins::stacks_of(stacks, *minor, clusters)?);
+        }
     }
-    files.append(builder.files());
-    Some((with_clusters(files, request, report)?, stack_ids))
-}
-
-fn pending_clusters(files: &ChangeSet) -> Vec<Text> {
-    let folder = RelPath::new(PENDING_FOLDER);
-    files.0.keys().filter_map(|path| path.below(&folder)?.strip_suffix(".yaml")).map(Text::from).collect()
-}
-
-fn summary(addon: &BridgeAddon<'_>, expectations: &Expectations) -> ImportedAddon {
-    let clusters = expectations.iter().filter(|(_, expected)| expected.contains_key(&addon.name));
-    ImportedAddon {
-        name: addon.name.clone(),
-        application_sets: addon.definition.outline().application_sets.clone(),
-        clusters: clusters.map(|(name, _)| name.clone()).collect(),
-    }
-}
-
-/// Returns the Kubernetes minors that get a stack.
-fn minors(
-    clusters: &[BridgeCluster],
-    stacks: Option<&Stacks<'_>>,
-    cli_defaults: &CliDefaults,
-) -> BTreeSet<Minor> {
-    let mut minors: BTreeSet<Minor> = clusters.iter().filter_map(|cluster| cluster.minor).collect();
-    minors.extend(cli_defaults.kubernetes.iter().map(|version| version.minor));
-    minors.extend(stacks.iter().flat_map(|stacks| stacks.files.keys()));
-    if minors.is_empty() { builtin::minors().into_iter().collect() } else { minors }
-}
-
-/// Moves the clusters' overrides into their files.
-fn with_clusters(
-    mut files: ChangeSet,
-    request: &BridgeRequest<'_>,
-    report: &mut Report,
-) -> Option<ChangeSet> {
-    let draft = Overlay { base: request.target, changes: &files };
-    let (added, _) =
-        clusters::refresh(&Fleet::open(&draft, report)?, request.clusters, request.given, report);
-    files.append(added);
-    files.0.retain(|_, change| change.bytes().is_some());
-    Some(files)
+    Ok(all)
 }

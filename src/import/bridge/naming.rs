@@ -1,7 +1,7 @@
 //! This module names the addons, and decides which of them an `enable_` label switches.
 
+use super::addon::BridgeAddon;
 use super::definition::Definition;
-use super::layering::BridgeAddon;
 use super::not_imported;
 use super::repository::BridgeRepository;
 use crate::diagnostic::{Code, Diagnostic, Report};

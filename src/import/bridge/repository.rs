@@ -5,13 +5,13 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::cluster::BridgeCluster;
-use super::condition::{ClusterAttribute, Condition};
-use super::placeholder::{self, Placeholder, Segment};
 use super::tree::commonest;
 use super::unconvertible;
 use crate::diagnostic::{Result, Source, Span};
 use crate::fleet::{Files, GitUrl, Minor, RelPath};
 use crate::import::argocd::purpose::Purpose;
+use crate::import::model::condition::{ClusterAttribute, Condition};
+use crate::import::model::placeholder::{self, Placeholder, Segment};
 use crate::yaml::{self, Node, Text};
 
 /// A `BridgeRepository` is the folder that is imported, seen as Argo CD sees its git repository.

@@ -4,15 +4,16 @@
 use std::collections::BTreeMap;
 
 use super::chart_template::{is_on, setting};
-use super::cluster::{Audience, BridgeCluster};
-use super::condition::{ClusterAttribute, Condition, Distinctions};
-use super::placeholder::Placeholder;
+use super::cluster::{BridgeCluster, Recipient};
 use super::repository::{BridgeRepository, is_yaml};
+use super::selector::Distinctions;
 use super::template::{Dialect, Renderer};
 use super::tree::merge;
 use super::unconvertible;
 use crate::diagnostic::{Result, Span};
 use crate::fleet::{Minor, RelPath};
+use crate::import::model::condition::{ClusterAttribute, Condition};
+use crate::import::model::placeholder::Placeholder;
 use crate::yaml::{Node, map};
 
 const VERSION_LABEL: &str = "kubernetes_version";
@@ -36,7 +37,7 @@ impl<'a> Stacks<'a> {
             &Placeholder::Label(VERSION_LABEL.into()).token(),
             "stackPathConfig",
         );
-        let parameters = Audience::AnyCluster(&Condition::default()).parameters();
+        let parameters = Recipient::AnyCluster(&Condition::default()).parameters();
         let pattern =
             Renderer { dialect: Dialect::Go { is_strict: false }, parameters: &parameters, is_general: true }
                 .node(&template)?;
@@ -128,7 +129,7 @@ impl<'a> Stacks<'a> {
         let options = self.values.get("goTemplateOptions").and_then(Node::as_list).unwrap_or(&[]);
         self.choose(
             minor,
-            Audience::Cluster(cluster).parameters(),
+            Recipient::Cluster(cluster).parameters(),
             options.contains(&"missingkey=error".into()),
         )
     }

@@ -1,10 +1,11 @@
 //! This module finds the Applications that Argo CD generates, but that cannot work.
 
-use super::application::{ChartLocation, OriginalApplication};
-use super::condition::Condition;
+use super::application::OriginalApplication;
 use super::repository::BridgeRepository;
 use super::unconvertible;
 use crate::diagnostic::{Result, Span, Spanned};
+use crate::import::model::Location;
+use crate::import::model::condition::Condition;
 use crate::resolve::names::{self, Rule};
 use crate::yaml::Node;
 
@@ -23,8 +24,8 @@ impl OriginalApplication {
                 .map_err(|invalid| unconvertible(&invalid.message, place))?;
         }
         for chart in &self.charts {
-            if let ChartLocation::Repository { url, chart: name, version }
-            | ChartLocation::Git { url, path: name, version } = &chart.origin
+            if let Location::Repository { url, chart: name, version }
+            | Location::Git { url, path: name, revision: version } = &chart.origin
                 && [url, name, version].iter().any(|text| is_unset(text))
             {
                 return Err(unconvertible(

@@ -1,12 +1,11 @@
 //! This module works out each imported cluster's version, environment, labels and facts.
 
-use std::collections::BTreeMap;
-
 use crate::change::{ChangeSet, Overlay};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span, Spanned};
 use crate::fleet::{Files, Fleet, KubernetesVersion};
 use crate::import::clusters::{CliDefaults, Described, is_layer_name, refresh};
 use crate::import::layout::ClusterFile;
+use crate::import::model::Inventory;
 use crate::import::tree::merge;
 use crate::resolve::{ENABLE_LABEL, names};
 use crate::text::{did_you_mean, lossy};
@@ -42,6 +41,7 @@ pub struct PerCluster<T> {
 pub struct ClusterFlags<'a> {
     pub versions: &'a [PerCluster<KubernetesVersion>],
     pub environments: &'a [PerCluster<Text>],
+    pub tenant: Option<&'a Text>,
 }
 
 fn value_for<T: Clone>(flags: &[PerCluster<T>], cluster: &Text) -> Option<T> {
@@ -49,15 +49,16 @@ fn value_for<T: Clone>(flags: &[PerCluster<T>], cluster: &Text) -> Option<T> {
     last(Some(cluster)).or(last(None)).map(|flag| flag.value.clone())
 }
 
-/// Returns the file of each cluster in `settings`, and adds the import records of the described ones to `files`.
+/// Returns the file of each cluster, and adds the import records of the described ones to `files`.
 pub fn cluster_files(
-    settings: &BTreeMap<Text, Node>,
+    inventory: &Inventory,
     described: &Described,
     flags: &ClusterFlags<'_>,
     target: &dyn Files,
     files: &mut ChangeSet,
     report: &mut Report,
 ) -> Option<Vec<ClusterFile>> {
+    let settings = &inventory.clusters;
     let named = flags.versions.iter().map(|flag| &flag.cluster);
     for name in named.chain(flags.environments.iter().map(|flag| &flag.cluster)).flatten() {
         if !settings.contains_key(name) {
@@ -71,10 +72,13 @@ pub fn cluster_files(
             names::Rule::Object("cluster"),
             &Spanned::new(name.clone(), Span::GENERATED),
         ))?;
+        // A rule for an environment must not reach a cluster that only has the word in its name.
+        let guessed = if inventory.has_rules { None } else { environment_in(name) };
         let given = CliDefaults {
             name: Some(name.clone()),
             kubernetes: value_for(flags.versions, name),
-            environment: value_for(flags.environments, name).or_else(|| environment_in(name)),
+            environment: value_for(flags.environments, name).or(guessed),
+            tenant: flags.tenant.cloned(),
             ..CliDefaults::default()
         };
         let mut cluster = ClusterFile { name: name.clone(), keys: Node::default() };
@@ -86,6 +90,11 @@ pub fn cluster_files(
             None => report.check(from_flags(name, &given)),
         };
         cluster.keys = keys.unwrap_or_default();
+        // A dump says which addons run. Such a label would overrule the layers above the cluster's.
+        if !inventory.has_rules && cluster.keys.get("labels").is_some() {
+            let labels = cluster.keys.make_map().slot("labels").make_map();
+            labels.entries.retain(|label| !label.key.starts_with(ENABLE_LABEL));
+        }
         merge(&mut cluster.keys, own);
         clusters.push(cluster);
     }
@@ -133,14 +142,5 @@ fn from_descriptions(
     let (mut added, _) = refresh(&Fleet::open(&draft, report)?, described, given, report);
     let file = added.0.remove(&cluster.path())?;
     files.append(added);
-    let mut keys = report.check(yaml::parse(yaml::Input::transient("", &lossy(file.bytes()?))))?;
-    // The dump says which addons run. Such a label would overrule the layers above the cluster's.
-    if keys.get("labels").is_some() {
-        keys.make_map()
-            .slot("labels")
-            .make_map()
-            .entries
-            .retain(|label| !label.key.starts_with(ENABLE_LABEL));
-    }
-    Some(keys)
+    report.check(yaml::parse(yaml::Input::transient("", &lossy(file.bytes()?))))
 }

@@ -1,23 +1,25 @@
 //! This module turns an inventory into the files of a fleet, and proves that they render the originals.
 //!
-//! The releases are first rendered without engine patches. What their originals have beyond that becomes the
-//! patches. Only then is the fleet laid out, rendered and compared.
+//! The releases get their engine patches, and those that cannot come over are left out. Only then is the fleet
+//! laid out, rendered and compared.
 
 mod cluster_files;
+mod credentials;
 mod rehearsal;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cluster_files::cluster_files;
 pub use cluster_files::{ClusterFlags, PerCluster};
-use rehearsal::{Candidate, Rehearsal};
+use rehearsal::{Rehearsal, original};
 
 use super::clusters::Described;
-use super::layout::ClusterFile;
+use super::layout::{ClusterFile, StackIds, lay_out};
 use super::model::{ImportedRelease, Inventory, LeftOut};
 use super::summary::{ClusterSummary, HandOver, ImportedFleet};
 use super::tree::merge;
-use crate::change::ChangeSet;
+use super::verify::proof::prove;
+use crate::change::{ChangeSet, Overlay};
 use crate::diagnostic::{Code, Diagnostic, Report};
 use crate::fleet::{API_VERSION, EngineVersion, Files, RelPath, addon_name};
 use crate::text::{count, did_you_mean};
@@ -40,46 +42,47 @@ pub struct FleetRequest<'a> {
 
 /// Returns the new fleet without writing it, or `None` unless each release in it equals its original.
 pub fn convert(
-    inventory: Inventory,
+    mut inventory: Inventory,
     request: &FleetRequest<'_>,
     hand_over: impl FnOnce(&[ImportedRelease]) -> HandOver,
     report: &mut Report,
 ) -> Option<ImportedFleet> {
-    let settings = settings(&inventory, request);
+    let FleetRequest { target, keep_credentials, .. } = *request;
     reject_unknown_names(&inventory, request, report);
-    let Inventory { engine, clusters, releases, mut left_out, mut files, .. } = inventory;
-    files.create(RelPath::new("stackgen.yaml"), emit(&settings));
-    let clusters =
-        cluster_files(&clusters, request.described, &request.flags, request.target, &mut files, report)?;
+    let mut files = ChangeSet::default();
+    files.create(RelPath::new("stackgen.yaml"), emit(&settings(&inventory, request)));
+    let clusters = cluster_files(&inventory, request.described, &request.flags, target, &mut files, report)?;
 
-    let mut candidates = Vec::new();
-    for release in releases {
-        if is_named(request.skip, &release.addon) {
-            left_out.push(release.leave_out("--skip names it"));
-        } else {
-            candidates.push(Candidate::new(release));
-        }
+    inventory.leave_out(|release| {
+        let is_skipped = request.skip.iter().any(|name| addon_name(name) == release.addon);
+        is_skipped.then(|| release.leave_out("--skip names it"))
+    });
+    if inventory.has_rules {
+        credentials::withhold(&mut inventory, keep_credentials);
+    } else {
+        Rehearsal { target, files: &files, clusters: &clusters, keep_credentials }
+            .add_patches(&mut inventory, report);
     }
-    let keep_credentials = request.keep_credentials;
-    let rehearsal =
-        Rehearsal { engine, target: request.target, files, clusters: &clusters, keep_credentials };
-    let files = rehearsal.run(&mut candidates, &mut left_out, report);
-    left_out.sort_by(|one, other| (&one.name, &one.cluster).cmp(&(&other.name, &other.cluster)));
-    warn_of(&left_out, report);
-    if candidates.is_empty() {
-        let message = format!("nothing can be imported, and {} left out", count(left_out.len(), "release"));
+    inventory.left_out.sort_by(|one, other| (&one.name, &one.cluster).cmp(&(&other.name, &other.cluster)));
+    warn_of(&inventory.left_out, report);
+    if !inventory.releases.iter().any(|release| release.is_running() || clusters.is_empty()) {
+        let left_out = count(inventory.left_out.len(), "release");
+        let message = format!("nothing can be imported, and {left_out} left out");
         report.push(Diagnostic::new(Code::Import, message).help("the warnings give the reasons"));
+    }
+    if report.has_errors() {
         return None;
     }
-    let releases: Vec<ImportedRelease> = candidates.into_iter().map(|candidate| candidate.release).collect();
-    let mut files = files?;
-    let mut hand_over = hand_over(&releases);
-    files.append(std::mem::take(&mut hand_over.files));
-    Some(summary(&releases, &clusters, left_out, hand_over, files))
-}
 
-fn is_named(names: &[Text], addon: &str) -> bool {
-    names.iter().any(|name| addon_name(name) == addon)
+    let stack_ids = lay_out(&inventory, &clusters, target, &mut files, report)?;
+    let originals = inventory.releases.iter().filter_map(|release| original(inventory.engine, release));
+    prove(&Overlay { base: target, changes: &files }, originals, report);
+    if report.has_errors() {
+        return None;
+    }
+    let mut hand_over = hand_over(&inventory.releases);
+    files.append(std::mem::take(&mut hand_over.files));
+    Some(summary(inventory, &clusters, stack_ids, hand_over, files))
 }
 
 /// Returns the content of stackgen.yaml.
@@ -112,33 +115,38 @@ fn reject_unknown_names(inventory: &Inventory, request: &FleetRequest<'_>, repor
 fn warn_of(left_out: &[LeftOut], report: &mut Report) {
     for same in left_out.chunk_by(|one, other| one.name == other.name && one.reason == other.reason) {
         let clusters: Vec<&Text> = same.iter().map(|one| &one.cluster).collect();
-        report.push(same[0].warning().on_clusters(&clusters));
+        report.push(same[0].warning(&clusters));
     }
 }
 
 fn summary(
-    releases: &[ImportedRelease],
+    inventory: Inventory,
     clusters: &[ClusterFile],
-    left_out: Vec<LeftOut>,
+    stack_ids: StackIds,
     hand_over: HandOver,
     files: ChangeSet,
 ) -> ImportedFleet {
+    let running = || inventory.releases.iter().filter(|release| release.is_running());
     let of_cluster = |cluster: &ClusterFile| ClusterSummary {
         name: cluster.name.clone(),
         environment: cluster.environment().map(Text::from),
-        releases: releases.iter().filter(|release| release.cluster == cluster.name).count(),
+        releases: running().filter(|release| *release.audience.name() == cluster.name).count(),
     };
-    let mut fleet = ImportedFleet {
+    let mut addons: BTreeMap<Text, Vec<Text>> = BTreeMap::new();
+    for release in &inventory.releases {
+        let clusters = addons.entry(release.addon.clone()).or_default();
+        if release.is_running() {
+            clusters.push(release.audience.name().clone());
+        }
+    }
+    ImportedFleet {
         written: false,
-        releases: releases.len(),
-        addons: Default::default(),
+        releases: running().count(),
+        addons,
         clusters: clusters.iter().map(of_cluster).collect(),
-        left_out,
+        left_out: inventory.left_out,
+        stack_ids,
         hand_over,
         files,
-    };
-    for release in releases {
-        fleet.addons.entry(release.addon.clone()).or_default().push(release.cluster.clone());
     }
-    fleet
 }

@@ -1,132 +1,81 @@
-//! This module renders drafts of the new fleet in memory, to find its patches and to prove it.
+//! This module renders drafts of the new fleet in memory. What the originals have beyond those becomes the
+//! engine patches.
 
 use std::collections::BTreeMap;
 
+use super::credentials::withhold;
 use crate::change::{ChangeSet, Overlay};
 use crate::diagnostic::{Diagnostic, Report};
-use crate::fleet::{Engine, Files, RelPath, addon_name};
-use crate::import::layout::{self, ClusterFile, Entries, Entry};
-use crate::import::model::{ImportedRelease, LeftOut};
+use crate::fleet::{Engine, Files, RelPath};
+use crate::import::layout::{self, ClusterFile};
+use crate::import::model::{ImportedRelease, Inventory};
 use crate::import::tree::merge;
-use crate::import::verify::proof::{Key, prove, refuse, render};
+use crate::import::verify::proof::{Key, refuse, render};
 use crate::import::verify::{self, Deployed};
 use crate::text::lossy;
-use crate::yaml::{self, Node, Text, credentials};
+use crate::yaml::{self, Node, Text};
 
-/// A `Candidate` is a release that has not been left out so far.
-pub struct Candidate {
-    pub release: ImportedRelease,
-    patches: Node,
-    generated: Node,
+/// Returns a release's original in the form in which it is compared, unless it runs nowhere.
+pub fn original(engine: Engine, release: &ImportedRelease) -> Option<(Key, Deployed)> {
+    Some((key(release), verify::deployed(engine, &release.originals).into_iter().next()?))
 }
 
-impl Candidate {
-    pub fn new(release: ImportedRelease) -> Self {
-        Self { release, patches: Node::default(), generated: Node::default() }
-    }
-
-    fn key(&self) -> Key {
-        (self.release.cluster.clone(), self.release.addon.clone())
-    }
+fn key(release: &ImportedRelease) -> Key {
+    (release.audience.name().clone(), release.addon.clone())
 }
 
 /// A `Rehearsal` holds what all drafts of a fleet share.
 pub struct Rehearsal<'a> {
-    pub engine: Engine,
     pub target: &'a dyn Files,
     /// These are the fleet's files other than its layers.
-    pub files: ChangeSet,
+    pub files: &'a ChangeSet,
     pub clusters: &'a [ClusterFile],
     pub keep_credentials: &'a [Text],
 }
 
 impl Rehearsal<'_> {
-    /// Returns the fleet's files if they render the originals. What a fleet cannot hold moves to `left_out`.
-    pub fn run(
-        &self,
-        candidates: &mut Vec<Candidate>,
-        left_out: &mut Vec<LeftOut>,
-        report: &mut Report,
-    ) -> Option<ChangeSet> {
+    /// Gives each release its engine patches, and leaves out those that a fleet cannot hold.
+    pub fn add_patches(&self, inventory: &mut Inventory, report: &mut Report) {
         // The second round finds the patches that are refused, and those that change a default, such as a name.
         for is_patched in [false, true] {
-            let drafted = self.render_unshared(candidates, left_out, report)?;
-            for candidate in candidates.iter_mut() {
-                let Some((original, rendered)) = self.original(candidate).zip(drafted.get(&candidate.key()))
-                else {
-                    continue;
-                };
-                let extra_charts = candidate.release.extra_charts.iter().map(|(name, _)| name.as_str());
-                let leftovers = verify::leftovers(&original, rendered, &Vec::from_iter(extra_charts));
-                merge(&mut candidate.patches, &leftovers);
+            let Some(drafted) = self.render_unshared(inventory, report) else { return };
+            for release in &mut inventory.releases {
+                let Some((key, original)) = original(inventory.engine, release) else { continue };
+                let Some(rendered) = drafted.get(&key) else { continue };
+                let extra_charts = Vec::from_iter(release.extra_charts.iter().map(|(name, _)| name.as_str()));
+                merge(&mut release.settings, &verify::leftovers(&original, rendered, &extra_charts));
                 if !is_patched {
-                    candidate.generated = rendered.form.clone();
+                    release.generated = rendered.form.clone();
                 }
             }
         }
-
-        let mut files = self.files.clone();
-        layout::lay_out(self.clusters, entries(candidates), &mut files);
-        let originals =
-            candidates.iter().filter_map(|candidate| Some((candidate.key(), self.original(candidate)?)));
-        prove(&Overlay { base: self.target, changes: &files }, originals, report);
-        if report.has_errors() { None } else { Some(files) }
-    }
-
-    fn original(&self, candidate: &Candidate) -> Option<Deployed> {
-        verify::deployed(self.engine, &candidate.release.originals).into_iter().next()
     }
 
     /// Renders each release from an entry of its own, and leaves out those that have errors until none has.
     fn render_unshared(
         &self,
-        candidates: &mut Vec<Candidate>,
-        left_out: &mut Vec<LeftOut>,
+        inventory: &mut Inventory,
         report: &mut Report,
     ) -> Option<BTreeMap<Key, Deployed>> {
-        while !candidates.is_empty() {
-            let entries = entries(candidates);
-            let mut faults = self.credentials(&entries);
+        withhold(inventory, self.keep_credentials);
+        while !inventory.releases.is_empty() {
+            let mut files = self.files.clone();
+            layout::lay_out_unshared(inventory, self.clusters, &mut files);
+            let errors = match render(&Overlay { base: self.target, changes: &files }) {
+                Ok(rendered) => return Some(rendered),
+                Err(errors) => errors,
+            };
+            let faults = self.by_release(&errors, &files);
             if faults.is_empty() {
-                let mut files = self.files.clone();
-                layout::lay_out_unshared(self.clusters, &entries, &mut files);
-                let errors = match render(&Overlay { base: self.target, changes: &files }) {
-                    Ok(rendered) => return Some(rendered),
-                    Err(errors) => errors,
-                };
-                faults = self.by_release(&errors, &files);
-                if faults.is_empty() {
-                    refuse(errors, report);
-                    return None;
-                }
+                refuse(errors, report);
+                return None;
             }
-            candidates.retain(|candidate| {
-                let Some(fault) = faults.get(&candidate.key()) else { return true };
-                let reason = candidate.release.leave_out(fault.masked_message());
-                left_out.push(reason.help(fault.advice().unwrap_or_default()));
-                false
+            inventory.leave_out(|release| {
+                let fault = faults.get(&key(release))?;
+                Some(release.leave_out(fault.masked_message()).help(fault.advice().unwrap_or_default()))
             });
         }
         None
-    }
-
-    /// Returns a problem for each entry that would put a credential into git.
-    fn credentials(&self, entries: &Entries) -> BTreeMap<Key, Diagnostic> {
-        let mut faults = BTreeMap::new();
-        let is_allowed = |addon: &Text| self.keep_credentials.iter().any(|name| addon_name(name) == *addon);
-        for (addon, entries) in entries.iter().filter(|(addon, _)| !is_allowed(addon)) {
-            for (cluster, entry) in entries {
-                let mut found = Report::default();
-                credentials::check(&entry.keys, &mut found);
-                let Some(first) = found.finish().into_iter().next() else { continue };
-                let help = format!(
-                    "have the release read it from a Secret, and import again; \
-                     if it is no secret, pass `--keep-credentials {addon}`"
-                );
-                faults.insert((cluster.clone(), addon.clone()), first.help(help));
-            }
-        }
-        faults
     }
 
     /// Returns the first error in each release's entry.
@@ -146,16 +95,6 @@ impl Rehearsal<'_> {
         }
         faults
     }
-}
-
-fn entries(candidates: &[Candidate]) -> Entries {
-    let all: Vec<&ImportedRelease> = candidates.iter().map(|candidate| &candidate.release).collect();
-    let mut entries = Entries::new();
-    for Candidate { release, patches, generated } in candidates {
-        let entry = Entry { keys: layout::entry::of(release, &all, patches), generated: generated.clone() };
-        entries.entry(release.addon.clone()).or_default().insert(release.cluster.clone(), entry);
-    }
-    entries
 }
 
 /// Returns the `addons` of one file of a draft, with their places.

@@ -21,11 +21,11 @@ struct Caution<'a> {
 pub fn of(releases: &[ImportedRelease], snapshots: &[Snapshot<'_>]) -> Vec<Diagnostic> {
     let mut cautions: BTreeMap<(&str, &str), Caution<'_>> = BTreeMap::new();
     for release in releases {
-        let snapshot = snapshots.iter().find(|snapshot| *snapshot.cluster == release.cluster);
+        let snapshot = snapshots.iter().find(|snapshot| snapshot.cluster == release.audience.name());
         for problem in problems(release, snapshot) {
             let caution = cautions.entry(problem).or_default();
             caution.addons.insert(&release.addon);
-            caution.clusters.insert(&release.cluster);
+            caution.clusters.insert(release.audience.name());
         }
     }
     let warning = |((what, help), caution): ((&str, &str), Caution<'_>)| {

@@ -30,7 +30,7 @@ pub fn of(
     let mut pruned = Vec::new();
     for snapshot in snapshots {
         let own: Vec<&ImportedRelease> =
-            releases.iter().filter(|release| release.cluster == *snapshot.cluster).collect();
+            releases.iter().filter(|release| release.audience.name() == snapshot.cluster).collect();
         let protected = protected(&own);
         if !protected.is_empty() {
             let path = RelPath::new(&format!("{FOLDER}/{}.yaml", snapshot.cluster));
@@ -97,7 +97,7 @@ fn partly_taken(releases: &[ImportedRelease], snapshots: &[Snapshot<'_>]) -> Vec
     let mut takers: BTreeMap<String, BTreeSet<&Text>> = BTreeMap::new();
     for release in releases {
         for object in taken_over(release) {
-            takers.entry(id_of(object)).or_default().insert(&release.cluster);
+            takers.entry(id_of(object)).or_default().insert(release.audience.name());
         }
     }
     let mut staying: BTreeMap<String, BTreeSet<&str>> = BTreeMap::new();

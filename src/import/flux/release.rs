@@ -4,6 +4,7 @@ use super::location;
 use super::settings::{Settings, is_oci, target_namespace};
 use super::snapshot::{Snapshot, name};
 use crate::import::dump::{kind_of, maker, name_of, namespace_of};
+use crate::import::model::condition::Audience;
 use crate::import::model::{Chart, ImportedRelease, LeftOut, Order, Source};
 use crate::import::verify::flux::source_of;
 use crate::render::{config_map_name, misplaced_target_path, needs_config_map};
@@ -27,13 +28,16 @@ pub fn read<'a>(
     let location = location::of(object, source).map_err(leave_out)?.location;
 
     let originals = vec![object.clone(), source.clone()];
-    let mut release = ImportedRelease::new(snapshot.cluster, &addon, target_namespace(object), originals);
+    let mut release = ImportedRelease::new(
+        Audience::of_cluster(snapshot.cluster),
+        &addon,
+        target_namespace(object),
+        originals,
+    );
     let spec = |path: &[&str]| object.get("spec")?.get_path(path);
-    release.source = Some(Source::Chart(Chart {
-        location,
-        release_name: spec(&["releaseName"]).and_then(Node::as_written).map(Text::from),
-        values: spec(&["values"]).cloned().unwrap_or_default(),
-    }));
+    let release_name = spec(&["releaseName"]).and_then(Node::as_written).map(Text::from);
+    let values = spec(&["values"]).cloned().unwrap_or_default();
+    release.source = Some(Source::Chart(Chart::new(location, release_name, values)));
     // With a kubeconfig, the namespace is on another cluster than the one for which the fleet renders it.
     release.create_namespace =
         spec(&["install", "createNamespace"]).is_some_and(Node::is_true) && spec(&["kubeConfig"]).is_none();

@@ -1,7 +1,6 @@
 //! This module finds what most addons have in common, so that it is said once, under `"*"`.
 
-use super::Entries;
-use super::escape::escape;
+use super::entry::Entries;
 use crate::import::tree::commonest;
 use crate::yaml::{Node, Text};
 
@@ -9,7 +8,7 @@ use crate::yaml::{Node, Text};
 const SWITCHES: [&str; 3] = ["engineDefaults", "createNamespace", "onRemove"];
 const PATCHES: [&str; 2] = ["helmRelease", "application"];
 /// These fields are about one addon, and would break the next one that somebody adds.
-const PARTICULAR: [&str; 9] = [
+const PARTICULAR: [&str; 11] = [
     "name",
     "chart",
     "chartRef",
@@ -19,12 +18,14 @@ const PARTICULAR: [&str; 9] = [
     "dependsOn",
     "valuesFrom",
     "suspend",
+    "destination",
+    "ignoreDifferences",
 ];
 
-/// Returns the entry `"*"`, and gives each addon that differs from it the keys that undo it.
-pub fn extract(addons: &mut Entries) -> Node {
+/// Returns the entry `"*"`.
+pub fn extract(addons: &Entries) -> Node {
     let mut every = Node::default();
-    let all = || addons.values().flat_map(|entries| entries.values());
+    let all = || addons.values().flatten();
     for key in SWITCHES {
         let values: Option<Vec<&Node>> = all().map(|entry| entry.keys.get(key)).collect();
         if let Some(value) = values.and_then(commonest) {
@@ -32,20 +33,12 @@ pub fn extract(addons: &mut Entries) -> Node {
         }
     }
     // An addon counts once, however many clusters have it.
-    let samples: Vec<&Node> =
-        addons.values().filter_map(|entries| Some(&entries.values().next()?.keys)).collect();
+    let samples: Vec<&Node> = addons.values().filter_map(|entries| Some(&entries.first()?.keys)).collect();
     for (path, value) in usual_fields(&samples) {
         let path: Vec<&str> = path.iter().map(Text::as_str).collect();
         // Undoing the last label would take stackgen's own labels with it.
         if path[1] == "spec" || all().all(|entry| entry.keys.get_path(&path).is_some()) {
             every.set_path(&path, value.clone());
-        }
-    }
-    for entry in addons.values_mut().flat_map(|entries| entries.values_mut()) {
-        for key in PATCHES {
-            if let Some(usual) = every.get(key) {
-                undo(usual, entry.keys.make_map().slot(key), entry.generated.get(key));
-            }
         }
     }
     every
@@ -85,20 +78,5 @@ fn collect_fields<'a>(node: &'a Node, path: &mut Vec<Text>, fields: &mut Vec<(Ve
             collect_fields(&entry.value, path, fields);
         }
         path.pop();
-    }
-}
-
-/// Sets each field of `usual` that `patch` lacks to what is generated without any patch.
-fn undo(usual: &Node, patch: &mut Node, generated: Option<&Node>) {
-    for entry in usual.entries() {
-        let generated = generated.and_then(|node| node.get(&entry.key));
-        let goes_deeper = patch.get(&entry.key).or(generated).is_some_and(|node| node.as_map().is_some());
-        if goes_deeper {
-            let inner = patch.make_map().slot(&entry.key);
-            inner.make_map();
-            undo(&entry.value, inner, generated);
-        } else if patch.get(&entry.key).is_none() {
-            patch.set_path(&[&entry.key], generated.map_or_else(Node::null, escape));
-        }
     }
 }

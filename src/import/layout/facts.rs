@@ -6,9 +6,10 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::entry::Entries;
+use super::layers::ClusterFile;
 use super::new_facts::{NewFacts, identifier};
 use super::strings::{Place, Strings, rewrite};
-use super::{ClusterFile, Entries};
 use crate::resolve::expression::push_expression;
 use crate::yaml::{Node, Text};
 

@@ -1,137 +1,87 @@
-//! This module lays out a fleet as a person would: what clusters share goes in the stack, what an
-//! environment shares in its file, and only the rest in a cluster's.
+//! This module lays out a fleet as a person would: what all clusters share is said once, and each narrower
+//! audience gets only what it has beyond that.
+//!
+//! Each release becomes an entry. Unless the reader has stated what the wider audiences get, that is inferred
+//! from the clusters' entries. The cascade then finds what each audience must override.
 
+mod cascade;
 pub mod entry;
-mod escape;
 mod every_addon;
 mod facts;
+mod layers;
 mod new_facts;
 mod overrides;
+mod revisions;
 mod spread;
 mod strings;
 mod switches;
 mod text;
 mod values_files;
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use cascade::Cascade;
+pub use layers::ClusterFile;
+use layers::Layers;
 use new_facts::NewFacts;
+pub use revisions::StackIds;
 use spread::Branch;
 
-use crate::change::ChangeSet;
-use crate::fleet::{KubernetesVersion, RelPath};
-use crate::yaml::{Node, Text, map};
+use super::model::Inventory;
+use super::model::condition::Condition;
+use crate::change::{Change, ChangeSet};
+use crate::diagnostic::Report;
+use crate::fleet::Files;
+use crate::yaml::Text;
 
-/// A `ClusterFile` is a cluster's name, with the keys of its file that are not about addons.
-#[derive(Clone)]
-pub struct ClusterFile {
-    pub name: Text,
-    pub keys: Node,
-}
-
-impl ClusterFile {
-    pub fn environment(&self) -> Option<&str> {
-        self.keys.written_at(&["environment"])
+/// Adds the layers of a fleet to `files`, with all that they name. `target` is the folder that gets the fleet.
+pub fn lay_out(
+    inventory: &Inventory,
+    clusters: &[ClusterFile],
+    target: &dyn Files,
+    files: &mut ChangeSet,
+    report: &mut Report,
+) -> Option<StackIds> {
+    for (path, file) in &inventory.files {
+        if inventory.releases.iter().any(|release| release.reads(path)) {
+            files.0.insert(path.clone(), Change::Create(Arc::new(file.bytes.clone())));
+        }
     }
-
-    pub fn path(&self) -> RelPath {
-        Layer::Cluster(self.name.clone()).path()
+    let mut layers = Layers::new(inventory, clusters);
+    let mut addons = entry::by_addon(&inventory.releases);
+    if !inventory.has_rules {
+        let mut facts = NewFacts::new(clusters);
+        facts::extract(clusters, &mut addons, &mut facts);
+        switches::extract(&mut addons, &mut facts);
+        facts.place(clusters, &mut layers);
     }
-}
-
-/// An `Entry` is one addon on one cluster.
-pub struct Entry {
-    pub keys: Node,
-    /// These are the engine's objects as they are rendered without patches, under the keys of the patches.
-    pub generated: Node,
-}
-
-/// `Entries` holds the entries by addon, and then by cluster.
-pub type Entries = BTreeMap<Text, BTreeMap<Text, Entry>>;
-
-/// A `Layer` is one of the files over which the entries are spread.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Layer {
-    Stack,
-    Environment(Text),
-    Cluster(Text),
-}
-
-impl Layer {
-    fn path(&self) -> RelPath {
-        RelPath::new(&match self {
-            Self::Stack => "stacks/base.yaml".to_owned(),
-            Self::Environment(name) => format!("environments/{name}.yaml"),
-            Self::Cluster(name) => format!("clusters/{name}.yaml"),
-        })
-    }
-}
-
-type Layers = BTreeMap<Layer, Node>;
-
-/// Adds the layers of a fleet to `files`, with as little repetition as stays readable.
-pub fn lay_out(clusters: &[ClusterFile], mut addons: Entries, files: &mut ChangeSet) {
-    let mut layers = bare_layers(clusters);
-    let mut facts = NewFacts::new(clusters);
-    facts::extract(clusters, &mut addons, &mut facts);
-    switches::extract(&mut addons, &mut facts);
-    facts.place(clusters, &mut layers);
-    let every = every_addon::extract(&mut addons);
-    layers.entry(Layer::Stack).or_default().set_path(&["addons", "*"], every.clone());
+    let every = every_addon::extract(&addons);
+    let cascade = Cascade::new(inventory, &every);
     let fleet = Branch::of_fleet(clusters);
-    let mut written = Vec::new();
-    for (name, entries) in &addons {
-        let entries = entries.iter().map(|(cluster, entry)| (cluster, &entry.keys)).collect();
-        let mut own = fleet.spread(name, &entries, &every);
-        values_files::extract_from_layers(name, own.iter_mut().map(|(_, keys)| keys).collect(), files);
-        written.extend(own.into_iter().map(|(layer, keys)| (layer, name, keys)));
+    let mut written = vec![(Text::from("*"), Condition::default(), every.clone())];
+    for (name, entries) in addons {
+        let goals = if inventory.has_rules { entries } else { fleet.spread(entries, &every) };
+        let mut own = cascade.changes(&name, goals);
+        values_files::extract_from_layers(&name, own.iter_mut().map(|(_, keys)| keys).collect(), files);
+        written.extend(own.into_iter().map(|(condition, keys)| (name.clone(), condition, keys)));
     }
-    let in_stack = written.iter_mut().filter(|(layer, ..)| *layer == Layer::Stack);
-    values_files::extract_from_addons(in_stack.map(|(_, _, keys)| keys).collect(), files);
-    for (layer, name, keys) in written {
-        layers.entry(layer).or_default().set_path(&["addons", name], keys);
+    let for_everyone = written.iter_mut().filter(|(_, condition, _)| condition.0.is_empty());
+    values_files::extract_from_addons(for_everyone.map(|(_, _, keys)| keys).collect(), files);
+    for (name, condition, keys) in written {
+        layers.add_entry(&name, &condition, keys);
     }
-    write(clusters, &layers, files);
+    let stack_ids = revisions::add(&inventory.stacks, &mut layers, target, files, report)?;
+    layers.write(files);
+    Some(stack_ids)
 }
 
 /// Adds layers in which each cluster's file has its own addons whole, so that an error there is about one release.
-pub fn lay_out_unshared(clusters: &[ClusterFile], addons: &Entries, files: &mut ChangeSet) {
-    let mut layers = bare_layers(clusters);
-    for (name, entries) in addons {
-        for (cluster, entry) in entries {
-            let layer = layers.entry(Layer::Cluster(cluster.clone())).or_default();
-            layer.set_path(&["addons", name], entry.keys.clone());
+pub fn lay_out_unshared(inventory: &Inventory, clusters: &[ClusterFile], files: &mut ChangeSet) {
+    let mut layers = Layers::new(inventory, clusters);
+    for (name, entries) in entry::by_addon(&inventory.releases) {
+        for entry in entries {
+            layers.add_entry(&name, &entry.audience.condition(), entry.keys);
         }
     }
-    write(clusters, &layers, files);
-}
-
-fn bare_layers(clusters: &[ClusterFile]) -> Layers {
-    let mut layers = Layers::from([(Layer::Stack, Node::default())]);
-    for cluster in clusters {
-        layers.insert(Layer::Cluster(cluster.name.clone()), cluster.keys.clone());
-        if let Some(environment) = cluster.environment() {
-            layers.entry(Layer::Environment(environment.into())).or_default();
-        }
-    }
-    layers
-}
-
-fn write(clusters: &[ClusterFile], layers: &Layers, files: &mut ChangeSet) {
-    for (layer, keys) in layers {
-        let text = match layer {
-            Layer::Environment(_) if keys.entries().is_empty() => {
-                "# Overrides for the clusters of this environment.\n".to_owned()
-            }
-            _ => text::of_layer(keys),
-        };
-        files.create(layer.path(), text);
-    }
-    for cluster in clusters {
-        let version = cluster.keys.written_at(&["kubernetesVersion"]).and_then(KubernetesVersion::parse);
-        if let Some(version) = version {
-            let stack = map! { "extends" => Node::from_iter(["base"]) };
-            files.create(RelPath::new(&format!("stacks/{}.yaml", version.minor)), text::of_layer(&stack));
-        }
-    }
+    layers.write(files);
 }

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{ClusterFile, Layer};
+use super::layers::{ClusterFile, Layers};
+use crate::fleet::LayerKind;
 use crate::import::tree::commonest;
 use crate::yaml::{Node, Text};
 
@@ -58,7 +59,7 @@ impl NewFacts {
     /// Writes each value in an environment's file if two of its clusters share it, and otherwise in the cluster's.
     ///
     /// None goes in the stack, so that a new cluster is asked for its own.
-    pub fn place(&self, clusters: &[ClusterFile], layers: &mut BTreeMap<Layer, Node>) {
+    pub fn place(&self, clusters: &[ClusterFile], layers: &mut Layers) {
         for (name, values) in &self.values {
             for cluster in clusters {
                 let Some(value) = values.get(&cluster.name) else { continue };
@@ -69,11 +70,13 @@ impl NewFacts {
                 };
                 let usual = commonest(nearby.iter().copied()).filter(is_shared);
                 let layer = match cluster.environment().zip(usual) {
-                    Some((environment, usual)) if usual == value => Layer::Environment(environment.into()),
+                    Some((environment, usual)) if usual == value => {
+                        layers.get(LayerKind::Environment, environment)
+                    }
                     None if value.is_null() => continue,
-                    _ => Layer::Cluster(cluster.name.clone()),
+                    _ => layers.get(LayerKind::Cluster, &cluster.name),
                 };
-                layers.entry(layer).or_default().set_path(&["facts", name], value.clone());
+                layer.set_path(&["facts", name], value.clone());
             }
         }
     }

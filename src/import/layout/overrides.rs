@@ -1,11 +1,14 @@
 //! This module finds what some entries of an addon share, and what each must then override.
 //!
-//! No layer can take a key of the values back, so a key is shared only if every entry has it. Its value is
-//! the one that leaves the fewest lines.
+//! Taking a key of the values back is hard to read, so a key is shared only if every entry has it. Its value
+//! is the one that leaves the fewest lines.
 
 use crate::diagnostic::Report;
 use crate::import::tree::commonest;
 use crate::yaml::{Map, Node, Nulls, item_name, map, merge};
+
+/// Each of these keys of an entry replaces the others.
+const LOCATORS: [&str; 3] = ["chart", "path", "kustomize"];
 
 /// A `Field` is a kind of place in an entry. It says how the layers merge there.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,10 +40,10 @@ impl Field {
             }
             (Self::Entry, "extraCharts") => Self::ExtraCharts,
             (Self::Entry, "resources" | "flux") => Self::Wholes,
-            (Self::Entry, "dependsOn") => Self::Set,
+            (Self::Entry, "dependsOn" | "valuesFiles") => Self::Set,
             (Self::Entry, "patches" | "ignoreDifferences") => Self::Sequence,
             (Self::ExtraCharts, _) => Self::Entry,
-            (Self::Wholes, _) => Self::Whole,
+            (Self::Wholes, _) | (Self::Entry, "requires") => Self::Whole,
             _ => Self::Plain,
         }
     }
@@ -129,6 +132,27 @@ pub fn overrides(field: Field, from: &Node, to: &Node) -> Node {
         }
     }
     changes.into()
+}
+
+/// Merges what `overrides` returns into `base`, as a fleet does.
+pub fn apply(field: Field, base: &mut Node, change: &Node) {
+    match field {
+        Field::Values => merge(base, change, Nulls::Keep, &mut Report::default()),
+        Field::Set | Field::Sequence => *base = items(base).iter().chain(items(change)).cloned().collect(),
+        _ if field.merges_by_key(change) => {
+            let base = base.make_map();
+            if field == Field::Entry && LOCATORS.iter().any(|key| change.get(key).is_some()) {
+                base.entries.retain(|entry| !LOCATORS.contains(&entry.key.as_str()));
+            }
+            if field == Field::Entry && change.get("repoUrl").is_some_and(Node::is_null) {
+                base.remove("version");
+            }
+            for entry in change.entries() {
+                apply(field.child(&entry.key), base.slot(&entry.key), &entry.value);
+            }
+        }
+        _ => *base = change.clone(),
+    }
 }
 
 /// Returns the key and the value that turn `from` into `to`, unless they are equal.

@@ -1,125 +1,105 @@
-//! This module spreads one addon's entries over the stack, the environments and the clusters.
+//! This module infers, from one addon's entries on the known clusters, what the whole fleet and each
+//! environment get.
 
 use std::collections::BTreeMap;
 
-use super::overrides::{Field, overrides, shared};
-use super::{ClusterFile, Layer};
+use super::cascade::take_back;
+use super::entry::Entry;
+use super::layers::ClusterFile;
+use super::overrides::{Field, shared};
+use crate::import::model::condition::{Audience, ClusterAttribute, Condition};
 use crate::yaml::{Node, Text};
 
-/// A `Branch` is a layer, with the clusters that read it and the layers between it and them.
+/// `ByCluster` holds an addon's keys on each cluster that runs it.
+type ByCluster = BTreeMap<Text, Node>;
+
+/// A `Branch` is an audience, with its clusters and the narrower audiences between it and them.
 pub struct Branch {
-    layer: Layer,
+    audience: Audience,
     clusters: Vec<Text>,
     below: Vec<Branch>,
 }
 
 impl Branch {
-    /// Returns the fleet's layers, from the stack down. An environment of one cluster has nothing to share.
+    /// Returns the fleet's audiences, from the widest down. An environment of one cluster has nothing to share.
     pub fn of_fleet(clusters: &[ClusterFile]) -> Self {
-        let leaf = |name: &Text| Self {
-            layer: Layer::Cluster(name.clone()),
-            clusters: vec![name.clone()],
-            below: Vec::new(),
-        };
         let mut by_environment: BTreeMap<Option<&str>, Vec<Text>> = BTreeMap::new();
         for cluster in clusters {
             by_environment.entry(cluster.environment()).or_default().push(cluster.name.clone());
         }
         let mut below = Vec::new();
         for (environment, names) in by_environment {
-            let leaves = names.iter().map(leaf).collect();
-            match environment {
-                Some(name) if names.len() > 1 && names.len() < clusters.len() => {
-                    below.push(Self {
-                        layer: Layer::Environment(name.into()),
-                        clusters: names,
-                        below: leaves,
-                    });
-                }
-                _ => below.extend::<Vec<Self>>(leaves),
+            let mut condition = Condition::default();
+            condition.0.extend(environment.map(|name| (ClusterAttribute::label("environment"), name.into())));
+            let leaf = |name: &Text| {
+                let attributes = condition.with(ClusterAttribute::Name, name);
+                let audience = Audience::Cluster { name: name.clone(), attributes };
+                Self { audience, clusters: vec![name.clone()], below: Vec::new() }
+            };
+            let leaves: Vec<Self> = names.iter().map(leaf).collect();
+            if environment.is_some() && names.len() > 1 && names.len() < clusters.len() {
+                below.push(Self { audience: Audience::Matching(condition), clusters: names, below: leaves });
+            } else {
+                below.extend(leaves);
             }
         }
         let clusters = clusters.iter().map(|cluster| cluster.name.clone()).collect();
-        Self { layer: Layer::Stack, clusters, below }
+        Self { audience: Audience::Matching(Condition::default()), clusters, below }
     }
 
-    /// Returns each layer that says something of an addon, with its keys. `every` is the entry `"*"`.
-    pub fn spread(&self, name: &str, entries: &BTreeMap<&Text, &Node>, every: &Node) -> Vec<(Layer, Node)> {
-        let mut written = Vec::new();
-        let state = Inherited { keys: every.clone(), is_enabled: None };
-        self.descend(&Addon { name, entries }, &state, &mut written);
-        written
+    /// Returns an entry for each audience that has the addon, on or off. `every` is the entry `"*"`.
+    pub fn spread(&self, entries: Vec<Entry>, every: &Node) -> Vec<Entry> {
+        let mut addon = ByCluster::new();
+        for mut entry in entries {
+            take_back(every, &mut entry.keys, &entry.generated);
+            addon.insert(entry.audience.name().clone(), entry.keys);
+        }
+        let mut goals = Vec::new();
+        self.descend(&addon, every, None, &mut goals);
+        goals
     }
 
-    fn descend(&self, addon: &Addon<'_>, inherited: &Inherited, written: &mut Vec<(Layer, Node)>) {
+    /// Adds the goals from this audience down. `is_enabled` is `None` until a wider one has the addon.
+    fn descend(&self, addon: &ByCluster, inherited: &Node, is_enabled: Option<bool>, goals: &mut Vec<Entry>) {
         let own = self.entries(addon);
         let groups: Vec<Vec<&Node>> =
             self.below.iter().map(|branch| branch.entries(addon)).filter(|group| !group.is_empty()).collect();
         let keys = match (&groups[..], &own[..]) {
             // A fleet of one cluster has its addons in the stack too.
             (_, [only]) if self.clusters.len() == 1 => Some((*only).clone()),
-            ([_, _, ..], _) => shared(Field::Entry, Some(&inherited.keys), &groups),
+            ([_, _, ..], _) => shared(Field::Entry, Some(inherited), &groups),
             _ => None,
         };
-        let mut changes = keys.as_ref().map(|keys| overrides(Field::Entry, &inherited.keys, keys));
-        let mut is_enabled = inherited.is_enabled;
-        if let (None, Some(definition)) = (is_enabled, &mut changes) {
-            drop_defaults(addon.name, definition);
-            is_enabled = Some(true);
+        let is_enabled = is_enabled.or(keys.is_some().then_some(true)).map(|is_on| {
+            let saves_lines =
+                self.switches_below(addon, !is_on).saturating_add(1) < self.switches_below(addon, is_on);
+            if saves_lines { !is_on } else { is_on }
+        });
+        let keys = keys.unwrap_or_else(|| inherited.clone());
+        if let Some(is_enabled) = is_enabled {
+            let audience = self.audience.clone();
+            goals.push(Entry { audience, is_enabled, keys: keys.clone(), generated: Node::default() });
         }
-        let mut changes = changes.unwrap_or_default();
-        if let Some(is_on) = is_enabled
-            && self.switches_below(addon, !is_on).saturating_add(1) < self.switches_below(addon, is_on)
-        {
-            changes.set_path(&["enabled"], !is_on);
-            is_enabled = Some(!is_on);
-        }
-        if !changes.entries().is_empty() {
-            written.push((self.layer.clone(), changes));
-        }
-        let state = Inherited { keys: keys.unwrap_or_else(|| inherited.keys.clone()), is_enabled };
         for branch in &self.below {
-            branch.descend(addon, &state, written);
+            branch.descend(addon, &keys, is_enabled, goals);
         }
     }
 
-    fn entries<'a>(&self, addon: &Addon<'a>) -> Vec<&'a Node> {
-        self.clusters.iter().filter_map(|cluster| addon.entries.get(cluster).copied()).collect()
+    fn entries<'a>(&self, addon: &'a ByCluster) -> Vec<&'a Node> {
+        self.clusters.iter().filter_map(|cluster| addon.get(cluster)).collect()
     }
 
-    /// Returns how often `enabled` must be written from this layer down, if the addon arrives on or off.
-    fn switches(&self, addon: &Addon<'_>, is_on: bool) -> usize {
+    /// Returns how often `enabled` must be written from this audience down, if the addon arrives on or off.
+    fn switches(&self, addon: &ByCluster, is_on: bool) -> usize {
         self.switches_below(addon, is_on).min(self.switches_below(addon, !is_on).saturating_add(1))
     }
 
-    /// Returns how often `enabled` must be written below this layer, if that leaves the addon on or off.
-    fn switches_below(&self, addon: &Addon<'_>, is_on: bool) -> usize {
-        match &self.layer {
-            Layer::Cluster(name) if addon.entries.contains_key(name) == is_on => 0,
-            Layer::Cluster(_) => usize::MAX,
-            _ => self.below.iter().map(|branch| branch.switches(addon, is_on)).sum(),
-        }
-    }
-}
-
-/// An `Addon` has a name, and an entry for each cluster that runs it.
-struct Addon<'a> {
-    name: &'a str,
-    entries: &'a BTreeMap<&'a Text, &'a Node>,
-}
-
-/// `Inherited` is what the layers above have made of an addon.
-struct Inherited {
-    keys: Node,
-    /// This is `None` until a layer defines the addon.
-    is_enabled: Option<bool>,
-}
-
-/// Removes from an addon's definition the keys that only repeat its name.
-fn drop_defaults(name: &str, definition: &mut Node) {
-    for key in ["chart", "namespace"] {
-        if definition.written_at(&[key]) == Some(name) {
-            definition.remove_path(&[key]);
+    /// Returns how often `enabled` must be written below this audience, if that leaves the addon on or off.
+    fn switches_below(&self, addon: &ByCluster, is_on: bool) -> usize {
+        match self.audience.cluster() {
+            Some(name) if addon.contains_key(name) == is_on => 0,
+            Some(_) => usize::MAX,
+            None => self.below.iter().map(|branch| branch.switches(addon, is_on)).sum(),
         }
     }
 }

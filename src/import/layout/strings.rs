@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Entries;
+use super::entry::Entries;
 use crate::yaml::{Node, Text, item_name};
 
 /// An expression is evaluated below these keys of an addon, and is easy to read there. In `patches`
@@ -56,11 +56,13 @@ pub fn rewrite(addons: &mut Entries, replace: &mut dyn FnMut(&Place, &Strings) -
     for (addon, entries) in addons {
         let place = Place { addon: addon.clone(), keys: Vec::new(), is_in_block: false };
         for key in TEMPLATED {
-            let nodes = entries.iter().filter_map(|(cluster, entry)| Some((cluster, entry.keys.get(key)?)));
+            let nodes =
+                entries.iter().filter_map(|entry| Some((entry.audience.name(), entry.keys.get(key)?)));
             let nodes: Nodes = nodes.map(|(cluster, node)| (cluster.clone(), node.clone())).collect();
             let own = place.below(matches!(key, "namespace" | "releaseName").then_some(key), false);
-            for (cluster, node) in rewritten(nodes, &own, replace) {
-                if let Some(entry) = entries.get_mut(&cluster) {
+            let mut nodes = rewritten(nodes, &own, replace);
+            for entry in entries.iter_mut() {
+                if let Some(node) = nodes.remove(entry.audience.name()) {
                     entry.keys.set_path(&[key], node);
                 }
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Entries;
+use super::entry::Entries;
 use super::new_facts::NewFacts;
 use crate::import::tree::commonest;
 use crate::yaml::{Kind, Node, Text};
@@ -39,7 +39,8 @@ pub fn extract(addons: &mut Entries, facts: &mut NewFacts) {
         let path: Vec<&str> = path.iter().map(Text::as_str).collect();
         for (addon, values) in by_addon {
             for (cluster, value) in values {
-                if let Some(entry) = addons.get_mut(&addon).and_then(|entries| entries.get_mut(&cluster)) {
+                let mut entries = addons.get_mut(&addon).into_iter().flatten();
+                if let Some(entry) = entries.find(|entry| *entry.audience.name() == cluster) {
                     entry.keys.set_path(&path, expression.as_str());
                 }
                 facts.set(&name, &cluster, value.unwrap_or_else(Node::null));
@@ -53,18 +54,20 @@ fn varying_values(addons: &Entries) -> BTreeMap<Vec<Text>, BTreeMap<Text, ByClus
     let mut found: BTreeMap<Vec<Text>, BTreeMap<Text, ByCluster>> = BTreeMap::new();
     for (addon, entries) in addons {
         let mut own: BTreeMap<Vec<Text>, ByCluster> = BTreeMap::new();
-        for (cluster, entry) in entries {
+        for entry in entries {
             let Some(values) = entry.keys.get("values") else { continue };
             visit(values, &mut vec!["values".into()], &mut |path, value| {
-                own.entry(path.to_vec()).or_default().insert(cluster.clone(), Some(value.clone()));
+                own.entry(path.to_vec())
+                    .or_default()
+                    .insert(entry.audience.name().clone(), Some(value.clone()));
             });
         }
         for (path, values) in &mut own {
             let parent: Vec<&str> = path[..path.len() - 1].iter().map(Text::as_str).collect();
-            for (cluster, entry) in entries {
+            for entry in entries {
                 let around = entry.keys.get_path(&parent).and_then(Node::as_map);
                 if around.is_some_and(|around| around.get(&path[parent.len()]).is_none()) {
-                    values.insert(cluster.clone(), None);
+                    values.insert(entry.audience.name().clone(), None);
                 }
             }
         }

@@ -3,8 +3,9 @@
 use crate::yaml::{Node, Text, emit, inline, map};
 
 /// An addon's keys are written in this order, and any others just before `values`.
-const KEY_ORDER: [&str; 14] = [
+const KEY_ORDER: [&str; 16] = [
     "enabled",
+    "aliases",
     "repoUrl",
     "chart",
     "path",
@@ -18,6 +19,7 @@ const KEY_ORDER: [&str; 14] = [
     "",
     "valuesFiles",
     "values",
+    "variants",
 ];
 
 /// A setting that is longer than this on one line gets a line for each of its parts.

@@ -4,11 +4,11 @@
 
 use std::collections::BTreeMap;
 
-use super::entry::from_layer;
 use super::new_facts::identifier;
 use super::overrides::lines;
 use crate::change::ChangeSet;
 use crate::fleet::RelPath;
+use crate::import::model::placeholder::with_expressions;
 use crate::yaml::{Node, Text, emit};
 
 /// A file is one more place to look, so it must hold this many lines, and save this many.
@@ -37,10 +37,10 @@ fn extract(folder: &str, mut entries: Vec<&mut Node>, min_readers: usize, files:
                 keys.remove_path(&["values"]);
             }
             let mut named = keys.list_at(&["valuesFiles"]).to_vec();
-            named.push(from_layer(&path).into());
+            named.push(path.as_str().into());
             keys.set_path(&["valuesFiles"], named);
         }
-        files.create(path, emit(&values));
+        files.create(path, emit(&with_expressions(&values)));
     }
 }
 

@@ -41,7 +41,7 @@ pub fn import(
     let checkouts = repositories.iter().zip(&trees).map(|(given, tree)| checkout(given, tree));
     let checkouts: Vec<Checkout<'_>> = report.check(checkouts.collect())?;
     let Some((mut inventory, takeover)) = argocd::read(&read, &described, &checkouts, report) else {
-        report.extend(failures.iter().map(|failure| failure.warning()));
+        report.extend(failures.iter().map(|failure| failure.warning(&[&failure.cluster])));
         return None;
     };
     inventory.left_out.extend(failures);

@@ -1,15 +1,20 @@
-//! This module does the work of `stackgen import bridge`: it converts a GitOps Bridge repository, and
-//! writes the result.
+//! This module does the work of `stackgen import bridge`: it reads a GitOps Bridge repository, and hands its
+//! releases to the import that all fleets share.
 
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::new_fleet::{reject_layers, write};
-use crate::diagnostic::{Diagnostic, Report, Span};
-use crate::fleet::reject_git_credentials;
-use crate::import::bridge::{BridgeRequest, Conversion, convert};
-use crate::import::clusters::{CliDefaults, describe};
+use super::fleet::{self, FleetImportOptions};
+use crate::change::ChangeSet;
+use crate::diagnostic::{Diagnostic, Report};
+use crate::fleet::RelPath;
+use crate::import::bridge::{self, BridgeRequest, Findings};
+use crate::import::clusters::{CliDefaults, PENDING_FOLDER, describe};
+use crate::import::conversion::PerCluster;
+use crate::import::layout::StackIds;
+use crate::import::model::LeftOut;
+use crate::import::summary::{HandOver, ImportedFleet};
 use crate::worktree::WorkTree;
 use crate::yaml::Text;
 
@@ -22,38 +27,97 @@ pub struct BridgeImportOptions<'a> {
     pub defaults: CliDefaults,
     pub repository_url: Option<&'a str>,
     pub skip: &'a [Text],
+    pub keep_credentials: &'a [Text],
     pub dry_run: bool,
 }
 
 /// An `ImportedBridge` describes the fleet that was made from a GitOps Bridge repository.
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct ImportedBridge {
     pub written: bool,
-    #[serde(flatten)]
-    pub conversion: Conversion,
+    pub files: ChangeSet,
+    pub addons: Vec<ImportedAddon>,
+    /// This maps each of the chart's stack files to the fleet's stack that replaces it.
+    pub stacks: StackIds,
+    /// These clusters have overrides in the repository, but no description among the inputs.
+    pub pending: Vec<Text>,
+    /// This many Applications were compared with the originals.
+    pub applications: usize,
+    /// These templates make ApplicationSets that are not imported.
+    pub unread_charts: Vec<String>,
+    /// These addons hold credentials.
+    pub left_out: Vec<LeftOut>,
+    pub hand_over: HandOver,
+}
+
+/// An `ImportedAddon` says which ApplicationSets an addon came from, and which clusters get it.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ImportedAddon {
+    pub name: Text,
+    pub application_sets: Vec<Text>,
+    pub clusters: Vec<Text>,
 }
 
 pub fn import(options: &BridgeImportOptions<'_>, report: &mut Report) -> Option<ImportedBridge> {
-    let folder = options.directory.join(options.repository);
+    let BridgeImportOptions { directory, clusters, repository_url, keep_credentials, dry_run, .. } = *options;
+    let given = &options.defaults;
+    let folder = directory.join(options.repository);
     report.check(folder.read_dir().map_err(|error| Diagnostic::io("open", folder.display(), error)))?;
     let repository = report.check(WorkTree::create(&folder, true))?;
-    let target = report.check(WorkTree::create(options.directory, true))?;
-    if let Some(url) = options.repository_url {
-        report.check(reject_git_credentials(url, Span::GENERATED))?;
-    }
-    report.check(reject_layers(&target))?;
-    let inputs = super::read_inputs(options.directory, options.clusters, report);
+    let described = describe(super::read_inputs(directory, clusters, report), given, report)?;
     let request = BridgeRequest {
         repository: &repository,
         shown: &options.repository.display().to_string(),
-        target: &target,
-        fleet_name: &target.root().file_name().map_or("default".into(), |name| name.to_string_lossy()),
-        repository_url: options.repository_url,
-        clusters: &describe(inputs, &options.defaults, report)?,
-        given: &options.defaults,
+        repository_url,
+        clusters: &described,
+        given,
         skip: options.skip,
     };
-    let conversion = convert(&request, report)?;
-    write(&conversion.files, options.directory, options.dry_run, report)?;
-    (!report.has_errors()).then_some(ImportedBridge { written: !options.dry_run, conversion })
+    let (inventory, findings) = bridge::read(&request, report)?;
+    let shared = FleetImportOptions {
+        directory,
+        clusters,
+        versions: &for_all(&given.kubernetes),
+        environments: &for_all(&given.environment),
+        tenant: given.tenant.as_ref(),
+        engine_version: None,
+        repository_url,
+        // The reader has left these out, since they may also be ApplicationSets or roots.
+        skip: &[],
+        keep_credentials,
+        dry_run,
+    };
+    let fleet = fleet::import(
+        inventory,
+        &described,
+        |releases| findings.hand_over(releases, &described),
+        &shared,
+        report,
+    )?;
+    Some(summary(fleet, findings))
+}
+
+fn for_all<T: Clone>(value: &Option<T>) -> Vec<PerCluster<T>> {
+    value.iter().map(|value| PerCluster { cluster: None, value: value.clone() }).collect()
+}
+
+fn summary(mut fleet: ImportedFleet, findings: Findings) -> ImportedBridge {
+    let addons = findings.application_sets.into_iter().filter_map(|(name, application_sets)| {
+        Some(ImportedAddon { clusters: fleet.addons.remove(&name)?, name, application_sets })
+    });
+    let folder = RelPath::new(PENDING_FOLDER);
+    let pending = fleet.files.0.keys().filter_map(|path| path.below(&folder)?.strip_suffix(".yaml"));
+    ImportedBridge {
+        written: fleet.written,
+        addons: addons.collect(),
+        stacks: fleet.stack_ids,
+        pending: pending.map(Text::from).collect(),
+        applications: fleet.releases,
+        unread_charts: findings.unread_charts,
+        left_out: fleet.left_out,
+        hand_over: fleet.hand_over,
+        files: fleet.files,
+    }
 }

@@ -12,13 +12,14 @@ use crate::import::summary::{HandOver, ImportedFleet};
 use crate::worktree::WorkTree;
 use crate::yaml::Text;
 
-/// `FleetImportOptions` holds the flags that `import flux` and `import argocd` share.
+/// `FleetImportOptions` holds the flags that the imports of a whole fleet share.
 pub struct FleetImportOptions<'a> {
     /// The fleet is written into this folder, and the other paths start here.
     pub directory: &'a Path,
     pub clusters: &'a [PathBuf],
     pub versions: &'a [PerCluster<KubernetesVersion>],
     pub environments: &'a [PerCluster<Text>],
+    pub tenant: Option<&'a Text>,
     pub engine_version: Option<EngineVersion>,
     pub repository_url: Option<&'a str>,
     pub skip: &'a [Text],
@@ -51,7 +52,11 @@ pub fn import(
         repository_url: options.repository_url,
         engine_version: options.engine_version,
         described,
-        flags: ClusterFlags { versions: options.versions, environments: options.environments },
+        flags: ClusterFlags {
+            versions: options.versions,
+            environments: options.environments,
+            tenant: options.tenant,
+        },
         skip: options.skip,
         keep_credentials: options.keep_credentials,
     };

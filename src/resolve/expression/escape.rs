@@ -5,11 +5,6 @@ use super::scan::{Piece, scan};
 /// Returns the text with each expression and each GitOps Bridge template in it made literal.
 pub fn escape(text: &str) -> String {
     let mut written = String::new();
-    escape_into(text, &mut written);
-    written
-}
-
-pub fn escape_into(text: &str, written: &mut String) {
     for piece in scan(&text.replace("${{", "$${{")) {
         match piece {
             Piece::Literal("${{") => written.push_str("$${{"),
@@ -19,11 +14,12 @@ pub fn escape_into(text: &str, written: &mut String) {
             Piece::BridgeFact { whole, .. }
             | Piece::BridgeLabel { whole, .. }
             | Piece::BridgeOther(whole) => {
-                push_expression("\"{{\"", written);
+                push_expression("\"{{\"", &mut written);
                 written.push_str(&whole[2..]);
             }
         }
     }
+    written
 }
 
 /// Appends an expression. A `$` just before it would make it literal, so that becomes an expression too.

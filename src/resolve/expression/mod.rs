@@ -12,7 +12,7 @@ mod syntax;
 use std::collections::HashSet;
 
 pub use cluster_data::cluster_data_in;
-pub use escape::{escape, escape_into, push_expression};
+pub use escape::{escape, push_expression};
 use locator::Locator;
 use parse::Mistake;
 use scan::{Piece, scan};

@@ -242,3 +242,23 @@ fn a_credential_in_a_parameter_is_left_out_by_its_name() {
         .prints("made on one: `password` looks like a credential")
         .never_shows(secret);
 }
+
+#[test]
+fn a_credential_that_two_parameters_make_up_is_left_out() {
+    let secret = "hunter2-Xk29vLq8";
+    let with_parameters = |name: &str, pairs: [(&str, &str); 2]| {
+        let parameters = pairs.map(|(name, value)| json!({"name": name, "value": value}));
+        with(application(name, "one"), "spec/source/helm", json!({"parameters": parameters}))
+    };
+    let objects = [
+        with_parameters("db", [("app.env[0].value", secret), ("app.env[0].name", "DB_PASSWORD")]),
+        with_parameters("cli", [("args[3]", "--password"), ("args[4]", secret)]),
+        with_parameters("web", [("env[0].name", "DB_PASSWORD"), ("env[1].value", "eu-west-1")]),
+    ];
+    import(&Fleet::empty(), &objects, "")
+        .ok()
+        .prints("Imported 1 release")
+        .prints("db on one: `DB_PASSWORD` looks like a credential")
+        .prints("cli on one: `--password` looks like a credential")
+        .never_shows(secret);
+}

@@ -184,10 +184,21 @@ fn a_fleet_that_would_not_validate_is_not_written() {
 
 #[test]
 fn a_fleet_that_would_render_something_else_is_not_written() {
-    // To a fleet, this key appends to a list.
-    let fleet = with_set("key: value", "key+: [a]");
-    fleet.run(IMPORT).fails("import").says("helm.values.key of `odd`");
+    // A fleet renders a repeated rule once.
+    let rule = "{kind: Secret, jsonPointers: [/data]}";
+    let fleet =
+        with_set("project: default", &format!("project: default\n      ignoreDifferences: [{rule}, {rule}]"));
+    fleet.run(IMPORT).fails("import").says("spec.ignoreDifferences of `odd`");
     assert!(fleet.files("").is_empty());
+}
+
+#[test]
+fn a_key_that_would_append_in_a_fleet_stays_a_key() {
+    let fleet = with_set("key: value", "key+: [a]");
+    fleet.write("../old/environments/prod/addons/ingress/values.yaml", "args+: [b]\n");
+    let fleet = imported(fleet);
+    assert_eq!(fleet.values("dev-1", "odd"), json!({"key+": ["a"]}));
+    assert_eq!(fleet.values("prod-2", "ingress")["args+"], json!(["b"]));
 }
 
 #[test]

@@ -64,11 +64,13 @@ fn with_other_chart(fleet: &Fleet) {
 }
 
 #[test]
-fn the_summary_comes_first_and_a_copied_credential_draws_a_warning() {
+fn the_summary_comes_first_and_a_kept_credential_draws_a_warning() {
     let fleet = beside("sets");
     fleet.write("../old/clusters/prod-1/addons/ingress/values.yaml", "password: hunter2-Xk29vLq8\n");
-    let run = fleet.run(IMPORT).ok().says("`password` looks like a credential").never_shows("hunter2");
+    let run = fleet.run(&format!("{IMPORT} --keep-credentials ingress")).ok();
+    let run = run.says("`password` looks like a credential").never_shows("hunter2");
     assert!(run.stdout.starts_with("Imported 4 addons, in "), "{}", run.stdout);
+    assert_eq!(fleet.values("prod-1", "ingress")["password"], "hunter2-Xk29vLq8");
 }
 
 #[test]

@@ -155,3 +155,19 @@ fn a_fleet_in_the_same_repository_keeps_its_branch() {
         assert_eq!(layer(&fleet, "stackgen.yaml")["gitops"]["branch"], branch);
     }
 }
+
+#[test]
+fn a_narrower_rule_takes_back_what_a_wider_one_sets() {
+    let fleet = beside("sets");
+    fleet.write("../old/bootstrap/varying.yaml", include_str!("fixtures/varying.yaml"));
+    let fleet = imported(fleet);
+    // The proof holds the given clusters to their originals, and the rules alone must give them that.
+    for cluster in ["dev-1", "staging-1", "prod-1", "prod-2"] {
+        let own = &layer(&fleet, &format!("clusters/{cluster}.yaml"))["addons"]["edge"];
+        assert!(own.as_object().is_none_or(|keys| keys.keys().all(|key| key == "dependsOn")), "{own}");
+    }
+    let (newer, older) = (fleet.element("prod-1", "edge"), fleet.element("prod-2", "edge"));
+    assert_eq!([&newer["project"], &newer["namespace"]], ["live", ""]);
+    assert_eq!([&older["project"], &older["namespace"]], ["default", "old"]);
+    assert_eq!(fleet.values("prod-1", "edge"), json!({"args": ["a", "b", "c", "d", "prod-1", "e"]}));
+}

@@ -4,6 +4,7 @@ mod argocd;
 mod argocd_files;
 mod argocd_owners;
 mod bridge_chart;
+mod bridge_credentials;
 mod bridge_limits;
 mod bridge_roots;
 mod bridge_sets;

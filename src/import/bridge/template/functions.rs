@@ -1,8 +1,8 @@
 //! This module implements the functions of Go, Sprig and Argo CD that addons' templates are known to call.
 
 use super::{GoValue, MAX_TEXT_BYTES, TemplateResult, field, is_true};
-use crate::import::bridge::placeholder::{Placeholder, has_placeholders};
 use crate::import::clusters::normalized;
+use crate::import::model::placeholder::{Placeholder, has_placeholders};
 use crate::yaml::Node;
 
 /// Returns a value as a template prints it.

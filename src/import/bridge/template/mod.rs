@@ -5,9 +5,9 @@ mod parse;
 
 use parse::{GoExpression, Statement};
 
-use super::placeholder::{Placeholder, has_placeholders, map_text};
 use super::unconvertible;
 use crate::diagnostic::Result;
+use crate::import::model::placeholder::{Placeholder, has_placeholders, map_text};
 use crate::yaml::{Kind, Node};
 
 const MAX_TEXT_BYTES: usize = 4 << 20;

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::resolve::expression::{escape_into, push_expression};
+use crate::resolve::expression::push_expression;
 use crate::text::hex;
 use crate::yaml::{Entry, Map, Node, Text, Value};
 
@@ -161,13 +161,16 @@ pub fn rewrite(node: &Node, change: impl Fn(&str) -> String) -> Node {
     changed
 }
 
-/// Returns data as a fleet's file must hold it: placeholders are expressions, and nothing else is one.
+/// Turns the placeholders in escaped data into expressions.
 pub fn with_expressions(node: &Node) -> Node {
+    if placeholders_in(node).is_empty() {
+        return node.clone();
+    }
     rewrite(node, |text| {
         let mut written = String::new();
         for part in parts(text) {
             match part {
-                Segment::Text(text) => escape_into(text, &mut written),
+                Segment::Text(text) => written.push_str(text),
                 Segment::Placeholder(placeholder) => {
                     push_expression(&placeholder.expression().unwrap_or_default(), &mut written)
                 }

@@ -1,113 +1,14 @@
-//! This module describes sets of clusters by their attributes, and reads the label selectors that tell them
-//! apart.
+//! This module reads the label selectors that tell clusters apart, and lists the conditions that follow.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::placeholder::Placeholder;
 use super::unconvertible;
 use crate::diagnostic::Result;
-use crate::fleet::{ANY_VALUE, LayerKind};
-use crate::import::clusters::is_layer_name;
+use crate::fleet::ANY_VALUE;
+use crate::import::model::condition::{ClusterAttribute, Condition};
 use crate::yaml::{Node, Text};
 
 const MAX_COMBINATIONS: usize = 50_000;
-
-/// A `ClusterAttribute` is one property by which an ApplicationSet can treat clusters differently.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum ClusterAttribute {
-    Name,
-    Label(Text),
-    Fact(Text),
-    /// This is the first two numbers of the chart's version on the cluster.
-    ChartMinor,
-}
-
-impl ClusterAttribute {
-    pub fn label(key: &str) -> Self {
-        Self::Label(key.into())
-    }
-
-    pub fn of(placeholder: &Placeholder) -> Option<Self> {
-        match placeholder {
-            Placeholder::Name => Some(Self::Name),
-            Placeholder::Label(key) => Some(Self::Label(key.clone())),
-            Placeholder::Fact(key) => Some(Self::Fact(key.clone())),
-            Placeholder::ChartMinor => Some(Self::ChartMinor),
-            Placeholder::Or(first, _) => Self::of(first),
-            _ => None,
-        }
-    }
-}
-
-/// A `Condition` gives values to some attributes. It is read in two ways: as a test of a cluster, and as a
-/// cluster that has just these attributes.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Condition(pub BTreeMap<ClusterAttribute, Text>);
-
-impl Condition {
-    pub fn with(&self, key: ClusterAttribute, value: &str) -> Self {
-        let mut narrower = self.clone();
-        narrower.0.insert(key, value.into());
-        narrower
-    }
-
-    pub fn label(&self, key: &str) -> Option<&Text> {
-        self.0.get(&ClusterAttribute::label(key))
-    }
-
-    pub fn value_of(&self, placeholder: &Placeholder) -> Option<Text> {
-        self.0.get(&ClusterAttribute::of(placeholder)?).cloned()
-    }
-
-    pub fn holds_for(&self, cluster: &Self) -> bool {
-        self.0.iter().all(|(key, wanted)| {
-            cluster.0.get(key).is_some_and(|value| value == wanted || wanted == ANY_VALUE)
-        })
-    }
-
-    /// Returns the last layer in merge order that the condition names, and what is left to test there.
-    pub fn layer(&self) -> (LayerKind, Text, Self) {
-        let layers = [
-            (LayerKind::Cluster, ClusterAttribute::Name),
-            (LayerKind::Tenant, ClusterAttribute::label("tenant")),
-            (LayerKind::Environment, ClusterAttribute::label("environment")),
-        ];
-        let mut rest = self.clone();
-        for (kind, key) in layers {
-            if let Some(name) = self.0.get(&key).filter(|name| is_layer_name(name)) {
-                rest.0.remove(&key);
-                return (kind, name.clone(), rest);
-            }
-        }
-        (LayerKind::Defaults, Text::default(), rest)
-    }
-
-    /// Returns the environment and the tenant that the condition names, which must have files.
-    pub fn environment_and_tenant(&self) -> impl Iterator<Item = (LayerKind, &Text)> {
-        [LayerKind::Environment, LayerKind::Tenant]
-            .into_iter()
-            .filter_map(|kind| Some((kind, self.label(kind.noun()).filter(|name| is_layer_name(name))?)))
-    }
-
-    pub fn to_when(&self) -> Node {
-        let mut when = Node::default();
-        for (key, value) in &self.0 {
-            match key {
-                ClusterAttribute::Label(key)
-                    if self.environment_and_tenant().any(|(kind, _)| kind.noun() == key) =>
-                {
-                    when.set_path(&[key], value)
-                }
-                ClusterAttribute::Label(key) => when.set_path(&["labels", key], value),
-                ClusterAttribute::Fact(key) => when.set_path(&["facts", key], value),
-                ClusterAttribute::ChartMinor => when.set_path(&["version"], format!("{value}.x")),
-                // The name picks the layer, and is never left over.
-                ClusterAttribute::Name => {}
-            }
-        }
-        when
-    }
-}
 
 /// `Distinctions` lists, for each attribute, the values that make a difference to something.
 #[derive(Clone, Default)]
