@@ -52,8 +52,8 @@ fn in_annotations() {
 
 #[test]
 fn in_a_code_span_of_markdown() {
-    let run = with_fact("`` @all\n# a").run("diff --format markdown").ok();
-    run.prints("- `web` `values.whole` (unset) -> ``` \"`` @all\\n# a\" ``` on 2 clusters");
+    let run = with_fact("`` @all\r# a").run("diff --format markdown").ok();
+    run.prints("- `web` `values.whole` (unset) -> ``` \"`` @all\\u000d# a\" ``` on 2 clusters");
 }
 
 #[test]
