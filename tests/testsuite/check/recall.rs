@@ -1,10 +1,13 @@
 //! The hook and `diff` pass over unchanged clusters, and still answer as a full run does.
 
 use std::fs;
+use std::ops::Range;
 
 use crate::support::{Fleet, Run};
 
-pub const CLUSTERS: usize = 40;
+/// These number the clusters. They are just enough to be remembered after two are deleted.
+pub const NUMBERS: Range<usize> = 6..40;
+const CLUSTERS: usize = NUMBERS.end - NUMBERS.start;
 const CACHE: &str = ".git/stackgen-cache";
 pub const COMMANDS: [&str; 2] = ["validate --staged --format json", "diff --format json"];
 pub const CHART: &str = "repoUrl: https://charts.example.com, version: 1.0.0";
@@ -50,7 +53,7 @@ fn uncommitted_fleet(settings: &str) -> Fleet {
         ("tenants/t1.yaml", &app("values: {tag: 1.30}")),
         ("tenants/t2.yaml", &app("resources: {all: {file: ../files/objects}}")),
     ]);
-    for number in 0..CLUSTERS {
+    for number in NUMBERS {
         fleet.write(&format!("clusters/c{number:02}.yaml"), cluster(number, ""));
     }
     fleet
@@ -317,7 +320,7 @@ fn nothing_is_remembered_of_a_small_fleet_or_of_shared_output() {
     fleet.run(COMMANDS[0]).ok();
     assert!(fleet.files(CACHE).is_empty());
 
-    for number in 30..CLUSTERS {
+    for number in 30..NUMBERS.end {
         fleet.remove(&format!("clusters/c{number}.yaml"));
     }
     fleet.commit();

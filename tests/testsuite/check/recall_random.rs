@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-use super::recall::{CHART, CLUSTERS, COMMANDS, app, cluster, config_map, fleet, passed_over, run_both_ways};
+use super::recall::{CHART, COMMANDS, NUMBERS, app, cluster, config_map, fleet, passed_over, run_both_ways};
 use crate::support::Fleet;
 
 fn seeded(cases: u32) -> Config {
@@ -25,7 +25,7 @@ fn seeded(cases: u32) -> Config {
 
 const EDITS: usize = 20;
 /// Only the last clusters are edited, so that edits meet each other and miss those that are evaluated anyway.
-const FIRST_EDITED: usize = CLUSTERS - 6;
+const FIRST_EDITED: usize = NUMBERS.end - 6;
 
 /// An `Edit` changes one file.
 #[derive(Clone, Debug)]
@@ -89,8 +89,8 @@ fn other_edit(own: usize, other: usize, number: usize, choice: Index) -> (String
 
 prop_compose! {
     fn edit()(
-        own in FIRST_EDITED..CLUSTERS + 2,
-        other in FIRST_EDITED..CLUSTERS,
+        own in FIRST_EDITED..NUMBERS.end + 2,
+        other in FIRST_EDITED..NUMBERS.end,
         number in 0..1000_usize,
         is_of_cluster in weighted(0.67),
         choice in any::<Index>(),
