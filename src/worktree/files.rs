@@ -1,12 +1,15 @@
 //! This module reads a fleet from disk, and never from outside its repository.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use walkdir::WalkDir;
 
 use super::checkout::{Checkout, skipped};
+use super::probe::Probe;
 use super::seen::Seen;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::files::{self, MARKER_FILE, MAX_READ_BYTES, SETTINGS_FILES};
@@ -20,6 +23,8 @@ pub struct WorkTree {
     repository: PathBuf,
     prefix: RelPath,
     checkout: Checkout,
+    /// Git hides nothing at or below these paths, so whatever is absent there really is.
+    unhidden: Mutex<HashSet<RelPath>>,
     pub(super) seen: Seen,
 }
 
@@ -49,6 +54,7 @@ impl WorkTree {
             repository: repository.to_owned(),
             prefix: RelPath::between(repository, root),
             checkout: Checkout::default(),
+            unhidden: Mutex::default(),
             seen: Seen::default(),
         }
     }
@@ -73,27 +79,20 @@ impl WorkTree {
     }
 
     pub fn absolute(&self, path: &RelPath) -> PathBuf {
-        let mut absolute = self.root.clone();
+        let mut absolute = PathBuf::with_capacity(self.root.as_os_str().len() + path.as_str().len() + 1);
+        absolute.push(&self.root);
         absolute.extend(path.parts());
         absolute
     }
 
-    /// Returns the first part of `path` that is a symbolic link.
-    pub(super) fn first_link(&self, path: &RelPath) -> Option<PathBuf> {
-        let mut absolute = self.root.clone();
-        for part in path.parts() {
-            absolute.push(part);
-            if fs::symlink_metadata(&absolute).ok()?.is_symlink() {
-                return Some(absolute);
-            }
-        }
-        None
+    pub(super) fn probe(&self, path: &RelPath) -> Probe {
+        Probe::of(&self.root, path)
     }
 
     /// Returns where `path` is on disk, with its links resolved, unless that is outside the repository.
     fn confine(&self, path: &RelPath) -> Result<PathBuf> {
         let absolute = self.absolute(path);
-        if !path.leaves_root() && self.first_link(path).is_none() {
+        if !path.leaves_root() && !matches!(self.probe(path), Probe::Link) {
             return Ok(absolute);
         }
         let Ok(real) = dunce::canonicalize(&absolute) else { return Ok(absolute) };
@@ -122,6 +121,21 @@ impl WorkTree {
             self.checkout.check_whole(&real.join(RelPath::between(present, &absolute).as_str()), path)?;
         }
         self.checkout.check_initialised(&real, path)
+    }
+
+    /// Returns whether git hides nothing in a folder that is not on disk.
+    ///
+    /// All files of a new output lie in such a folder, and share this answer.
+    pub(super) fn is_truly_absent_folder(&self, folder: &RelPath) -> bool {
+        let unhidden = || self.unhidden.lock().unwrap_or_else(PoisonError::into_inner);
+        if unhidden().contains(folder) {
+            return true;
+        }
+        let is_absent = !is_root_of_layers(folder) && self.check_truly_absent(folder).is_ok();
+        if is_absent {
+            unhidden().insert(folder.clone());
+        }
+        is_absent
     }
 
     /// Fails if a sparse checkout leaves out this file.
@@ -174,16 +188,24 @@ impl WorkTree {
         if listing.iter().all(|(name, _)| files::is_litter(name)) {
             self.checkout.check_initialised(folder, shown)?;
         }
-        listing.sort_by(|(one, _), (other, _)| one.cmp(other));
+        listing.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
         Ok(listing)
     }
 
     /// Reads a file without noting that it was read.
     pub(super) fn read_bytes(&self, path: &RelPath) -> Result<Option<Vec<u8>>> {
-        let absolute = self.confine(path)?;
+        // The kind of file is asked for first, because opening a pipe would wait for ever.
+        let (absolute, metadata) = match self.probe(path) {
+            Probe::Found(metadata) => (self.absolute(path), Ok(metadata)),
+            Probe::InAbsentFolder(folder) if self.is_truly_absent_folder(&folder) => return Ok(None),
+            _ => {
+                let absolute = self.confine(path)?;
+                let metadata = fs::metadata(&absolute);
+                (absolute, metadata)
+            }
+        };
         let failed = |error| Diagnostic::io("read", path, error);
-        // This is asked first, because opening a pipe would wait for ever.
-        let length = match fs::metadata(&absolute) {
+        let length = match metadata {
             Ok(metadata) if metadata.len() > MAX_READ_BYTES => return Err(files::too_large(path)),
             Ok(metadata) if metadata.is_file() => metadata.len(),
             Ok(_) => return Ok(None),

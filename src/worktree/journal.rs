@@ -1,7 +1,8 @@
 //! This module keeps the scratch folder of a write, and settles what a failed or killed write left there.
 //!
 //! Step N of the journal has its new contents in `new-N` until they are in place, and the contents
-//! that it replaces in `old-N`.
+//! that it replaces in `old-N`. A file whose folder is new too waits under its own path in `tree`, so that
+//! one rename moves the whole folder.
 
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -11,6 +12,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::WorkTree;
+use super::probe::Probe;
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::{Files, RelPath};
 use crate::git::Repository;
@@ -21,6 +23,7 @@ pub const SCRATCH: &str = ".stackgen-tmp";
 const JOURNAL: &str = "journal-v1";
 /// This file names the commit that was checked out when the write began. Older versions wrote none.
 const BASE: &str = "base";
+const NEW_FOLDERS: &str = "tree";
 
 /// A `JournalStep` is one file that a write replaces, creates or deletes.
 #[derive(Serialize, Deserialize)]
@@ -72,6 +75,18 @@ impl<'a> Scratch<'a> {
         self.folder.join(format!("new-{number}"))
     }
 
+    /// Returns where a new folder, or a file in one, waits.
+    pub fn in_new_folders(&self, path: &RelPath) -> PathBuf {
+        let mut waiting = self.folder.join(NEW_FOLDERS);
+        waiting.extend(path.parts());
+        waiting
+    }
+
+    /// Returns whether a step's new contents have not been moved into place.
+    fn is_waiting(&self, number: usize, step: &JournalStep) -> bool {
+        self.new_file(number).exists() || self.in_new_folders(&RelPath::new(&step.path)).is_file()
+    }
+
     pub fn old_file(&self, number: usize) -> PathBuf {
         self.folder.join(format!("old-{number}"))
     }
@@ -102,7 +117,7 @@ impl<'a> Scratch<'a> {
         // The .gitignore goes last, so that a kill here leaves nothing for git to see.
         for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
             if entry.file_name() != ".gitignore" {
-                let _ = fs::remove_file(entry.path());
+                let _ = fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()));
             }
         }
         match fs::remove_dir_all(&self.folder) {
@@ -120,7 +135,7 @@ impl<'a> Scratch<'a> {
         }
         let committed = self.committed(&steps)?;
         // A commit leaves out output that git ignores, which belongs to the change all the same.
-        let keeps_all = committed.contains(&true) && (0..steps.len()).all(|at| !self.new_file(at).exists());
+        let keeps_all = committed.contains(&true) && steps.iter().enumerate().all(|(at, step)| !self.is_waiting(at, step));
         // Writes are undone first, since a folder may have to give way to a file of its name.
         let mut order: Vec<usize> = (0..steps.len()).collect();
         order.sort_by_key(|at| steps[*at].written.is_none());
@@ -159,7 +174,7 @@ impl<'a> Scratch<'a> {
             let path = RelPath::new(&step.path);
             let present = self.tree.read_bytes(&path)?;
             // An edit since the kill must not pass for the step, but a checkout may have renewed the stamp.
-            let is_taken = !self.new_file(at).exists()
+            let is_taken = !self.is_waiting(at, step)
                 && present.is_some() == step.written.is_some()
                 && !is_same(&present, &fs::read(self.old_file(at)).ok());
             committed.push(
@@ -173,7 +188,7 @@ impl<'a> Scratch<'a> {
     fn undo_step(&self, number: usize, step: &JournalStep) -> io::Result<bool> {
         let path = RelPath::new(&step.path);
         let target = self.tree.absolute(&path);
-        let is_as_written = !self.new_file(number).exists() && Stamp::of(&target) == step.written;
+        let is_as_written = !self.is_waiting(number, step) && Stamp::of(&target) == step.written;
         if is_as_written && self.old_file(number).exists() {
             move_into_place(&self.old_file(number), &target)?;
             return Ok(true);
@@ -217,10 +232,12 @@ pub fn remove_empty_folders(tree: &WorkTree, file: &RelPath) {
     }
 }
 
-pub fn reject_links(tree: &WorkTree, path: &RelPath) -> Result<()> {
+/// Fails unless `path` may be written, and returns what is there.
+pub fn reject_links(tree: &WorkTree, path: &RelPath) -> Result<Probe> {
     let is_outside = path.is_root() || path.leaves_root() || path.enters_git();
-    if !is_outside && tree.first_link(path).is_none() {
-        return Ok(());
+    let probe = tree.probe(path);
+    if !is_outside && !matches!(probe, Probe::Link) {
+        return Ok(probe);
     }
     Err(Diagnostic::new(
         Code::PathEscape,

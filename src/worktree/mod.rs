@@ -3,6 +3,7 @@
 mod checkout;
 mod files;
 mod journal;
+mod probe;
 mod seen;
 #[cfg(test)]
 mod tests;

@@ -4,8 +4,8 @@ use std::fs;
 use std::path::Path;
 
 use super::{Transaction, WorkTree};
-use crate::change::{Change, Editor};
-use crate::diagnostic::{Report, Source};
+use crate::change::{Change, ChangeSet, Editor};
+use crate::diagnostic::{Diagnostic, Report, Result, Source};
 use crate::fleet::{Files, RelPath};
 use crate::yaml::Node;
 
@@ -31,6 +31,7 @@ fn refusal_after_saving(path: &str, text: &str, stages_early: bool) -> Option<St
     let mut editor = Editor::new(&tree);
     editor.set(&RelPath::new("updated.yaml"), &["a"], "ours").unwrap();
     editor.changes.create(RelPath::new("created.yaml"), "ours".to_owned());
+    editor.changes.create(RelPath::new("new/inner/created.yaml"), "ours".to_owned());
     editor.changes.0.insert(RelPath::new("deleted.yaml"), Change::Delete);
     if stages_early {
         transaction.stage(&editor.changes).unwrap();
@@ -48,7 +49,7 @@ fn refusal_after_saving(path: &str, text: &str, stages_early: bool) -> Option<St
 
 #[test]
 fn a_file_that_is_saved_meanwhile_stays_and_nothing_is_written() {
-    let written = ["updated.yaml", "created.yaml", "deleted.yaml"];
+    let written = ["updated.yaml", "created.yaml", "new/inner/created.yaml", "deleted.yaml"];
     for path in written.into_iter().chain(["clusters/source.yaml", "clusters/new.yaml", "defaults.yaml"]) {
         for stages_early in [false, true] {
             assert_eq!(refusal_after_saving(path, "a: 2\n", stages_early).as_deref(), Some(path));
@@ -62,6 +63,38 @@ fn a_save_that_changes_nothing_that_was_read_is_no_obstacle() {
     for path in ["updated.yaml", "clusters/source.yaml", "clusters/.source.yaml.swp", "output.log"] {
         assert_eq!(refusal_after_saving(path, "a: 1\n", false), None);
     }
+}
+
+/// Stages two files in a new folder, lets `meanwhile` act on the fleet, and applies them.
+fn create_folder(root: &Path, meanwhile: impl FnOnce(), conclusion: Result<()>) -> Result<()> {
+    let tree = WorkTree::create(root, false).unwrap();
+    let transaction = Transaction::begin_unless(false, &tree, &mut Report::default()).unwrap().unwrap();
+    let mut changes = ChangeSet::default();
+    for path in ["new/a/file", "new/b/file"] {
+        changes.create(RelPath::new(path), path.to_owned());
+    }
+    transaction.stage(&changes).unwrap();
+    meanwhile();
+    transaction.apply(&changes, || conclusion)
+}
+
+#[test]
+fn a_new_folder_that_someone_else_creates_meanwhile_keeps_their_files_too() {
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path();
+    create_folder(root, || save(root, "new/a/theirs", "new/a/theirs"), Ok(())).unwrap();
+    for path in ["new/a/file", "new/b/file", "new/a/theirs"] {
+        assert_eq!(fs::read_to_string(root.join(path)).unwrap(), path);
+    }
+    assert!(!root.join(".stackgen-tmp").exists());
+}
+
+#[test]
+fn a_new_folder_goes_again_if_the_command_fails() {
+    let folder = tempfile::tempdir().unwrap();
+    let failure = Diagnostic::io("write", "the commit", "no room");
+    assert!(create_folder(folder.path(), || (), Err(failure)).is_err());
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
 }
 
 #[test]

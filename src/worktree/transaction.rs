@@ -4,7 +4,7 @@
 //! written, files are renamed into place, and the journal is removed. Whoever finds a journal, be it
 //! this process after a failure or the next one after a kill, undoes what it lists unless that is committed.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
@@ -16,6 +16,7 @@ use super::WorkTree;
 use super::journal::{
     JournalStep, Recovery, SCRATCH, Scratch, Stamp, move_into_place, reject_links, remove_empty_folders,
 };
+use super::probe::Probe;
 use super::seen::changed_meanwhile;
 use crate::change::{Change, ChangeSet};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
@@ -28,10 +29,18 @@ use crate::text::some_of;
 pub struct Transaction<'a> {
     tree: &'a WorkTree,
     scratch: Scratch<'a>,
-    /// A step's position is the number of its files in the scratch folder.
-    staged: Mutex<Vec<JournalStep>>,
+    staged: Mutex<Staged>,
     kept: Vec<RelPath>,
     _lock: File,
+}
+
+/// `Staged` lists what waits in the scratch folder.
+#[derive(Default)]
+struct Staged {
+    /// A step's position is the number of its files in the scratch folder.
+    steps: Vec<JournalStep>,
+    /// Each folder that the fleet lacks has the numbers of the steps that create its files.
+    new_folders: BTreeMap<RelPath, Vec<usize>>,
 }
 
 impl<'a> Transaction<'a> {
@@ -88,32 +97,55 @@ impl<'a> Transaction<'a> {
         changes.0.iter().try_for_each(|(path, change)| self.stage_one(path, change))
     }
 
-    fn staged(&self) -> MutexGuard<'_, Vec<JournalStep>> {
+    fn staged(&self) -> MutexGuard<'_, Staged> {
         self.staged.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn stage_one(&self, path: &RelPath, change: &Change) -> Result<()> {
-        reject_links(self.tree, path)?;
-        if matches!(change, Change::Create(_)) == self.tree.is_file(path) {
-            return Err(changed_meanwhile(path));
-        }
-        if matches!(change, Change::Delete) {
-            // A file may be deleted without having been read. Reading it now lets a later edit show.
-            let _ = self.tree.read(path);
-        }
-        let number = {
-            let mut staged = self.staged();
-            if staged.is_empty() {
-                self.scratch.create().map_err(scratch_failed)?;
+        let (number, written) = match (reject_links(self.tree, path)?, change) {
+            (Probe::InAbsentFolder(folder), Change::Create(bytes))
+                if self.tree.is_truly_absent_folder(&folder) =>
+            {
+                self.tree.seen.note_file(path, None);
+                (self.add_step(path, Some(folder))?, self.write_in_new_folder(path, bytes))
             }
-            staged.push(JournalStep { path: path.as_str().to_owned(), written: None });
-            staged.len() - 1
+            _ => {
+                if matches!(change, Change::Create(_)) == self.tree.is_file(path) {
+                    return Err(changed_meanwhile(path));
+                }
+                if matches!(change, Change::Delete) {
+                    // A file may be deleted without having been read. Reading it now lets a later edit show.
+                    let _ = self.tree.read(path);
+                }
+                let number = self.add_step(path, None)?;
+                (number, self.copy_to_scratch(number, path, change))
+            }
         };
-        let written = self
-            .copy_to_scratch(number, path, change)
-            .map_err(|error| Diagnostic::io("write", path, error))?;
-        self.staged()[number].written = written;
+        self.staged().steps[number].written = written.map_err(|error| Diagnostic::io("write", path, error))?;
         Ok(())
+    }
+
+    /// Returns the number of the new step. The first one creates the scratch folder.
+    fn add_step(&self, path: &RelPath, new_folder: Option<RelPath>) -> Result<usize> {
+        let mut staged = self.staged();
+        let number = staged.steps.len();
+        if number == 0 {
+            self.scratch.create().map_err(scratch_failed)?;
+        }
+        staged.steps.push(JournalStep { path: path.as_str().to_owned(), written: None });
+        if let Some(folder) = new_folder {
+            staged.new_folders.entry(folder).or_default().push(number);
+        }
+        Ok(number)
+    }
+
+    fn write_in_new_folder(&self, path: &RelPath, bytes: &[u8]) -> io::Result<Option<Stamp>> {
+        let new = self.scratch.in_new_folders(path);
+        if fs::write(&new, bytes).is_err() {
+            fs::create_dir_all(self.scratch.in_new_folders(&path.parent()))?;
+            fs::write(&new, bytes)?;
+        }
+        Ok(Some(Stamp::of(&new).ok_or(io::ErrorKind::NotFound)?))
     }
 
     fn copy_to_scratch(&self, number: usize, path: &RelPath, change: &Change) -> io::Result<Option<Stamp>> {
@@ -132,27 +164,53 @@ impl<'a> Transaction<'a> {
 
     fn write(&self, changes: &ChangeSet) -> Result<()> {
         let task = Task::counting("Writing files", changes.0.len());
-        let early: HashSet<String> = self.staged().iter().map(|step| step.path.clone()).collect();
+        let early: HashSet<String> = self.staged().steps.iter().map(|step| step.path.clone()).collect();
         let late = changes.0.par_iter().filter(|(path, _)| !early.contains(path.as_str()));
         late.try_for_each(|(path, change)| self.stage_one(path, change))?;
-        let steps = std::mem::take(&mut *self.staged());
+        let Staged { steps, new_folders } = std::mem::take(&mut *self.staged());
+        let in_new_folders: HashSet<usize> = new_folders.values().flatten().copied().collect();
+        let mut singles: Vec<usize> = (0..steps.len()).filter(|at| !in_new_folders.contains(at)).collect();
+        // Deletions go first, since a file may give way to a folder of its name.
+        singles.sort_by_key(|at| steps[*at].written.is_some());
 
         // The contents show an edit up to now, and the stamps one that is saved while files are moved.
-        let stamp = |step: &JournalStep| Stamp::of(&self.tree.absolute(&RelPath::new(&step.path)));
-        let stamps: Vec<Option<Stamp>> = steps.par_iter().map(stamp).collect();
+        let stamp = |at: &usize| Stamp::of(&self.tree.absolute(&RelPath::new(&steps[*at].path)));
+        let stamps: Vec<Option<Stamp>> = singles.par_iter().map(stamp).collect();
         self.tree.seen.check_unchanged(&|path| self.tree.read_bytes(path))?;
         self.scratch.write_journal(&steps).map_err(scratch_failed)?;
 
-        // Deletions go first, since a file may give way to a folder of its name.
-        let mut order: Vec<usize> = (0..steps.len()).collect();
-        order.sort_by_key(|at| steps[*at].written.is_some());
         // One thread is enough: the system renames between folders one at a time anyway.
-        for at in order {
-            if stamp(&steps[at]) != stamps[at] {
+        for (at, earlier) in singles.into_iter().zip(stamps) {
+            if stamp(&at) != earlier {
                 return Err(changed_meanwhile(&RelPath::new(&steps[at].path)));
             }
             self.take_step(at, &steps[at])?;
             task.advance();
+        }
+        for (folder, numbers) in &new_folders {
+            let files: Vec<RelPath> = numbers.iter().map(|at| RelPath::new(&steps[*at].path)).collect();
+            self.move_new_folder(folder, &files)?;
+            for file in files {
+                tracing::debug!("write {file}");
+                task.advance();
+            }
+        }
+        Ok(())
+    }
+
+    /// Moves a folder into place at once. If something has taken its name meanwhile, its files go one by one.
+    fn move_new_folder(&self, folder: &RelPath, files: &[RelPath]) -> Result<()> {
+        let target = self.tree.absolute(folder);
+        if target.symlink_metadata().is_err() {
+            return move_into_place(&self.scratch.in_new_folders(folder), &target)
+                .map_err(|error| Diagnostic::io("write", folder, error));
+        }
+        for file in files {
+            if matches!(reject_links(self.tree, file)?, Probe::Found(_)) {
+                return Err(changed_meanwhile(file));
+            }
+            move_into_place(&self.scratch.in_new_folders(file), &self.tree.absolute(file))
+                .map_err(|error| Diagnostic::io("write", file, error))?;
         }
         Ok(())
     }
@@ -176,7 +234,7 @@ impl Drop for Transaction<'_> {
     /// Clears what was staged and never applied. If that fails, the next command does it.
     fn drop(&mut self) {
         self.tree.seen.stop();
-        if !self.staged().is_empty() {
+        if !self.staged().steps.is_empty() {
             let _ = self.scratch.settle();
         }
     }
