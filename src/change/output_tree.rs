@@ -114,7 +114,7 @@ impl<'a> OutputTree<'a> {
         let directory = RelPath::new(&marker.header.directory);
         let mut changes = ChangeSet::default();
         let Some(previous) = report.check(self.previous(&directory)) else { return changes };
-        let marker = &marker.succeeding(previous);
+        let marker = &*marker.succeeding(previous);
         let marker_path = RelPath::new(MARKER_FILE);
         let mut generated: HashSet<&RelPath> =
             previous.iter().flat_map(|previous| previous.files.iter().chain([&marker_path])).collect();

@@ -108,11 +108,12 @@ fn check_directories(outputs: &[(&Marker, Span)], report: &mut Report) {
 
 /// Reports the first name that each cluster shares with an earlier one on the same hub.
 fn check_application_names(outputs: &[(&Marker, Span)], report: &mut Report) {
-    let mut taken = HashMap::new();
+    let mut by_place: HashMap<_, HashMap<&Text, &Text>> = HashMap::new();
     for (marker, origin) in outputs {
         let header = &marker.header;
+        let taken = by_place.entry((&header.hub, &header.namespace)).or_default();
         for name in names_on_hub(marker) {
-            let first = *taken.entry((&header.hub, &header.namespace, name)).or_insert(&header.cluster);
+            let first = *taken.entry(name).or_insert(&header.cluster);
             if *first != header.cluster && origin.is_written() {
                 report.push(
                     name_is_taken(header.engine, name, first).at(*origin).on_clusters(&[&header.cluster]),

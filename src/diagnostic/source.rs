@@ -73,7 +73,7 @@ impl Source {
 
     pub fn span(&'static self, range: Range<usize>) -> Span {
         let boundary = |offset: usize| {
-            if !self.has_text {
+            if !self.has_text || self.text.is_char_boundary(offset) {
                 return u32::try_from(offset).unwrap_or(0);
             }
             let offset = (0..=offset.min(self.text.len())).rev().find(|&at| self.text.is_char_boundary(at));

@@ -29,6 +29,9 @@ use crate::resolve::per_addon::ClusterClass;
 use crate::resolve::{Cluster, Resolved, Resolver, SourceCommit, stack_chain};
 use crate::text::some_of;
 
+/// Checking this many layers is not worth starting the threads for.
+const FEW_LAYERS: usize = 32;
+
 /// An `Evaluator` evaluates one version of a fleet.
 pub struct Evaluator<'f> {
     pub fleet: &'f Fleet<'f>,
@@ -264,7 +267,7 @@ impl<'f> Evaluator<'f> {
         if report.has_errors() {
             return None;
         }
-        let mut outputs = Vec::new();
+        let mut outputs = Vec::with_capacity(run.outputs.len());
         for Evaluated { marker, origin, product } in run.outputs {
             outputs.push(Evaluated { marker, origin, product: product? });
         }
@@ -354,12 +357,18 @@ impl<'f> Evaluator<'f> {
     }
 
     fn check_used_layers(&self, usage: &Usage<'_>) -> Report {
-        let mut problems = Report::default();
-        for layer in usage.layers().filter(|layer| layer.kind != LayerKind::Builtin) {
+        let layers: Vec<&Layer> = usage.layers().filter(|layer| layer.kind != LayerKind::Builtin).collect();
+        let check = |layer: &&Layer| {
             let mut own = Report::default();
             self.checker.check_layer(layer, &mut own);
-            problems.append(own.on_clusters(usage.clusters_of(layer)));
-        }
+            own.on_clusters(usage.clusters_of(layer))
+        };
+        let reports: Vec<Report> = if layers.len() > FEW_LAYERS {
+            layers.par_iter().map(check).collect()
+        } else {
+            layers.iter().map(check).collect()
+        };
+        let mut problems = Report::joined(reports);
         // Their warnings are about what is off, or are advice, so they are left to `validate`.
         problems.retain(Diagnostic::is_error);
         problems

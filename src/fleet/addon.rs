@@ -33,9 +33,11 @@ keyword! {
 
 record! {
     /// An `AddonSpec` holds the keys that a layer sets for an addon, a variant or an extra chart.
+    ///
+    /// Large keys that are seldom set are boxed, since every cluster's file holds several of these.
     pub struct AddonSpec {
         /// The clusters to which a variant applies. Only in `variants`.
-        "when" => when: Option<When>,
+        "when" => when: Option<Box<When>>,
         /// Marks a variant that holds what "*" said. Written only when a stack is frozen.
         "fromEveryAddon" => from_every: Option<bool>,
         /// Whether the addon is installed. Default true; every built-in addon says false.
@@ -51,7 +53,7 @@ record! {
         /// In place of `chart`: a chart's folder in the git repository `repoUrl`, or in the fleet without one.
         "path" => path: Option<Spanned<Text>>,
         /// In place of a chart: a folder that Kustomize builds.
-        "kustomize" => kustomize: Option<KustomizeSpec>,
+        "kustomize" => kustomize: Option<Box<KustomizeSpec>>,
         /// The Helm release's name. Default: the addon's name.
         "releaseName" => release_name: Option<Spanned<Text>>,
         /// Where the addon and its extra charts are installed. Default: the addon's name.
@@ -59,7 +61,7 @@ record! {
         /// Set to false when something else creates the addon's namespace. Default true.
         "createNamespace" => create_namespace: Option<Spanned<bool>>,
         /// Labels and annotations for the addon's namespace.
-        "namespaceMetadata" => namespace_metadata: Option<NamespaceMetadata>,
+        "namespaceMetadata" => namespace_metadata: Option<Box<NamespaceMetadata>>,
         /// Helm values files, relative to this file. Merged before `values`.
         "valuesFiles" => values_files: Vec<Spanned<Text>>,
         /// List items to take out of the inherited values, by value or by `name`. It has the shape of `values`.
@@ -73,7 +75,7 @@ record! {
         /// Addon settings that apply only where their `when` holds. They cannot be nested.
         "variants" => variants: Vec<Variant>,
         /// A condition that every cluster with this addon must meet. `null` lifts it.
-        "requires" => requires: Clearable<When>,
+        "requires" => requires: Clearable<Box<When>>,
         /// Shown as a warning wherever the addon is enabled. `null` silences an inherited one.
         "warning" => warning: Clearable<Spanned<Text>>,
         /// Addons that come first. Adds up across layers; `null` clears it.
@@ -89,7 +91,7 @@ record! {
         /// Set to false to leave out stackgen's own choices, such as drift correction, CRD replacement and retries. Default true.
         "engineDefaults" => engine_defaults: Option<Spanned<bool>>,
         /// Under Flux: the namespace of its HelmReleases, the name of its Kustomizations, and a shared or existing source.
-        "flux" => flux: Option<AddonFluxOptions>,
+        "flux" => flux: Option<Box<AddonFluxOptions>>,
         /// Merged last into the addon's Argo CD Application.
         "application" => application: Option<EnginePatch>,
         /// Merged last into the Flux HelmRelease.
@@ -278,7 +280,7 @@ impl Variant {
             );
         }
         let sets_version = spec.version.as_ref().or(spec.folder());
-        if let (Some(test), Some(version)) = (spec.when.as_ref().and_then(When::version_test), sets_version) {
+        if let (Some(test), Some(version)) = (spec.when.as_deref().and_then(When::version_test), sets_version) {
             report.push(
                 Diagnostic::new(
                     Code::ConflictingKeys,

@@ -112,11 +112,11 @@ impl Catalog {
             return Ok(());
         }
         // `v1.30.yaml` or `1.30.yaml.yaml` would leave its clusters on the built-in stack without a word.
-        let version = KubernetesVersion::parse(stem.trim_end_matches(".yaml").trim_end_matches(".yml"));
-        if kind == LayerKind::Stack && version.is_some_and(|version| version.minor.to_string() != stem) {
+        let version = || KubernetesVersion::parse(stem.trim_end_matches(".yaml").trim_end_matches(".yml"));
+        if kind == LayerKind::Stack && version().is_some_and(|version| version.minor.to_string() != stem) {
             self.ignored.push(path.clone());
         }
-        self.slot(kind, stem).paths.push(path.clone());
+        self.slot(kind, stem).paths.push(path);
         Ok(())
     }
 

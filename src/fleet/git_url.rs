@@ -17,8 +17,9 @@ pub enum GitUrl<'a> {
 
 impl<'a> GitUrl<'a> {
     pub fn parse(text: &'a str) -> Self {
-        if let Some((scheme, rest)) = text.split_once("://") {
-            return Self::Standard { scheme, rest };
+        // A scheme is so short that setting up `split_once` would take longer than this search.
+        if let Some(end) = text.as_bytes().windows(3).position(|window| window == b"://") {
+            return Self::Standard { scheme: &text[..end], rest: &text[end + 3..] };
         }
         match split_at_host_end(text) {
             Some((login, path)) if means_ssh(login, path) => match login.rsplit_once('@') {

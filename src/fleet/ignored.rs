@@ -21,7 +21,7 @@ fn is_among(word: &str, words: &str) -> bool {
 }
 
 pub fn is_yaml_extension(extension: &str) -> bool {
-    is_among(extension, "yaml yml")
+    extension.eq_ignore_ascii_case("yaml") || extension.eq_ignore_ascii_case("yml")
 }
 
 /// Returns whether the name alone shows that this is neither a layer nor a folder of layers.

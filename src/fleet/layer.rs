@@ -115,7 +115,7 @@ record! {
         /// A file in tenants/. Only in a cluster's file.
         "tenant" => tenant: Option<Spanned<Text>>,
         /// The clusters to which a profile applies. Only in profiles; an addon has `variants`.
-        "when" => when: Option<When>,
+        "when" => when: Option<Box<When>>,
         /// Profiles merge from the lowest priority to the highest. Default 0. Only in profiles.
         "priority" => priority: Option<i64>,
         /// Pins: the stack to run for each Kubernetes minor. Only in environments, profiles and clusters.
@@ -230,6 +230,6 @@ impl Layer {
 
     pub fn conditions(&self) -> impl Iterator<Item = &When> {
         let of_addons = self.addon_specs().flat_map(|spec| spec.when.iter().chain(spec.requires.get()));
-        self.spec.when.iter().chain(of_addons)
+        self.spec.when.iter().chain(of_addons).map(Box::as_ref)
     }
 }

@@ -50,7 +50,13 @@ const QUANTITY_WORDS: [&str; 22] = [
 /// Reports the keys and values in `data` that Helm and Kubernetes read differently than they are written.
 pub fn check_keys_and_values(data: &Node, report: &mut Report) {
     check_keys(data, report);
-    check_values(Cursor::new(data), "", report);
+    // Judging a value by its surroundings is slow, and most data has none that Helm reads differently.
+    let is_misread = |scalar: &Scalar| scalar.is_non_finite() || scalar.lossy_reading().is_some();
+    let mut has_misread_value = false;
+    data.walk(&mut |_, node| has_misread_value |= node.as_scalar().is_some_and(is_misread));
+    if has_misread_value {
+        check_values(Cursor::new(data), "", report);
+    }
 }
 
 /// Warns of keys that stackgen keeps as they are written, but that Helm would have changed or refused.

@@ -1,5 +1,6 @@
 //! This module merges the values of shared layers once, for all the clusters that have those layers.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::Memo;
@@ -22,12 +23,12 @@ pub struct MergedValues(Memo<Vec<LayerKey>, Arc<Merged>>);
 
 impl MergedValues {
     /// Merges values as `helm -f` does. Without any, the result is null.
-    pub fn of(&self, layers: Vec<Node>, report: &mut Report) -> Node {
-        let Some(keys) = layers.iter().map(key_of).collect() else { return merge_all(&layers, report) };
+    pub fn of(&self, layers: Vec<Cow<'_, Node>>, report: &mut Report) -> Node {
+        let Some(keys) = layers.iter().map(|layer| key_of(layer)).collect() else { return merge_all(&layers, report) };
         let merged = self.0.get(keys, || {
             let mut problems = Report::default();
             let values = merge_all(&layers, &mut problems);
-            Arc::new(Merged { values, problems, _layers: layers })
+            Arc::new(Merged { values, problems, _layers: layers.into_iter().map(Cow::into_owned).collect() })
         });
         report.include(&merged.problems);
         merged.values.clone()
@@ -39,7 +40,7 @@ fn key_of(layer: &Node) -> Option<LayerKey> {
     Some((Arc::as_ptr(map).addr(), layer.span.range().start))
 }
 
-fn merge_all(layers: &[Node], report: &mut Report) -> Node {
+fn merge_all(layers: &[Cow<'_, Node>], report: &mut Report) -> Node {
     let mut values = Node::null();
     for layer in layers {
         merge(&mut values, layer, Nulls::Keep, report);

@@ -41,8 +41,7 @@ impl RelPath {
         let mut joined = String::with_capacity(self.0.len() + path.as_ref().len() + 1);
         joined.push_str(&self.0);
         for part in path.as_ref().split('/').filter(|part| !matches!(*part, "" | ".")) {
-            let can_climb = !joined.is_empty() && joined.rsplit('/').next() != Some("..");
-            if part == ".." && can_climb {
+            if part == ".." && !joined.is_empty() && joined.rsplit('/').next() != Some("..") {
                 joined.truncate(joined.rfind('/').unwrap_or(0));
             } else {
                 joined.push_str(if joined.is_empty() { "" } else { "/" });
@@ -65,7 +64,8 @@ impl RelPath {
     }
 
     pub fn name(&self) -> &str {
-        self.0.rsplit('/').next().unwrap_or("")
+        let start = self.0.bytes().rposition(|byte| byte == b'/').map_or(0, |slash| slash + 1);
+        &self.0[start..]
     }
 
     pub fn parts(&self) -> impl Iterator<Item = &str> {

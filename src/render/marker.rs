@@ -2,6 +2,7 @@
 //! there, and what the engine has installed from it. It is stored as JSON Lines, so that git merges it
 //! addon by addon.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -65,7 +66,7 @@ pub struct Installed {
     pub releases: Vec<InstalledRelease>,
     /// Only a Kustomize addon has this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub kustomize: Option<InstalledFolder>,
+    pub kustomize: Option<Box<InstalledFolder>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub resources: Vec<InstalledObject>,
     /// Under Flux, the addon waits for these addons, whose releases may serve its resources' finalizers.
@@ -156,7 +157,7 @@ pub struct InstalledRelease {
     pub name: Text,
     pub namespace: Text,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub flux: Option<FluxRelease>,
+    pub flux: Option<Box<FluxRelease>>,
 }
 
 /// A `FluxRelease` holds the further fields whose change makes Flux uninstall a release.
@@ -281,10 +282,13 @@ impl Marker {
     /// Returns the marker as it is stored in place of `previous`.
     ///
     /// An addon whose chart is not in the lock keeps the delete hooks that it was last known to have.
-    pub fn succeeding(&self, previous: Option<&Self>) -> Self {
+    pub fn succeeding(&self, previous: Option<&Self>) -> Cow<'_, Self> {
         let earlier = previous.filter(|previous| previous.header.cluster == self.header.cluster);
         let hooked =
             earlier.iter().flat_map(|earlier| &earlier.addons).filter(|addon| addon.has_delete_hooks());
+        if hooked.clone().next().is_none() && self.addons.iter().all(|addon| addon.selected.is_empty()) {
+            return Cow::Borrowed(self);
+        }
         let mut marker = self.clone();
         for addon in &mut marker.addons {
             if addon.fate(self.header.engine) == Fate::MayStay {
@@ -300,7 +304,7 @@ impl Marker {
                 addon.selected.clear();
             }
         }
-        marker
+        Cow::Owned(marker)
     }
 
     /// Returns whether this differs from a marker of the first release only by saying that addons which need
@@ -324,7 +328,7 @@ impl Marker {
         let mut lines = vec![Line::Output(&self.header)];
         lines.extend(self.addons.iter().map(Line::Addon));
         lines.extend(self.files.iter().chain(kept).map(Line::File));
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(256 * lines.len());
         for line in lines {
             serde_json::to_writer(&mut bytes, &line)
                 .expect("strings and numbers always serialise into memory");

@@ -81,7 +81,7 @@ pub fn activate<'f>(
 }
 
 fn condition_of<'f>(step: &MergeStep<'f>) -> Option<&'f When> {
-    step.part()?.spec.when.as_ref()
+    step.part()?.spec.when.as_deref()
 }
 
 fn version_test<'f>(step: &MergeStep<'f>) -> Option<&'f Spanned<Constraint>> {

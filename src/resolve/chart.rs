@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::addon_index::AddonPart;
 use super::expression::Scope;
 use super::url::{self, UrlKind};
-use crate::diagnostic::{Code, Diagnostic, Report, Result, Spanned};
+use crate::diagnostic::{Code, Diagnostic, Report, Result, Span, Spanned};
 use crate::fleet::chart::lock::ChartKey;
 use crate::fleet::{Constraint, Fleet, LocalChart, RelPath, exact_version, split_digest};
 use crate::yaml::{Node, Text};
@@ -59,6 +59,14 @@ impl ChartSource {
             Self::Oci { registry, .. } => {
                 Some(Spanned::new(format!("oci://{registry}").into(), registry.span))
             }
+            Self::Local(_) => None,
+        }
+    }
+
+    /// Returns where the repository's URL is written.
+    pub fn url_span(&self) -> Option<Span> {
+        match self {
+            Self::Http { url, .. } | Self::Oci { registry: url, .. } | Self::Git { url, .. } => Some(url.span),
             Self::Local(_) => None,
         }
     }
@@ -251,7 +259,7 @@ fn helm_source(
     }
     let is_name = |part: &str| {
         part.starts_with(char::is_alphanumeric)
-            && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+            && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.'))
     };
     let (kind, address) = url::chart_repository(url, mirrors)?;
     match kind {

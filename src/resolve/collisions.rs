@@ -18,6 +18,10 @@ impl<K> Default for Claims<'_, K> {
 }
 
 impl<'a, K: Hash + Eq> Claims<'a, K> {
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self(HashMap::with_capacity(capacity))
+    }
+
     /// Takes `key` for `owner`, and reports it if it is taken already.
     ///
     /// `describe` is called only then, and gives the thing that collides and the remedy.
@@ -48,7 +52,7 @@ impl<'a, K: Hash + Eq> Claims<'a, K> {
 
 /// Reports each Helm release and each object that is made twice.
 pub fn check(addons: &[Addon], report: &mut Report) {
-    let mut releases = Claims::default();
+    let mut releases = Claims::with_capacity(addons.len());
     let mut objects = Claims::default();
     for addon in addons {
         for release in &addon.releases {

@@ -230,8 +230,8 @@ impl<'f> Resolver<'f> {
         unmerged: &[UnmergedAddon<'f>],
         report: &mut Report,
     ) -> Option<(Vec<AddonState<'f>>, Vec<Addon>)> {
-        let mut states = Vec::new();
-        let mut addons = Vec::new();
+        let mut states = Vec::with_capacity(unmerged.len());
+        let mut addons = Vec::with_capacity(unmerged.len());
         for addon in unmerged.iter().filter(|addon| !addon.is_faulty) {
             if scope.budget.is_exhausted() {
                 return None;

@@ -17,16 +17,15 @@ pub enum Rule {
     Reference,
 }
 
-fn is_dns_label(text: &str) -> bool {
+fn is_dns_label(bytes: &[u8]) -> bool {
     let is_alphanumeric = |byte: &u8| byte.is_ascii_lowercase() || byte.is_ascii_digit();
-    let bytes = text.as_bytes();
     bytes.first().is_some_and(is_alphanumeric)
         && bytes.last().is_some_and(is_alphanumeric)
         && bytes.iter().all(|byte| is_alphanumeric(byte) || *byte == b'-')
 }
 
 pub fn is_dns_name(text: &str) -> bool {
-    text.split('.').all(is_dns_label)
+    text.as_bytes().split(|byte| *byte == b'.').all(is_dns_label)
 }
 
 pub fn check(rule: Rule, name: &Spanned<Text>) -> Result<()> {
@@ -38,7 +37,7 @@ pub fn check(rule: Rule, name: &Spanned<Text>) -> Result<()> {
         Rule::Reference => ("Secret or ConfigMap", 253, true),
     };
     let text = with_samples(name);
-    let is_valid = if allows_dots { is_dns_name(&text) } else { is_dns_label(&text) };
+    let is_valid = if allows_dots { is_dns_name(&text) } else { is_dns_label(text.as_bytes()) };
     let (problem, help) = if !is_valid {
         (
             "is not valid".to_owned(),

@@ -37,7 +37,7 @@ pub fn all<'f>(overrides: Overrides<'f>, report: &mut Report) -> Option<Vec<Prof
         condition::check_names(overrides.fleet, own, &mut problems);
         let priority = layers.iter().rev().find_map(|layer| layer.spec.priority).unwrap_or(0);
         let is_extended = |other: &Layer| other.spec.extends.iter().any(|parent| parent.value == name);
-        match layers.iter().rev().find_map(|layer| layer.spec.when.as_ref()) {
+        match layers.iter().rev().find_map(|layer| layer.spec.when.as_deref()) {
             Some(when) => profiles.push(Profile { name, priority, when, layers }),
             // A faulty `when` is reported already, and a profile that others extend needs none.
             None if own.spec.written.get("when").is_some()

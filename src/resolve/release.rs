@@ -116,7 +116,7 @@ pub fn release(
 
 /// Returns whether a mirror replaced the URL, which then has the mirror's place and not that of `repoUrl`.
 fn is_mirrored(source: &ChartSource, parts: &[AddonPart<'_>]) -> bool {
-    let Some(url) = source.url() else { return false };
+    let Some(span) = source.url_span() else { return false };
     let written = parts.iter().fold(None, |inherited, part| part.spec.repo_url.over(inherited));
-    written.is_none_or(|written| written.span != url.span)
+    written.is_none_or(|written| written.span != span)
 }

@@ -249,12 +249,15 @@ impl SymbolicCluster {
 }
 
 pub fn has_placeholder(text: &str) -> bool {
-    text.contains(OPEN)
+    !text.is_ascii() && text.contains(OPEN)
 }
 
 /// Replaces each placeholder by one letter, so that a name can be checked by what surrounds them.
 pub fn with_samples(text: &str) -> std::borrow::Cow<'_, str> {
-    let Some((start, rest)) = text.split_once(OPEN) else { return text.into() };
+    if !has_placeholder(text) {
+        return text.into();
+    }
+    let (start, rest) = text.split_once(OPEN).unwrap_or((text, ""));
     let after = rest.split(OPEN).map(|part| part.split_once(CLOSE).map_or(part, |(_, after)| after));
     [start].into_iter().chain(after).collect::<Vec<_>>().join("x").into()
 }

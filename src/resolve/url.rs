@@ -1,5 +1,8 @@
 //! This module checks the URLs of chart repositories, and replaces them by their mirrors.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
+
 use crate::diagnostic::{Code, Diagnostic, Result, Spanned};
 use crate::fleet::{GitUrl, reject_credentials};
 use crate::yaml::{Node, Text};
@@ -41,9 +44,9 @@ pub fn chart_repository(written: &Spanned<Text>, mirrors: &Node) -> Result<(UrlK
         .at(url.span)
         .help("set `path` to the chart's folder, in place of `chart`"));
     }
-    match url.split_once("://") {
-        Some(("http" | "https", _)) => Ok((UrlKind::Http, url)),
-        Some(("oci", registry)) => {
+    match GitUrl::parse(&url) {
+        GitUrl::Standard { scheme: "http" | "https", .. } => Ok((UrlKind::Http, url)),
+        GitUrl::Standard { scheme: "oci", rest: registry } => {
             Ok((UrlKind::Oci, Spanned::new(registry.trim_end_matches('/').into(), url.span)))
         }
         _ => Err(invalid(
@@ -76,11 +79,14 @@ fn invalid(url: &Spanned<Text>, help: &str) -> Diagnostic {
 
 /// Adds `oci://` to a bare `host/path`, which is how Argo CD writes a registry.
 pub(super) fn with_scheme(url: &str) -> Text {
+    let parsed = GitUrl::parse(url);
+    if parsed.scheme().is_some() || parsed.is_scp_like_with_user() {
+        return url.into();
+    }
     let host = url.split('/').next().unwrap_or(url);
     let is_host =
         host.starts_with(char::is_alphanumeric) && (host.contains(['.', ':']) || host == "localhost");
-    let parsed = GitUrl::parse(url);
-    if is_host && parsed.scheme().is_none() && !parsed.is_scp_like_with_user() {
+    if is_host {
         format!("{OCI}{url}").into()
     } else {
         url.into()
@@ -108,13 +114,32 @@ fn mirrored(written: &Spanned<Text>, mirrors: &Node) -> Result<Spanned<Text>> {
             if rest.is_empty() || rest.starts_with('/') || replacement.ends_with(':') { "" } else { "/" };
         url = Spanned::new(format!("{replacement}{separator}{rest}").into(), mirror.span);
     }
-    reject_credentials(&url, url.span)?;
-    let has_host = match GitUrl::parse(&url) {
+    check_once(&url)?;
+    Ok(url)
+}
+
+/// Checks a URL unless it has passed before. The search for credentials is slow, and clusters share their URLs.
+fn check_once(url: &Spanned<Text>) -> Result<()> {
+    thread_local! {
+        static PASSED: RefCell<HashSet<Text>> = RefCell::default();
+    }
+    PASSED.with_borrow_mut(|passed| {
+        if !passed.contains(&url.value) {
+            check(url)?;
+            passed.insert(url.value.clone());
+        }
+        Ok(())
+    })
+}
+
+fn check(url: &Spanned<Text>) -> Result<()> {
+    reject_credentials(url, url.span)?;
+    let has_host = match GitUrl::parse(url) {
         GitUrl::Standard { scheme, rest } => !rest.is_empty() && (scheme == "file" || !rest.starts_with('/')),
         _ => true,
     };
     if !has_host || url.contains(|c: char| c.is_whitespace() || c.is_control()) {
-        return Err(invalid(&url, "write it with a host, and without spaces"));
+        return Err(invalid(url, "write it with a host, and without spaces"));
     }
-    Ok(url)
+    Ok(())
 }

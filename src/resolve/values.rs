@@ -1,6 +1,8 @@
 //! This module works out a chart's final values. Each entry applies its `valuesFiles`, `without`, `values`
 //! and `valuesFromFiles`, in that order.
 
+use std::borrow::Cow;
+
 use super::addon_index::AddonPart;
 use super::expression::{Scope, escape};
 use super::without;
@@ -35,7 +37,11 @@ pub fn final_values(
     let is_shared =
         |part: &&AddonPart<'_>| part.layer.kind != LayerKind::Cluster && !part.spec.edits_values();
     let (shared, own) = parts.split_at(parts.iter().take_while(is_shared).count());
-    let layers = shared.iter().flat_map(|part| values_of(fleet, part.spec, report)).collect();
+    let mut layers = Vec::with_capacity(shared.len());
+    for AddonPart { spec, .. } in shared {
+        layers.extend(from_values_files(fleet, spec, report).into_iter().map(Cow::Owned));
+        layers.extend(spec.values.iter().map(|values| Cow::Borrowed(&values.0)));
+    }
     let mut values = fleet.merged_values.of(layers, report);
     for part in own {
         for layer in from_values_files(fleet, part.spec, report) {

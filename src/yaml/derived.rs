@@ -1,4 +1,4 @@
-//! This module works out a tree's size, digest and text. A map remembers them, since clusters share it.
+//! This module works out facts about a tree, such as its size and digest. A map remembers them, since clusters share it.
 
 use sha2::{Digest, Sha256};
 
@@ -53,12 +53,20 @@ impl Node {
         }
     }
 
-    /// Returns what `emit` gives for the tree.
-    pub fn emitted(&self) -> Text {
+    /// Returns whether a key ends in `/hook` or a scalar holds that, as the annotations of hooks do.
+    pub fn mentions_hook(&self) -> bool {
         match &self.value {
-            Value::Map(map) => Text::from(&**map.derived.emitted.get_or_init(|| emit(self).into())),
-            Value::Scalar(_) | Value::List(_) => emit(self).into(),
+            Value::Scalar(scalar) => scalar.text.contains("/hook"),
+            Value::List(items) => items.iter().any(Self::mentions_hook),
+            Value::Map(map) => *map.derived.mentions_hook.get_or_init(|| {
+                map.entries.iter().any(|entry| entry.key.ends_with("/hook") || entry.value.mentions_hook())
+            }),
         }
+    }
+
+    /// Returns what `emit` gives for the tree, in no more memory than that needs.
+    pub fn emitted(&self) -> Text {
+        emit(self).as_str().into()
     }
 }
 
@@ -83,7 +91,7 @@ fn add_text(state: &mut Sha256, tag: u8, text: &str) {
 mod tests {
     use std::collections::HashSet;
 
-    use crate::yaml::{Input, Node, parse};
+    use crate::yaml::{Input, Node, emit_as_written, parse};
 
     fn tree(text: &str) -> Node {
         parse(Input::transient("", text)).unwrap()
@@ -108,12 +116,25 @@ mod tests {
     }
 
     #[test]
+    fn a_shared_map_is_written_at_each_depth_and_in_each_spelling() {
+        let text = "a: &shared {b: 0x10, c: \"one\\ntwo\"}\nd: {e: *shared}\nf: *shared\n";
+        let shared = tree(text);
+        let expected = "a:\n  b: 16\n  c: |-\n    one\n    two\n\
+                        d:\n  e:\n    b: 16\n    c: |-\n      one\n      two\n\
+                        f:\n  b: 16\n  c: |-\n    one\n    two\n";
+        for _ in 0..2 {
+            assert_eq!(shared.emitted(), expected);
+            assert_eq!(emit_as_written("", [&shared]), expected.replace("16", "0x10"));
+        }
+    }
+
+    #[test]
     fn a_changed_map_forgets_what_it_knew() {
-        let facts = |node: &Node| (node.size(), node.digest(), node.emitted());
+        let facts = |node: &Node| (node.size(), node.digest(), node.emitted(), node.mentions_hook());
         let mut changed = tree("a: {b: 1}");
         let shared = changed.clone();
         facts(&shared);
-        for value in ["two", "three"] {
+        for value in ["two", "helm.sh/hook", "three"] {
             changed.set_path(&["a", "b"], value);
             assert_eq!(facts(&changed), facts(&tree(&format!("a: {{b: {value}}}"))));
         }

@@ -1,6 +1,7 @@
 //! This module writes YAML that every 1.1 and 1.2 reader takes for the same data.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use super::scalar::classify;
 use super::{Entry, Kind, Node, Value};
@@ -66,7 +67,24 @@ fn is_block_collection(node: &Node) -> bool {
 }
 
 /// Starts at the cursor, which already stands at `indent`.
+///
+/// A map that several trees share keeps its text, since most clusters write the same maps at the same depth.
 fn block(out: &mut Writer, node: &Node, indent: usize) {
+    let known = match &node.value {
+        Value::Map(map) if Arc::strong_count(map) > 1 && !out.keeps_spelling => &map.derived.block,
+        _ => return block_lines(out, node, indent),
+    };
+    if let Some((known_indent, text)) = known.get()
+        && *known_indent == indent
+    {
+        return out.text.push_str(text);
+    }
+    let start = out.text.len();
+    block_lines(out, node, indent);
+    known.get_or_init(|| (indent, out.text[start..].into()));
+}
+
+fn block_lines(out: &mut Writer, node: &Node, indent: usize) {
     for (index, item) in node.as_list().unwrap_or(&[]).iter().enumerate() {
         pad(out, if index > 0 { indent } else { 0 });
         out.text.push_str("- ");
@@ -93,19 +111,24 @@ fn block(out: &mut Writer, node: &Node, indent: usize) {
 }
 
 fn leaf(out: &mut Writer, node: &Node, indent: usize) {
-    let Some(text) = node.as_string().filter(|text| fits_literal_block(text)) else {
-        flow(out, node);
-        return out.text.push('\n');
-    };
-    out.text.push_str(if text.ends_with('\n') { "|\n" } else { "|-\n" });
+    match node.as_string() {
+        Some(text) if is_safe_unquoted(text) => out.text.push_str(text),
+        Some(text) if fits_literal_block(text) => literal_block(out, text, indent),
+        _ => flow(out, node),
+    }
+    out.text.push('\n');
+}
+
+/// Writes text of several lines, up to its last line break.
+fn literal_block(out: &mut Writer, text: &str, indent: usize) {
+    out.text.push_str(if text.ends_with('\n') { "|" } else { "|-" });
     let text = text.strip_suffix('\n').unwrap_or(text);
+    let line_start = "\n".to_owned() + &" ".repeat(indent);
     let mut start = 0;
     for end in memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]) {
-        let line = &text[start..end];
+        out.text.push_str(if start == end { "\n" } else { &line_start });
+        out.text.push_str(&text[start..end]);
         start = end + 1;
-        pad(out, if line.is_empty() { 0 } else { indent });
-        out.text.push_str(line);
-        out.text.push('\n');
     }
 }
 
@@ -170,32 +193,26 @@ fn needs_escape(character: char) -> bool {
         || matches!(character, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
-const UNSAFE: u8 = 1;
-const SPACE: u8 = 2;
-/// This is a table because every byte of the output is looked up here.
-const BYTE_CLASSES: [u8; 256] = {
-    let mut classes = [UNSAFE; 256];
+/// These bytes may stand in unquoted text. This is a table because most bytes of the output are looked up here.
+const IS_SAFE: [bool; 256] = {
+    let mut is_safe = [false; 256];
     let mut byte = 0u8;
     while byte.is_ascii() {
-        if byte.is_ascii_alphanumeric()
-            || matches!(byte, b'-' | b'_' | b'.' | b'/' | b':' | b'@' | b'=' | b'+')
-        {
-            classes[byte as usize] = 0;
-        }
+        is_safe[byte as usize] = byte.is_ascii_alphanumeric()
+            || matches!(byte, b'-' | b'_' | b'.' | b'/' | b':' | b'@' | b'=' | b'+');
         byte += 1;
     }
-    classes[b' ' as usize] = SPACE;
-    classes
+    is_safe
 };
 
 pub(super) fn is_safe_unquoted(text: &str) -> bool {
     let bytes = text.as_bytes();
     let (Some(&first), Some(&last)) = (bytes.first(), bytes.last()) else { return false };
-    let classes = bytes.iter().fold(0, |classes, byte| classes | BYTE_CLASSES[usize::from(*byte)]);
+    // A space is safe too, unless it makes a key of what stands before it.
+    let is_safe = |(at, byte): (usize, &u8)| IS_SAFE[usize::from(*byte)] || *byte == b' ' && bytes[at - 1] != b':';
     if !(first.is_ascii_alphanumeric() || first == b'/')
         || matches!(last, b' ' | b':')
-        || classes & UNSAFE != 0
-        || classes & SPACE != 0 && text.contains(": ")
+        || !bytes.iter().enumerate().all(is_safe)
     {
         return false;
     }
@@ -209,23 +226,28 @@ pub(super) fn is_safe_unquoted(text: &str) -> bool {
 
 fn could_be_number_or_date(text: &str) -> bool {
     let bytes = text.as_bytes();
-    let is_version =
-        bytes.iter().all(|byte| byte.is_ascii_digit() || *byte == b'.') && text.matches('.').count() > 1;
-    let is_numeric = bytes.iter().all(|byte| byte.is_ascii_digit() || b"_:.+-eE".contains(byte));
+    let dots = bytes.iter().filter(|byte| **byte == b'.').count();
+    if dots > 1 && bytes.iter().all(|byte| byte.is_ascii_digit() || *byte == b'.') {
+        return false;
+    }
+    let is_numeric = bytes.iter().all(|byte| byte.is_ascii_digit() || matches!(byte, b'_' | b':' | b'.' | b'+' | b'-' | b'e' | b'E'));
     let has_radix = matches!(bytes, [b'0', b'x' | b'X' | b'o' | b'O' | b'b' | b'B', ..]);
     let is_date = bytes.get(4) == Some(&b'-') && bytes[..4].iter().all(u8::is_ascii_digit);
-    !is_version && (is_numeric || has_radix || is_date || classify(text) != Kind::String)
+    is_numeric || has_radix || is_date || classify(text) != Kind::String
 }
 
 /// Trailing blanks are left to quotes: editors and hooks strip them from a block.
 fn fits_literal_block(text: &str) -> bool {
-    // This takes no short cut, so that it compiles to vector instructions.
+    // These two take no short cut, so that they compile to vector instructions.
+    let has_trailing_blank = || {
+        let pairs = text.as_bytes().iter().zip(&text.as_bytes()[1..]);
+        pairs.fold(false, |any, (byte, next)| any | ((*byte == b' ') | (*byte == b'\t')) & (*next == b'\n'))
+    };
     let is_plain = || text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~' | b'\n' | b'\t'));
     memchr::memchr(b'\n', text.as_bytes()).is_some()
         && !text.starts_with([' ', '\t', '\n'])
         && !text.ends_with("\n\n")
         && !text.ends_with([' ', '\t'])
-        && !text.contains(" \n")
-        && !text.contains("\t\n")
+        && !has_trailing_blank()
         && (is_plain() || !text.chars().any(|c| needs_escape(c) && c != '\n' && c != '\t'))
 }

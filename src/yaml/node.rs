@@ -59,7 +59,9 @@ pub(super) struct Derived {
     is_inert: OnceLock<bool>,
     pub size: OnceLock<usize>,
     pub digest: OnceLock<[u8; 32]>,
-    pub emitted: OnceLock<Box<str>>,
+    pub mentions_hook: OnceLock<bool>,
+    /// This is the indentation at which the map was first written as a block, and the text that it gave.
+    pub block: OnceLock<(usize, Box<str>)>,
 }
 
 /// A map is copied only in order to be changed, so the copy remembers nothing.
@@ -95,10 +97,12 @@ impl SharedMap {
 pub(super) const SCAN_LIMIT: usize = 64;
 
 impl Map {
+    #[inline]
     pub fn entry(&self, key: &str) -> Option<&Entry> {
         self.entries.iter().find(|entry| entry.key == key)
     }
 
+    #[inline]
     pub fn get(&self, key: &str) -> Option<&Node> {
         self.entry(key).map(|entry| &entry.value)
     }
@@ -123,6 +127,7 @@ impl Map {
     }
 
     /// Adds a key that the caller knows to be new.
+    #[inline]
     pub fn push(&mut self, key: &str, value: Node) {
         self.entries.push(Entry { key: key.into(), key_span: Span::GENERATED, value });
     }
@@ -165,11 +170,13 @@ impl Node {
     }
 
     /// Returns any scalar but null as it is written: `1.30` stays `1.30`.
+    #[inline]
     pub fn as_written(&self) -> Option<&str> {
         if self.is_null() { None } else { Some(&self.as_scalar()?.text) }
     }
 
     /// Returns the text only if Helm too would read it as a string.
+    #[inline]
     pub fn as_string(&self) -> Option<&str> {
         if self.kind() == Some(Kind::String) { self.as_written() } else { None }
     }
@@ -191,7 +198,13 @@ impl Node {
         self.kind() == Some(Kind::Blank)
     }
 
-    fn is_inert(&self) -> bool {
+    /// Returns whether both nodes share one map, which spares comparing them.
+    pub fn is_same_map(&self, other: &Self) -> bool {
+        matches!((&self.value, &other.value), (Value::Map(one), Value::Map(other)) if Arc::ptr_eq(one, other))
+    }
+
+    /// Returns whether merging and expressions can pass over this tree.
+    pub fn is_inert(&self) -> bool {
         match &self.value {
             Value::Scalar(scalar) => !self.is_null() && !scalar.text.contains('{'),
             Value::List(items) => items.iter().all(Self::is_inert),
@@ -204,19 +217,23 @@ impl Node {
         self.as_map().map_or(&[], |map| &map.entries)
     }
 
+    #[inline]
     pub fn get(&self, key: &str) -> Option<&Node> {
         self.as_map()?.get(key)
     }
 
+    #[inline]
     pub fn get_path(&self, path: &[&str]) -> Option<&Node> {
         path.iter().try_fold(self, |node, key| node.get(key))
     }
 
     /// Returns the items of the list at a path. There are none if anything else is there.
+    #[inline]
     pub fn list_at(&self, path: &[&str]) -> &[Node] {
         self.get_path(path).and_then(Node::as_list).unwrap_or(&[])
     }
 
+    #[inline]
     pub fn written_at(&self, path: &[&str]) -> Option<&str> {
         self.get_path(path)?.as_written()
     }
@@ -311,6 +328,7 @@ impl Default for Node {
 macro_rules! node_from {
     ($($type:ty => |$name:ident| $value:expr;)*) => {$(
         impl From<$type> for Node {
+            #[inline]
             fn from($name: $type) -> Self {
                 Node { value: $value, span: Span::GENERATED }
             }

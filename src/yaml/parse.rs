@@ -142,8 +142,8 @@ fn build(Input { source, text, .. }: Input<'_>, is_lenient: bool) -> Result<Vec<
         let (event, span) = next.map_err(|error| syntax::explain(source, &error))?;
         let mut range = span.byte_range().unwrap_or(0..0);
         // A key's place takes in its tag, since `!!str` does for a key what quotes do.
-        if builder.expects_key()
-            && matches!(&event, Event::Scalar { tag: Some(tag), .. } if tag.core_suffix() == Some("str"))
+        if matches!(&event, Event::Scalar { tag: Some(tag), .. } if tag.core_suffix() == Some("str"))
+            && builder.expects_key()
             && let Some(start) = span.tag_start.and_then(|marker| marker.byte_offset())
         {
             range.start = start;
@@ -176,13 +176,15 @@ struct OpenCollection {
     anchor: usize,
     weight_before: Weight,
     height: usize,
-    /// For a map, these are its keys and values in turn.
-    children: Vec<Node>,
+    /// Its children start at this position in `Builder::children`.
+    first_child: usize,
 }
 
 #[derive(Default)]
 struct Builder {
     open: Vec<OpenCollection>,
+    /// These are the finished children of all open collections. A map's are its keys and values in turn.
+    children: Vec<Node>,
     anchors: HashMap<usize, Anchored>,
     total: Weight,
     documents: Vec<Node>,
@@ -191,7 +193,7 @@ struct Builder {
 
 impl Builder {
     fn expects_key(&self) -> bool {
-        self.open.last().is_some_and(|open| open.is_map && open.children.len() % 2 == 0)
+        self.open.last().is_some_and(|open| open.is_map && (self.children.len() - open.first_child).is_multiple_of(2))
     }
 
     fn accept(&mut self, event: Event<'_>, span: Span) -> Result<()> {
@@ -251,7 +253,7 @@ impl Builder {
             anchor,
             weight_before: self.total,
             height: 0,
-            children: Vec::new(),
+            first_child: self.children.len(),
         });
         self.charge(Weight { nodes: 1, bytes: 0 }, span)
     }
@@ -259,11 +261,8 @@ impl Builder {
     fn end(&mut self, end: Span) -> Result<()> {
         let Some(open) = self.open.pop() else { return Ok(()) };
         let span = end.source().span(open.span.range().start..end.range().end);
-        let node: Node = if open.is_map {
-            build_map(open.children, self.is_lenient)?.into()
-        } else {
-            open.children.into()
-        };
+        let children = self.children.drain(open.first_child..);
+        let node: Node = if open.is_map { build_map(children, self.is_lenient)?.into() } else { children.collect() };
         let weight = Weight {
             nodes: self.total.nodes - open.weight_before.nodes,
             bytes: self.total.bytes - open.weight_before.bytes,
@@ -281,7 +280,7 @@ impl Builder {
         match self.open.last_mut() {
             Some(parent) => {
                 parent.height = parent.height.max(done.height);
-                parent.children.push(done.node);
+                self.children.push(done.node);
             }
             None if done.node.is_null() => {}
             None => self.documents.push(done.node),
@@ -319,9 +318,8 @@ fn unsupported_tag(tag: &Tag, span: Span) -> Diagnostic {
         .help("remove the tag, or quote a value that starts with `!`")
 }
 
-fn build_map(children: Vec<Node>, is_lenient: bool) -> Result<Map> {
+fn build_map(mut children: impl ExactSizeIterator<Item = Node>, is_lenient: bool) -> Result<Map> {
     let mut entries: Vec<Entry> = Vec::with_capacity(children.len() / 2);
-    let mut children = children.into_iter();
     while let (Some(key), Some(value)) = (children.next(), children.next()) {
         let Some(scalar) = key.as_scalar().filter(|scalar| scalar.kind != Kind::Blank) else {
             let line = key.span.whole_line().text();

@@ -35,6 +35,7 @@ pub struct Scalar {
 }
 
 impl Scalar {
+    #[inline]
     pub fn string(text: impl Into<Text>) -> Self {
         Self { text: text.into(), kind: Kind::String }
     }
@@ -74,6 +75,9 @@ impl Scalar {
 
     /// Returns what Helm makes of this scalar, if that differs from how it is written.
     pub fn lossy_reading(&self) -> Option<String> {
+        if self.kind == Kind::String || self.is_short_decimal() {
+            return None;
+        }
         let canonical = self.canonical();
         let is_lossy = match self.kind {
             Kind::Bool(_) => !self.text.eq_ignore_ascii_case(&canonical),
@@ -153,7 +157,7 @@ pub(super) fn classify(text: &str) -> Kind {
             Kind::Bool(false)
         }
         ".nan" | ".NaN" | ".NAN" => Kind::Float,
-        _ if !text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => Kind::String,
+        _ if !matches!(text.as_bytes()[0], b'0'..=b'9' | b'+' | b'-' | b'.') => Kind::String,
         _ if matches!(text.strip_prefix(['+', '-']).unwrap_or(text), ".inf" | ".Inf" | ".INF") => Kind::Float,
         _ if integer(text).is_some() => Kind::Integer,
         _ if float(text).is_some() => Kind::Float,

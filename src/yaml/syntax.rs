@@ -62,9 +62,9 @@ pub(super) fn explain(source: &'static Source, error: &ScanError) -> Diagnostic 
 
 /// This is checked before parsing, since inside a block scalar or a long plain one a conflict is valid YAML.
 pub(super) fn conflict_marker(source: &'static Source, text: &str) -> Option<Diagnostic> {
-    let starts_line = |(at, _): &(usize, &str)| *at == 0 || text[..*at].ends_with('\n');
-    let (at, _) =
-        ["<<<<<<<", ">>>>>>>"].iter().find_map(|marker| text.match_indices(marker).find(starts_line))?;
+    let starts_line = |at: &usize| *at == 0 || text[..*at].ends_with('\n');
+    let find = |marker: &str| memchr::memmem::find_iter(text.as_bytes(), marker).find(starts_line);
+    let at = find("<<<<<<<").or_else(|| find(">>>>>>>"))?;
     Some(
         Diagnostic::new(Code::ConflictMarker, "this file holds an unresolved merge conflict marker")
             .at(source.span(at..at + 7))
@@ -76,7 +76,7 @@ const NO_BREAK_SPACE: char = '\u{a0}';
 
 /// Text that is pasted from a chat or a wiki has these where YAML needs spaces, and still parses.
 pub(super) fn has_stray_no_break_space(unquoted: &str) -> bool {
-    unquoted.match_indices(NO_BREAK_SPACE).any(|(at, space)| {
+    !unquoted.is_ascii() && unquoted.match_indices(NO_BREAK_SPACE).any(|(at, space)| {
         at == 0 || at + space.len() == unquoted.len() || unquoted[..at].ends_with([':', '-', ' '])
     })
 }

@@ -33,7 +33,7 @@ fn of(fleet: &Fleet<'_>, addon: &Addon, application: &Node) -> Option<Vec<Text>>
     let mut all = ActiveHooks { is_partial: sources.iter().any(is_redirected), ..ActiveHooks::default() };
     for (index, release) in addon.releases.iter().enumerate() {
         // A patch that replaces `sources` may well name the same chart again, in any place.
-        let own = of_release(fleet, release, sources.get(index).unwrap_or(&Node::default()));
+        let own = of_release(fleet, release, sources.get(index).unwrap_or(&Node::null()));
         all.names.extend(own.names);
         all.is_partial |= own.is_partial;
     }
@@ -74,10 +74,11 @@ fn may_add_hook(patch: &ObjectPatch) -> bool {
 }
 
 fn of_release(fleet: &Fleet<'_>, release: &Release, source: &Node) -> ActiveHooks {
-    let key = release.upstream().key();
+    let key = || release.upstream().key();
     let chart: Arc<ChartHooks> = match &release.source {
-        ChartSource::Local(chart) => fleet.delete_hooks.of_local(chart, &key),
-        _ => fleet.delete_hooks.of_locked(fleet.files, &key),
+        ChartSource::Local(chart) => fleet.delete_hooks.of_local(chart, &key()),
+        _ if fleet.delete_hooks.has_lock(fleet.files) => fleet.delete_hooks.of_locked(fleet.files, &key()),
+        _ => Arc::new(ChartHooks::Unknown),
     };
     let mut values = with_parameters(release.values.clone(), source);
     let has_unseen_files = !source.list_at(&["helm", "valueFiles"]).is_empty();

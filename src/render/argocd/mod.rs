@@ -6,6 +6,7 @@ pub mod cluster_secret;
 pub mod cnoe;
 mod delete_hooks;
 pub mod delivery;
+mod element;
 mod patched_chart;
 pub mod per_addon;
 mod resources;
@@ -16,6 +17,7 @@ use application::{Application, ApplicationBuilder};
 
 pub use application::{FINALIZER, sources_of};
 pub use delete_hooks::with_parameters;
+use element::{keep_shared, list_element};
 use per_addon::HubContribution;
 
 use super::marker::{Fate, Installed};
@@ -23,7 +25,7 @@ use super::{Documents, Tree, fields};
 use crate::diagnostic::{Code, Diagnostic, Report};
 use crate::fleet::{Engine, EngineVersion, Fleet, Layout, Ordering, RelPath};
 use crate::resolve::{ArgocdTarget, Claims, Resolved};
-use crate::yaml::{Entry, Map, Node, emit, map};
+use crate::yaml::{Entry, Node, emit, map};
 
 pub const ADDON_LABEL: &str = "stackgen/addon";
 const CLUSTER_LABEL: &str = "stackgen/cluster";
@@ -59,7 +61,7 @@ pub(super) fn render(
     report: &mut Report,
 ) -> (Vec<Installed>, Option<HubContribution>) {
     let builder = ApplicationBuilder { fleet, resolved, target, is_cnoe: false };
-    let mut applications = Vec::new();
+    let mut applications = Vec::with_capacity(resolved.addons.len());
     for (addon, settings) in resolved.addons.iter().zip(&target.applications) {
         let Some(mut application) = builder.build(addon, settings, tree, report) else { continue };
         delete_hooks::record(fleet, addon, &application.with_helm_sources, &mut application.installed);
@@ -68,7 +70,7 @@ pub(super) fn render(
         }
         applications.push(application);
     }
-    let mut names = Claims::default();
+    let mut names = Claims::with_capacity(applications.len());
     for Application { addon, name, .. } in &applications {
         names.claim(&name.value, &addon.name, name.span, report, || {
             (format!("Application {name}"), "put ${{ addon.name }} in `argocd.applicationName`")
@@ -92,7 +94,10 @@ pub(super) fn render(
             })
         }
     };
-    (applications.into_iter().map(|application| application.installed).collect(), contribution)
+    // Collecting would reuse the larger buffer of the Applications, and every cluster's marker stays in memory.
+    let mut installed = Vec::with_capacity(applications.len());
+    installed.extend(applications.into_iter().map(|application| application.installed));
+    (installed, contribution)
 }
 
 /// Returns what removing the addon at `index` would do. Its Application is built for that, since a patch can
@@ -125,7 +130,9 @@ fn add_per_cluster_set(
     SetPatches::of(target).apply(&mut set, report);
     let largest = applications.iter().max_by_key(|application| application.values_bytes);
     let origin = largest.map_or(cluster.own.spec.written.span, |application| application.addon.name.span);
-    let mut documents = Documents::default();
+    // Indentation about doubles the values.
+    let expected_bytes = applications.iter().map(|application| 2 * application.values_bytes + 512).sum();
+    let mut documents = Documents(String::with_capacity(expected_bytes));
     if let Some(secret) = secret {
         documents.push(&secret, cluster.own.spec.written.span, report);
     }
@@ -230,56 +237,3 @@ fn application_set(
     set
 }
 
-/// Returns an Application's list element, whose patch holds what the template does not.
-fn list_element(application: &Application<'_>, common_spec: &Node) -> Node {
-    let template = map! { "spec" => common_spec.clone() };
-    let mut patch = difference(&application.object, &template).unwrap_or_default();
-    patch.remove_path(&["spec", "project"]);
-    patch.remove_path(&["spec", "destination", "namespace"]);
-    patch.remove_path(&["metadata", "name"]);
-    for path in [&["spec", "destination"][..], &["metadata"]] {
-        if patch.get_path(path).is_some_and(|rest| rest.entries().is_empty()) {
-            patch.remove_path(path);
-        }
-    }
-    map! {
-        "name" => &application.name.value,
-        "addon" => &application.addon.name.value,
-        "namespace" => &application.installed.namespace,
-        "project" => application.object.written_at(&["spec", "project"]).unwrap_or_default(),
-        "patch" => patch,
-    }
-}
-
-/// Removes from `common` the fields that `spec` lacks, and text that would be taken for a Go template.
-///
-/// A patch could remove a field of the template only with a null, and `kubectl apply` drops those. So the
-/// template keeps just the fields that every Application has.
-fn keep_shared(common: &mut Node, spec: Option<&Node>) {
-    if common.as_map().is_none() {
-        return;
-    }
-    common.make_map().entries.retain_mut(|entry| {
-        let own = spec.and_then(|spec| spec.get(&entry.key));
-        keep_shared(&mut entry.value, own);
-        own.is_some() && !entry.value.as_written().is_some_and(|text| text.contains("{{"))
-    });
-}
-
-/// Returns what must be merged over `base` to get `node`, which has all of `base`'s keys.
-fn difference(node: &Node, base: &Node) -> Option<Node> {
-    if node.as_map().is_none() || base.as_map().is_none() {
-        return (node != base).then(|| node.clone());
-    }
-    let mut entries = Vec::new();
-    for entry in node.entries() {
-        let Some(inherited) = base.get(&entry.key) else {
-            entries.push(entry.clone());
-            continue;
-        };
-        if let Some(value) = difference(&entry.value, inherited) {
-            entries.push(Entry { key: entry.key.clone(), key_span: entry.key_span, value });
-        }
-    }
-    if entries.is_empty() { None } else { Some(Map { entries }.into()) }
-}

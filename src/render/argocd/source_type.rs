@@ -7,6 +7,11 @@ use crate::yaml::{Entry, Kind, Node, Value};
 
 const TYPES: [&str; 4] = ["helm", "kustomize", "directory", "plugin"];
 
+/// Returns whether a source has the keys of several types, which only a patch can give it.
+pub fn may_be_mixed(source: &Node) -> bool {
+    TYPES.iter().filter(|key| source.get(key).is_some()).count() > 1
+}
+
 /// Takes stackgen's own `helm` off a source that a patch gives another type, and reports other mixtures.
 pub fn settled(sources: &[Node], addon: &Addon, report: &mut Report) -> Vec<Node> {
     let mut sources = sources.to_vec();

@@ -63,7 +63,7 @@ pub(super) fn render(
             destination: placement(addon),
             kustomization: target.kustomization_names.get(&addon.name.value).map(|name| name.value.clone()),
             depends_on,
-            kustomize,
+            kustomize: kustomize.map(Box::new),
             ..Installed::new(addon, releases)
         });
     }

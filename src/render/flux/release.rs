@@ -252,11 +252,11 @@ fn installed_release(release: &Release, object: &Node, source: Option<&Node>) ->
         extra: release.extra.clone(),
         name: text(&["spec", "releaseName"]).map_or_else(|| default_release_name(object), Text::from),
         namespace: target.unwrap_or(namespace).into(),
-        flux: Some(FluxRelease {
+        flux: Some(Box::new(FluxRelease {
             helm_release: format!("{namespace}/{name}").into(),
             chart: patched_chart.and_then(Node::as_written).unwrap_or(release.source.chart_name()).into(),
             storage_namespace: text(&["spec", "storageNamespace"]).unwrap_or(namespace).into(),
             origin: Some(origin),
-        }),
+        })),
     }
 }

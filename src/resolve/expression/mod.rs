@@ -172,7 +172,11 @@ impl Scope<'_> {
 fn rebuild<T: Clone>(items: &[T], mut edit: impl FnMut(&T) -> ItemEdit<T>) -> Option<Vec<T>> {
     let mut rebuilt: Option<Vec<T>> = None;
     for (at, item) in items.iter().enumerate() {
-        let copy_earlier = || items[..at].to_vec();
+        let copy_earlier = || {
+            let mut copy = Vec::with_capacity(items.len());
+            copy.extend_from_slice(&items[..at]);
+            copy
+        };
         match edit(item) {
             ItemEdit::Keep => {
                 if let Some(rebuilt) = &mut rebuilt {

@@ -30,7 +30,7 @@ pub fn scan(text: &str) -> Vec<Piece<'_>> {
     let mut pieces = Vec::new();
     let mut literal_start = 0;
     let mut from = 0;
-    while let Some(open) = text[from..].find("{{").map(|at| from + at) {
+    while let Some(open) = memchr::memmem::find(&text.as_bytes()[from..], b"{{").map(|at| from + at) {
         let before = &text[literal_start..open];
         let (start, piece, end) = if before.ends_with("$$") {
             (open - 2, Piece::Literal("${{"), open + 2)

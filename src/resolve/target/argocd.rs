@@ -117,7 +117,7 @@ fn destination(scope: &Scope<'_>, is_own_hub: bool, report: &mut Report) -> Opti
 fn application(scope: &Scope<'_>, addon: &Addon, report: &mut Report) -> Option<ApplicationTarget> {
     let cluster = scope.cluster;
     let scope = scope.for_addon(addon);
-    let default_name = format!("{}-{}", cluster.name, addon.name);
+    let default_name = [cluster.name, "-", &addon.name].concat();
     let mut name =
         text_or(&scope, option(cluster, |options| &options.application_name), &default_name, report)?;
     name.span = name.span.or(addon.name.span);

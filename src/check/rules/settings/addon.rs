@@ -54,7 +54,7 @@ impl Walk<'_> {
             }
             "variants" => {
                 for variant in &spec.variants {
-                    self.when = variant.0.when.clone().map(Arc::new);
+                    self.when = variant.0.when.clone().map(Arc::from);
                     self.addon(addon, &variant.0);
                 }
                 self.when = None;

@@ -45,16 +45,6 @@ fn in_line(line: &str) -> Option<(usize, &str)> {
     with_rest.filter(|(_, rest)| !rest.starts_with('-')).min()
 }
 
-/// Returns whether values may hold a hook annotation. This is quick, and rules out nearly all of them.
-pub fn may_be_in(values: &Node) -> bool {
-    let mut found = false;
-    values.walk(&mut |entry, node| {
-        found |= entry.is_some_and(|entry| entry.key.ends_with("/hook"));
-        found |= node.as_written().is_some_and(|text| text.contains("/hook"));
-    });
-    found
-}
-
 /// Returns whether values give an object a delete hook's annotation, as `extraObjects` and
 /// `job.annotations` can. With `honours_switches`, a map with `enabled: false` is passed over.
 pub fn is_in_values(values: &Value, honours_switches: bool) -> bool {

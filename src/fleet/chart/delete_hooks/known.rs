@@ -58,6 +58,10 @@ impl HookIndex {
         self.lock.get_or_init(|| Lock::read_intact(files)).as_ref()
     }
 
+    pub fn has_lock(&self, files: &dyn Files) -> bool {
+        self.lock(files).is_some()
+    }
+
     pub fn of_locked(&self, files: &dyn Files, key: &ChartKey) -> Arc<ChartHooks> {
         self.charts.get(key.clone(), || {
             let locked = self.lock(files).and_then(|lock| lock.find(key));
@@ -139,7 +143,7 @@ impl ChartHooks {
             return outcomes.get(key, || release.hooks_of(chart, &as_json()));
         }
         let mut active = ActiveHooks { is_partial: matches!(self, Self::Unknown), ..ActiveHooks::default() };
-        if annotation::may_be_in(release.values) && annotation::is_in_values(&as_json(), true) {
+        if release.values.mentions_hook() && annotation::is_in_values(&as_json(), true) {
             active.names.insert(IN_VALUES.to_owned());
         }
         active

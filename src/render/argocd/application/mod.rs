@@ -43,27 +43,32 @@ pub struct ApplicationBuilder<'a> {
     pub is_cnoe: bool,
 }
 
+thread_local! {
+    static SYNC_POLICY: Node = map! {
+        "automated" => map! { "prune" => true, "selfHeal" => true },
+        // There is a limit, since endless retries keep applying a broken commit after its fix has landed.
+        "retry" => map! {
+            "limit" => 10,
+            "backoff" => map! { "duration" => "5s", "factor" => 2, "maxDuration" => "5m" },
+        },
+        // Large CRDs do not fit client-side apply.
+        "syncOptions" => Node::from_iter(["CreateNamespace=true", "ServerSideApply=true"]),
+    };
+}
+
 impl<'a> ApplicationBuilder<'a> {
     /// Returns the part of `spec` with which every Application starts.
     pub fn common_spec(&self) -> Node {
-        thread_local! {
-            static SYNC_POLICY: Node = map! {
-                "automated" => map! { "prune" => true, "selfHeal" => true },
-                // There is a limit, since endless retries keep applying a broken commit after its fix
-                // has landed.
-                "retry" => map! {
-                    "limit" => 10,
-                    "backoff" => map! { "duration" => "5s", "factor" => 2, "maxDuration" => "5m" },
-                },
-                // Large CRDs do not fit client-side apply.
-                "syncOptions" => Node::from_iter(["CreateNamespace=true", "ServerSideApply=true"]),
-            };
+        let (key, cluster) = self.destination();
+        map! { "destination" => map! { key => cluster }, "syncPolicy" => SYNC_POLICY.with(Node::clone) }
+    }
+
+    /// Returns the field of `destination` that names the cluster, with its value.
+    fn destination(&self) -> (&'static str, &Text) {
+        match &self.target.destination {
+            Destination::Name(name) => ("name", name),
+            Destination::Server(server) => ("server", server),
         }
-        let destination = match &self.target.destination {
-            Destination::Name(name) => map! { "name" => name },
-            Destination::Server(server) => map! { "server" => server },
-        };
-        map! { "destination" => destination, "syncPolicy" => SYNC_POLICY.with(Node::clone) }
     }
 
     /// Builds an addon's Application. Returns `None` after an error, and for an addon with nothing to
@@ -107,8 +112,12 @@ impl<'a> ApplicationBuilder<'a> {
         names::check_cluster_name(self.resolved.cluster.own).ok()?;
         report.check(names::check(names::Rule::Object(KIND), &name))?;
         let installed = installed(addon, &name, &object);
-        let sources = source_type::settled(sources_of(&object), addon, report);
-        set_sources(&mut object, sources, addon);
+        let is_patched =
+            !addon.application_patches.is_empty() || sources_of(&object).iter().any(source_type::may_be_mixed);
+        if is_patched || !addon.engine_defaults {
+            let sources = source_type::settled(sources_of(&object), addon, report);
+            set_sources(&mut object, sources, addon);
+        }
         if let Some(folder) = addon.folder() {
             report.check(add_folder_patches(&mut object, addon, folder));
         }
@@ -122,10 +131,13 @@ impl<'a> ApplicationBuilder<'a> {
     }
 
     fn spec(&self, addon: &Addon, settings: &ApplicationTarget, sources: Vec<Node>) -> Node {
-        let mut spec = self.common_spec();
-        spec.set_path(&["project"], &settings.project);
-        spec.set_path(&["destination", "namespace"], &addon.namespace.value);
-        spec.set_path(&["sources"], sources);
+        let (key, cluster) = self.destination();
+        let mut spec = map! {
+            "destination" => map! { key => cluster, "namespace" => &addon.namespace.value },
+            "syncPolicy" => SYNC_POLICY.with(Node::clone),
+            "project" => &settings.project,
+            "sources" => sources,
+        };
         if !addon.engine_defaults {
             spec.remove_path(&["syncPolicy"]);
             if addon.create_namespace {
@@ -243,9 +255,9 @@ fn installed(addon: &Addon, name: &Text, object: &Node) -> Installed {
     let cascades =
         finalizers.iter().filter_map(Node::as_written).any(|finalizer| finalizer.starts_with(FINALIZER));
     let installed = Installed::new(addon, releases.collect());
-    let options = sources_of(object).first().and_then(|source| source.get("kustomize"));
+    let options = || sources_of(object).first().and_then(|source| source.get("kustomize"));
     Installed {
-        kustomize: addon.folder().map(|_| kustomize::installed(options, "namespace")),
+        kustomize: addon.folder().map(|_| kustomize::installed(options(), "namespace").into()),
         on_remove: if cascades { OnRemove::Delete } else { addon.on_remove },
         namespace,
         application: Some(name.clone()),

@@ -7,7 +7,7 @@ use crate::render::argocd::{patched_chart, resources};
 use crate::render::marker::Installed;
 use crate::render::{Tree, fields, kustomize};
 use crate::resolve::{Addon, ChartSource, FolderSource, KustomizeFolder, Release};
-use crate::yaml::{Node, map};
+use crate::yaml::{Map, Node, map};
 
 impl ApplicationBuilder<'_> {
     /// Replaces the source of each chart with `patches`, which every engine patch has reached by now.
@@ -84,11 +84,13 @@ impl ApplicationBuilder<'_> {
             }
             remote => remote_source(remote)?,
         };
-        source.set_path(&["helm", "releaseName"], &release.name.value);
+        let mut helm = Map::default();
+        helm.push("releaseName", Node::from(&release.name.value));
         // The values are a string, since `valuesObject` loses `null` on its way through an ApplicationSet.
         if release.values.as_map().is_none_or(|values| !values.entries.is_empty()) {
-            source.set_path(&["helm", "values"], release.values.emitted());
+            helm.push("values", release.values.emitted().into());
         }
+        source.make_map().push("helm", helm.into());
         let patches = fields::source_patches(&release.source_patches, Engine::Argocd);
         fields::apply(&mut source, KIND, *self.target.version, &["spec", "source"], &patches, report);
         report.check(reject_patched_values(&source));
@@ -148,10 +150,13 @@ fn remote_source(source: &ChartSource) -> Option<Node> {
 
 /// Returns the sources that Argo CD reads. Beside a `sources` that lists any, it ignores `source`.
 pub fn sources_of(object: &Node) -> &[Node] {
-    match (object.list_at(&["spec", "sources"]), object.get_path(&["spec", "source"])) {
-        ([], Some(only)) if !only.is_null() => std::slice::from_ref(only),
-        (listed, _) => listed,
+    let listed = object.list_at(&["spec", "sources"]);
+    if listed.is_empty()
+        && let Some(only) = object.get_path(&["spec", "source"]).filter(|only| !only.is_null())
+    {
+        return std::slice::from_ref(only);
     }
+    listed
 }
 
 /// Writes the finished sources. Without stackgen's defaults a lone one is `spec.source`, as in most
