@@ -15,16 +15,17 @@ pub type Tree = BTreeMap<Vec<u8>, Entry>;
 
 /// Each entry is its mode in octal, a space, its name, a zero byte and its id.
 fn parse(mut contents: &[u8], function: HashFunction) -> Option<Tree> {
-    let mut tree = Tree::new();
+    let mut entries = Vec::new();
     while !contents.is_empty() {
         let (label, rest) = contents.split_at(memchr::memchr(0, contents)?);
         let (mode, name) = label.split_at(memchr::memchr(b' ', label)?);
         let (id, rest) = rest[1..].split_at_checked(function.length())?;
         let mode = u32::from_str_radix(&lossy(mode), 8).ok()?;
-        tree.insert(name[1..].to_vec(), Entry { mode, id: Oid::from_bytes(id)? });
+        entries.push((name[1..].to_vec(), Entry { mode, id: Oid::from_bytes(id)? }));
         contents = rest;
     }
-    Some(tree)
+    // The entries are nearly in order, so this is quicker than inserting each.
+    Some(Tree::from_iter(entries))
 }
 
 pub(super) fn serialise(tree: &Tree) -> Vec<u8> {

@@ -31,6 +31,21 @@ pub struct Request<'a> {
 /// Compares two versions of the fleet.
 pub fn revisions(
     tree: &WorkTree,
+    request: Request<'_>,
+    objects: Option<ObjectCheck>,
+    report: &mut Report,
+) -> Option<FleetDiff> {
+    rayon::in_place_scope(|scope| {
+        // The work tree will need git's index, which can be listed while git is asked for the old side.
+        if !request.staged && !request.range.contains("..") {
+            scope.spawn(|_| tree.read_index_ahead());
+        }
+        compare_revisions(tree, request, objects, report)
+    })
+}
+
+fn compare_revisions(
+    tree: &WorkTree,
     Request { range, staged, selection, places_clusters }: Request<'_>,
     objects: Option<ObjectCheck>,
     report: &mut Report,

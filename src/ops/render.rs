@@ -1,6 +1,7 @@
 //! This module does the work of `stackgen render`: it previews the output, writes it, or checks that it is
 //! up to date.
 
+use std::mem::ManuallyDrop;
 use std::sync::LazyLock;
 
 use crate::change::output_tree::OutputPlan;
@@ -32,6 +33,11 @@ pub fn source_commit<'a>(
     move || commit.clone()
 }
 
+/// Opens a fleet that is never freed. The command ends with it, and freeing a large one would hold that up.
+fn open_for_good<'a>(tree: &'a WorkTree, report: &mut Report) -> Option<ManuallyDrop<Fleet<'a>>> {
+    Fleet::open(tree, report).map(ManuallyDrop::new)
+}
+
 pub fn preview(
     tree: &WorkTree,
     selection: &Selection,
@@ -39,7 +45,7 @@ pub fn preview(
     report: &mut Report,
 ) -> Option<Vec<Preview>> {
     report.check(Transaction::ensure_settled(tree))?;
-    let fleet = Fleet::open(tree, report)?;
+    let fleet = open_for_good(tree, report)?;
     let commit = source_commit(tree, &fleet);
     let mut evaluator = Evaluator::new(&fleet, engine, &commit);
     // Looking at the output helps in the middle of a merge, when the lock may hold a conflict.
@@ -86,7 +92,7 @@ fn plan_without_contents(
     transaction: Option<&Transaction<'_>>,
     report: &mut Report,
 ) -> Option<OutputPlan> {
-    let fleet = Fleet::open(tree, report)?;
+    let fleet = open_for_good(tree, report)?;
     report.check(tree.check_output_is_present())?;
     plan_streaming(&Evaluator::beside_sources(&fleet), tree, selection, report, &|changes, report| {
         if let Some(transaction) = transaction {

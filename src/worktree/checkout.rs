@@ -19,7 +19,7 @@ pub struct Checkout(Mutex<HashMap<PathBuf, Result<Arc<OptionalEntries>>>>);
 
 impl Checkout {
     /// Returns the root and the entries of the innermost repository around `real`.
-    fn around<'p>(&self, real: &'p Path) -> Result<Option<(&'p Path, Arc<OptionalEntries>)>> {
+    pub fn around<'p>(&self, real: &'p Path) -> Result<Option<(&'p Path, Arc<OptionalEntries>)>> {
         let Some(root) = real.ancestors().find(|folder| folder.join(".git").exists()) else {
             return Ok(None);
         };

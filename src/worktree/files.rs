@@ -138,6 +138,11 @@ impl WorkTree {
         is_absent
     }
 
+    /// Reads git's index before it is needed. A failure is reported by whatever then needs it.
+    pub fn read_index_ahead(&self) {
+        let _ = self.checkout.around(&self.root);
+    }
+
     /// Fails if a sparse checkout leaves out this file.
     pub fn check_checked_out(&self, path: &RelPath) -> Result<()> {
         self.checkout.check_whole(&as_if_canonical(&self.absolute(path)).unwrap_or_default(), path)
