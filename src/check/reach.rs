@@ -2,7 +2,7 @@
 
 use super::{Checker, Usage};
 use crate::diagnostic::{Code, Diagnostic, Report, Span};
-use crate::fleet::{AddonEntry, AddonSpec, Fleet, Layer, LayerKind, Minor, OnRemove, When};
+use crate::fleet::{AddonEntry, AddonSpec, Fleet, Layer, LayerKind, Minor, OnRemove};
 use crate::resolve::{condition, known};
 
 pub fn check(checker: &Checker<'_>, usage: &Usage<'_>, report: &mut Report) {
@@ -90,7 +90,11 @@ fn overrides_something(spec: &AddonSpec) -> bool {
 
 /// Such a variant is meant to lie idle for a while.
 fn waits_for_a_version(variant: &AddonSpec) -> bool {
-    variant.when.iter().flat_map(When::parts).any(|when| when.version.is_some() || when.kubernetes.is_some())
+    variant
+        .when
+        .iter()
+        .flat_map(|when| when.parts())
+        .any(|when| when.version.is_some() || when.kubernetes.is_some())
 }
 
 fn unreached(message: String, span: Span) -> Diagnostic {

@@ -280,7 +280,8 @@ impl Variant {
             );
         }
         let sets_version = spec.version.as_ref().or(spec.folder());
-        if let (Some(test), Some(version)) = (spec.when.as_deref().and_then(When::version_test), sets_version) {
+        if let (Some(test), Some(version)) = (spec.when.as_deref().and_then(When::version_test), sets_version)
+        {
             report.push(
                 Diagnostic::new(
                     Code::ConflictingKeys,

@@ -24,7 +24,9 @@ pub struct MergedValues(Memo<Vec<LayerKey>, Arc<Merged>>);
 impl MergedValues {
     /// Merges values as `helm -f` does. Without any, the result is null.
     pub fn of(&self, layers: Vec<Cow<'_, Node>>, report: &mut Report) -> Node {
-        let Some(keys) = layers.iter().map(|layer| key_of(layer)).collect() else { return merge_all(&layers, report) };
+        let Some(keys) = layers.iter().map(|layer| key_of(layer)).collect() else {
+            return merge_all(&layers, report);
+        };
         let merged = self.0.get(keys, || {
             let mut problems = Report::default();
             let values = merge_all(&layers, &mut problems);

@@ -66,7 +66,9 @@ impl ChartSource {
     /// Returns where the repository's URL is written.
     pub fn url_span(&self) -> Option<Span> {
         match self {
-            Self::Http { url, .. } | Self::Oci { registry: url, .. } | Self::Git { url, .. } => Some(url.span),
+            Self::Http { url, .. } | Self::Oci { registry: url, .. } | Self::Git { url, .. } => {
+                Some(url.span)
+            }
             Self::Local(_) => None,
         }
     }

@@ -86,11 +86,7 @@ pub(super) fn with_scheme(url: &str) -> Text {
     let host = url.split('/').next().unwrap_or(url);
     let is_host =
         host.starts_with(char::is_alphanumeric) && (host.contains(['.', ':']) || host == "localhost");
-    if is_host {
-        format!("{OCI}{url}").into()
-    } else {
-        url.into()
-    }
+    if is_host { format!("{OCI}{url}").into() } else { url.into() }
 }
 
 /// Returns what follows `prefix` in `url`. Only whole path segments match, so example.com is no start of

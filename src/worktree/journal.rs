@@ -135,7 +135,8 @@ impl<'a> Scratch<'a> {
         }
         let committed = self.committed(&steps)?;
         // A commit leaves out output that git ignores, which belongs to the change all the same.
-        let keeps_all = committed.contains(&true) && steps.iter().enumerate().all(|(at, step)| !self.is_waiting(at, step));
+        let keeps_all = committed.contains(&true)
+            && steps.iter().enumerate().all(|(at, step)| !self.is_waiting(at, step));
         // Writes are undone first, since a folder may have to give way to a file of its name.
         let mut order: Vec<usize> = (0..steps.len()).collect();
         order.sort_by_key(|at| steps[*at].written.is_none());

@@ -121,7 +121,8 @@ impl<'a> Transaction<'a> {
                 (number, self.copy_to_scratch(number, path, change))
             }
         };
-        self.staged().steps[number].written = written.map_err(|error| Diagnostic::io("write", path, error))?;
+        self.staged().steps[number].written =
+            written.map_err(|error| Diagnostic::io("write", path, error))?;
         Ok(())
     }
 

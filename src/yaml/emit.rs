@@ -209,7 +209,8 @@ pub(super) fn is_safe_unquoted(text: &str) -> bool {
     let bytes = text.as_bytes();
     let (Some(&first), Some(&last)) = (bytes.first(), bytes.last()) else { return false };
     // A space is safe too, unless it makes a key of what stands before it.
-    let is_safe = |(at, byte): (usize, &u8)| IS_SAFE[usize::from(*byte)] || *byte == b' ' && bytes[at - 1] != b':';
+    let is_safe =
+        |(at, byte): (usize, &u8)| IS_SAFE[usize::from(*byte)] || *byte == b' ' && bytes[at - 1] != b':';
     if !(first.is_ascii_alphanumeric() || first == b'/')
         || matches!(last, b' ' | b':')
         || !bytes.iter().enumerate().all(is_safe)
@@ -230,7 +231,9 @@ fn could_be_number_or_date(text: &str) -> bool {
     if dots > 1 && bytes.iter().all(|byte| byte.is_ascii_digit() || *byte == b'.') {
         return false;
     }
-    let is_numeric = bytes.iter().all(|byte| byte.is_ascii_digit() || matches!(byte, b'_' | b':' | b'.' | b'+' | b'-' | b'e' | b'E'));
+    let is_numeric = bytes
+        .iter()
+        .all(|byte| byte.is_ascii_digit() || matches!(byte, b'_' | b':' | b'.' | b'+' | b'-' | b'e' | b'E'));
     let has_radix = matches!(bytes, [b'0', b'x' | b'X' | b'o' | b'O' | b'b' | b'B', ..]);
     let is_date = bytes.get(4) == Some(&b'-') && bytes[..4].iter().all(u8::is_ascii_digit);
     is_numeric || has_radix || is_date || classify(text) != Kind::String

@@ -193,7 +193,9 @@ struct Builder {
 
 impl Builder {
     fn expects_key(&self) -> bool {
-        self.open.last().is_some_and(|open| open.is_map && (self.children.len() - open.first_child).is_multiple_of(2))
+        self.open
+            .last()
+            .is_some_and(|open| open.is_map && (self.children.len() - open.first_child).is_multiple_of(2))
     }
 
     fn accept(&mut self, event: Event<'_>, span: Span) -> Result<()> {
@@ -262,7 +264,8 @@ impl Builder {
         let Some(open) = self.open.pop() else { return Ok(()) };
         let span = end.source().span(open.span.range().start..end.range().end);
         let children = self.children.drain(open.first_child..);
-        let node: Node = if open.is_map { build_map(children, self.is_lenient)?.into() } else { children.collect() };
+        let node: Node =
+            if open.is_map { build_map(children, self.is_lenient)?.into() } else { children.collect() };
         let weight = Weight {
             nodes: self.total.nodes - open.weight_before.nodes,
             bytes: self.total.bytes - open.weight_before.bytes,

@@ -76,9 +76,10 @@ const NO_BREAK_SPACE: char = '\u{a0}';
 
 /// Text that is pasted from a chat or a wiki has these where YAML needs spaces, and still parses.
 pub(super) fn has_stray_no_break_space(unquoted: &str) -> bool {
-    !unquoted.is_ascii() && unquoted.match_indices(NO_BREAK_SPACE).any(|(at, space)| {
-        at == 0 || at + space.len() == unquoted.len() || unquoted[..at].ends_with([':', '-', ' '])
-    })
+    !unquoted.is_ascii()
+        && unquoted.match_indices(NO_BREAK_SPACE).any(|(at, space)| {
+            at == 0 || at + space.len() == unquoted.len() || unquoted[..at].ends_with([':', '-', ' '])
+        })
 }
 
 pub(super) fn no_break_space(place: Span) -> Diagnostic {

@@ -236,4 +236,3 @@ fn application_set(
     }
     set
 }
-

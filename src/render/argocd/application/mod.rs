@@ -112,8 +112,8 @@ impl<'a> ApplicationBuilder<'a> {
         names::check_cluster_name(self.resolved.cluster.own).ok()?;
         report.check(names::check(names::Rule::Object(KIND), &name))?;
         let installed = installed(addon, &name, &object);
-        let is_patched =
-            !addon.application_patches.is_empty() || sources_of(&object).iter().any(source_type::may_be_mixed);
+        let is_patched = !addon.application_patches.is_empty()
+            || sources_of(&object).iter().any(source_type::may_be_mixed);
         if is_patched || !addon.engine_defaults {
             let sources = source_type::settled(sources_of(&object), addon, report);
             set_sources(&mut object, sources, addon);
