@@ -309,6 +309,8 @@ impl<'f> Evaluator<'f> {
         if let Some(observer) = self.observer {
             observer.add_passed_over(self.fleet, report);
         }
+        run.outputs.reserve(evaluated.len());
+        run.hub_clusters.reserve(evaluated.len());
         for (output, hub_cluster) in evaluated {
             run.outputs.push(output);
             run.hub_clusters.extend(hub_cluster);

@@ -97,15 +97,15 @@ pub fn map_clusters<'f, T: Send>(
     };
     // One cluster is not worth starting the threads for.
     let visited: Vec<_> = if names.len() > 1 {
-        names.par_iter().filter_map(visit).collect()
+        names.par_iter().map(visit).collect()
     } else {
-        names.iter().filter_map(visit).collect()
+        names.iter().map(visit).collect()
     };
-    if visited.is_empty() && report.error_count() == errors {
+    if visited.iter().all(Option::is_none) && report.error_count() == errors {
         report.push(nothing_selected(selection));
     }
-    let mut results = Vec::new();
-    for (result, problems) in visited {
+    let mut results = Vec::with_capacity(visited.len());
+    for (result, problems) in visited.into_iter().flatten() {
         report.append(problems);
         results.extend(result);
     }

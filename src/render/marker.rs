@@ -49,6 +49,8 @@ pub struct Header {
 
 /// An `Installed` records where one addon's releases and resources are installed. Comparing two of them
 /// shows whether a change would delete or reinstall something.
+///
+/// There is one in memory for each addon of each cluster, so parts that are seldom set are boxed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Installed {
@@ -67,8 +69,8 @@ pub struct Installed {
     /// Only a Kustomize addon has this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kustomize: Option<Box<InstalledFolder>>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub resources: Vec<InstalledObject>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub resources: Box<[InstalledObject]>,
     /// Under Flux, the addon waits for these addons, whose releases may serve its resources' finalizers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub depends_on: Vec<Text>,
@@ -250,7 +252,7 @@ impl Installed {
             kustomization: None,
             releases,
             kustomize: None,
-            resources,
+            resources: resources.into(),
             depends_on: Vec::new(),
             classes: Vec::new(),
             delete_hooks: None,

@@ -45,10 +45,10 @@ impl Node {
                         add_text(&mut inner, b':', &entry.key);
                         entry.value.add_to(&mut inner);
                     }
-                    inner.finalize().into()
+                    Box::new(inner.finalize().into())
                 });
                 state.update(b"{");
-                state.update(digest);
+                state.update(digest.as_slice());
             }
         }
     }

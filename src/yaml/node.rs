@@ -58,7 +58,7 @@ pub struct SharedMap {
 pub(super) struct Derived {
     is_inert: OnceLock<bool>,
     pub size: OnceLock<usize>,
-    pub digest: OnceLock<[u8; 32]>,
+    pub digest: OnceLock<Box<[u8; 32]>>,
     pub mentions_hook: OnceLock<bool>,
     /// This is the indentation at which the map was first written as a block, and the text that it gave.
     pub block: OnceLock<(usize, Box<str>)>,
