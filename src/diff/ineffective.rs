@@ -19,11 +19,18 @@ pub struct IneffectiveEdit {
 
 /// Returns the settings that are ineffective on one side, and are not written the same way on the other.
 pub fn edits(old: Side<'_>, new: Side<'_>) -> Vec<(IneffectiveEdit, Reason)> {
-    let before = settings(old);
-    let after = settings(new);
-    // Lines are left out, so that a setting that only moved is no edit.
+    let mut before = settings(old);
+    let mut after = settings(new);
+    let stack = |side: Side<'_>| side.resolved.cluster.stack.as_ref().map(|stack| stack.value);
+    let has_same_stack = stack(old) == stack(new);
+    if !has_same_stack {
+        // Freezing drops what a stack overrides in the stacks that it extends, and that is no edit.
+        before.retain(|(_, setting)| !is_overridden_by_stack(setting, old));
+        after.retain(|(_, setting)| !is_overridden_by_stack(setting, new));
+    }
+    // A setting that only moved is no edit. So lines are left out, and so are the files of another revision.
     let identity = |(addon, setting): &(Text, IneffectiveSetting)| {
-        (addon.clone(), setting.path.clone(), setting.value.span.path())
+        (addon.clone(), setting.path.clone(), has_same_stack.then_some(setting.value.span.path()))
     };
     let with_value = |found: &(Text, IneffectiveSetting)| (identity(found), inline(&found.1.value));
     let written_before: HashSet<_> = before.iter().map(with_value).collect();
@@ -43,6 +50,11 @@ pub fn edits(old: Side<'_>, new: Side<'_>) -> Vec<(IneffectiveEdit, Reason)> {
         (edit, setting.reason)
     };
     changed.map(|found| describe(found, false)).chain(removed.map(|found| describe(found, true))).collect()
+}
+
+fn is_overridden_by_stack(setting: &IneffectiveSetting, side: Side<'_>) -> bool {
+    let Reason::Overridden(place) = setting.reason else { return false };
+    side.resolved.cluster.layers.iter().any(|layer| layer.kind.is_stack() && layer.path == place.path())
 }
 
 fn settings(Side { fleet, resolved }: Side<'_>) -> Vec<(Text, IneffectiveSetting)> {

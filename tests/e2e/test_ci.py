@@ -3,6 +3,8 @@
 import hashlib
 import os
 import shutil
+import tarfile
+import tomllib
 from functools import partial
 from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
@@ -15,7 +17,13 @@ from support.loopback import serve
 from support.process import run
 
 SCRIPTS = [".ci/run", ".ci/npm-tools", "tests/e2e/run", "tests/bench/run", "tests/install", ".github/action/install", ".github/action/package"]
-RELEASE = "stackgen-v1.2.3-x86_64-unknown-linux-gnu"
+TARGET = "x86_64-unknown-linux-gnu"
+RELEASE = f"stackgen-v1.2.3-{TARGET}"
+
+
+def as_binstall_fills(template: str, repo: Path | str) -> str:
+    names = {"repo": repo, "name": "stackgen", "bin": "stackgen", "binary-ext": "", "version": "1.2.3", "target": TARGET}
+    return template.replace("{ ", "{").replace(" }", "}").format_map(names)
 
 
 @pytest.mark.parametrize("workflow", ["ci", "release"])
@@ -34,6 +42,9 @@ def test_the_actions_steps_install_a_release_and_run_it(tmp_path: Path) -> None:
     downloads.mkdir(parents=True)
     run(PROJECT / ".github/action/package", shutil.which("stackgen"), RELEASE, cwd=downloads)
     assert (downloads / RELEASE / "man/stackgen-charts-lock.1").exists()
+    binstall = tomllib.loads((PROJECT / "Cargo.toml").read_text())["package"]["metadata"]["binstall"]
+    with tarfile.open(as_binstall_fills(binstall["pkg-url"], repo=tmp_path / "acme/stackgen")) as archive:
+        assert archive.getmember(as_binstall_fills(binstall["bin-dir"], repo="")).mode & 0o100
     digest = hashlib.sha256((downloads / f"{RELEASE}.tar.gz").read_bytes()).hexdigest()
     install, command = (step["run"] for step in load_all((PROJECT / "action.yml").read_text())[0]["runs"]["steps"])
 

@@ -93,11 +93,11 @@ fn no_proper_answer(url: &str, said: &str) -> Diagnostic {
     let help = if lowercase.contains("timed out") || lowercase.contains("timeout") {
         "the server stalled: try again, or raise --timeout"
     } else if lowercase.contains("403") {
-        "the credential may not write to this repository"
+        "the credential lacks access to this repository; to publish, it must be allowed to write"
     } else if lowercase.contains("redirect") || lowercase.contains("returned error: 30") {
         "the server redirects: write the repository's new URL in `gitops`"
     } else {
-        "check the URL and the network, that the repository exists, and that the credential may write to it"
+        "check the URL and the network, that the repository exists, and that the credential has access to it"
     };
     Diagnostic::new(Code::Unreachable, format!("{url} does not answer as it should: {words}")).help(help)
 }

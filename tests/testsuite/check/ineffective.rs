@@ -90,6 +90,22 @@ fn diff_says_why_an_overridden_edit_changes_no_cluster() {
 }
 
 #[test]
+fn a_promotion_names_only_the_overridden_settings_that_were_edited() {
+    let extending = |values: &str| format!("extends: [base]\n{}", web(&format!("version: 1.2.4\n{values}")));
+    let fleet = committed(&[
+        ("stacks/base.yaml", ADDONS),
+        (STACK, &extending("values: {replicas: 1, old: 1}")),
+        (PROD, &values("replicas: 3\nold: 2")),
+    ]);
+    fleet.write("stackgen.yaml", format!("{}promotion: [prod]\n", fleet.read("stackgen.yaml")));
+    fleet.run("promote 1.30").ok().prints("No cluster changes.").never_shows("without effect");
+
+    fleet.write(STACK, extending("values: {replicas: 2, old: 1}"));
+    let promoted = fleet.run("promote 1.30").ok().prints("web values.replicas at stacks/revisions/1.30-r2");
+    promoted.never_shows("values.old").never_shows("removed from");
+}
+
+#[test]
 fn diff_is_quiet_about_overrides_where_some_cluster_changes() {
     let fleet = committed(&[(PROD_1, &in_prod(&values("replicas: 3")))]);
     fleet.write(DEFAULTS, values("replicas: 2"));
