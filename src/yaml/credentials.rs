@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::diagnostic::secrets::{self, Certainty, HIDDEN};
 use crate::diagnostic::{Cause, Code, Diagnostic, Report, Span};
+use crate::yaml::parameters::Parameters;
 use crate::yaml::{Entry, Input, Kind, Map, Node, Nulls, Text, Value, merge, parse_manifests};
 
 /// A cursor is a node, together with what its surroundings say about it.
@@ -22,6 +23,8 @@ pub struct Cursor<'a> {
     collection: Option<secrets::Collection>,
     /// This is set inside a patch whose target may be a Secret, and says how sure that is.
     patched_secret: Option<Certainty>,
+    /// This is set on one of Helm's parameters if `name` comes from another, which marks its value as secret.
+    is_named_by_sibling: bool,
 }
 
 /// A `CursorKey` is equal for two cursors only if they give the same masked copy.
@@ -29,7 +32,7 @@ pub struct Cursor<'a> {
 /// It names a list or a map by its address, so it holds only as long as that node is kept.
 #[derive(PartialEq, Eq, Hash)]
 pub struct CursorKey {
-    surroundings: (Text, Option<Certainty>, Option<secrets::Collection>, Option<Certainty>),
+    surroundings: (Text, Option<Certainty>, Option<secrets::Collection>, Option<Certainty>, bool),
     place: Span,
     content: Content,
 }
@@ -42,7 +45,14 @@ enum Content {
 
 impl<'a> Cursor<'a> {
     pub fn new(root: &'a Node) -> Self {
-        Self { node: root, name: "", secrecy: None, collection: None, patched_secret: None }
+        Self {
+            node: root,
+            name: "",
+            secrecy: None,
+            collection: None,
+            patched_secret: None,
+            is_named_by_sibling: false,
+        }
     }
 
     /// Returns the key that this value stands under. For an environment variable, that is its `name`.
@@ -73,6 +83,7 @@ impl<'a> Cursor<'a> {
             secrecy: secrecy.max(self.secrecy),
             collection: self.collection_of(key, &entry.value),
             patched_secret: if key == "patch" { targets_secret(self.node) } else { None },
+            is_named_by_sibling: false,
         }
     }
 
@@ -93,7 +104,11 @@ impl<'a> Cursor<'a> {
     /// Steps to each of this list's items.
     pub fn items(self) -> impl Iterator<Item = Self> {
         let items = self.node.as_list().unwrap_or_default();
+        let parameters = Parameters::of(if self.name == "parameters" { items } else { &[] });
         items.iter().enumerate().map(move |(at, node)| {
+            if let Some(name) = parameters.secret_name_of(node) {
+                return Self { node, name, is_named_by_sibling: true, ..self };
+            }
             let before = at.checked_sub(1).and_then(|before| items[before].as_string());
             match before {
                 Some(flag) if secrets::is_secret_flag(flag) && !is_flag(node) => {
@@ -129,7 +144,13 @@ impl<'a> Cursor<'a> {
             Value::Map(map) => Content::Shared(Arc::as_ptr(map).addr()),
         };
         CursorKey {
-            surroundings: (self.name.into(), self.secrecy, self.collection, self.patched_secret),
+            surroundings: (
+                self.name.into(),
+                self.secrecy,
+                self.collection,
+                self.patched_secret,
+                self.is_named_by_sibling,
+            ),
             place: self.node.span,
             content,
         }
@@ -165,6 +186,9 @@ impl<'a> Cursor<'a> {
 
     /// Returns what a `value` in this map is the value of: a variable, a patch's path or the map's own key.
     fn name_of_value(self) -> &'a str {
+        if self.is_named_by_sibling {
+            return self.name;
+        }
         ["name", "key", "path"].iter().find_map(|key| self.node.written_at(&[key])).unwrap_or(self.name)
     }
 

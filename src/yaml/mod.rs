@@ -9,6 +9,7 @@ mod emit;
 mod json;
 mod merge;
 mod node;
+mod parameters;
 mod parse;
 mod path;
 mod scalar;

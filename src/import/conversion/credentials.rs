@@ -9,7 +9,7 @@ use crate::import::model::condition::EVERY_CLUSTER;
 use crate::import::model::placeholder::{fill, rewrite, with_expressions};
 use crate::import::model::{ImportedRelease, Inventory, LeftOut};
 use crate::import::verify::proof::Key;
-use crate::yaml::{Node, Text, credentials, map};
+use crate::yaml::{Node, Text, credentials};
 
 /// Leaves out the releases that hold a credential or read a file that does, unless `keep` names their addon.
 ///
@@ -48,30 +48,5 @@ fn first_in(data: &Node) -> Option<Diagnostic> {
     let data = with_expressions(&rewrite(data, |text| fill(text, &|_| None)));
     let mut found = Report::default();
     credentials::check(&data, &mut found);
-    data.walk(&mut |_, node| {
-        for joined in joined_parameters(node.list_at(&["helm", "parameters"])) {
-            credentials::check(&joined, &mut found);
-        }
-    });
     found.finish().into_iter().next()
-}
-
-/// Returns the maps and lists that several of Helm's parameters make up. In those, one parameter can mark
-/// another as secret, as `env[0].name=DB_PASSWORD` does for `env[0].value`.
-fn joined_parameters(parameters: &[Node]) -> Vec<Node> {
-    let mut maps: BTreeMap<&str, Node> = BTreeMap::new();
-    let mut lists: BTreeMap<&str, BTreeMap<usize, Node>> = BTreeMap::new();
-    for parameter in parameters {
-        let Some((name, value)) = parameter.written_at(&["name"]).zip(parameter.get("value")) else {
-            continue;
-        };
-        let item = name.strip_suffix(']').and_then(|name| name.rsplit_once('['));
-        if let Some((list, Ok(at))) = item.map(|(list, at)| (list, at.parse())) {
-            lists.entry(list).or_default().insert(at, value.clone());
-        } else if let Some((parent, key @ ("name" | "key" | "value"))) = name.rsplit_once('.') {
-            maps.entry(parent).or_default().set_path(&[key], value.clone());
-        }
-    }
-    let lists = lists.into_values().map(|items| map! { "items" => items.into_values().collect::<Node>() });
-    maps.into_values().chain(lists).collect()
 }

@@ -97,7 +97,7 @@ fn a_promotion_names_only_the_overridden_settings_that_were_edited() {
         (STACK, &extending("values: {replicas: 1, old: 1}")),
         (PROD, &values("replicas: 3\nold: 2")),
     ]);
-    fleet.write("stackgen.yaml", format!("{}promotion: [prod]\n", fleet.read("stackgen.yaml")));
+    fleet.write("stackgen.yaml", format!("{}promotion: [dev, prod]\n", fleet.read("stackgen.yaml")));
     fleet.run("promote 1.30").ok().prints("No cluster changes.").never_shows("without effect");
 
     fleet.write(STACK, extending("values: {replicas: 2, old: 1}"));

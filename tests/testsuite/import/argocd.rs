@@ -261,4 +261,11 @@ fn a_credential_that_two_parameters_make_up_is_left_out() {
         .prints("db on one: `DB_PASSWORD` looks like a credential")
         .prints("cli on one: `--password` looks like a credential")
         .never_shows(secret);
+
+    let fleet = Fleet::empty();
+    import(&fleet, &objects[..1], "--keep-credentials db").ok();
+    fleet.run("validate").ok().says("`DB_PASSWORD` looks like a credential").never_shows(secret);
+    let rotated = [("app.env[0].value", "rotated-Qm41zPw7"), ("app.env[0].name", "DB_PASSWORD")];
+    write_dump(&fleet, "../dump.json", &[with_parameters("db", rotated)]);
+    fleet.run("diff --against ../dump.json").prints("parameters").never_shows(secret).never_shows("rotated-");
 }
