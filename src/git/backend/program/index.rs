@@ -29,8 +29,8 @@ fn entry(mode: &str, id: &str) -> Option<Entry> {
     Some(Entry { mode: u32::from_str_radix(mode, 8).ok()?, id: id.parse().ok()? })
 }
 
-/// Lists every entry of an index, each with whether it has the skip-worktree bit.
-fn list(git: &Git, index: Option<&Path>) -> Result<Vec<(String, Entry, bool)>> {
+/// Lists the entries of an index whose records are wanted, each with whether it has the skip-worktree bit.
+fn list(git: &Git, index: Option<&Path>, is_wanted: fn(&[u8]) -> bool) -> Result<Vec<(String, Entry, bool)>> {
     let action = "read the index";
     let listed = succeed(action, &mut on_index(git, index, &["ls-files", "-z", "-t", "--stage"]), &[])?;
     // Each record is `TAG MODE ID STAGE`, a tab and the path.
@@ -40,11 +40,13 @@ fn list(git: &Git, index: Option<&Path>) -> Result<Vec<(String, Entry, bool)>> {
         let is_skipped = fields.next()? == "S";
         Some((path.to_owned(), entry(fields.next()?, fields.next()?)?, is_skipped))
     };
-    records(&listed).map(|record| read(&lossy(record)).ok_or_else(|| refused(action, record))).collect()
+    let wanted = records(&listed).filter(|record| is_wanted(record));
+    wanted.map(|record| read(&lossy(record)).ok_or_else(|| refused(action, record))).collect()
 }
 
 pub fn optional_entries(git: &Git, index: Option<&Path>) -> Result<Vec<(String, OptionalEntry)>> {
-    let entries = list(git, index)?.into_iter();
+    // Nearly every entry is a plain file that is checked out, and need not be parsed.
+    let entries = list(git, index, |record| !record.starts_with(b"H 100"))?.into_iter();
     Ok(entries
         .filter_map(|(path, entry, is_skipped)| Some((path, OptionalEntry::new(entry.mode, is_skipped)?)))
         .collect())
@@ -108,7 +110,7 @@ pub fn store_files(git: &Git, previous: &[Edit], function: HashFunction) -> Resu
     let paths: String = previous.iter().map(|(path, _)| format!("{path}\0")).collect();
     update(&["--add", "--remove", "--replace", "--stdin"], paths.as_bytes())?;
     let stored: HashMap<String, Entry> =
-        list(git, Some(&index))?.into_iter().map(|(path, entry, _)| (path, entry)).collect();
+        list(git, Some(&index), |_| true)?.into_iter().map(|(path, entry, _)| (path, entry)).collect();
     Ok(previous.iter().map(|(path, _)| (path.clone(), stored.get(path.as_str()).copied())).collect())
 }
 
