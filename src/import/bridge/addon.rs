@@ -26,6 +26,8 @@ pub struct BridgeAddon<'a> {
     pub releases: Vec<ImportedRelease>,
     /// If no rule can hold the addon, this says why.
     pub obstacle: Option<Diagnostic>,
+    /// These clusters have an Application of the addon that cannot come over.
+    pub left_off: Vec<Text>,
     pub assets: BTreeSet<Asset>,
     /// These are the paths of the addon's values files, with placeholders.
     pub patterns: BTreeSet<Text>,
@@ -40,6 +42,7 @@ impl<'a> BridgeAddon<'a> {
             repository,
             releases: Vec::new(),
             obstacle: None,
+            left_off: Vec::new(),
             assets: BTreeSet::new(),
             patterns: BTreeSet::new(),
         }

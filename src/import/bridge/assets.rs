@@ -1,10 +1,11 @@
 //! This module reads the files of the repository of which the fleet needs copies.
 
 use super::repository::{BridgeRepository, copy_of, is_yaml};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, Source, Span};
 use crate::fleet::RelPath;
 use crate::import::model::ImportedFile;
 use crate::import::model::escape::escape;
+use crate::import::model::placeholder::Placeholder;
 use crate::yaml::{self, Input, Node};
 
 /// An `Asset` is a file or folder of the repository that an addon reads.
@@ -40,13 +41,43 @@ impl Asset {
         } else {
             yaml::emit_as_written("", &escaped).into_bytes()
         };
-        Ok(vec![(copy_of(path, repository), ImportedFile { bytes, documents })])
+        let text = whole_text(path, repository);
+        Ok(vec![(copy_of(path, repository), ImportedFile { bytes, documents, text })])
     }
 }
 
 /// Reads one file of a chart, which is copied as it is.
 fn of_chart(path: &RelPath, repository: &BridgeRepository<'_>) -> Result<(RelPath, ImportedFile)> {
-    let parsed = || yaml::parse_manifests(repository.source(path).ok()?).ok();
-    let documents = if is_yaml(path) { parsed().unwrap_or_default() } else { Vec::new() };
-    Ok((copy_of(path, repository), ImportedFile { bytes: repository.bytes(path)?, documents }))
+    let text = whole_text(path, repository);
+    let mut documents = Vec::new();
+    if is_yaml(path) || path.name().ends_with(".json") {
+        let is_template = path.parts().any(|part| part == "templates");
+        let data = if is_template { without_actions(text.text()) } else { text.text().to_owned() };
+        documents = yaml::parse_manifests(Source::keep(text.path(), data)).unwrap_or_default();
+    }
+    Ok((copy_of(path, repository), ImportedFile { bytes: repository.bytes(path)?, documents, text }))
+}
+
+fn whole_text(path: &RelPath, repository: &BridgeRepository<'_>) -> Span {
+    repository.source(path).map_or(Span::GENERATED, |source| source.span(0..source.text.len()))
+}
+
+/// Returns the YAML that a Helm template spells out, on the same lines. A placeholder stands for each action
+/// that is part of a line.
+fn without_actions(template: &str) -> String {
+    let stand_in = Placeholder::Name.token();
+    let mut text = String::new();
+    let mut rest = template;
+    while let Some((before, opened)) = rest.split_once("{{")
+        && let Some((action, after)) = opened.split_once("}}")
+    {
+        text.push_str(before);
+        text.push_str(&stand_in);
+        text.extend(action.matches('\n'));
+        rest = after;
+    }
+    text.push_str(rest);
+    let has_data = |line: &str| !line.replace(&stand_in, "").trim().is_empty();
+    let lines: Vec<&str> = text.lines().map(|line| if has_data(line) { line } else { "" }).collect();
+    lines.join("\n")
 }

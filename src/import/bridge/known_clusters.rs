@@ -11,6 +11,7 @@ use crate::diagnostic::{Code, Report, Result};
 use crate::import::left_out;
 use crate::import::model::ImportedRelease;
 use crate::import::model::condition::{Audience, ClusterAttribute, Condition};
+use crate::import::model::placeholder::placeholders_in;
 use crate::yaml::Text;
 
 /// `KnownClusters` remembers what the addons so far have on the real clusters.
@@ -34,10 +35,13 @@ impl KnownClusters {
         let mut failures = Vec::new();
         let mut reminder = None;
         let mut is_general = true;
+        let mut withheld = None;
         for cluster in clusters {
             let original = self.original(addon, cluster).unwrap_or_else(|problem| {
                 let failure = reworded(format!("`{}` is left off", addon.name), &problem, Code::NotImported);
                 failures.push(failure.on_clusters(&[&cluster.name]));
+                withheld = withheld.take().or_else(|| withheld_input(addon, cluster));
+                addon.left_off.push(cluster.name.clone());
                 None
             });
             let Some(original) = original else {
@@ -56,6 +60,7 @@ impl KnownClusters {
         }
         let requires = addon.requires();
         for release in &mut addon.releases {
+            release.withheld_input = withheld.clone();
             if let Some(requires) = &requires
                 && release.settings.get("requires").is_none()
             {
@@ -130,6 +135,15 @@ impl KnownClusters {
         self.claims.extend(wanted.into_iter().map(|key| (key, addon.name.clone())));
         Ok(original)
     }
+}
+
+/// Describes a label or an annotation that a cluster's Application reads, and that is kept out as a credential.
+fn withheld_input(addon: &BridgeAddon<'_>, cluster: &BridgeCluster) -> Option<Text> {
+    let generated = addon.definition.generate(Recipient::Cluster(cluster)).ok()?;
+    // All else is known of a real cluster, so nothing else leaves a placeholder that cannot be filled.
+    placeholders_in(&generated.application)
+        .iter()
+        .find_map(|placeholder| placeholder.obstacle().map(Text::from))
 }
 
 /// Returns the attributes by which a cluster's templates are filled, and its audience in the fleet.

@@ -30,6 +30,7 @@ mod validity;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use addon::BridgeAddon;
 use chart::BridgeChart;
 use cluster::BridgeCluster;
 use definition::{ApplicationSetGroup, Definition};
@@ -41,10 +42,11 @@ use stacks::Stacks;
 
 use super::argocd::steps_for_sets;
 use super::clusters::{CliDefaults, Described};
+use super::model::condition::EVERY_CLUSTER;
 use super::model::escape::escape;
 use super::model::placeholder::with_expressions;
 use super::model::{ImportedRelease, ImportedStacks, Inventory};
-use super::summary::HandOver;
+use super::summary::{AtRisk, HandOver};
 use super::{left_out, tree};
 use crate::diagnostic::{Code, Diagnostic, Report, Result, Span};
 use crate::fleet::{Engine, Files, Minor, builtin, is_branch_name};
@@ -66,8 +68,10 @@ pub struct BridgeRequest<'a> {
 
 /// `Findings` holds what the report and the hand-over need to know of a repository.
 pub struct Findings {
-    /// Each addon is listed with the ApplicationSets that it replaces.
+    /// Each addon of the repository is listed with its ApplicationSets, whether it is imported or not.
     pub application_sets: Vec<(Text, Vec<Text>)>,
+    /// Each addon is listed with the clusters whose Application of it cannot come over.
+    left_off: BTreeMap<Text, Vec<Text>>,
     /// These templates make ApplicationSets that are not imported.
     pub unread_charts: Vec<String>,
     /// This is the content of stackgen.yaml.
@@ -87,10 +91,31 @@ impl Findings {
         };
         let namespace = self.settings.written_at(&["argocd", "namespace"]).unwrap_or("argocd");
         let has_url = self.settings.get("gitops").is_some();
+        let pruned = self.left_behind(&imported, &sets);
         HandOver {
             steps: steps_for_sets(namespace, &Vec::from_iter(sets), &scopes, has_url),
+            pruned,
             ..HandOver::default()
         }
+    }
+
+    /// Lists the Applications that the `replaced` ApplicationSets make besides those of the fleet.
+    fn left_behind(&self, imported: &BTreeSet<&Text>, replaced: &BTreeSet<&Text>) -> Vec<AtRisk> {
+        let mut found = Vec::new();
+        for (addon, sets) in &self.application_sets {
+            let clusters = if imported.contains(addon) {
+                self.left_off[addon].as_slice()
+            } else {
+                std::slice::from_ref(&EVERY_CLUSTER)
+            };
+            let Some(set) = sets.iter().find(|set| replaced.contains(set)) else { continue };
+            found.extend(clusters.iter().map(|cluster| AtRisk {
+                cluster: cluster.clone(),
+                owner: format!("ApplicationSet {set}"),
+                objects: vec![format!("the Application of {addon}")],
+            }));
+        }
+        found
     }
 }
 
@@ -149,6 +174,9 @@ pub fn read(request: &BridgeRequest<'_>, report: &mut Report) -> Option<(Invento
     definitions.extend(chart_addons.iter().map(|addon| addon as &dyn Definition));
     definitions.extend(groups.iter().map(|group| group as &dyn Definition));
     let mut addons = naming::named(definitions, repository);
+    let with_sets =
+        |addon: &BridgeAddon<'_>| (addon.name.clone(), addon.definition.outline().application_sets.clone());
+    let application_sets = addons.iter().map(with_sets).collect();
     let skip: Vec<Text> =
         request.skip.iter().filter(|name| !found.skipped_roots.contains(name)).cloned().collect();
     naming::leave_out(&mut addons, &skip, report);
@@ -186,14 +214,14 @@ pub fn read(request: &BridgeRequest<'_>, report: &mut Report) -> Option<(Invento
         ..Inventory::default()
     };
     let unread_charts = found.unread_charts.iter().map(|path| repository.shown(path)).collect();
-    let mut findings = Findings { application_sets: Vec::new(), unread_charts, settings };
+    let mut findings = Findings { application_sets, left_off: BTreeMap::new(), unread_charts, settings };
     for mut addon in addons {
         for asset in &addon.assets {
             inventory.files.extend(report.check(asset.files(repository).map_err(fatal))?);
         }
         conventions.make_patches(&mut addon.releases);
         inventory.releases.extend(addon.releases);
-        findings.application_sets.push((addon.name, addon.definition.outline().application_sets.clone()));
+        findings.left_off.insert(addon.name, addon.left_off);
     }
     Some((inventory, findings))
 }

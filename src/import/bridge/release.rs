@@ -25,6 +25,7 @@ impl BridgeAddon<'_> {
         let namespace = application.namespace.as_ref().unwrap_or(&self.name);
         let mut release = ImportedRelease::new(audience, &self.name, namespace, Vec::new());
         release.place = outline.place;
+        release.owners = outline.application_sets.clone();
         release.order = Order::Wave { root: outline.root, wave: outline.wave };
         release.settings.set_path(&["application"], whole_application(application, &self.name));
         if application.cascades {

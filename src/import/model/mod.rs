@@ -38,8 +38,10 @@ pub struct Inventory {
 /// An `ImportedFile` holds values, manifests or a part of a chart.
 pub struct ImportedFile {
     pub bytes: Vec<u8>,
-    /// These are the data in it. A values file has one document, and a template has none.
+    /// These are the data in it. A values file has one document, and a template has what it spells out.
     pub documents: Vec<Node>,
+    /// This spans the original's whole text. A binary file has none.
+    pub text: Span,
 }
 
 /// `ImportedStacks` lists the stacks of one minor, by the names that the releases' audiences have for them.
@@ -74,6 +76,10 @@ pub struct ImportedRelease {
     /// The fleet must render these objects of the engine: an Application, or a HelmRelease and its source.
     /// Only a release that runs on a known cluster has any.
     pub originals: Vec<Node>,
+    /// These objects make the release now. A hand-over removes each whole, so all that it makes must come over.
+    pub owners: Vec<Text>,
+    /// This describes a credential among a cluster's labels or annotations that the release reads.
+    pub withheld_input: Option<Text>,
     /// A message must not quote this place, so pass it through `concealed`.
     pub place: Span,
 }
@@ -156,6 +162,8 @@ impl ImportedRelease {
             order: Order::After(Vec::new()),
             settings: Node::default(),
             generated: Node::default(),
+            owners: Vec::new(),
+            withheld_input: None,
             place: originals.first().map_or(Span::GENERATED, |original| original.span),
             originals,
         }

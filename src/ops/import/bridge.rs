@@ -46,7 +46,7 @@ pub struct ImportedBridge {
     pub applications: usize,
     /// These templates make ApplicationSets that are not imported.
     pub unread_charts: Vec<String>,
-    /// These addons hold credentials.
+    /// These addons hold credentials, or share an ApplicationSet with one that does.
     pub left_out: Vec<LeftOut>,
     pub hand_over: HandOver,
 }

@@ -87,3 +87,82 @@ fn the_flag_must_name_an_addon_and_something_must_remain() {
     fleet.run(&format!("{IMPORT} --skip backup,certs,dns")).fails("import").says("nothing can be imported");
     assert!(fleet.files("").is_empty());
 }
+
+#[test]
+fn a_credential_outside_plain_yaml_leaves_the_addon_out() {
+    let key = format!("-----BEGIN PRIVATE KEY-----\n{SECRET}\n-----END PRIVATE KEY-----\n");
+    for (file, text, line, addon) in [
+        ("charts/backup/templates/secret.yaml", secret_template(SECRET), 9, "backup"),
+        ("charts/backup/files/login.json", format!(r#"{{"password": "{SECRET}"}}"#), 1, "backup"),
+        ("charts/backup/files/tls.key", key, 1, "backup"),
+        ("environments/prod/addons/ingress/values.yaml", format!("a: 1\n# ghp_{SECRET}0123\n"), 2, "ingress"),
+    ] {
+        let fleet = beside("sets");
+        fleet.write(&format!("../old/{file}"), text);
+        fleet.run(&format!("{IMPORT} --dry-run")).ok().never_shows(SECRET).says(&format!("{file}:{line}"));
+        assert_left_out(&fleet, IMPORT, addon);
+    }
+}
+
+/// Returns a Helm template that is no YAML until it is rendered.
+fn secret_template(password: &str) -> String {
+    format!(
+        "{{{{/* A comment\nof two lines. */}}}}\n{{{{- if .Values.keep }}}}\napiVersion: v1\nkind: Secret\nmetadata:\n  \
+         name: {{{{ .Release.Name }}}}-login\nstringData:\n  password: {password}\n{{{{- end }}}}\n"
+    )
+}
+
+#[test]
+fn names_of_secrets_and_references_leave_nothing_out() {
+    let fleet = beside("sets");
+    let values = "existingSecret: db-login\nsecretName: edge-tls\ntokenAudience: sts.amazonaws.com\n";
+    fleet.write("../old/environments/prod/addons/ingress/values.yaml", values);
+    fleet.write("../old/charts/backup/templates/secret.yaml", secret_template("v1-{{ .Values.password }}"));
+    fleet.write("../old/charts/backup/README.md", "Install it with `--set password=your-own`.\n");
+    fleet.write("../old/charts/backup/files/logo.png", b"\x89PNG\0\xff");
+    let report = fleet.run(&format!("{IMPORT} --format json")).ok().json();
+    assert_eq!(report["leftOut"], json!([]));
+    assert_eq!(report["handOver"]["pruned"], json!([]));
+}
+
+#[test]
+fn an_addon_that_reads_a_credential_from_an_annotation_keeps_its_application_set() {
+    let fleet = beside("sets");
+    fleet.replace("../secrets.yaml", "dns_policy: sync", &format!("dns_token: {SECRET}"));
+    fleet.replace(DNS, "dns_policy", "dns_token");
+    let kept = fleet.run(&format!("{IMPORT} --keep-credentials dns --dry-run")).ok().never_shows(SECRET);
+    kept.prints("ApplicationSet addons-dns on staging-1: the Application of dns");
+    fleet.run(&format!("{IMPORT} --dry-run")).ok().prints("dns: it reads `dns_token`");
+    assert_left_out(&fleet, IMPORT, "dns");
+}
+
+#[test]
+fn an_application_set_that_stays_for_a_credential_keeps_all_its_addons() {
+    let fleet = beside("sets");
+    let set = r#"apiVersion: argoproj.io/v1alpha1
+kind: ApplicationSet
+metadata: {name: pair}
+spec:
+  generators:
+    - matrix: {generators: [{clusters: {}}, {list: {elements: [{app: db, pass: SECRET}, {app: web, pass: ""}]}}]}
+  template:
+    metadata: {name: "addon-{{name}}-{{app}}"}
+    spec:
+      project: default
+      destination: {name: "{{name}}", namespace: "{{app}}"}
+      source:
+        repoURL: https://charts.example.com
+        chart: "{{app}}"
+        targetRevision: 1.0.0
+        helm: {values: "password: '{{pass}}'"}
+"#;
+    fleet.write("../old/bootstrap/pair.yaml", set.replace("SECRET", SECRET));
+    let skipped = fleet.run(&format!("{IMPORT} --skip db --dry-run")).ok();
+    skipped.prints("ApplicationSet pair on every cluster: the Application of db");
+
+    let report = fleet.run(&format!("{IMPORT} --format json")).ok().never_shows(SECRET).json();
+    assert_eq!(report["leftOut"][0]["name"], "db");
+    assert_eq!(report["leftOut"][1]["reason"], "`pair` makes it, and must stay for `db`");
+    assert!(!report["handOver"].to_string().contains("pair"));
+    assert_eq!(addons(&fleet, "prod-2"), ["certs", "ingress"]);
+}
