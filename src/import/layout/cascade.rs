@@ -17,6 +17,7 @@ use crate::yaml::{Node, map};
 /// A `Cascade` holds what all addons of a fleet inherit from.
 pub struct Cascade<'a> {
     engine: Engine,
+    has_rules: bool,
     /// This is the entry `"*"`.
     every: &'a Node,
     /// This has the data of each file that an entry may name in `valuesFiles`.
@@ -27,7 +28,7 @@ impl<'a> Cascade<'a> {
     pub fn new(inventory: &'a Inventory, every: &'a Node) -> Self {
         let files = inventory.files.iter();
         let files = files.filter_map(|(path, file)| Some((path.as_str(), escape(file.documents.first()?))));
-        Self { engine: inventory.engine, every, files: files.collect() }
+        Self { engine: inventory.engine, has_rules: inventory.has_rules, every, files: files.collect() }
     }
 
     /// Returns what each audience must be told. The `goals` are in merge order.
@@ -55,7 +56,11 @@ impl<'a> Cascade<'a> {
             self.read_files(&mut inherited, &goal.keys, true);
             take_back(&inherited, &mut goal.keys, &goal.generated);
             switch(addon, &mut goal);
-            let change = overrides(Field::Entry, &inherited, &goal.keys);
+            let mut change = overrides(Field::Entry, &inherited, &goal.keys);
+            // Rules overlap, so another may have taken away the list that this one would append to.
+            if self.has_rules && goal.audience.cluster().is_none() {
+                spell_out_lists(&mut change, &goal.keys);
+            }
             if !change.entries().is_empty() {
                 written.push((condition, change));
             }
@@ -76,6 +81,22 @@ impl<'a> Cascade<'a> {
             if chart.value.get("valuesFiles").is_some() {
                 self.read_files(map_at(map_at(state, "extraCharts"), &chart.key), &chart.value, only_new);
             }
+        }
+    }
+}
+
+/// Replaces each `key+` in `change` with the whole list that `goal` has there.
+fn spell_out_lists(change: &mut Node, goal: &Node) {
+    for entry in &mut change.make_map().entries {
+        if let Some(inner) = goal.get(&entry.key) {
+            if entry.value.as_map().is_some() {
+                spell_out_lists(&mut entry.value, inner);
+            }
+        } else if let Some(key) = entry.key.strip_suffix('+')
+            && let Some(list) = goal.get(key)
+        {
+            entry.value = list.clone();
+            entry.key = key.into();
         }
     }
 }

@@ -310,3 +310,16 @@ fn an_application_set_may_be_json() {
     fleet.write("../old/bootstrap/odd.json", crate::support::yaml(SET).to_string());
     assert_eq!(imported(fleet).values("dev-1", "odd"), json!({"key": "value"}));
 }
+
+#[test]
+fn a_rule_that_extends_a_list_holds_where_another_takes_the_list_away() {
+    let generators = "[{merge: {mergeKeys: [server], generators: [{clusters: {values: {text: 'args: [a, b, c, d]'}}}, \
+        {clusters: {selector: {matchLabels: {cloud: aws}}, values: {text: 'other: 1'}}}, \
+        {clusters: {selector: {matchLabels: {environment: prod}}, values: {text: 'args: [a, b, c, d, e]'}}}]}}]";
+    let fleet = with_set("[{clusters: {selector: {matchLabels: {tenant: shop}}}}]", generators);
+    fleet.replace(FILE, "key: value", "{{ .values.text }}");
+    let fleet = imported(fleet);
+    assert_eq!(fleet.values("dev-1", "odd"), json!({"args": ["a", "b", "c", "d"]}));
+    assert_eq!(fleet.values("staging-1", "odd"), json!({"other": 1}));
+    assert_eq!(fleet.values("prod-1", "odd"), json!({"args": ["a", "b", "c", "d", "e"]}));
+}
