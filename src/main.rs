@@ -6,6 +6,7 @@ use std::process::ExitCode;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+#[allow(clippy::disallowed_methods)]
 fn main() -> ExitCode {
-    stackgen::run()
+    stackgen::run(std::env::args_os().collect(), None).into()
 }

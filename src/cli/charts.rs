@@ -111,14 +111,15 @@ struct MirrorArguments {
 }
 
 /// Checks the value of `--to`. That is not left to clap, which would repeat a password in its message.
-fn check_destination(text: &str) {
+fn check_destination(text: &str, context: &mut Context) -> Option<()> {
     let is_usable = match text.strip_prefix("oci://") {
         Some(registry) => !registry.is_empty() && !registry.contains('@'),
         None => !text.is_empty() && !text.contains("://"),
     };
     if !is_usable {
-        super::wrong_usage("--to takes a folder, or oci://host/path without credentials");
+        return context.wrong_usage("--to takes a folder, or oci://host/path without credentials");
     }
+    Some(())
 }
 
 pub fn run(
@@ -180,7 +181,7 @@ fn run_outdated(arguments: &OutdatedArguments, downloads: &Downloads, context: &
     let format = arguments.change.format;
     let change = arguments.change.options();
     if !arguments.write && (change.commit || change.pull_request) {
-        super::wrong_usage("--commit and --pr need --write");
+        return context.wrong_usage("--commit and --pr need --write");
     }
     context.console.expect_json(format == Format::Json);
     let tree = context.work_tree()?;
@@ -244,7 +245,7 @@ fn run_mirror(
     downloads: &Downloads,
     context: &mut Context,
 ) -> Option<()> {
-    check_destination(&to);
+    check_destination(&to, context)?;
     let console = &mut context.console;
     console.expect_json(format == Format::Json);
     let request = mirror::Request {

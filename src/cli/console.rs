@@ -1,8 +1,7 @@
 //! This module holds the one output handle. Data goes to stdout, and messages and diagnostics to stderr.
 
 use std::fmt::Display;
-use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
-use std::process::ExitCode;
+use std::io::{self, BufWriter, IsTerminal, Write};
 
 use serde::Serialize;
 
@@ -16,10 +15,15 @@ use crate::text::count;
 /// The text report shows this many diagnostics at most. Nobody reads more, and drawing them is slow.
 const MAX_SHOWN: usize = 100;
 
+/// `Streams` holds what stands for stdout, and what stands for stderr.
+pub type Streams = (Box<dyn Write>, Box<dyn Write>);
+
 /// The console takes a command's output and diagnostics, and works out its exit code.
 pub struct Console {
     pub report: Report,
-    stdout: BufWriter<StdoutLock<'static>>,
+    stdout: BufWriter<Box<dyn Write>>,
+    stderr: Box<dyn Write>,
+    is_redirected: bool,
     /// This is the first failure to write to stdout. Nothing is written after it.
     failure: Option<io::Error>,
     has_reported_errors: bool,
@@ -35,14 +39,18 @@ fn is_rich_terminal() -> bool {
 }
 
 impl Console {
-    pub fn new() -> Self {
-        if is_rich_terminal() {
+    pub fn new(redirected: Option<Streams>) -> Self {
+        let is_redirected = redirected.is_some();
+        if !is_redirected && is_rich_terminal() {
             progress::enable();
         }
-        let stdout = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+        let (stdout, stderr): Streams =
+            redirected.unwrap_or_else(|| (Box::new(io::stdout()), Box::new(io::stderr())));
         Self {
             report: Report::default(),
-            stdout,
+            stdout: BufWriter::with_capacity(1 << 16, stdout),
+            stderr,
+            is_redirected,
             failure: None,
             has_reported_errors: false,
             owes_json: false,
@@ -113,7 +121,7 @@ impl Console {
     pub fn note(&mut self, text: impl Display) {
         self.flush();
         // There is nowhere left to report a failure to write to stderr.
-        let _ = writeln!(io::stderr(), "{text}");
+        let _ = writeln!(self.stderr, "{text}");
     }
 
     /// Hands over the diagnostics so far, for a command that shows them in a format of its own.
@@ -124,12 +132,13 @@ impl Console {
 
     /// Prints the first diagnostics and counts the rest. Errors get the room before warnings do.
     pub fn show(&mut self, diagnostics: &[Diagnostic]) {
-        let colour = is_rich_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        let wants_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        let colour = wants_colour && !self.is_redirected && is_rich_terminal();
         let (errors, warnings): (Vec<_>, Vec<_>) = diagnostics.iter().partition(|found| found.is_error());
         let (errors, more_errors) = errors.split_at(errors.len().min(MAX_SHOWN));
         let (warnings, more_warnings) = warnings.split_at(warnings.len().min(MAX_SHOWN - errors.len()));
         for diagnostic in warnings.iter().chain(errors) {
-            let _ = writeln!(io::stderr(), "{}", pretty(diagnostic, colour));
+            let _ = writeln!(self.stderr, "{}", pretty(diagnostic, colour));
         }
         let mut left_out = Vec::new();
         for (more, noun) in [(more_errors, "more error"), (more_warnings, "more warning")] {
@@ -139,7 +148,7 @@ impl Console {
         }
         if !left_out.is_empty() {
             let left_out = left_out.join(" and ");
-            let _ = writeln!(io::stderr(), "Not shown: {left_out}. `--format json` lists every problem.");
+            let _ = writeln!(self.stderr, "Not shown: {left_out}. `--format json` lists every problem.");
         }
     }
 
@@ -153,7 +162,21 @@ impl Console {
         diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count()
     }
 
-    pub fn finish(mut self, has_succeeded: bool) -> ExitCode {
+    /// Prints clap's answer, which is help or a usage error, in place of all else. It returns the exit code.
+    pub fn finish_with(mut self, answer: &clap::Error) -> u8 {
+        // A reader that has gone away changes nothing about the answer.
+        let _ = if !self.is_redirected {
+            answer.print()
+        } else if answer.use_stderr() {
+            write!(self.stderr, "{answer}")
+        } else {
+            write!(self.stdout, "{answer}")
+        };
+        if answer.use_stderr() { 2 } else { 0 }
+    }
+
+    /// Prints all that is pending, and returns the exit code.
+    pub fn finish(mut self, has_succeeded: bool) -> u8 {
         if self.owes_json {
             self.json_report(&serde_json::Map::new());
         }
@@ -171,6 +194,6 @@ impl Console {
             self.report.push(Diagnostic::io("write to", "stdout", failure));
             self.flush();
         }
-        if has_succeeded && !self.has_reported_errors { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+        if has_succeeded && !self.has_reported_errors { 0 } else { 1 }
     }
 }

@@ -61,7 +61,7 @@ impl Arguments {
 
 pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
     if arguments.staged && arguments.range.contains("..") {
-        super::wrong_usage("--staged compares one commit with the index, so it takes no range");
+        return context.wrong_usage("--staged compares one commit with the index, so it takes no range");
     }
     context.console.expect_json(arguments.format == SharedFormat::Json);
     if !arguments.against.is_empty() {
@@ -108,7 +108,7 @@ pub fn run(arguments: Arguments, context: &mut Context) -> Option<()> {
 
 fn run_against(arguments: Arguments, context: &mut Context) -> Option<()> {
     if !matches!(arguments.format, SharedFormat::Text | SharedFormat::Json) {
-        super::wrong_usage("--against reports as text or as json");
+        return context.wrong_usage("--against reports as text or as json");
     }
     let is_json = arguments.format == SharedFormat::Json;
     let has_drift = drift::run(&arguments.against, &arguments.selection.into(), is_json, context)?;

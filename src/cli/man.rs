@@ -39,7 +39,7 @@ pub fn run(Arguments { command: words, write }: Arguments, context: &mut Context
         let Some(inner) = command.find_subcommand(word) else {
             let known = command.get_subcommands().map(Command::get_name);
             let help = did_you_mean(word, known, "name a command");
-            super::wrong_usage(&format!("there is no command `{word}`: {help}"))
+            return context.wrong_usage(&format!("there is no command `{word}`: {help}"));
         };
         command = inner;
     }

@@ -30,12 +30,13 @@ mod stack;
 mod status;
 mod validate;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
-use std::process::ExitCode;
+use std::sync::Once;
 use std::time::SystemTime;
 
 use clap::{Parser, Subcommand, ValueEnum};
-use console::Console;
+use console::{Console, Streams};
 
 use crate::fleet::Engine;
 use crate::fleet::rules::Day;
@@ -109,24 +110,40 @@ impl ValueEnum for Engine {
 struct Context {
     directory: PathBuf,
     console: Console,
+    misuse: Option<clap::Error>,
 }
 
 impl Context {
     fn work_tree(&mut self) -> Option<WorkTree> {
         self.console.report.check(WorkTree::find(&self.directory))
     }
+
+    /// Ends the command as clap does for wrong usage, over a mistake that clap cannot be told about.
+    fn wrong_usage(&mut self, message: &str) -> Option<()> {
+        self.misuse = Some(usage_error(message));
+        None
+    }
 }
 
-/// Runs the command line of this process. Exits with 0 for success, 1 for a problem found or a
-/// refusal, and 2 for wrong usage.
-pub fn run() -> ExitCode {
-    let Arguments { directory, verbose, command } = Arguments::parse();
-    if let Err(message) = logging::start(verbose) {
-        wrong_usage(&message);
+/// Runs a command line, which starts with the program's name. It returns the exit code: 0 for success, 1 for
+/// a problem found or a refusal, and 2 for wrong usage.
+///
+/// With `redirected`, those two streams take the place of stdout and stderr, and there is no colour, progress
+/// or log. That is how the tests run a command without starting a process.
+pub fn run(arguments: Vec<OsString>, redirected: Option<Streams>) -> u8 {
+    let is_redirected = redirected.is_some();
+    let mut console = Console::new(redirected);
+    let Arguments { directory, verbose, command } = match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => arguments,
+        Err(answer) => return console.finish_with(&answer),
+    };
+    if !is_redirected && let Err(message) = logging::start(verbose) {
+        return console.finish_with(&usage_error(&message));
     }
     Day::set_clock(SystemTime::now());
-    hide_caught_panics();
-    let mut context = Context { directory, console: Console::new() };
+    static HOOK: Once = Once::new();
+    HOOK.call_once(hide_caught_panics);
+    let mut context = Context { directory, console, misuse: None };
     let outcome = match command {
         Command::Init(arguments) => init::run(arguments, &mut context),
         Command::Validate(arguments) => validate::run(arguments, &mut context),
@@ -148,7 +165,10 @@ pub fn run() -> ExitCode {
         Command::Import(arguments) => import::run(arguments, &mut context),
         Command::Render(arguments) => render::run(arguments, &mut context),
     };
-    context.console.finish(outcome.is_some())
+    match context.misuse {
+        Some(misuse) => context.console.finish_with(&misuse),
+        None => context.console.finish(outcome.is_some()),
+    }
 }
 
 /// Keeps the CEL library's panics off the terminal. They become diagnostics, and their text may quote a value.
@@ -161,9 +181,6 @@ fn hide_caught_panics() {
     }));
 }
 
-/// Exits as clap does for wrong usage, over a mistake that clap cannot be told about.
-fn wrong_usage(message: &str) -> ! {
-    <Arguments as clap::CommandFactory>::command()
-        .error(clap::error::ErrorKind::ArgumentConflict, message)
-        .exit()
+fn usage_error(message: &str) -> clap::Error {
+    <Arguments as clap::CommandFactory>::command().error(clap::error::ErrorKind::ArgumentConflict, message)
 }

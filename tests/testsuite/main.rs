@@ -1,7 +1,8 @@
-//! Runs the binary on fleets in temporary folders. Needs no other tool.
+//! These tests run stackgen's commands on fleets in temporary folders. They need no other tool.
 
 #![allow(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
 
+mod in_process;
 mod support;
 
 mod charts;
@@ -19,3 +20,7 @@ mod promote;
 mod publish;
 mod released;
 mod render;
+
+// Commands that run in this process get the binary's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -1,13 +1,18 @@
-//! A fleet in a temporary folder, and what the binary says about it.
+//! A fleet in a temporary folder, and what stackgen says about it.
 
 use std::collections::BTreeMap;
+use std::fmt::Debug;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use proptest::strategy::Strategy;
+use proptest::test_runner::{self, Config, RngAlgorithm, RngSeed, TestCaseResult, TestRunner};
 use serde::Deserialize;
 use serde_json::Value;
 use tempfile::TempDir;
+
+use crate::in_process;
 
 pub const SETTINGS: &str =
     "apiVersion: stackgen/v1\ngitops: {git: {repositoryUrl: https://git.example.com/fleet.git}}\n";
@@ -88,8 +93,18 @@ impl Fleet {
         command
     }
 
-    /// Splits `arguments` at spaces.
+    /// Splits `arguments` at spaces, and runs them in this process if they only compute on the fleet's files.
     pub fn run(&self, arguments: &str) -> Run {
+        let words: Vec<&str> = arguments.split_whitespace().collect();
+        if in_process::can_run(&self.root, &words) {
+            in_process::run(&self.root, &words)
+        } else {
+            self.spawn(arguments)
+        }
+    }
+
+    /// Splits `arguments` at spaces, and starts the binary with them.
+    pub fn spawn(&self, arguments: &str) -> Run {
         Run::of(self.command().args(arguments.split_whitespace()))
     }
 
@@ -132,7 +147,7 @@ fn files_below(folder: &Path) -> BTreeMap<String, Vec<u8>> {
     files.collect()
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Run {
     pub code: Option<i32>,
     pub stdout: String,
@@ -209,6 +224,33 @@ pub fn yaml(text: &str) -> Value {
 #[track_caller]
 pub fn documents(text: &str) -> Vec<Value> {
     serde_yaml::Deserializer::from_str(text).map(|document| Value::deserialize(document).unwrap()).collect()
+}
+
+/// Returns settings under which proptest tries the same cases on every run, and writes no file.
+///
+/// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` override them.
+pub fn seeded(cases: u32) -> Config {
+    test_runner::contextualize_config(Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        // The default, ChaCha, is slow in a build that is not optimised.
+        rng_algorithm: RngAlgorithm::XorShift,
+        failure_persistence: None,
+        max_shrink_iters: 2000,
+        ..Config::default()
+    })
+}
+
+/// Calls `check` with seeded values. If it panics, so does this, with the smallest value that still fails.
+#[track_caller]
+pub fn for_all<T: Debug>(cases: u32, strategy: impl Strategy<Value = T> + 'static, check: impl Fn(T)) {
+    let case = |value| -> TestCaseResult {
+        check(value);
+        Ok(())
+    };
+    if let Err(failure) = TestRunner::new(seeded(cases)).run(&strategy.boxed(), case) {
+        panic!("{failure}");
+    }
 }
 
 /// Git through libgit2, so that these tests need no `git` program. tests/e2e uses the real one.

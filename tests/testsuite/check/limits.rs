@@ -4,22 +4,22 @@ use super::*;
 
 #[track_caller]
 fn is_refused(layer: &str, limit: &str) {
-    fleet(&[(DEFAULTS, layer)]).run("validate").fails("limit").says("defaults.yaml").says(limit);
+    fleet(&[(DEFAULTS, layer)]).spawn("validate").fails("limit").says("defaults.yaml").says(limit);
 }
 
 #[test]
 fn file_size() {
     let fleet = fleet(&[(DEFAULTS, &"#".repeat((8 << 20) + 1))]);
-    fleet.run("validate").fails("limit").says("larger than 8 MiB");
+    fleet.spawn("validate").fails("limit").says("larger than 8 MiB");
     fleet.stage();
-    fleet.run("validate --staged").fails("limit").says("larger than 8 MiB");
+    fleet.spawn("validate --staged").fails("limit").says("larger than 8 MiB");
 }
 
 #[test]
 fn a_huge_file_is_not_read_at_all() {
     let fleet = fleet(&[]);
     std::fs::File::create(fleet.root.join(DEFAULTS)).unwrap().set_len(65 << 20).unwrap();
-    fleet.run("validate").fails("limit").says("larger than 64 MiB");
+    fleet.spawn("validate").fails("limit").says("larger than 64 MiB");
 }
 
 #[test]
@@ -53,5 +53,5 @@ fn expressions_that_multiply() {
 #[test]
 fn deeply_nested_expressions() {
     let layer = values(&format!("a: ${{{{ {}1{} }}}}", "(string ".repeat(5000), ")".repeat(5000)));
-    fleet(&[(DEFAULTS, &layer)]).run("validate").fails("expression").says("too deeply nested");
+    fleet(&[(DEFAULTS, &layer)]).spawn("validate").fails("expression").says("too deeply nested");
 }

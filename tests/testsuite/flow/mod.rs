@@ -34,32 +34,17 @@ fn assert_none(faults: &[String]) {
     assert!(faults.is_empty(), "\n{}\n", faults.join("\n"));
 }
 
+/// The rules share one test, since parsing takes seconds and its result cannot cross threads.
 #[test]
-fn no_module_imports_from_a_later_one() {
-    assert_none(&layers::imports_from_later_modules(&library()));
-}
-
-#[test]
-fn no_siblings_import_each_other_in_a_circle() {
-    assert_none(&layers::circles(&library()));
-}
-
-#[test]
-fn every_import_can_be_followed() {
-    assert_none(&imports::obscured(&library()));
-}
-
-#[test]
-fn the_pure_modules_touch_nothing() {
-    assert_none(&confinement::effects_in_pure_modules(&library()));
-}
-
-#[test]
-fn confined_names_stay_in_their_modules() {
-    assert_none(&confinement::escaped_names(&library()));
-}
-
-#[test]
-fn every_module_and_public_type_opens_with_a_sentence() {
-    assert_none(&comments::undocumented(&library()));
+fn the_library_keeps_every_rule() {
+    let library = library();
+    let rules = [
+        layers::imports_from_later_modules,
+        layers::circles,
+        imports::obscured,
+        confinement::effects_in_pure_modules,
+        confinement::escaped_names,
+        comments::undocumented,
+    ];
+    assert_none(&rules.map(|faults_of| faults_of(&library)).concat());
 }

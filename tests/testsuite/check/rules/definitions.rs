@@ -30,7 +30,7 @@ fn a_rule_that_is_written_wrongly_is_an_error_at_its_line() {
     ] {
         let fleet = ruled(&format!("- {{{rule}}}"), &[]);
         assert_eq!(errors(&fleet), [format!("{code} stackgen.yaml:4")], "{rule}");
-        fleet.run("render --cluster prod-1").fails(code).never_shows("panicked");
+        fleet.spawn("render --cluster prod-1").fails(code).never_shows("panicked");
     }
     let twice = "- {name: a, require: 'true'}\n- {name: a, require: 'true'}";
     assert_eq!(errors(&ruled(twice, &[])), ["duplicate-key stackgen.yaml:5"]);

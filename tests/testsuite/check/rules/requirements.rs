@@ -85,7 +85,7 @@ fn a_rule_that_cannot_be_evaluated_is_not_passed_and_shows_no_secret() {
             &[(DEFAULTS, &values("password: Tr0ub4dor3x"))],
         );
         for format in ["text", "json", "sarif", "github"] {
-            fleet.run(&format!("validate --format {format}")).exits(1).never_shows("Tr0ub4dor3x");
+            fleet.spawn(&format!("validate --format {format}")).exits(1).never_shows("Tr0ub4dor3x");
         }
     }
 }
