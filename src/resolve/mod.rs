@@ -191,6 +191,10 @@ impl<'f> Resolver<'f> {
         let scope = Scope::new(&cluster, self.commit, &budget);
         let mirrors = mirrors(&scope, report);
         let (states, mut addons) = self.merge_addons(&scope, &mirrors, index, unmerged, report)?;
+        // The last addon may have passed the limit, and rendering all of it would only delay the refusal.
+        if budget.is_exhausted() {
+            return None;
+        }
 
         access::apply(&cluster, &mirrors, &mut addons, report);
         // Which other addons a discovered cluster enables is not known.
