@@ -5,6 +5,10 @@
 //! `report` only compute, so the effects that `clippy.toml` lists are forbidden in them. The tests in
 //! `tests/testsuite/flow` read the order from this file. The blank lines keep rustfmt from sorting it.
 
+#[cfg(test)]
+#[forbid(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
+mod random;
+
 #[forbid(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
 mod text;
 

@@ -113,3 +113,38 @@ fn set_field(listed: &mut Listed, field: &str, inner: &[Enclosing], scalar: &str
         _ => {}
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::parse;
+    use crate::random::for_mutated;
+
+    const INDEX: &str = "\
+entries:
+  a:
+  - {version: &first v1, urls: [a.tgz, b.tgz], dependencies: [{version: v2}]}
+  - version: v3
+    annotations: {entries: x}
+  b: [{version: *first}]
+";
+
+    #[test]
+    fn the_versions_are_those_that_another_reader_finds() {
+        assert_eq!(parse(INDEX).unwrap()["a"].len(), 2);
+        for_mutated(500, &[INDEX], "[|]|{|}|: |- |,|\n|  |version|é", &|text| {
+            let (Ok(index), Ok(tree)) = (parse(text), serde_yaml::from_str::<Value>(text)) else { return };
+            for (chart, versions) in tree["entries"].as_object().into_iter().flatten() {
+                for expected in
+                    versions.as_array().into_iter().flatten().filter_map(|it| it["version"].as_str())
+                {
+                    assert!(
+                        index[chart].iter().any(|listed| listed.version == expected),
+                        "{chart} {expected}"
+                    );
+                }
+            }
+        });
+    }
+}

@@ -132,7 +132,7 @@ impl Context {
 /// or log. That is how the tests run a command without starting a process.
 pub fn run(arguments: Vec<OsString>, redirected: Option<Streams>) -> u8 {
     let is_redirected = redirected.is_some();
-    let mut console = Console::new(redirected);
+    let console = Console::new(redirected);
     let Arguments { directory, verbose, command } = match Arguments::try_parse_from(arguments) {
         Ok(arguments) => arguments,
         Err(answer) => return console.finish_with(&answer),

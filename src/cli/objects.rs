@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::charts;
 use crate::ops::objects::check::{HazardGate, ObjectCheck};
 use crate::ops::objects::renderer::RenderOptions;
+use crate::text::parse_duration;
 
 /// These flags say how charts are fetched and rendered.
 #[derive(clap::Args)]
@@ -34,8 +35,7 @@ impl RenderArguments {
 
 /// Parses the value of a flag that limits how long something may take.
 pub fn timeout(text: &str) -> Result<Duration, &'static str> {
-    let duration =
-        text.parse().map(Duration::from_secs).ok().or_else(|| humantime::parse_duration(text).ok());
+    let duration = text.parse().map(Duration::from_secs).ok().or_else(|| parse_duration(text));
     duration
         .filter(|duration| (1..=86_400).contains(&duration.as_secs()))
         .ok_or("write a time from 1s to 24h, such as 30s or 2m")

@@ -97,6 +97,7 @@ fn means_ssh(login: &str, path: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::random::for_mutated;
 
     #[test]
     fn each_form_is_told_from_the_others() {
@@ -131,5 +132,18 @@ mod tests {
     fn only_an_http_login_is_removed() {
         assert_eq!(GitUrl::without_http_login("https://ci:hunter2@host/a.git"), "https://host/a.git");
         assert_eq!(GitUrl::without_http_login("ssh://git@host/a.git"), "ssh://git@host/a.git");
+    }
+
+    #[test]
+    fn the_parts_of_any_url_spell_it() {
+        let corpus = ["ssh://git@host:22/a.git", "me@corp@host:a/b.git", "git@[fd00::1]:a", "a::b"];
+        for_mutated(500, &corpus, ":|@|/|://|[|]|]:|é", &|text| match GitUrl::parse(text) {
+            GitUrl::Standard { scheme, rest } => assert_eq!(format!("{scheme}://{rest}"), text),
+            GitUrl::ScpLike { user, host, path } => {
+                let login = user.map(|user| format!("{user}@")).unwrap_or_default();
+                assert_eq!(format!("{login}{host}:{path}"), text);
+            }
+            GitUrl::Helper | GitUrl::Path => assert!(text.starts_with(&GitUrl::repository(text))),
+        });
     }
 }

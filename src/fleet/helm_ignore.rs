@@ -29,3 +29,21 @@ impl HelmIgnore {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::HelmIgnore;
+    use crate::random::for_mutated;
+
+    #[test]
+    fn a_rule_holds_whatever_else_the_file_has_unless_that_negates() {
+        let corpus = ["# comment\r\n*.swp\n.git/\n/docs/*.md\n[a-c]?\n"];
+        for_mutated(300, &corpus, "*|**|[|]|/|!|#|\n| |é", &|others| {
+            let ignored = HelmIgnore::parse(format!("{others}\r\n private.* \r\n").as_bytes());
+            let negates = others.lines().any(|line| line.trim().starts_with('!'));
+            for path in ["private.key", "a/b/private.pem"] {
+                assert_eq!(ignored.matches(path, false), !negates, "{path}");
+            }
+        });
+    }
+}

@@ -349,3 +349,32 @@ impl Log {
         self.moves().any(|pin| pin.holder == *holder && (pin.to == id || pin.from == Some(id)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Log, log_line};
+    use crate::fleet::in_memory::InMemory;
+    use crate::random::for_mutated;
+
+    const LOG: &str = concat!(
+        r#"{"format":1,"action":"promote","environment":"prod","minor":"1.30","from":null,"to":"1.30-r1"}"#,
+        "\n",
+        r#"{"format":2,"action":"hotfix","wave":"prod/a","minor":"1.30","from":"1.30-r1","to":"1.30-r2","#,
+        r#""step":2,"base":"1.30-r1","fixes":[{"addon":"a","version":"1.0.0","asOf":["1.30-r1"]}]}"#,
+        "\n",
+    );
+
+    #[test]
+    fn a_damaged_log_is_refused_or_read_whole() {
+        let read = |text: &str| Log::read(&InMemory::default().with("stacks/history/1.30.jsonl", text));
+        let written =
+            |log: &Log| String::from_iter(log.lines.iter().map(|it| log_line(&it.pin, &it.details) + "\n"));
+        assert_eq!(read(LOG).unwrap().lines.len(), 2);
+        for_mutated(1000, &[LOG], "1|2|9|\"|,|\n|\r\n| |-r|null|é", &|text| {
+            let Ok(log) = read(text) else { return };
+            assert_eq!(log.lines.len(), text.matches("{\"format\"").count());
+            assert_eq!(written(&read(&written(&log)).unwrap()), written(&log));
+            assert!(log.stacks().all(|id| log.root(id) <= id));
+        });
+    }
+}

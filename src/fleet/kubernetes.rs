@@ -141,3 +141,20 @@ macro_rules! serde_as_text {
 }
 
 serde_as_text!(Minor, StackId);
+
+#[cfg(test)]
+mod tests {
+    use super::{KubernetesVersion, StackId};
+    use crate::random::for_mutated;
+
+    #[test]
+    fn a_stack_has_one_spelling_and_a_version_starts_with_its_minor() {
+        for_mutated(1000, &["1.30", "1.9-r12", "v1.30.4-eks-a737599"], "0|9|65536|.|-r|-|+|v|é", &|text| {
+            assert!(StackId::parse(text).is_none_or(|id| id.to_string() == text));
+            if let Some(version) = KubernetesVersion::parse(text) {
+                let rest = text.trim_start_matches('v').strip_prefix(&version.minor.to_string()).unwrap();
+                assert!(rest.is_empty() || rest.starts_with(['.', '-', '+']));
+            }
+        });
+    }
+}

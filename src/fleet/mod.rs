@@ -22,6 +22,8 @@ mod gitops;
 pub mod helm_ignore;
 pub mod history;
 mod ignored;
+#[cfg(test)]
+pub mod in_memory;
 mod kubernetes;
 pub mod kustomize;
 mod layer;

@@ -102,3 +102,20 @@ impl fmt::Display for RelPath {
         f.write_str(if self.is_root() { "." } else { &self.0 })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::RelPath;
+    use crate::random::{for_all, joined};
+
+    #[test]
+    fn a_path_is_normal_however_it_was_joined() {
+        let text = || joined("a|é|.|..|/|/|../", 6);
+        for_all(500, (text(), text()), |(one, other)| {
+            let path = RelPath::new(&one).join(&other);
+            assert_eq!(path, RelPath::new(&format!("{one}/{other}")));
+            assert_eq!(path, RelPath::new(&one).join(RelPath::new(&other).as_str()));
+            assert!(path.parts().skip_while(|part| *part == "..").all(|part| !matches!(part, "." | "..")));
+        });
+    }
+}

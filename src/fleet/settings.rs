@@ -13,6 +13,7 @@ use super::rules::{self, Rule};
 use super::wave::{self, LAST_WAVE, Wave};
 use super::{ArgocdOptions, Checks, Engine, FluxOptions, Gitops, Layer, LayerKind, LayerSpec};
 use crate::diagnostic::{Code, Diagnostic, Report, Spanned};
+use crate::text::parse_duration;
 use crate::yaml::{Node, Text};
 
 record! {
@@ -177,8 +178,7 @@ impl Read for Stage {
 
 impl Read for Duration {
     fn read(node: &Node, key: &str, report: &mut Report) -> Option<Self> {
-        let parse = |text: &str| humantime::parse_duration(text).ok();
-        read_parsed(node, key, report, parse, "write a number with a unit, such as 30m, 24h or 7d")
+        read_parsed(node, key, report, parse_duration, "write a number with a unit, such as 30m, 24h or 7d")
     }
 
     fn schema(_: &mut SchemaGenerator) -> Schema {

@@ -116,8 +116,12 @@ fn parse_path(text: &str) -> Option<Vec<PathStep>> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
+    use proptest::option;
+
     use super::PathStep::{Key, Position};
     use super::parse_path;
+    use crate::random::{for_all, for_mutated};
 
     #[test]
     fn paths_are_read_as_helm_reads_them() {
@@ -130,5 +134,26 @@ mod tests {
         for bad in ["", "a.", "a..b", "[0]", "a[x]", "a[1", "a[99999]", "${{ cluster.name }}"] {
             assert_eq!(parse_path(bad), None, "{bad}");
         }
+    }
+
+    #[test]
+    fn a_path_in_helms_syntax_reads_back_as_its_steps() {
+        for_all(300, vec(("[a0é. /-]{1,4}", option::of(0..=1000_usize)), 1..5), |parts| {
+            let (mut written, mut steps) = (Vec::new(), Vec::new());
+            for (key, position) in parts {
+                let index = position.map(|at| format!("[{at}]")).unwrap_or_default();
+                written.push(key.replace('.', "\\.") + &index);
+                steps.push(Key(key.into()));
+                steps.extend(position.map(Position));
+            }
+            assert_eq!(parse_path(&written.join(".")), Some(steps));
+        });
+    }
+
+    #[test]
+    fn any_text_is_refused_or_starts_at_a_key() {
+        for_mutated(500, &["a.b[0].c", r#"a["b.c"]."d".e\.f"#], ".|\\|\"|[|]|9999|é", &|text| {
+            assert!(parse_path(text).is_none_or(|path| matches!(path[0], Key(_))));
+        });
     }
 }

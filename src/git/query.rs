@@ -185,3 +185,22 @@ impl Repository {
             .collect())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::CommitInfo;
+    use crate::random::for_mutated_bytes;
+    use crate::text::format_date;
+
+    #[test]
+    fn any_commit_is_refused_or_has_a_date_that_can_be_shown() {
+        let id = "1".repeat(40).parse().unwrap();
+        let corpus = ["tree 1111111111111111111111111111111111111111\nauthor A <a@b> 1 +0000\n\
+                   committer A <a@b> 1700000000 +0100\n\nSubject\n"];
+        assert!(CommitInfo::parse(id, corpus[0].as_bytes()).is_some());
+        for_mutated_bytes(300, &corpus, "99999999|-| |\n|é", &|contents| {
+            let Some(commit) = CommitInfo::parse(id, contents) else { return };
+            assert_eq!(format_date(commit.time()).len(), "2026-03-01T14:05:00Z".len());
+        });
+    }
+}

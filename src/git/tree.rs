@@ -153,3 +153,25 @@ impl Repository {
         self.edit_tree(base.map(|commit| commit.tree), &edits, &blobs)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::{btree_map, vec};
+    use proptest::prelude::any;
+    use proptest::sample::{Index, select};
+
+    use super::*;
+    use crate::random::for_all;
+
+    #[test]
+    fn a_tree_reads_back_and_one_that_is_cut_short_does_not() {
+        let entry = (select(&[FILE_MODE, FOLDER_MODE]), any::<u8>());
+        for_all(200, (btree_map(vec(1..=u8::MAX, 1..4), entry, 1..5), any::<Index>()), |(entries, cut)| {
+            let entry = |(mode, byte)| Entry { mode, id: Oid::from_bytes(&[byte; 20]).unwrap() };
+            let tree: Tree = entries.into_iter().map(|(name, written)| (name, entry(written))).collect();
+            let bytes = serialise(&tree);
+            assert!(parse(&bytes, HashFunction::Sha1).as_ref() == Some(&tree));
+            assert!(parse(&bytes[..cut.index(bytes.len())], HashFunction::Sha1) != Some(tree));
+        });
+    }
+}

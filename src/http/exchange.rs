@@ -156,3 +156,26 @@ pub(super) fn log_request(method: &Method, url: &Url, outcome: Result<u16, &ureq
         Err(error) => tracing::debug!("{method} {} -> {error}", super::shown(url)),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::{Just, Strategy};
+
+    use super::{HeaderMap, Reply, Url};
+    use crate::random::for_all;
+
+    #[test]
+    fn the_next_page_is_found_wherever_its_link_stands() {
+        let relations =
+            Just(vec!["rel=\"first\"", "rel=prev", "rel=\"next\"", "rel=\"last\""]).prop_shuffle();
+        for_all(100, (relations, "[a-z=&,;]{0,8}"), |(relations, query)| {
+            let links = relations.iter().enumerate().map(|(at, rel)| format!("</{at}?{query}>; {rel}"));
+            let mut headers = HeaderMap::new();
+            headers.insert("link", Vec::from_iter(links).join(", ").parse().unwrap());
+            let url = Url::parse("https://example.com/list").unwrap();
+            let at = relations.iter().position(|rel| rel.contains("next")).unwrap();
+            let expected = url.join(&format!("/{at}?{query}")).ok();
+            assert_eq!(Reply { status: 200, url, headers, body: Vec::new() }.next_page(), expected);
+        });
+    }
+}

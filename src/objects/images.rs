@@ -122,3 +122,18 @@ fn in_setting(line: &str) -> Option<&str> {
     (!key.contains(' ') && has_tag(value) && (is_named || key.starts_with("--") && has_registry))
         .then_some(value)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Image;
+    use crate::random::for_mutated;
+
+    #[test]
+    fn a_reference_that_is_spelt_out_names_the_same_image() {
+        let corpus = ["redis", "team/app:1.2", "localhost:5000/a/b:v1@sha256:12ab"];
+        for_mutated(500, &corpus, "/|:|@|.|docker.io/|localhost| |é", &|text| {
+            let Some(image) = Image::parse(text) else { return };
+            assert_eq!(Image::parse(&image.to_string()), Some(image));
+        });
+    }
+}

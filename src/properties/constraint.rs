@@ -29,7 +29,7 @@ pub fn constraint(text: &str) {
 
 #[cfg(test)]
 mod tests {
-    use super::super::mutations::mutations;
+    use crate::random::for_mutated;
 
     const CORPUS: [&str; 7] =
         ["1.30", "v1.2.3-rc.1+b7", ">=1.29 <1.32", "1.30.x || ^2", "~>0.2, !=0.2.1", "1.29 - 1.31.4", "*"];
@@ -37,6 +37,6 @@ mod tests {
 
     #[test]
     fn holds_for_mutated_constraints() {
-        mutations(&CORPUS, WORDS, 10_000, |bytes| super::constraint(&crate::text::lossy(bytes)));
+        for_mutated(10_000, &CORPUS, WORDS, &super::constraint);
     }
 }

@@ -48,7 +48,7 @@ fn written<'a>(piece: &Piece<'a>) -> &'a str {
 
 #[cfg(test)]
 mod tests {
-    use super::super::mutations::mutations;
+    use crate::random::for_mutated;
 
     const CORPUS: [&str; 6] = [
         "${{ cluster.name }}-${{ addon.version }}",
@@ -62,6 +62,6 @@ mod tests {
 
     #[test]
     fn holds_for_mutated_texts() {
-        mutations(&CORPUS, WORDS, 3000, |bytes| super::expression(&crate::text::lossy(bytes)));
+        for_mutated(3000, &CORPUS, WORDS, &super::expression);
     }
 }

@@ -1,9 +1,9 @@
 //! This module states what must hold for any input. The fuzz targets and the seeded tests share it.
 
 mod constraint;
-mod expression;
 #[cfg(test)]
-mod mutations;
+mod every_key;
+mod expression;
 mod rule;
 mod yaml;
 

@@ -32,7 +32,7 @@ pub fn rule(text: &str) {
 
 #[cfg(test)]
 mod tests {
-    use super::super::mutations::mutations;
+    use crate::random::for_mutated;
 
     const CORPUS: [&str; 5] = [
         "values.a >= 2 && has(values.b)",
@@ -45,6 +45,6 @@ mod tests {
 
     #[test]
     fn holds_for_mutated_rules() {
-        mutations(&CORPUS, WORDS, 1000, |bytes| super::rule(&crate::text::lossy(bytes)));
+        for_mutated(1000, &CORPUS, WORDS, &super::rule);
     }
 }

@@ -47,7 +47,7 @@ fn assert_reads_as(text: String, tree: &Node) {
 
 #[cfg(test)]
 mod tests {
-    use super::super::mutations::mutations;
+    use crate::random::{for_mutated, for_mutated_bytes};
 
     const CORPUS: [&str; 8] = [
         "kubernetesVersion: 1.30\nlabels: {region: eu-west-1, gpu: \"true\"}\nfacts:\n  id: 012345678901\n",
@@ -63,13 +63,12 @@ mod tests {
 
     #[test]
     fn holds_for_mutated_files() {
-        mutations(&CORPUS, WORDS, 6000, super::yaml);
+        for_mutated_bytes(6000, &CORPUS, WORDS, &super::yaml);
     }
 
     #[test]
     fn holds_for_mutated_utf16() {
-        mutations(&CORPUS, WORDS, 500, |bytes| {
-            let text = crate::text::lossy(bytes);
+        for_mutated(500, &CORPUS, WORDS, &|text| {
             let mut wide: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
             super::yaml(&wide);
             wide.pop();

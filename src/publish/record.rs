@@ -135,3 +135,41 @@ impl Trailers {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::any;
+    use proptest::{collection, option};
+
+    use super::{Standing, Trailers};
+    use crate::random::for_all;
+
+    #[test]
+    fn trailers_read_back_below_any_message() {
+        let source = option::of(("[0-9a-f]{40}", any::<i64>()));
+        let standing = (option::of("[a-z/é:-]{1,8}"), any::<bool>());
+        let clusters = option::of(collection::vec("[a-z0-9.-]{1,5}", 1..4));
+        let record = (source, standing, any::<bool>(), clusters);
+        for_all(
+            200,
+            ("[A-Za-z:é \n-]{0,20}", record),
+            |(message, (source, standing, is_dirty, clusters))| {
+                let written = Trailers {
+                    fleet: "fleet".to_owned(),
+                    source: source.as_ref().map(|(id, _)| id.parse().unwrap()),
+                    seconds: source.map_or(0, |(_, seconds)| seconds),
+                    standing: match standing {
+                        (Some(branch), _) => Standing::OnBranch(branch),
+                        (None, true) => Standing::Unpushed,
+                        (None, false) => Standing::Unknown,
+                    },
+                    is_dirty,
+                    clusters: clusters.map(|names| names.into_iter().map(Into::into).collect()),
+                };
+                let read =
+                    Trailers::parse(&format!("{message}\n\n{}\n", written.trailers().join("\n"))).unwrap();
+                assert_eq!(read.trailers(), written.trailers());
+            },
+        );
+    }
+}

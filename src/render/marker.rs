@@ -389,3 +389,27 @@ fn damaged(path: &RelPath, line: usize) -> Diagnostic {
         "restore it from git (after a merge conflict, take the side that is deployed), and render again";
     Diagnostic::new(Code::ForeignFile, message).in_file(path).help(help)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Marker, RelPath};
+    use crate::random::for_mutated_bytes;
+
+    const MARKER: &str = concat!(
+        r#"{"output":{"format":1,"fleet":"f","cluster":"c","directory":"c","engine":"flux","namespace":"n"}}"#,
+        "\n",
+        r#"{"addon":{"name":"a","onRemove":"keep","namespace":"a","releases":[{"name":"a","namespace":"a"}]}}"#,
+        "\n{\"file\":\"sync.yaml\"}\n{\"file\":\"some/folder/of/an/addon/release.yaml\"}\n",
+    );
+
+    #[test]
+    fn a_damaged_marker_is_refused_or_lists_only_its_own_folder() {
+        let read = |bytes: &[u8]| Marker::parse(&RelPath::new("marker"), bytes);
+        assert_eq!(read(MARKER.as_bytes()).unwrap().files.len(), 2);
+        for_mutated_bytes(1000, &[MARKER], "../|/../../../../../|/.git/|/|\\\\|\"|\n|\r\n|é", &|bytes| {
+            let Ok(marker) = read(bytes) else { return };
+            assert!(marker.files.iter().flat_map(RelPath::parts).all(|part| !matches!(part, ".." | ".git")));
+            assert_eq!(read(&marker.to_bytes()).unwrap().to_bytes(), marker.to_bytes());
+        });
+    }
+}

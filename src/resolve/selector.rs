@@ -77,3 +77,46 @@ fn requirement(text: &str) -> Option<Requirement> {
     let values = values.map(|values| values.split(',').map(|value| value.trim().to_owned()).collect());
     Some(Requirement { key: key.to_owned(), values, is_negated })
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::sample::select;
+
+    use super::Selector;
+    use crate::random::{for_all, for_mutated};
+
+    #[test]
+    fn each_form_reads_back_as_its_requirement() {
+        let operator = select(&["", "!", "=", "==", "!=", " in ", " notin "]);
+        let requirement = ("[a-z][a-z./_-]{0,5}", operator, vec("[a-z0-9.-]{0,3}", 1..4));
+        for_all(300, (vec(requirement, 1..4), select(&[",", " , "])), |(requirements, comma)| {
+            let (mut written, mut expected) = (Vec::new(), Vec::new());
+            for (key, operator, values) in requirements {
+                let (text, values) = match operator {
+                    "" | "!" => (format!("{operator}{key}"), None),
+                    " in " | " notin " => (format!("{key}{operator}({})", values.join(comma)), Some(values)),
+                    _ => (format!("{key}{operator}{}", values[0]), Some(values[..1].to_vec())),
+                };
+                written.push(text);
+                expected.push((key, values, matches!(operator, "!" | "!=" | " notin ")));
+            }
+            let read = written.join(comma).parse::<Selector>().unwrap().requirements;
+            assert_eq!(
+                Vec::from_iter(read.into_iter().map(|it| (it.key, it.values, it.is_negated))),
+                expected
+            );
+        });
+    }
+
+    #[test]
+    fn no_operator_ends_up_in_a_key_or_a_value() {
+        for_mutated(500, &["a=b,c!=d,!e", "a in (b, c),d notin (e)"], ",|=|!|(|)| | in |é", &|text| {
+            let Ok(selector) = text.parse::<Selector>() else { return };
+            for requirement in &selector.requirements {
+                let mut words = requirement.values.iter().flatten().chain([&requirement.key]);
+                assert!(words.all(|word| !word.contains([',', '=', '!', '(', ')'])), "{requirement:?}");
+            }
+        });
+    }
+}

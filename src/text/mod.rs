@@ -8,6 +8,6 @@ mod wording;
 pub use encoding::{decode, encode_like, exact, lossy, verbatim};
 pub use lines::compare_lines;
 pub use wording::{
-    closest, count, did_you_mean, format_date, format_duration, hex, padded, printable, shell_word,
-    shortened, some_of, width,
+    closest, count, did_you_mean, format_date, format_duration, hex, padded, parse_duration, printable,
+    shell_word, shortened, some_of, width,
 };

@@ -155,6 +155,14 @@ pub fn format_duration(duration: std::time::Duration) -> String {
     if text.is_empty() { "0s".to_owned() } else { text }
 }
 
+/// Reads a duration such as `1h 30m`.
+pub fn parse_duration(text: &str) -> Option<std::time::Duration> {
+    // humantime panics on some sums at the very end of its range, which text this small cannot reach.
+    let has_few_digits = |number: &str| number.bytes().filter(u8::is_ascii_digit).count() <= 10;
+    let is_modest = text.len() <= 100 && text.split(char::is_alphabetic).all(has_few_digits);
+    if is_modest { humantime::parse_duration(text).ok() } else { None }
+}
+
 /// Writes a time in UTC, as in `2026-03-01T14:05:00Z`.
 pub fn format_date(time: std::time::SystemTime) -> String {
     humantime::format_rfc3339_seconds(time).to_string()
@@ -168,22 +176,24 @@ pub fn shell_word(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
+
     use super::*;
+    use crate::random::for_all;
 
     #[test]
     fn ruling_candidates_out_early_changes_no_suggestion() {
-        let alphabet = ['a', 'b', 'c', 'D', 'd', 'k', '\u{212a}', '-', '_', 'İ', 'Σ', 'é'];
-        let mut random = fastrand::Rng::with_seed(1);
-        let mut name =
-            || -> String { (0..random.usize(..12)).filter_map(|_| random.choice(alphabet)).collect() };
-        let candidates: Vec<String> = (0..200).map(|_| name()).collect();
-        for word in (0..200).map(|_| name()) {
-            let allowed = (folded(&word).chars().count() / 3).clamp(1, 3);
-            let distance = |candidate: &&str| strsim::osa_distance(&folded(&word), &folded(candidate));
-            let all = candidates.iter().map(String::as_str);
-            let expected = all.clone().min_by_key(distance).filter(|nearest| distance(nearest) <= allowed);
-            assert_eq!(closest(&word, all), expected, "{word}");
-        }
+        let name = "[abcDdk\u{212a}_İΣé-]{0,11}";
+        for_all(10, (vec(name, 1..40), vec(name, 0..400)), |(words, candidates)| {
+            for word in words {
+                let allowed = (folded(&word).chars().count() / 3).clamp(1, 3);
+                let distance = |candidate: &&str| strsim::osa_distance(&folded(&word), &folded(candidate));
+                let all = candidates.iter().map(String::as_str);
+                let expected =
+                    all.clone().min_by_key(distance).filter(|nearest| distance(nearest) <= allowed);
+                assert_eq!(closest(&word, all), expected, "{word}");
+            }
+        });
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! These tests save files between the moment a command reads and the moment it writes.
+//! These tests save files between the moment a command reads and the moment it writes, and damage its journal.
 
 use std::fs;
 use std::path::Path;
@@ -7,6 +7,7 @@ use super::{Transaction, WorkTree};
 use crate::change::{Change, ChangeSet, Editor};
 use crate::diagnostic::{Diagnostic, Report, Result, Source};
 use crate::fleet::{Files, RelPath};
+use crate::random::for_mutated;
 use crate::yaml::Node;
 
 fn save(root: &Path, path: &str, text: &str) {
@@ -112,4 +113,28 @@ fn no_draft_of_an_edit_is_kept() {
     editor.append_line(&file, "# end").unwrap();
     assert!(!editor.changes.is_empty());
     assert_eq!(Source::kept_bytes("drafted-file"), 0);
+}
+
+#[test]
+fn no_journal_undoes_a_file_that_it_did_not_write() {
+    let journal = concat!(
+        r#"[{"path":"a","written":null},{"path":"../a","written":null},"#,
+        r#"{"path":"a","written":{"length":4,"modified":{"secs_since_epoch":1,"nanos_since_epoch":0}}}]"#,
+    );
+    let corpus =
+        [journal, r#"[{"path":"a","written":null}]"#, r#"[{"path":"./././././././b","written":null}]"#];
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path();
+    save(root, "a", "mine");
+    save(root, "fleet/a", "mine");
+    let tree = WorkTree::create(&root.join("fleet"), false).unwrap();
+    for_mutated(200, &corpus, "../|/../|/|\"|null|18446744073709551615|é", &|journal| {
+        save(root, "fleet/.stackgen-tmp/journal-v1", journal);
+        save(root, "fleet/.stackgen-tmp/old-0", "older");
+        drop(Transaction::begin_unless(false, &tree, &mut Report::default()));
+        for path in ["a", "fleet/a"] {
+            assert_eq!(fs::read_to_string(root.join(path)).unwrap(), "mine", "{path}");
+        }
+        assert_eq!(fs::read_dir(root).unwrap().count(), 2, "a file was put outside the fleet");
+    });
 }

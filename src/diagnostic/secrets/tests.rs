@@ -2,6 +2,7 @@
 
 use super::shapes::find_logins;
 use super::{Certainty, find_credentials, mask, mask_message};
+use crate::random::{for_all, joined};
 
 #[test]
 fn a_secret_is_hidden_and_its_name_is_not() {
@@ -181,10 +182,5 @@ fn a_login_that_may_be_a_port_and_path_is_hidden_but_is_no_sure_credential() {
 fn no_text_makes_it_panic() {
     let pieces = "args+|+|secrets|tokens|-u|repositoryUrl|tcp(|password|--token|name|value|stringData|Bearer |:|: |=| |\n|\r\n|- |\"|'|\\|{|}|[|é|?|@|/|\
                   ://|${{|$|>|a1234567|#|PRIVATE KEY-----|-----END";
-    let pieces: Vec<&str> = pieces.split('|').collect();
-    let mut random = fastrand::Rng::with_seed(1);
-    for _ in 0..20_000 {
-        let text: String = (0..random.usize(..14)).map(|_| pieces[random.usize(..pieces.len())]).collect();
-        mask(&text);
-    }
+    for_all(20_000, joined(pieces, 13), |text| drop(mask(&text)));
 }

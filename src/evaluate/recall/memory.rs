@@ -216,3 +216,25 @@ impl Recalled<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::any;
+    use proptest::sample::Index;
+
+    use super::{Memory, Print};
+    use crate::random::for_all;
+
+    #[test]
+    fn a_memory_with_any_byte_changed_or_cut_off_is_not_read() {
+        let key = Print::of("key");
+        let stored = Memory { inputs: vec!["defaults.yaml".to_owned()], ..Memory::default() }.to_bytes(key);
+        assert!(Memory::from_bytes(&stored, key).is_some());
+        for_all(200, (any::<Index>(), 1..=u8::MAX), |(place, flipped)| {
+            let mut damaged = stored.clone();
+            *place.get_mut(&mut damaged) ^= flipped;
+            assert!(Memory::from_bytes(&damaged, key).is_none());
+            assert!(Memory::from_bytes(&stored[..place.index(stored.len())], key).is_none());
+        });
+    }
+}

@@ -110,6 +110,7 @@ mod tests {
     use serde_json::json;
 
     use super::Descriptions;
+    use crate::random::for_mutated;
     use crate::yaml::{Input, parse_as_helm};
 
     const VALUES: &str = "\
@@ -153,5 +154,15 @@ mode: a
             });
             assert_eq!(json!(found), expected);
         }
+    }
+
+    #[test]
+    fn any_comments_give_trimmed_prose() {
+        for_mutated(300, &[VALUES], "#|# -- |@schema|@param | |\n|\r\n|é", &|text| {
+            let Ok(values) = parse_as_helm(Input::transient("", text)) else { return };
+            for (path, prose) in Descriptions::collect(text, &values, None).0 {
+                assert!(!path.is_empty() && !prose.is_empty() && prose.trim() == prose);
+            }
+        });
     }
 }

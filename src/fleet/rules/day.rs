@@ -61,6 +61,7 @@ impl Read for Day {
 #[cfg(test)]
 mod tests {
     use super::Day;
+    use crate::random::for_mutated;
 
     #[test]
     fn the_last_day_counts_in_full() {
@@ -72,5 +73,12 @@ mod tests {
         for text in ["2027-02-29", "2027-3-1", "31.03.2027", "2027-03-31T10:00:00Z", "é", ""] {
             assert!(Day::parse(text).is_none(), "{text}");
         }
+    }
+
+    #[test]
+    fn a_day_has_one_spelling() {
+        for_mutated(500, &["2028-02-29", "9999-12-31"], "0|1|9|-|T|Z|:|.| |é", &|text| {
+            assert!(Day::parse(text).is_none_or(|day| day.to_string() == text));
+        });
     }
 }

@@ -193,7 +193,10 @@ impl Read for PathPattern {
 
 #[cfg(test)]
 mod tests {
+    use regex_lite::Regex;
+
     use super::Wildcard;
+    use crate::random::for_all;
 
     #[test]
     fn a_star_stands_for_any_text_and_nothing_else_is_special() {
@@ -205,5 +208,13 @@ mod tests {
         for (pattern, text) in [("a", "ab"), ("ab*ba", "aba"), ("*b*c*", "cb"), ("[a]", "a"), ("?", "a")] {
             assert!(!matches(pattern, text), "{pattern} {text}");
         }
+    }
+
+    #[test]
+    fn a_wildcard_agrees_with_a_regular_expression() {
+        for_all(500, ("[aé*]{0,5}", "[aé]{0,5}"), |(pattern, text)| {
+            let expression = Regex::new(&format!("^{}$", pattern.replace('*', ".*"))).unwrap();
+            assert_eq!(Wildcard(pattern.into()).matches(&text), expression.is_match(&text));
+        });
     }
 }

@@ -130,6 +130,8 @@ fn for_git(path: &Path) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::diagnostic::Span;
+    use crate::random::for_mutated;
 
     #[test]
     fn git_gets_a_windows_path_in_its_ordinary_form() {
@@ -137,5 +139,19 @@ mod tests {
         assert_eq!(for_git(Path::new(r"\\?\C:\out.git")), r"C:\out.git");
         assert_eq!(for_git(Path::new(r"\\?\UNC\host\share\out.git")), r"\\host\share\out.git");
         assert_eq!(for_git(Path::new("/srv/out.git")), "/srv/out.git");
+    }
+
+    #[test]
+    fn no_url_gives_ssh_a_host_that_reads_as_an_option() {
+        let corpus =
+            ["ssh://git@host:22/a.git", "git@host:a/b.git", "git@[fd00::1]:a", "https://host/a", "a::b"];
+        for_mutated(1000, &corpus, "-|:|@|/|://|[|]|]:|.git|é", &|text| {
+            let parsed = Address::parse(&Spanned::new(text.to_owned(), Span::GENERATED), Path::new("fleet"));
+            let Ok(address) = parsed else { return };
+            assert!(address.is_same_repository(&address));
+            if let Address::Ssh { host, path, .. } = address {
+                assert!(!host.starts_with('-') && !path.is_empty());
+            }
+        });
     }
 }

@@ -111,11 +111,50 @@ fn matches(patterns: &HostPatterns, name: &str) -> bool {
         HostPatterns::Patterns(patterns) => {
             // Brackets are plain characters here, and only `*` and `?` are wildcards.
             let fits = |pattern: &str| {
-                let literal = pattern.to_lowercase().replace('[', "[[]");
-                glob::Pattern::new(&literal).is_ok_and(|pattern| pattern.matches(name))
+                let mut literal = Vec::from_iter(pattern.to_lowercase().replace('[', "[[]").chars());
+                // To the library, `**` stands for folders, and is an error within a name.
+                literal.dedup_by(|one, other| (*one, *other) == ('*', '*'));
+                glob::Pattern::new(&String::from_iter(literal)).is_ok_and(|pattern| pattern.matches(name))
             };
             !patterns.iter().filter_map(|pattern| pattern.strip_prefix('!')).any(fits)
                 && patterns.iter().any(|pattern| fits(pattern))
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use regex_lite::Regex;
+
+    use super::{HostPatterns, entry, matches};
+    use crate::random::{for_all, for_mutated};
+
+    #[test]
+    fn patterns_match_as_in_openssh() {
+        for_all(1000, (vec(r"!?[aA*?\[\]]{1,4}", 1..3), r"[a\[\]]{1,3}"), |(patterns, name)| {
+            let fits = |pattern: &str| {
+                let escaped = regex_lite::escape(&pattern.to_lowercase());
+                let expression = escaped.replace(r"\*", ".*").replace(r"\?", ".");
+                Regex::new(&format!("^{expression}$")).unwrap().is_match(&name)
+            };
+            let is_excluded = patterns.iter().any(|pattern| pattern.strip_prefix('!').is_some_and(fits));
+            let expected = !is_excluded && patterns.iter().any(|pattern| fits(pattern));
+            assert_eq!(matches(&HostPatterns::Patterns(patterns), &name), expected);
+        });
+    }
+
+    #[test]
+    fn a_damaged_line_keeps_its_marker_or_is_passed_over() {
+        let corpus = [
+            "@revoked a,[b]:2 ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB c",
+            "|1|AQEBAQEBAQEBAQEBAQEBAQEBAQE=|AQEBAQEBAQEBAQEBAQEBAQEBAQE= ssh-ed25519 \
+         AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB",
+        ];
+        assert!(corpus.iter().all(|line| entry(line).is_some()));
+        for_mutated(300, &corpus, "@|#| |\t|,|!|*|=|é", &|line| {
+            let Some(read) = entry(line) else { return };
+            assert_eq!(read.marker().is_some(), line.trim_start().starts_with('@'));
+        });
     }
 }

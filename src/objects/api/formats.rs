@@ -143,3 +143,32 @@ fn is_time(text: &str) -> bool {
         LazyLock::new(|| Regex::new(r"(?i)^\d{4}-\d\d-\d\dT\d\d?:\d\d:\d\d(.\d+)?(Z|[+-]\d\d:\d\d)$").ok());
     TIME.as_ref().is_none_or(|time| time.is_match(text))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Format, Regex};
+    use crate::random::for_all;
+
+    /// The expressions are those that the API server's messages quote, and RFC 4648's form of base64.
+    #[test]
+    fn formats_agree_with_regular_expressions() {
+        let (label, name) = ("[a-z0-9]([-a-z0-9]*[a-z0-9])?", "([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]");
+        let subdomain = format!(r"{label}(\.{label})*");
+        let formats = [
+            (Format::DnsLabel, label.to_owned()),
+            (Format::Host, format!(r"(\*\.)?{subdomain}")),
+            (Format::LabelKey, format!("({subdomain}/)?{name}")),
+            (Format::LabelValue, format!("({name})?")),
+            (Format::Percentage, "[0-9]+%".to_owned()),
+            (Format::Base64, "(D{4})*(DD==|DDD=)?".replace('D', "[A-Za-z0-9+/]")),
+            (Format::DnsSubdomain, subdomain),
+        ];
+        let formats =
+            formats.map(|(format, expression)| (format, Regex::new(&format!("^{expression}$")).unwrap()));
+        for_all(1000, "(a|a|0|0|[A._/*%=é-]){0,5}", |text| {
+            for (format, expression) in &formats {
+                assert_eq!(format.accepts(&text), expression.is_match(&text), "{expression}");
+            }
+        });
+    }
+}

@@ -64,6 +64,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::random::{for_all, for_mutated};
 
     #[test]
     fn equal_quantities_have_one_value() {
@@ -88,5 +89,24 @@ mod tests {
         for text in ["1e2147483647", "1e-2147483648", &"9".repeat(99), &format!("-{}Ei", "9".repeat(99))] {
             assert!(parse(&json!(text)).is_some(), "{text}");
         }
+    }
+
+    #[test]
+    fn a_suffix_scales_the_number() {
+        for_all(200, -1_000_000..1_000_000_i128, |number| {
+            for (suffix, billionths) in
+                [("n", 1), ("m", 1_000_000), ("e-1", 100_000_000), ("Ki", 1_024_000_000_000)]
+            {
+                assert_eq!(parse_text(&format!("{number}{suffix}")), Some(number * billionths), "{suffix}");
+            }
+        });
+    }
+
+    #[test]
+    fn the_canonical_spelling_has_the_same_value() {
+        for_mutated(500, &["-1.5Gi", "500m", "+12e-3"], "-|.|0|99999999999999|e|E|Ei|n|é", &|text| {
+            let Some(billionths) = parse_text(text) else { return };
+            assert_eq!(parse(&canonical(billionths)), Some(billionths));
+        });
     }
 }

@@ -52,6 +52,7 @@ fn after_quoted(bytes: &[u8], mut at: usize, quote: u8) -> usize {
 #[cfg(test)]
 mod tests {
     use super::function_names;
+    use crate::random::for_mutated;
 
     #[test]
     fn only_the_bare_words_of_actions_count() {
@@ -59,5 +60,18 @@ mod tests {
             r#"now {{- /* now }} */ -}} {{ .now $now "now }} \" now" `{{ now }}` | date now }} é {{ "é\"#;
         let names = Vec::from_iter(function_names(template).into_iter().map(|name| &template[name]));
         assert_eq!(names, ["date", "now"]);
+    }
+
+    #[test]
+    fn the_names_in_any_template_are_words_in_order() {
+        let corpus = [r#"a {{- /* b */ -}} {{ .c $d "e\"" `f` 'g' | date now }} {{ uuidv4 }}"#];
+        for_mutated(500, &corpus, "{{|}}|/*|*/|\"|`|'|\\|\n|é", &|template| {
+            let mut end = 0;
+            for name in function_names(template) {
+                assert!(end < name.start && template[..name.start].contains("{{"));
+                end = name.end;
+                assert!(template[name].chars().all(|c| c.is_ascii_alphanumeric() || c == '_'));
+            }
+        });
     }
 }

@@ -299,3 +299,20 @@ fn to_json(node: &Node, has_typed_keys: bool) -> Value {
         _ => value,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::documents;
+    use crate::random::for_mutated;
+
+    #[test]
+    fn splitting_helms_output_loses_only_the_separators() {
+        let corpus = ["---\n# Source: a/b.yaml\na: |\n  ---\n--- # note\r\nb: c\n---"];
+        for_mutated(300, &corpus, "---|-|\n|\r\n| |#|é", &|stream| {
+            let is_content = |line: &&str| !line.starts_with("---");
+            let kept = documents(stream).into_iter().flat_map(str::lines).filter(is_content);
+            assert!(kept.eq(stream.lines().filter(is_content)));
+            assert!(documents(stream).iter().all(|document| document.lines().all(|line| line != "---")));
+        });
+    }
+}

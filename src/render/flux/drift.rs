@@ -99,3 +99,34 @@ fn warn_of_wider_rule(span: Span, pointer: &str, report: &mut Report) {
         .help("name the fields in `jsonPointers`, which both engines read alike"),
     );
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::any;
+    use serde_json::json;
+
+    use super::pointer_of;
+    use crate::random::{for_all, for_mutated};
+
+    #[test]
+    fn a_plain_jq_path_becomes_the_pointer_to_its_field() {
+        for_all(300, vec(("[a0_./~-]{1,4}", any::<bool>()), 1..4), |keys| {
+            let step = |(key, in_brackets): &(String, bool)| {
+                if *in_brackets { format!(".[\"{key}\"]") } else { format!(".\"{key}\"?") }
+            };
+            let (pointer, is_whole) = pointer_of(&String::from_iter(keys.iter().map(step)));
+            let object = keys.iter().rev().fold(json!(true), |inner, (key, _)| json!({key: inner}));
+            assert!(is_whole && object.pointer(&pointer) == Some(&json!(true)), "{pointer}");
+        });
+    }
+
+    #[test]
+    fn any_jq_expression_gives_a_pointer() {
+        let corpus = [r#".spec.a[0]["b/c"]."d"?"#, ".a[] | select(.b == 1), .c"];
+        for_mutated(300, &corpus, ".|[|]|\"|?|,|(|é", &|expression| {
+            let (pointer, _) = pointer_of(expression);
+            assert!(pointer.is_empty() || pointer.starts_with('/'));
+        });
+    }
+}

@@ -1,10 +1,13 @@
 //! These tests check that an edit gives the intended tree and keeps every other byte.
 
-use fastrand::Rng;
+use proptest::collection::vec;
+use proptest::prelude::{BoxedStrategy, Just, Strategy, any, prop_oneof};
+use proptest::sample::{Index, select};
 use serde_yaml::Value;
 
 use super::{remove, set};
 use crate::diagnostic::{Code, Source};
+use crate::random::for_all;
 use crate::text::lossy;
 use crate::yaml::Node;
 
@@ -69,47 +72,101 @@ fn removing_a_pin_keeps_comments() {
     }
 }
 
-fn random_scalar(rng: &mut Rng) -> &'static str {
-    rng.choice(["plain", "'it''s'", "\"é # }\"", "1.30", "true", "[a, b]", "&name word", "!!str 5"]).unwrap()
+/// A `Styled` is one entry of a map, with the way in which it is written.
+#[derive(Clone, Debug)]
+struct Styled {
+    above: &'static str,
+    quote: &'static str,
+    value: Written,
+    comment: &'static str,
+    /// This follows the entry in a flow map, unless it is the last.
+    separator: &'static str,
 }
 
-/// Writes a map in a random style, and notes the path of each map and of each plain value in it.
-fn random_map(
-    rng: &mut Rng,
-    path: &[String],
-    indent: Option<usize>,
-    maps: &mut Vec<Vec<String>>,
-    values: &mut Vec<Vec<String>>,
-) -> String {
-    maps.push(path.to_vec());
-    let mut entries = Vec::new();
-    for number in 0..rng.usize(1..4) {
-        let (key, quote) = (format!("k{number}"), rng.choice(["", "'", "\""]).unwrap());
+#[derive(Clone, Debug)]
+enum Written {
+    Scalar(&'static str),
+    Literal,
+    /// A block map is indented by this much more than its key. Without that, the map is in flow style.
+    Map(Option<usize>, Vec<Styled>),
+}
+
+fn entries(depth: usize, is_block: bool) -> BoxedStrategy<Vec<Styled>> {
+    let scalar =
+        select(&["plain", "'it''s'", "\"é # }\"", "1.30", "true", "[a, b]", "&name word", "!!str 5"]);
+    let scalar = scalar.prop_map(Written::Scalar);
+    let flow = || entries(depth - 1, false).prop_map(|inner| Written::Map(None, inner));
+    let block =
+        || (1..5_usize, entries(depth - 1, true)).prop_map(|(by, inner)| Written::Map(Some(by), inner));
+    let value = match (depth, is_block) {
+        (0, false) => scalar.boxed(),
+        (0, true) => prop_oneof![5 => scalar, 1 => Just(Written::Literal)].boxed(),
+        (_, false) => prop_oneof![5 => scalar, 1 => flow()].boxed(),
+        (_, true) => prop_oneof![2 => scalar, 1 => Just(Written::Literal), 1 => flow(), 2 => block()].boxed(),
+    };
+    let above = select(&["", "", "\n", "# above\n"]);
+    let comment = select(if is_block { &["", "  # note: {x}"][..] } else { &[""] });
+    let entry = (above, select(&["", "'", "\""]), value, comment, select(&[", ", " , "])).prop_map(
+        |(above, quote, value, comment, separator)| Styled { above, quote, value, comment, separator },
+    );
+    vec(entry, 1..4).boxed()
+}
+
+/// `Targets` holds the path of each map of a file, and of each plain value in it.
+#[derive(Default)]
+struct Targets {
+    maps: Vec<Vec<String>>,
+    values: Vec<Vec<String>>,
+}
+
+fn write_map(entries: &[Styled], path: &[String], indent: Option<usize>, targets: &mut Targets) -> String {
+    targets.maps.push(path.to_vec());
+    let mut text = String::new();
+    for (number, Styled { above, quote, value, comment, separator }) in entries.iter().enumerate() {
+        let key = format!("k{number}");
         let inner = [path, std::slice::from_ref(&key)].concat();
-        let comment = if indent.is_some() && rng.bool() { "  # note: {x}" } else { "" };
-        let value = match (rng.u8(0..6), indent) {
-            (0 | 1, Some(indent)) if path.len() < 3 => {
-                let deeper = indent + rng.usize(1..5);
-                format!("{comment}\n{}", random_map(rng, &inner, Some(deeper), maps, values))
-            }
-            (2, _) if path.len() < 3 => format!(" {}{comment}", random_map(rng, &inner, None, maps, values)),
-            (3, Some(indent)) => format!(" |\n{0}  text\n{0}  # no comment", " ".repeat(indent)),
-            _ => {
-                let scalar = random_scalar(rng);
-                values.extend((!scalar.starts_with('[')).then_some(inner));
+        let margin = " ".repeat(indent.unwrap_or(0));
+        let value = match value {
+            Written::Scalar(scalar) => {
+                targets.values.extend((!scalar.starts_with('[')).then_some(inner));
                 format!(" {scalar}{comment}")
             }
+            Written::Literal => format!(" |\n{margin}  text\n{margin}  # no comment"),
+            Written::Map(None, map) => format!(" {}{comment}", write_map(map, &inner, None, targets)),
+            Written::Map(Some(by), map) => {
+                format!("{comment}\n{}", write_map(map, &inner, Some(margin.len() + by), targets))
+            }
         };
-        let lead = indent.map(|indent| {
-            format!("{}{}", rng.choice(["", "", "\n", "# above\n"]).unwrap(), " ".repeat(indent))
-        });
-        entries.push(format!("{}{quote}{key}{quote}:{value}", lead.unwrap_or_default()));
+        let (above, separator) = if indent.is_some() { (*above, "\n") } else { ("", *separator) };
+        let separator = if number + 1 < entries.len() { separator } else { "" };
+        text += &format!("{above}{margin}{quote}{key}{quote}:{value}{separator}");
     }
-    if indent.is_some() {
-        entries.join("\n")
-    } else {
-        format!("{{{}}}", entries.join(rng.choice([", ", " , "]).unwrap()))
-    }
+    if indent.is_some() { text } else { format!("{{{text}}}") }
+}
+
+/// An `Edit` is a file, and a path in it that is to be set.
+#[derive(Debug)]
+struct Edit {
+    text: String,
+    path: Vec<String>,
+    replaces: bool,
+}
+
+fn edits() -> impl Strategy<Value = Edit> {
+    let root = prop_oneof![4 => (Just(Some(0)), entries(3, true)), 1 => (Just(None), entries(3, false))];
+    let frame =
+        (select(&["", "---\n", "# top\n"]), select(&["", "\n", "\n\n# end\n"]), select(&["\n", "\r\n"]));
+    let target = (any::<bool>(), any::<Index>(), 1..=2_usize);
+    (root, frame, target).prop_map(|((indent, entries), (start, end, line_end), (replaces, place, added))| {
+        let mut targets = Targets::default();
+        let body = write_map(&entries, &[], indent, &mut targets);
+        let replaces = replaces && !targets.values.is_empty();
+        let mut path = place.get(if replaces { &targets.values } else { &targets.maps }).clone();
+        if !replaces {
+            path.extend(["new", "1.30"].into_iter().take(added).map(str::to_owned));
+        }
+        Edit { text: format!("{start}{body}{end}").replace('\n', line_end), path, replaces }
+    })
 }
 
 /// The part of `one` that is left between what both texts start and end with.
@@ -128,48 +185,25 @@ fn changed_part<'a>(one: &'a str, other: &str) -> &'a [u8] {
 /// The trees are compared through another YAML library.
 #[test]
 fn a_random_edit_gives_the_intended_tree_and_keeps_every_other_byte() {
-    for seed in 0..3000 {
-        let (rng, mut maps, mut values) = (&mut Rng::with_seed(seed), Vec::new(), Vec::new());
-        let indent = (rng.u8(0..5) > 0).then_some(0);
-        let body = random_map(rng, &[], indent, &mut maps, &mut values);
-        let text = format!(
-            "{}{body}{}",
-            rng.choice(["", "---\n", "# top\n"]).unwrap(),
-            rng.choice(["", "\n", "\n\n# end\n"]).unwrap()
-        );
-        let text = if rng.bool() { text.replace('\n', "\r\n") } else { text };
-        let existing = rng.choice(values).filter(|_| rng.bool());
-        let added = ["new".to_owned(), "1.30".to_owned()];
-        let path = existing
-            .clone()
-            .unwrap_or_else(|| [&rng.choice(&maps).unwrap()[..], &added[..rng.usize(1..3)]].concat());
+    let values = select(&["1.30-r2", "v1.2.3", "a: b", "it's", ">=1 <2"]);
+    for_all(3000, (edits(), values), |(Edit { text, path, replaces }, new)| {
         let path: Vec<&str> = path.iter().map(String::as_str).collect();
-        let new = rng.choice(["1.30-r2", "v1.2.3", "a: b", "it's", ">=1 <2"]).unwrap();
-
-        let edited = set(Source::keep("random.yaml", &text), &path, new)
-            .unwrap_or_else(|_| panic!("seed {seed}: {path:?} in\n{text}"));
+        let edited = set(Source::keep("random.yaml", &text), &path, new).unwrap();
 
         let read = |text: &str| serde_yaml::from_str::<Value>(&format!("{text}\n")).unwrap();
         let mut intended = read(&text);
         *path.iter().fold(&mut intended, |value, key| &mut value[*key]) = new.into();
-        assert_eq!(read(&edited), intended, "seed {seed}:\n{edited}");
+        assert_eq!(read(&edited), intended, "{edited}");
         let lost = lossy(changed_part(&text, &edited));
-        if existing.is_some() {
+        if replaces {
             let old_values = ["plain", "it''s", "é # }", "1.30", "true", "word", "5"];
-            assert!(old_values.iter().any(|old| old.contains(&*lost)), "seed {seed} lost {lost:?}");
+            assert!(old_values.iter().any(|old| old.contains(&*lost)), "it lost {lost:?}");
         } else {
-            assert_eq!(lost, "", "seed {seed}:\n{edited}");
-            assert_eq!(
-                remove(Source::keep("random.yaml", &edited), &path).unwrap(),
-                text,
-                "seed {seed}:\n{edited}"
-            );
+            assert_eq!(lost, "", "{edited}");
+            assert_eq!(remove(Source::keep("random.yaml", &edited), &path).unwrap(), text, "{edited}");
         }
-        assert!(
-            !text.contains('\r') || !edited.replace("\r\n", "").contains('\n'),
-            "seed {seed} mixes line ends"
-        );
-    }
+        assert!(!text.contains('\r') || !edited.replace("\r\n", "").contains('\n'), "it mixes line ends");
+    });
 }
 
 #[test]

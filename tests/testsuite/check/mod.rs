@@ -2,7 +2,6 @@
 
 mod codes;
 mod diff;
-mod diff_every_key;
 mod diff_formats;
 mod diff_revisions;
 mod doubtful_secrets;

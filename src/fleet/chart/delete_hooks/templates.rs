@@ -243,10 +243,14 @@ fn keyword(code: &str) -> (&str, &str) {
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::{Strategy, prop_oneof};
+    use proptest::sample::select;
     use serde_json::{Value, json};
 
     use super::super::condition::Reading;
     use super::find;
+    use crate::random::{for_all, for_mutated};
 
     /// Returns whether a template may yield a hook. `HOOK` stands for the annotation.
     fn may_run(template: &str, values: &Value) -> bool {
@@ -301,5 +305,42 @@ mod tests {
         for template in off {
             assert!(!may_run(template, &values), "{template}");
         }
+    }
+
+    /// Returns a strategy for a test of values in a Go template, with its outcome.
+    fn formulas() -> impl Strategy<Value = (String, bool)> {
+        let value = select(&[(".Values.yes", true), ("$.Values.no", false), (".Values.unset.key", false)]);
+        value.prop_map(|(text, holds)| (text.to_owned(), holds)).prop_recursive(3, 12, 3, |inner| {
+            let call = (select(&["and", "or"]), vec(inner.clone(), 1..4)).prop_map(|(function, operands)| {
+                let (texts, outcomes): (Vec<String>, Vec<bool>) = operands.into_iter().unzip();
+                let holds =
+                    if function == "and" { !outcomes.contains(&false) } else { outcomes.contains(&true) };
+                (format!("({function} {})", texts.join(" ")), holds)
+            });
+            prop_oneof![call, inner.prop_map(|(text, holds)| (format!("(not {text})"), !holds))]
+        })
+    }
+
+    #[test]
+    fn a_hook_follows_the_test_around_it() {
+        let values = json!({"yes": true, "no": false});
+        for_all(200, formulas(), |(test, holds)| {
+            assert_eq!(may_run(&format!("{{{{ if {test} }}}}HOOK{{{{ end }}}}"), &values), holds);
+            assert_eq!(
+                may_run(&format!("{{{{ if {test} }}}}{{{{ else }}}}HOOK{{{{ end }}}}"), &values),
+                !holds
+            );
+        });
+    }
+
+    #[test]
+    fn no_template_hides_a_hook_that_stands_before_it() {
+        let corpus = [
+            "{{- if and .Values.a (not $.Values.b) -}}HOOK{{ else with .Values.c }}HOOK{{ end }}",
+            "{{ define \"a\" }}{{/* b */}}helm.sh/hook: {{ .Values.c | quote }}{{ end }}{{ include \"a\" . }}",
+        ];
+        for_mutated(500, &corpus, "{{|}}|-|/*|*/|\"|`|\\|(|)|{{ end }}|HOOK|é", &|template| {
+            assert!(may_run(&format!("HOOK{template}"), &json!({})));
+        });
     }
 }

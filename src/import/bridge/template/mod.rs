@@ -215,3 +215,47 @@ fn is_true(value: &GoValue) -> TemplateResult<bool> {
         (None, _) => Ok(!node.entries().is_empty() || node.as_list().is_some_and(|items| !items.is_empty())),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Dialect, Renderer};
+    use crate::random::{for_all, for_mutated, joined};
+    use crate::yaml::map;
+
+    const WORDS: &str =
+        "{{|}}|{{-|-}}| |\"|`|\\|(|)|.|$|:=|/*|*/|\n|é|{{ end }}|{{ else }}|if |default |\u{e000}";
+
+    fn rendered(template: &str, dialect: Dialect, is_general: bool) -> Result<String, String> {
+        let parameters = map! { "name" => "c", "metadata" => map! { "labels" => map! { "a" => "b" } } };
+        Renderer { dialect, parameters: &parameters, is_general }.text(template)
+    }
+
+    #[test]
+    fn a_quoted_string_prints_itself() {
+        for_all(300, joined(WORDS, 6), |text| {
+            let template = format!("<{{{{ {} }}}}>", serde_json::Value::from(text.as_str()));
+            assert_eq!(rendered(&template, Dialect::Go { is_strict: true }, false), Ok(format!("<{text}>")));
+        });
+    }
+
+    #[test]
+    fn any_template_is_refused_or_keeps_the_text_before_it() {
+        let corpus = [
+            r#"{{ .name }}-{{ index .metadata.labels "a" | default `b` | trunc 3 }}"#,
+            r#"{{- $a := (dig "a" "" .metadata).b }}{{ if eq .name "c" }}{{ $a = 1 }}{{ else if $a }}y{{ end -}}"#,
+            r#"{{ with .metadata }}{{/* note */}}{{ printf "%s" .labels.a | replace "b" "é" }}{{ end }}"#,
+            "{{name}} {{ metadata.labels.a }} {{values.b}}",
+        ];
+        for_mutated(1000, &corpus, WORDS, &|template| {
+            for dialect in [Dialect::Plain, Dialect::Go { is_strict: false }, Dialect::Go { is_strict: true }]
+            {
+                for is_general in [false, true] {
+                    let Ok(text) = rendered(&format!("start{template}"), dialect, is_general) else {
+                        continue;
+                    };
+                    assert!(text.starts_with("start"), "{text}");
+                }
+            }
+        });
+    }
+}

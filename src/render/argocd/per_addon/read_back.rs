@@ -110,3 +110,19 @@ fn next_action(template: &str) -> (&str, &str, &str) {
     }
     (template, "", "")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::documents_of;
+    use crate::random::for_mutated;
+
+    #[test]
+    fn any_template_keeps_the_text_before_it() {
+        let corpus = [
+            r#"{{ if eq .a "}}\"" }}a: {{ "{{" }}{{ if .b }}{{ .c }}{{ else }}d{{ end }}{{ else }}e{{ end }}"#,
+        ];
+        for_mutated(300, &corpus, "{{ | }}|\"|\\|{{ end }}|{{ else }}|é", &|template| {
+            assert!(documents_of(&format!("start{template}"))[0].starts_with("start"));
+        });
+    }
+}
