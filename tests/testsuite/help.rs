@@ -2,7 +2,6 @@
 
 use std::io::Read;
 use std::process::Stdio;
-use std::{env, fs};
 
 use crate::support::*;
 
@@ -75,14 +74,7 @@ fn the_documented_commands_have_not_drifted() {
             lines.join("\n").replace("Options:\n\n", "")
         )
     });
-    let expected = INTRODUCTION.to_owned() + &sections.collect::<String>();
-    if env::var_os("UPDATE").is_some() {
-        return fs::write(PAGE, expected).unwrap();
-    }
-    assert!(
-        fs::read_to_string(PAGE).unwrap() == expected,
-        "docs/reference/commands.md is stale: run `UPDATE=1 cargo test documented`"
-    );
+    assert_page_is_current(PAGE, &(INTRODUCTION.to_owned() + &sections.collect::<String>()));
 }
 
 #[test]

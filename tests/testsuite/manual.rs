@@ -2,32 +2,27 @@
 //! starts with `# add to PATH` is appended to it. A console block holds commands with their output,
 //! stdout before stderr, where `...` stands for any text or, alone, for any lines.
 
+use regex_lite::Regex;
+
 use crate::support::*;
 
 fn page(path: &str) -> String {
     std::fs::read_to_string(format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap().replace("\r\n", "\n")
 }
 
-fn is_line(line: &str, pattern: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once("...") else { return line == pattern };
-    let Some(line) = line.strip_prefix(start) else { return false };
-    (0..=line.len()).filter_map(|at| line.get(at..)).any(|tail| is_line(tail, rest))
-}
-
-fn are_lines(lines: &[&str], patterns: &[&str]) -> bool {
-    match patterns {
-        [] => lines.is_empty(),
-        ["...", rest @ ..] => (0..=lines.len()).any(|skipped| are_lines(&lines[skipped..], rest)),
-        [pattern, rest @ ..] => {
-            lines.first().is_some_and(|line| is_line(line, pattern)) && are_lines(&lines[1..], rest)
-        }
-    }
+/// Turns the output that the manual shows into a regular expression for whole lines.
+fn pattern(shown: &str) -> Regex {
+    let line = |line: &str| match line {
+        "..." => "(?:.*\n)*".to_owned(),
+        _ => regex_lite::escape(line).replace(r"\.\.\.", ".*") + "\n",
+    };
+    Regex::new(&format!("^{}$", String::from_iter(shown.trim().lines().map(line)))).unwrap()
 }
 
 fn run(fleet: &Fleet, command: &str, expected: &str) {
     let output = match command.split_once(' ') {
         Some(("stackgen", arguments)) => {
-            let run = fleet.run(arguments).exits(expected.contains("error[").into());
+            let run = fleet.spawn(arguments).exits(expected.contains("error[").into());
             run.stdout + &run.stderr
         }
         Some(("git", _)) => {
@@ -37,9 +32,9 @@ fn run(fleet: &Fleet, command: &str, expected: &str) {
         }
         _ => panic!("the manual's test cannot run `{command}`"),
     };
-    let lines: Vec<&str> = output.trim().lines().map(str::trim_end).collect();
+    let lines: String = output.trim().lines().flat_map(|line| [line.trim_end(), "\n"]).collect();
     assert!(
-        are_lines(&lines, &Vec::from_iter(expected.trim().lines())),
+        pattern(expected).is_match(&lines),
         "`{command}` printed:\n{output}\nThe manual has:\n{expected}"
     );
 }

@@ -226,6 +226,19 @@ pub fn documents(text: &str) -> Vec<Value> {
     serde_yaml::Deserializer::from_str(text).map(|document| Value::deserialize(document).unwrap()).collect()
 }
 
+/// Fails with a diff if a generated page of the manual is stale. With `UPDATE=1`, it writes the page instead.
+///
+/// These pages are not insta's snapshots, since it keeps those in files with its own names and headers.
+#[track_caller]
+pub fn assert_page_is_current(path: &str, current: &str) {
+    if std::env::var_os("UPDATE").is_some() {
+        return fs::write(path, current).unwrap();
+    }
+    let stored = fs::read_to_string(path).unwrap();
+    let changes = similar::TextDiff::from_lines(stored.as_str(), current).unified_diff().to_string();
+    assert!(stored == current, "{path} is stale: run `UPDATE=1 cargo test documented`\n{changes}");
+}
+
 /// Returns settings under which proptest tries the same cases on every run, and writes no file.
 ///
 /// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` override them.
@@ -236,7 +249,9 @@ pub fn seeded(cases: u32) -> Config {
         // The default, ChaCha, is slow in a build that is not optimised.
         rng_algorithm: RngAlgorithm::XorShift,
         failure_persistence: None,
+        // A case can take seconds, so shrinking a failure stops after two minutes.
         max_shrink_iters: 2000,
+        max_shrink_time: 120_000,
         ..Config::default()
     })
 }

@@ -1,8 +1,9 @@
 //! The table in docs/reference/diagnostics.md lists the binary's own codes.
 
-use std::{env, fs};
+use std::fs;
 
 use super::*;
+use crate::support::assert_page_is_current;
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference/diagnostics.md");
 const START: &str = "## Errors\n";
@@ -20,11 +21,5 @@ fn the_documented_codes_have_not_drifted() {
     let page = fs::read_to_string(PAGE).unwrap().replace("\r\n", "\n");
     let (introduction, _) = page.split_once(START).unwrap();
     let expected = format!("{introduction}{START}{}\n## Warnings\n{}", table("error"), table("warning"));
-    if env::var_os("UPDATE").is_some() {
-        return fs::write(PAGE, expected).unwrap();
-    }
-    assert!(
-        page == expected,
-        "docs/reference/diagnostics.md is stale: run `UPDATE=1 cargo test documented_codes`"
-    );
+    assert_page_is_current(PAGE, &expected);
 }

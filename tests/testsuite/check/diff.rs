@@ -186,10 +186,12 @@ fn two_clusters_differ_in_more_than_their_names() {
     let fleet = fleet(&[]);
     fleet.run("diff --clusters prod-1 prod-2 --exit-code").ok().says("get the same addons");
     fleet.write(PROD_2, in_prod("addons: {web: {version: 1.3.0, values: {a: 1}}, cache: {enabled: true}}"));
-    assert_eq!(
-        fleet.run("diff --clusters prod-1 prod-2 --exit-code").exits(1).stdout,
-        "From prod-1 to prod-2:\n  + cache 2.0.0 only on prod-2\n  ~ web 1.2.3 -> 1.3.0\n  + web values.a (unset) -> 1\n"
-    );
+    insta::assert_snapshot!(fleet.run("diff --clusters prod-1 prod-2 --exit-code").exits(1).stdout, @r"
+    From prod-1 to prod-2:
+      + cache 2.0.0 only on prod-2
+      ~ web 1.2.3 -> 1.3.0
+      + web values.a (unset) -> 1
+    ");
     fleet.run("diff --clusters prod-1 prod-3").fails("unknown-cluster");
 }
 

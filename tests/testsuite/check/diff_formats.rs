@@ -22,21 +22,18 @@ fn a_change_fails_only_with_exit_code() {
 
 #[test]
 fn markdown_puts_destructive_changes_first() {
-    assert_eq!(
-        changed().run("diff --format markdown").ok().stdout,
-        "\
-### stackgen: 2 clusters change
+    insta::assert_snapshot!(changed().run("diff --format markdown").ok().stdout, @r"
+    ### stackgen: 2 clusters change
 
-#### Destructive: an engine would delete or reinstall something
+    #### Destructive: an engine would delete or reinstall something
 
-- `web: the namespace changes from web to shop` on 1 cluster (`prod-1`)
+    - `web: the namespace changes from web to shop` on 1 cluster (`prod-1`)
 
-#### All changes
+    #### All changes
 
-- `web` `1.2.3` -> `2.0.0` on 2 clusters (`prod-1`, `prod-2`) **major version**
-- `web` `namespace` `web` -> `shop` on 1 cluster (`prod-1`)
-"
-    );
+    - `web` `1.2.3` -> `2.0.0` on 2 clusters (`prod-1`, `prod-2`) **major version**
+    - `web` `namespace` `web` -> `shop` on 1 cluster (`prod-1`)
+    ");
     assert_eq!(committed(&[]).run("diff --format markdown").stdout, "### stackgen: No cluster changes\n");
 }
 

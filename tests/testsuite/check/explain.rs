@@ -95,17 +95,14 @@ fn every_final_value_has_its_file_and_line() {
 
 #[test]
 fn a_path_shows_every_value_that_was_shadowed() {
-    assert_eq!(
-        layered().run("explain prod-1 web replicas").ok().stdout,
-        "\
-replicas is 3
+    insta::assert_snapshot!(layered().run("explain prod-1 web replicas").ok().stdout, @r"
+    replicas is 3
 
-Given by (the latest first)
-  wins      replicas: 3  clusters/prod-1.yaml:7    (cluster)
-  shadowed  replicas: 2  environments/prod.yaml:4  (environment)
-  shadowed  replicas: 1  files/web.yaml:1          (defaults)
-"
-    );
+    Given by (the latest first)
+      wins      replicas: 3  clusters/prod-1.yaml:7    (cluster)
+      shadowed  replicas: 2  environments/prod.yaml:4  (environment)
+      shadowed  replicas: 1  files/web.yaml:1          (defaults)
+    ");
 }
 
 #[test]

@@ -9,19 +9,7 @@ use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use super::recall::{CHART, COMMANDS, NUMBERS, app, cluster, config_map, fleet, passed_over, run_both_ways};
-use crate::support::Fleet;
-
-fn seeded(cases: u32) -> Config {
-    let rng_algorithm = proptest::test_runner::RngAlgorithm::XorShift;
-    let config = Config {
-        cases,
-        rng_seed: RngSeed::Fixed(1),
-        rng_algorithm,
-        failure_persistence: None,
-        ..Config::default()
-    };
-    proptest::test_runner::contextualize_config(config)
-}
+use crate::support::{Fleet, seeded};
 
 const EDITS: usize = 20;
 /// Only the last clusters are edited, so that edits meet each other and miss those that are evaluated anyway.

@@ -6,7 +6,7 @@
 use proc_macro2::{Delimiter, TokenTree};
 use syn::{Expr, ExprLit, Lit, Meta};
 
-use super::source::{Crate, after_marks, shown, token_lists, word, words};
+use super::source::{Crate, after_marks, shown, word, words};
 
 pub fn undocumented(library: &Crate) -> Vec<String> {
     let mut faults = Vec::new();
@@ -17,8 +17,7 @@ pub fn undocumented(library: &Crate) -> Vec<String> {
         if !is_unit_tests && !opens_with_sentence(&comment) {
             faults.push(format!("{} needs a doc comment that opens with a sentence", shown(path)));
         }
-        let types: Vec<PublicType> =
-            token_lists(module.tokens.clone()).iter().flat_map(|list| public_types(list)).collect();
+        let types: Vec<PublicType> = module.token_lists.iter().flat_map(|list| public_types(list)).collect();
         for found in &types {
             if let Some(need) = found.need(&types) {
                 faults.push(format!("{}::{} needs {need}", shown(path), found.name));

@@ -4,7 +4,7 @@
 //! see the code of other platforms, and one lint cannot have two lists with different scopes.
 
 use super::imports::{self, Target};
-use super::source::{Crate, shown, words};
+use super::source::{Crate, shown};
 
 /// This module and those that are declared before it only compute.
 const LAST_PURE_MODULE: &str = "report";
@@ -88,13 +88,12 @@ fn is_effectful(path: &[String]) -> bool {
 pub fn escaped_names(library: &Crate) -> Vec<String> {
     let mut faults = Vec::new();
     for (path, module) in library.modules.iter().filter(|(_, module)| !module.is_test) {
-        let words = words(module.tokens.clone());
         for rule in &CONFINED {
             if path.first().is_some_and(|layer| rule.modules.contains(&layer.as_str())) {
                 continue;
             }
             for word in
-                words.iter().filter(|word| rule.prefixes.iter().any(|prefix| word.starts_with(prefix)))
+                module.words.iter().filter(|word| rule.prefixes.iter().any(|prefix| word.starts_with(prefix)))
             {
                 faults.push(format!("{} uses `{word}`: {}", shown(path), rule.remedy));
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::source::{Crate, ModulePath, shown, words};
+use super::source::{Crate, ModulePath, shown};
 
 /// A `Target` is something that a path leads to or through.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,7 +56,7 @@ pub fn obscured(library: &Crate) -> Vec<String> {
             obstacles.push("`#[path]`");
         }
         let exports_macros = module.attributes.iter().any(|attribute| attribute.path().is_ident("macro_use"))
-            || words(module.tokens.clone()).iter().any(|word| word == "macro_export");
+            || module.words.contains("macro_export");
         if exports_macros {
             obstacles.push("a macro that is shared without `use`");
         }

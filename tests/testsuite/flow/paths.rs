@@ -1,5 +1,7 @@
 //! This module collects the paths that a module's code mentions, as they are written.
 
+use std::collections::BTreeSet;
+
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use syn::ext::IdentExt;
 use syn::visit::{self, Visit};
@@ -13,7 +15,7 @@ pub type WrittenPath = Vec<String>;
 /// `Mentions` are the paths in one module. A `use` inside a function counts for the whole module.
 #[derive(Default)]
 pub struct Mentions {
-    pub paths: Vec<WrittenPath>,
+    pub paths: BTreeSet<WrittenPath>,
     /// These are the names that `use` brings in, each with what it stands for.
     pub bindings: Vec<(String, WrittenPath)>,
     /// These are the paths before a `::*`.
@@ -39,7 +41,7 @@ impl Mentions {
             }
             UseTree::Rename(leaf) => self.bind(leaf.rename.unraw().to_string(), extended(&leaf.ident)),
             UseTree::Glob(_) => {
-                self.paths.push(prefix.to_vec());
+                self.paths.insert(prefix.to_vec());
                 self.globs.push(prefix.to_vec());
             }
             UseTree::Group(group) => {
@@ -51,14 +53,14 @@ impl Mentions {
     }
 
     fn bind(&mut self, name: String, path: WrittenPath) {
-        self.paths.push(path.clone());
+        self.paths.insert(path.clone());
         self.bindings.push((name, path));
     }
 
     /// Records a path in code. A lone name is either local or comes from a `use`, which is recorded itself.
     fn add_path(&mut self, path: WrittenPath) {
         if path.len() > 1 {
-            self.paths.push(path);
+            self.paths.insert(path);
         }
     }
 

@@ -1,6 +1,6 @@
 //! This module parses a crate's files into its tree of modules.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
@@ -29,7 +29,9 @@ pub struct Module {
     /// This is set in and below a module that is marked `#[cfg(test)]`.
     pub is_test: bool,
     pub mentions: Mentions,
-    pub tokens: TokenStream,
+    /// These are the module's tokens as `token_lists` gives them, and the words among them.
+    pub token_lists: Vec<Vec<TokenTree>>,
+    pub words: BTreeSet<String>,
 }
 
 impl Crate {
@@ -60,15 +62,18 @@ impl Crate {
         items: &[Item],
         files: &mut BTreeMap<String, String>,
     ) {
+        let mut tokens = TokenStream::new();
         for item in items {
             if let Item::Mod(declaration) = item {
                 module.children.push(declaration.ident.to_string());
                 self.add_child(&path, module.is_test, declaration, files);
             } else {
                 module.mentions.visit_item(item);
-                item.to_tokens(&mut module.tokens);
+                item.to_tokens(&mut tokens);
             }
         }
+        module.token_lists = token_lists(tokens);
+        module.words = module.token_lists.iter().flatten().filter_map(word).collect();
         self.modules.insert(path, module);
     }
 
@@ -116,11 +121,16 @@ pub fn shown(path: &[String]) -> String {
 
 /// Returns the tokens outside any brackets as one list, and then those within each pair, at every depth.
 pub fn token_lists(tokens: TokenStream) -> Vec<Vec<TokenTree>> {
-    let mut lists = vec![Vec::from_iter(tokens.clone())];
-    for token in tokens {
-        if let TokenTree::Group(group) = token {
-            lists.extend(token_lists(group.stream()));
+    let mut lists = Vec::new();
+    let mut pending = vec![tokens];
+    while let Some(tokens) = pending.pop() {
+        let list = Vec::from_iter(tokens);
+        for token in list.iter().rev() {
+            if let TokenTree::Group(group) = token {
+                pending.push(group.stream());
+            }
         }
+        lists.push(list);
     }
     lists
 }

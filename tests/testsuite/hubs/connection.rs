@@ -133,11 +133,11 @@ fn diff_shows_the_connection_and_what_goes_on_its_secret() {
         "nodes: 3}",
         "nodes: 4, password: hunter2hunter2}\nlabels: {region: eu}",
     );
-    let expected = "1 cluster changes.
-  ~ clusterSecret.annotations.nodes \"3\" -> \"4\"
-  + clusterSecret.annotations.password (unset) -> (hidden)
-  + clusterSecret.labels.region (unset) -> eu
-  ~ connection.aws.roleArn arn:aws:iam::012345678901:role/argocd -> arn:aws:iam::012345678901:role/other
-";
-    assert_eq!(fleet.run("diff").ok().stdout.replace(" on 1 cluster (c)", ""), expected);
+    insta::assert_snapshot!(fleet.run("diff").ok().stdout.replace(" on 1 cluster (c)", ""), @r#"
+    1 cluster changes.
+      ~ clusterSecret.annotations.nodes "3" -> "4"
+      + clusterSecret.annotations.password (unset) -> (hidden)
+      + clusterSecret.labels.region (unset) -> eu
+      ~ connection.aws.roleArn arn:aws:iam::012345678901:role/argocd -> arn:aws:iam::012345678901:role/other
+    "#);
 }

@@ -1,10 +1,14 @@
 //! How an imported fleet is spread over the stack, the environments and the clusters.
 
+use proptest::collection::vec;
+use proptest::option;
+use proptest::prelude::*;
+use proptest::sample::select;
 use serde_json::{Value, json};
 
 use super::flux::{import, imported, release};
 use super::{layer, secret};
-use crate::support::Fleet;
+use crate::support::{Fleet, for_all};
 
 const CLUSTERS: [&str; 5] = ["dev-1", "dev-2", "prod-1", "prod-2", "prod-3"];
 
@@ -193,54 +197,59 @@ fn described_clusters_lend_their_facts_and_can_be_refreshed() {
     fleet.run("diff --against east=../east.yaml --against west=../west.yaml --exit-code").ok();
 }
 
-/// Returns a tree of maps, lists and scalars from few enough choices that clusters often agree in part.
-fn random_values(random: &mut fastrand::Rng, cluster: &str, depth: usize) -> Value {
-    match random.usize(if depth == 0 {
-        0..1
-    } else if depth > 2 {
-        4..8
-    } else {
-        0..8
-    }) {
-        0..=2 => {
-            let keys: Vec<&str> = ["a", "b", "c+"].into_iter().filter(|_| random.usize(0..6) > 0).collect();
-            Value::Object(
-                keys.into_iter().map(|key| (key.into(), random_values(random, cluster, depth + 1))).collect(),
-            )
-        }
-        3 => (0..random.usize(0..5))
-            .map(|at| json!({"name": format!("n{}", at % 3), "v": random.usize(0..9) / 8}))
-            .collect(),
-        4 => json!(format!("{cluster}.é-{}", random.usize(0..2))),
-        5 => json!(random.bool()),
-        6 => json!(["x", "y", "z", "w"][..random.usize(2..5)]),
-        _ => json!(format!("10.0.{}.1", random.usize(0..4))),
-    }
+/// Returns a strategy for maps with some of three keys. The choices are so few that clusters often agree in part.
+fn maps(depth: usize) -> BoxedStrategy<Value> {
+    let entry = |key| option::weighted(5.0 / 6.0, (Just(key), trees(depth)));
+    Vec::from(["a", "b", "c+"].map(entry)).prop_map(|entries| entries.into_iter().flatten().collect()).boxed()
 }
 
-#[test]
-fn random_fleets_come_out_equal() {
-    let specs = [
+/// `CLUSTER` in a string stands for the cluster's name.
+fn trees(depth: usize) -> BoxedStrategy<Value> {
+    let leaves = prop_oneof![
+        any::<bool>().prop_map(Value::from),
+        (0..2).prop_map(|number| json!(format!("CLUSTER.é-{number}"))),
+        (2..5_usize).prop_map(|length| json!(["x", "y", "z", "w"][..length])),
+        (0..4).prop_map(|number| json!(format!("10.0.{number}.1"))),
+    ];
+    if depth == 0 {
+        return leaves.boxed();
+    }
+    let named_items = vec(prop::bool::weighted(1.0 / 9.0), 0..5).prop_map(|items| {
+        let item = |(at, differs)| json!({"name": format!("n{}", at % 3), "v": u8::from(differs)});
+        items.into_iter().enumerate().map(item).collect::<Value>()
+    });
+    prop_oneof![4 => leaves, 1 => named_items, 3 => maps(depth - 1)].boxed()
+}
+
+/// Returns a strategy for the inside of one addon's `spec` on each cluster that has the addon.
+fn addons() -> impl Strategy<Value = Vec<Option<String>>> {
+    let settings = select(&[
         "",
         "timeout: 1m,",
         "install: {createNamespace: true},",
         "install: {crds: Skip},",
         "targetNamespace: x,",
-    ];
-    for seed in 0..6 {
-        let mut random = fastrand::Rng::with_seed(seed);
-        let clusters = CLUSTERS.map(|cluster| {
-            let mut objects = release("always", "");
-            for name in ["a", "b", "c", "d", "e", "f", "g", "h"] {
-                // Each addon's clusters share a few variants of its values.
-                let mut own = fastrand::Rng::with_seed(seed * 1000 + u64::from(name.as_bytes()[0]) * 3 + random.u64(0..2));
-                let values = json!({"root": random_values(&mut own, cluster, 0), "noise": random_values(&mut random, cluster, 2)});
-                if random.usize(0..5) > 0 {
-                    objects += &release(name, &format!("{} values: {values}", specs[random.usize(0..specs.len())]));
-                }
+    ]);
+    let own = vec(option::weighted(0.8, (settings, 0..2_usize, trees(1))), CLUSTERS.len());
+    // The clusters share two variants of the addon's values.
+    (vec(maps(2), 2), own).prop_map(|(variants, clusters)| {
+        let spec = |(settings, variant, noise): (&str, usize, Value)| {
+            format!("{settings} values: {}", json!({"root": variants[variant], "noise": noise}))
+        };
+        clusters.into_iter().map(|own| own.map(spec)).collect()
+    })
+}
+
+#[test]
+fn random_fleets_come_out_equal() {
+    for_all(6, vec(addons(), 1..16), |addons| {
+        let mut clusters = CLUSTERS.map(|cluster| (cluster, release("always", "")));
+        for (name, specs) in ('a'..).zip(addons) {
+            for ((cluster, objects), spec) in clusters.iter_mut().zip(specs) {
+                let Some(spec) = spec else { continue };
+                *objects += &release(&name.to_string(), &spec.replace("CLUSTER", cluster));
             }
-            (cluster, objects)
-        });
+        }
         imported(&clusters);
-    }
+    });
 }

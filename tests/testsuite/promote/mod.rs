@@ -17,6 +17,7 @@ mod last_step;
 mod overrides;
 mod pitfalls;
 mod properties;
+mod random_layers;
 mod random_walk;
 mod revisions;
 mod rollback;

@@ -1,7 +1,11 @@
 //! Broken files: each gives an error with a place, and never a panic or a secret.
 
+use proptest::prelude::any;
+use proptest::sample::{Index, select};
+
 use super::helpers::*;
-use crate::support::{Fleet, yaml};
+use crate::released::released_fleet;
+use crate::support::{Fleet, for_all, yaml};
 
 #[test]
 fn an_error_has_a_place_the_text_and_a_way_out() {
@@ -98,25 +102,39 @@ fn no_message_shows_a_credential() {
     }
 }
 
+const SCRAPS: [&str; 19] = [
+    "é", "${{", "}}", "{{", "*a", "&a ", "<<: ", "\t", "\r", "- ", "null", "[", "{", "\"", "|", "? ", "+",
+    ": ", "\n",
+];
+
+/// Puts a scrap somewhere into one of the chosen files, after which `command` succeeds or says what is wrong.
+fn survives_damage(fleet: &Fleet, is_chosen: fn(&String) -> bool, command: &str, cases: u32) {
+    let files: Vec<String> = paths(fleet, "").into_iter().filter(is_chosen).collect();
+    for_all(cases, (select(files), any::<Index>(), select(&SCRAPS)), |(path, place, scrap)| {
+        let original = fleet.read(&path);
+        let (at, _) = *place.get(&Vec::from_iter(original.char_indices()));
+        let damaged = [&original[..at], scrap, &original[at..]].concat();
+        fleet.write(&path, &damaged);
+        let run = std::panic::catch_unwind(|| fleet.run(command));
+        // The next case needs the file back, also after a panic.
+        fleet.write(&path, original);
+        let run = run.unwrap_or_else(|_| panic!("it panics on:\n{damaged}"));
+        let is_explained = run.code == Some(1) && run.stderr.contains("error[");
+        assert!(run.code == Some(0) || is_explained, "{damaged}\n{}", run.stderr);
+    });
+}
+
 #[test]
 fn random_damage_never_panics() {
-    let scraps = [
-        "é", "${{", "}}", "{{", "*a", "&a ", "<<: ", "\t", "\r", "- ", "null", "[", "{", "\"", "|", "? ",
-        "+", ": ", "\n",
-    ];
-    let fleet = Fleet::example();
-    let files: Vec<String> = paths(&fleet, "").into_iter().filter(|path| path.ends_with(".yaml")).collect();
-    let mut rng = fastrand::Rng::with_seed(1);
-    for _ in 0..60 {
-        let path = rng.choice(&files).unwrap();
-        let original = fleet.read(path);
-        let mut damaged = original.clone();
-        let (at, _) = rng.choice(original.char_indices().collect::<Vec<_>>()).unwrap();
-        damaged.insert_str(at, rng.choice(scraps).unwrap());
-        fleet.write(path, &damaged);
-        let run = fleet.run("render");
-        let is_explained = run.code == Some(1) && run.stderr.contains("error[");
-        assert!(run.code == Some(0) || is_explained, "{path}:\n{damaged}\n{}", run.stderr);
-        fleet.write(path, original);
-    }
+    survives_damage(&Fleet::example(), |path| path.ends_with(".yaml"), "render", 60);
+}
+
+#[test]
+fn random_damage_to_what_stackgen_wrote_never_panics() {
+    let is_stored = |path: &String| {
+        ["stackgen.lock", "stacks/history/", "revision.json", ".stackgen-output"]
+            .iter()
+            .any(|part| path.contains(part))
+    };
+    survives_damage(&released_fleet(), is_stored, "rollback 1.33 --cluster prod-1 --dry-run", 30);
 }

@@ -12,6 +12,16 @@ fn it_renders_without_a_warning_for_both_engines() {
     }
 }
 
+/// A change to these bytes makes every user's committed output stale, so it has to be meant.
+#[test]
+fn prod_1_renders_as_it_did() {
+    let fleet = Fleet::example();
+    for engine in ENGINES {
+        let run = fleet.run(&format!("render --cluster prod-1 --engine {engine} --all-files")).ok();
+        insta::assert_snapshot!(engine, run.stdout);
+    }
+}
+
 #[test]
 fn prod_1_gets_a_value_from_each_of_its_layers() {
     let fleet = Fleet::example();

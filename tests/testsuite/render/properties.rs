@@ -1,9 +1,13 @@
-//! Seeded property tests.
+//! These tests render random values and random clusters.
 
-use fastrand::Rng;
-use serde_json::{Map, Value, json};
+use proptest::collection::vec;
+use proptest::option;
+use proptest::prelude::*;
+use proptest::sample::select;
+use serde_json::{Value, json};
 
 use super::helpers::*;
+use crate::support::for_all;
 
 /// Joined at random into text that YAML readers and templates could mistake for something else.
 const SCRAPS: &[&str] = &[
@@ -73,27 +77,29 @@ const SCRAPS: &[&str] = &[
     "word",
 ];
 
-fn random_text(rng: &mut Rng) -> String {
-    (0..rng.usize(0..5)).map(|_| *rng.choice(SCRAPS).unwrap()).collect()
+fn texts() -> impl Strategy<Value = String> {
+    vec(select(SCRAPS), 0..5).prop_map(|scraps| scraps.concat())
 }
 
-fn random_map(rng: &mut Rng, size: usize, depth: usize) -> Value {
+fn maps(values: BoxedStrategy<Value>, sizes: std::ops::Range<usize>) -> BoxedStrategy<Value> {
     // A key that ends in `+` appends.
-    let entries =
-        (0..size).map(|_| (random_text(rng).trim_end_matches('+').to_owned(), random_value(rng, depth)));
-    entries.collect::<Map<_, _>>().into()
+    let keys = texts().prop_map(|key| key.trim_end_matches('+').to_owned());
+    vec((keys, values), sizes).prop_map(Value::from_iter).boxed()
 }
 
-fn random_value(rng: &mut Rng, depth: usize) -> Value {
-    let size = rng.usize(0..4);
-    match rng.usize(0..if depth == 0 { 8 } else { 12 }) {
-        0 => json!(rng.bool()),
-        1 => json!(rng.i64(-(1 << 53)..1 << 53)),
-        2 => json!(f64::from(rng.i16(..)) + 0.25),
-        3..8 => json!(random_text(rng)),
-        8..10 => (0..size).map(|_| random_value(rng, depth - 1)).collect(),
-        _ => random_map(rng, size, depth - 1),
+fn trees(depth: usize) -> BoxedStrategy<Value> {
+    let scalars = prop_oneof![
+        1 => any::<bool>().prop_map(Value::from),
+        1 => (-(1_i64 << 53)..1 << 53).prop_map(Value::from),
+        1 => any::<i16>().prop_map(|whole| json!(f64::from(whole) + 0.25)),
+        5 => texts().prop_map(Value::from),
+    ];
+    if depth == 0 {
+        return scalars.boxed();
     }
+    let inner = trees(depth - 1);
+    prop_oneof![4 => scalars, 1 => vec(inner.clone(), 0..4).prop_map(Value::from), 1 => maps(inner, 0..4)]
+        .boxed()
 }
 
 /// JSON, with the escapes that make it YAML as well.
@@ -107,35 +113,42 @@ fn as_yaml(value: &Value) -> String {
 
 #[test]
 fn any_value_survives_being_written_and_read_again() {
-    for seed in 0..40 {
-        let mut expected = random_map(&mut Rng::with_seed(seed), 60, 3);
+    for_all(40, (maps(trees(3), 1..120), any::<bool>()), |(mut expected, has_null)| {
         // Flux takes values inline, or from a ConfigMap if they hold a null.
-        if seed % 2 == 0 {
+        if has_null {
             expected["dropped"] = Value::Null;
         }
         let fleet = fleet(&app("valuesFiles: [../values.yaml]"), &[("values.yaml", &as_yaml(&expected))]);
-        assert_eq!(values(&fleet), expected, "seed {seed}");
+        assert_eq!(values(&fleet), expected);
 
         let emitted = text(&application(&fleet)["sources"][0]["helm"]["values"]);
         fleet.write("values.yaml", &emitted);
-        assert_eq!(application(&fleet)["sources"][0]["helm"]["values"], emitted, "seed {seed}");
-    }
+        assert_eq!(application(&fleet)["sources"][0]["helm"]["values"], emitted);
+    });
 }
 
-fn random_cluster(rng: &mut Rng) -> String {
-    let cluster = json!({
-        "kubernetesVersion": rng.choice(["1.30", "1.31"]),
-        "environment": rng.choice(["dev", "prod"]),
-        "engine": rng.choice(ENGINES),
-        "labels": {"gpu": rng.bool(), "enable_cert_manager": rng.bool()},
-        "facts": {"note": rng.u16(..)},
-        "addons": {"app": {"namespace": rng.choice(["a", "b"]), "values": {"shared": random_map(rng, 4, 2)}}},
-    });
-    as_yaml(&cluster)
+fn cluster_files() -> impl Strategy<Value = String> {
+    let place = (select(&["1.30", "1.31"]), select(&["dev", "prod"]), select(&ENGINES));
+    let data = (any::<[bool; 2]>(), any::<u16>(), select(&["a", "b"]), maps(trees(2), 1..8));
+    (place, data).prop_map(|((minor, environment, engine), (labels, note, namespace, shared))| {
+        as_yaml(&json!({
+            "kubernetesVersion": minor,
+            "environment": environment,
+            "engine": engine,
+            "labels": {"gpu": labels[0], "enable_cert_manager": labels[1]},
+            "facts": {"note": note},
+            "addons": {"app": {"namespace": namespace, "values": {"shared": shared}}},
+        }))
+    })
 }
 
 #[test]
 fn editing_one_cluster_leaves_every_other_clusters_bytes_alone() {
+    for_all(3, vec((0..6_usize, option::weighted(0.8, cluster_files())), 1..30), edit_clusters);
+}
+
+/// Each edit names a cluster by its number, and writes its file or removes it.
+fn edit_clusters(edits: Vec<(usize, Option<String>)>) {
     let stack = format!("extends: builtin\n{STACK}");
     let fleet = fleet(
         "",
@@ -151,10 +164,9 @@ fn editing_one_cluster_leaves_every_other_clusters_bytes_alone() {
             ("profiles/gpu.yaml", "when: {labels: {gpu: true}}\naddons: {app: {values: {list+: [gpu]}}}"),
         ],
     );
-    let mut rng = Rng::with_seed(7);
     fleet.run("render --write").ok();
-    for round in 0..40 {
-        let name = format!("k{}", rng.usize(0..6));
+    for (number, file) in edits {
+        let name = format!("k{number}");
         let others = || {
             let mut files = fleet.files("rendered");
             files.retain(|path, _| !path.starts_with(&format!("{name}/")));
@@ -162,13 +174,13 @@ fn editing_one_cluster_leaves_every_other_clusters_bytes_alone() {
         };
         let before = others();
         let path = format!("clusters/{name}.yaml");
-        if fleet.root.join(&path).exists() && rng.usize(0..5) == 0 {
-            fleet.remove(&path);
-        } else {
-            fleet.write(&path, random_cluster(&mut rng));
+        match file {
+            Some(file) => fleet.write(&path, file),
+            None if fleet.root.join(&path).exists() => fleet.remove(&path),
+            None => continue,
         }
         fleet.run("render --write --allow-destructive").ok();
-        assert!(others() == before, "round {round} edited {name}, and changed another cluster");
+        assert!(others() == before, "an edit of {name} changed another cluster");
     }
 
     // The bytes do not depend on the way there either.
