@@ -18,6 +18,7 @@ mod overrides;
 mod pitfalls;
 mod properties;
 mod random_layers;
+mod random_steps;
 mod random_walk;
 mod revisions;
 mod rollback;

@@ -2,15 +2,16 @@
 //!
 //! The model knows nothing of pins or revisions. It only watches each cluster's output.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use fastrand::Rng;
+use proptest::collection::vec;
+use proptest::option;
+use proptest::prelude::any;
 
 use super::helpers::*;
-use crate::support::{Fleet, Run, documents, yaml};
-
-const SEEDS: u64 = 13;
-const STEPS: usize = 70;
+use super::random_steps::{Step, steps};
+use crate::support::{Fleet, Run, documents, for_all, yaml};
 
 /// Each cluster has its stage, its wave and its labels. Those that end in `new` start on 1.31.
 const MEMBERS: [(&str, usize, usize, &str); 8] = [
@@ -46,13 +47,18 @@ struct Watched {
     earlier: Vec<State>,
     /// It has had these numbers for `app` and its value.
     seen: BTreeSet<u64>,
-    /// A hotfix that still stands gave it this version of `lib`.
-    floor: u64,
+    /// The hotfixes that still stand gave it these versions of `lib`.
+    fixes: BTreeSet<u64>,
+}
+
+impl Watched {
+    fn floor(&self) -> u64 {
+        self.fixes.last().copied().unwrap_or(0)
+    }
 }
 
 struct Walk {
     fleet: Fleet,
-    rng: Rng,
     promotes_overrides: bool,
     counter: u64,
     clusters: Vec<Watched>,
@@ -82,7 +88,7 @@ fn observe(fleet: &Fleet, name: &str) -> State {
 }
 
 impl Walk {
-    fn start(seed: u64) -> Self {
+    fn start(promotes_overrides: bool) -> Self {
         let chart = "{repoUrl: https://charts.example.com, version: 1.0.0}";
         let fleet = unpromoted(
             QUICK_WAVES,
@@ -100,7 +106,6 @@ impl Walk {
         }
         fleet.run("promote --every-minor --all").ok();
         fleet.run("render --write").ok();
-        let promotes_overrides = seed % 2 == 1;
         if promotes_overrides {
             fleet.run("stack freeze-overrides").ok();
         }
@@ -111,23 +116,20 @@ impl Walk {
             now: observe(&fleet, name),
             earlier: Vec::new(),
             seen: BTreeSet::from([0]),
-            floor: 0,
+            fixes: BTreeSet::new(),
         };
         let clusters = MEMBERS.map(watch).into();
-        let story = format!("seed {seed}:\n");
-        Self {
-            fleet,
-            rng: Rng::with_seed(seed),
-            promotes_overrides,
-            counter: 0,
-            clusters,
-            story,
-            tally: BTreeMap::new(),
-        }
+        Self { fleet, promotes_overrides, counter: 0, clusters, story: String::new(), tally: BTreeMap::new() }
     }
 
-    fn pick(&mut self, choices: &[&'static str]) -> &'static str {
-        choices[self.rng.usize(..choices.len())]
+    fn take(&mut self, step: Step) {
+        match step {
+            Step::SetVersion { minor } => self.edit(Some(minor)),
+            Step::SetValue => self.edit(None),
+            Step::Promote { kind, flags } => self.promote(kind, flags),
+            Step::Hotfix { target } => self.hotfix(target),
+            Step::Rollback { minor, target } => self.rollback(minor, target),
+        }
     }
 
     #[track_caller]
@@ -144,8 +146,11 @@ impl Walk {
         let is_refusal = ["gate-skip", "gate-rolled-back", "gate-hotfix", "invalid-move"]
             .iter()
             .any(|code| run.stderr.contains(&format!("error[{code}]")));
-        if run.code != Some(0) {
-            assert!(is_refusal && self.fleet.files("") == before, "{}{}", self.story, run.stderr);
+        let is_untouched = self.fleet.files("") == before;
+        assert!(run.code == Some(0) || is_refusal && is_untouched, "{}{}", self.story, run.stderr);
+        // An edit changes a file before its command runs. Otherwise, these files were checked after the last step.
+        if is_untouched && kind != "edit" {
+            return (run, Vec::new());
         }
         // The output is rendered afresh, so that a cluster which the command overlooked shows too.
         assert_eq!(self.fleet.run("render --check").code, Some(0), "{}the output is stale", self.story);
@@ -171,10 +176,11 @@ impl Walk {
         }
     }
 
-    fn edit(&mut self) {
+    /// Raises the version of `app` in a minor's stack, or without a minor its value.
+    fn edit(&mut self, minor: Option<&str>) {
         self.counter += 1;
-        let command = if self.rng.bool() {
-            format!("stack set {} app=1.0.{}", self.pick(&["1.30", "1.31"]), self.counter)
+        let command = if let Some(minor) = minor {
+            format!("stack set {minor} app=1.0.{}", self.counter)
         } else {
             let file = if self.promotes_overrides { "defaults.yaml" } else { "stacks/values.yaml" };
             self.fleet.write(file, format!("addons: {{app: {{values: {{'n': {}}}}}}}", self.counter));
@@ -187,15 +193,7 @@ impl Walk {
         self.advance(moved);
     }
 
-    fn promote(&mut self) {
-        let (kind, flags) = match self.rng.u8(..20) {
-            0 => ("upgrade", "1.31 --upgrade".to_owned()),
-            1 => ("forced", format!("{} --to prod --force", self.pick(&["1.30", "1.31"]))),
-            2 | 3 => ("canary", format!("--every-minor --cluster {}", self.pick(&["prod-2", "prod-3"]))),
-            4..=7 => ("wave", format!("{} --to prod", self.pick(&["1.30", "1.30", "1.31"]))),
-            8..=13 => ("promotion", "--every-minor".to_owned()),
-            _ => ("promotion", self.pick(&["1.30", "1.30", "1.31"]).to_owned()),
-        };
+    fn promote(&mut self, kind: &'static str, flags: &str) {
         let (_, moved) = self.run(kind, &format!("promote {flags}"));
         for (at, state) in &moved {
             let cluster = &self.clusters[*at];
@@ -217,14 +215,22 @@ impl Walk {
             if kind == "forced" {
                 continue;
             }
-            self.require(state.lib >= cluster.floor, "no hotfix is lost", *at);
+            self.require(state.lib >= cluster.floor(), "no hotfix is lost", *at);
             self.require(self.has_passed_the_stage_before(cluster, state), "nothing skips a stage", *at);
             if matches!(kind, "wave" | "promotion") {
                 self.require(self.has_passed_the_waves_before(cluster, state), "nothing skips a wave", *at);
             }
         }
         for (at, state) in &moved {
-            self.clusters[*at].floor = self.clusters[*at].floor.min(state.lib);
+            let cluster = &self.clusters[*at];
+            // After an upgrade, a fix stands only if it has not been undone on the new minor.
+            let peer = self
+                .clusters
+                .iter()
+                .find(|other| other.stage == cluster.stage && other.name.ends_with("new"));
+            let standing = &peer.filter(|_| state.minor != cluster.now.minor).unwrap_or(cluster).fixes;
+            self.clusters[*at].fixes =
+                (&cluster.fixes & standing).into_iter().filter(|fix| *fix <= state.lib).collect();
         }
         self.advance(moved);
     }
@@ -249,9 +255,8 @@ impl Walk {
         before.all(|other| other.now.app >= state.app && other.now.value >= state.value)
     }
 
-    fn hotfix(&mut self) {
+    fn hotfix(&mut self, target: &str) {
         self.counter += 1;
-        let target = self.pick(&["--env prod", "--env prod", "--env staging", "--cluster prod-3"]);
         let (run, moved) = self.run("hotfix", &format!("hotfix lib=1.0.{} {target}", self.counter));
         assert_eq!(run.code, Some(0), "{}{}", self.story, run.stderr);
         for at in 0..self.clusters.len() {
@@ -269,16 +274,13 @@ impl Walk {
                 at,
             );
             if cluster.stage > 0 {
-                self.clusters[at].floor = self.counter;
+                self.clusters[at].fixes.insert(self.counter);
             }
         }
         self.advance(moved);
     }
 
-    fn rollback(&mut self) {
-        let minor = self.pick(&["1.30", "1.30", "1.31", "--every-minor"]);
-        let target =
-            self.pick(&["--env prod", "--env prod", "--env prod", "--env staging", "--cluster prod-2"]);
+    fn rollback(&mut self, minor: &str, target: &str) {
         let (run, moved) = self.run("rollback", &format!("rollback {minor} {target}"));
         let undoes_a_fix = run.stdout.contains("undoing the hotfix");
         for (at, state) in moved {
@@ -289,14 +291,16 @@ impl Walk {
                 "no other cluster moves",
                 at,
             );
-            self.require(undoes_a_fix || state.lib >= cluster.floor, "no hotfix is lost", at);
+            self.require(undoes_a_fix || state.lib >= cluster.floor(), "no hotfix is lost", at);
             let mut earlier = cluster.earlier.clone();
             let numbers = |state: &State| (state.app, state.value, state.lib);
             let is_same = |last: &State| {
                 numbers(last) == numbers(&state) && (last.bytes.is_empty() || last.bytes == state.bytes)
             };
-            if earlier.last().is_some_and(is_same) {
-                earlier.pop();
+            // A fix that came with a promotion was no step of its own, so the cluster need not return to it.
+            let last = earlier.iter().rposition(|past| !past.bytes.is_empty() || is_same(past));
+            if let Some(last) = last.filter(|last| is_same(&earlier[*last])) {
+                earlier.truncate(last);
             } else {
                 // A hotfix that came after the step stays, so the cluster gets its earlier state with that fix.
                 let is_own_step =
@@ -307,7 +311,7 @@ impl Walk {
                 }
                 // What it ran before an upgrade is gone for good.
                 if let Some(past) = earlier.pop() {
-                    let is_restored = (past.app, past.value, past.lib.max(cluster.floor))
+                    let is_restored = (past.app, past.value, past.lib.max(cluster.floor()))
                         == (state.app, state.value, state.lib);
                     self.require(is_restored, "a rollback restores what the cluster ran", at);
                     // Later rollbacks may undo those fixes, and so reach states whose bytes nobody has seen.
@@ -325,7 +329,7 @@ impl Walk {
                 }
             }
             let cluster = &mut self.clusters[at];
-            cluster.floor = cluster.floor.min(state.lib);
+            cluster.fixes.retain(|fix| *fix <= state.lib);
             cluster.seen.extend([state.app, state.value]);
             cluster.earlier = earlier;
             cluster.now = state;
@@ -335,27 +339,19 @@ impl Walk {
 
 #[test]
 fn every_rule_holds_on_a_random_walk() {
-    // `WALK_SEEDS=100..200` walks further than CI does.
-    let seeds = std::env::var("WALK_SEEDS").map_or(0..SEEDS, |range| {
-        let (first, end) = range.split_once("..").unwrap();
-        first.parse().unwrap()..end.parse().unwrap()
-    });
-    let mut tally: BTreeMap<&str, usize> = BTreeMap::new();
-    for seed in seeds {
-        let mut walk = Walk::start(seed);
-        for _ in 0..STEPS {
-            match walk.rng.u8(..20) {
-                0..=3 => walk.edit(),
-                4 => walk.hotfix(),
-                5..=7 => walk.rollback(),
-                _ => walk.promote(),
-            }
+    let tally: RefCell<BTreeMap<&str, usize>> = RefCell::default();
+    // Each walk has about 70 steps, any of which shrinking can leave out.
+    for_all(13, (any::<bool>(), vec(option::weighted(0.95, steps()), 74)), |(promotes_overrides, steps)| {
+        let mut walk = Walk::start(promotes_overrides);
+        for step in steps.into_iter().flatten() {
+            walk.take(step);
         }
         assert_eq!(walk.fleet.run("validate").code, Some(0), "{}", walk.story);
         for (kind, moves) in walk.tally {
-            *tally.entry(kind).or_default() += moves;
+            *tally.borrow_mut().entry(kind).or_default() += moves;
         }
-    }
+    });
+    let tally = tally.into_inner();
     assert!(
         tally.len() == 8 && tally.values().all(|moves| *moves >= 2),
         "the walk shows too little: {tally:?}"
