@@ -1,5 +1,5 @@
 //! This crate is the `stackgen` command. Its promise of compatibility covers the command line, the files
-//! and the JSON; `run` is all that is public here.
+//! and the JSON; `run` is all that is public here, apart from what the tests and fuzzers call.
 //!
 //! Data flows one way: no module imports from one that is declared below it. The modules from `text` to
 //! `report` only compute, so the effects that `clippy.toml` lists are forbidden in them. The tests in
@@ -88,4 +88,4 @@ mod cli;
 #[allow(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
 pub mod properties;
 
-pub use cli::run;
+pub use cli::{run, run_with};

@@ -6,7 +6,6 @@ use std::process::ExitCode;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-#[allow(clippy::disallowed_methods)]
 fn main() -> ExitCode {
-    stackgen::run(std::env::args_os().collect(), None).into()
+    stackgen::run()
 }

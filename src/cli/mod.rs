@@ -32,6 +32,7 @@ mod validate;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::process::ExitCode;
 use std::sync::Once;
 use std::time::SystemTime;
 
@@ -125,12 +126,18 @@ impl Context {
     }
 }
 
-/// Runs a command line, which starts with the program's name. It returns the exit code: 0 for success, 1 for
-/// a problem found or a refusal, and 2 for wrong usage.
+/// Runs the command line of this process. Exits with 0 for success, 1 for a problem found or a
+/// refusal, and 2 for wrong usage.
+pub fn run() -> ExitCode {
+    run_with(std::env::args_os().collect(), None).into()
+}
+
+/// Runs a command line, which starts with the program's name, and returns the exit code.
 ///
 /// With `redirected`, those two streams take the place of stdout and stderr, and there is no colour, progress
-/// or log. That is how the tests run a command without starting a process.
-pub fn run(arguments: Vec<OsString>, redirected: Option<Streams>) -> u8 {
+/// or log. That is how the tests run a command without starting a process. It is not meant for other callers.
+#[doc(hidden)]
+pub fn run_with(arguments: Vec<OsString>, redirected: Option<Streams>) -> u8 {
     let is_redirected = redirected.is_some();
     let console = Console::new(redirected);
     let Arguments { directory, verbose, command } = match Arguments::try_parse_from(arguments) {

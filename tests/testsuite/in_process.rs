@@ -40,7 +40,7 @@ pub fn run(root: &Path, words: &[&str]) -> Run {
     arguments.extend(words.iter().map(OsString::from));
     let command = move || {
         let (stdout, stderr) = (Captured::default(), Captured::default());
-        let code = stackgen::run(arguments, Some((Box::new(stdout.clone()), Box::new(stderr.clone()))));
+        let code = stackgen::run_with(arguments, Some((Box::new(stdout.clone()), Box::new(stderr.clone()))));
         Run { code: Some(code.into()), stdout: stdout.into_text(), stderr: stderr.into_text() }
     };
     let running = thread::Builder::new().stack_size(STACK_BYTES).spawn(command).unwrap();
