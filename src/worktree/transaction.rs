@@ -199,10 +199,13 @@ impl<'a> Transaction<'a> {
         Ok(())
     }
 
-    /// Moves a folder into place at once. If something has taken its name meanwhile, its files go one by one.
+    /// Moves a folder into place at once. Its files go one by one if something has taken its name meanwhile,
+    /// or if it must be created in its parent to inherit from that.
     fn move_new_folder(&self, folder: &RelPath, files: &[RelPath]) -> Result<()> {
         let target = self.tree.absolute(folder);
-        if target.symlink_metadata().is_err() {
+        let parent = self.tree.absolute(&folder.parent());
+        if target.symlink_metadata().is_err() && inherited_group(&parent) == inherited_group(self.tree.root())
+        {
             return move_into_place(&self.scratch.in_new_folders(folder), &target)
                 .map_err(|error| Diagnostic::io("write", folder, error));
         }
@@ -270,4 +273,17 @@ fn lock_handle(root: &Path) -> io::Result<File> {
     let name: String =
         root.to_string_lossy().chars().filter(char::is_ascii_alphanumeric).rev().take(100).collect();
     File::create(std::env::temp_dir().join(format!("stackgen-{name}.lock")))
+}
+
+/// Returns the group that a folder with the setgid bit passes on to the folders that are created in it.
+#[cfg(unix)]
+fn inherited_group(folder: &Path) -> Option<u32> {
+    use std::os::unix::fs::MetadataExt;
+    const SETGID: u32 = 0o2000;
+    fs::metadata(folder).ok().filter(|found| found.mode() & SETGID != 0).map(|found| found.gid())
+}
+
+#[cfg(not(unix))]
+fn inherited_group(_: &Path) -> Option<u32> {
+    None
 }

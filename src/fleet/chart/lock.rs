@@ -1,7 +1,7 @@
 //! This module reads and writes the chart lock. It has one line for each chart version, and beside it
 //! a file with what the checks need.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -15,6 +15,7 @@ use crate::yaml::Text;
 pub const LOCK_FILE: &str = "stackgen.lock";
 const DETAILS_FOLDER: &str = "stackgen.lock.d";
 const FORMAT: u32 = 1;
+const CONFLICT_MARKERS: [&str; 4] = ["<<<<<<<", "|||||||", "=======", ">>>>>>>"];
 
 /// A `ChartKey` identifies a chart as the fleet names it, before any mirror.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -66,7 +67,7 @@ pub struct Lock(pub BTreeMap<ChartKey, Locked>);
 impl Lock {
     /// Returns `None` for a fleet without a lock. Any damage is an error.
     pub fn read(files: &dyn Files) -> Result<Option<Self>> {
-        let Some(IntactLock { lock, damage }) = IntactLock::read(files)? else { return Ok(None) };
+        let Some(IntactLock { lock, damage, .. }) = IntactLock::read(files)? else { return Ok(None) };
         damage.map_or(Ok(Some(lock)), Err)
     }
 
@@ -104,6 +105,8 @@ pub struct IntactLock {
     pub lock: Lock,
     /// This is the error for the first line that cannot be read.
     pub damage: Option<Diagnostic>,
+    /// This is set if such a line may have been an entry, which a marker of a merge conflict was not.
+    may_lack_entry: bool,
 }
 
 impl IntactLock {
@@ -112,29 +115,38 @@ impl IntactLock {
         let Some(bytes) = files.read(&RelPath::new(LOCK_FILE))? else { return Ok(None) };
         let mut lock = Lock::default();
         let mut damage = None;
-        let mut disputed = Vec::new();
+        let mut may_lack_entry = false;
+        let mut disputed = BTreeSet::new();
         for (line, span) in files.decode(&RelPath::new(LOCK_FILE), &bytes)?.lines() {
             match serde_json::from_str(line) {
                 Ok(LockLine { format: FORMAT, key, locked }) => {
                     if lock.0.get(&key).is_some_and(|earlier| *earlier != locked) {
-                        disputed.push(key.clone());
+                        disputed.insert(key.clone());
                     }
                     lock.0.insert(key, locked);
                 }
                 _ if line.trim().is_empty() => {}
-                _ => damage = damage.or_else(|| Some(damaged_line(span))),
+                _ => {
+                    may_lack_entry |= !CONFLICT_MARKERS.iter().any(|marker| line.starts_with(marker));
+                    damage = damage.or_else(|| Some(damaged_line(span)));
+                }
             }
         }
         // Nobody has yet chosen between the two sides of a conflict.
         if damage.is_some() {
-            lock.0.retain(|key, _| !disputed.contains(key));
+            lock.0.retain(|key, locked| {
+                let exact = ChartKey { version: locked.resolved.clone(), ..key.clone() };
+                !disputed.contains(key) && !disputed.contains(&exact)
+            });
         }
-        Ok(Some(Self { lock, damage }))
+        Ok(Some(Self { lock, damage, may_lack_entry }))
     }
 
     /// Returns a chart's entry. If there is none, it may be on a damaged line, which is then the error.
     pub fn find<'a>(&'a self, key: &'a ChartKey) -> Result<Option<&'a Locked>> {
-        match (self.lock.find(key), &self.damage) {
+        // A range's entry must not stand in for a lost one, whose archive may have been another.
+        let found = if self.may_lack_entry { self.lock.0.get(key) } else { self.lock.find(key) };
+        match (found, &self.damage) {
             (None, Some(damage)) => Err(damage.clone()),
             (found, _) => Ok(found),
         }

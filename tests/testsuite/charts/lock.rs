@@ -222,6 +222,22 @@ fn damage_to_the_lock_delays_a_rollback_only_if_it_may_hide_a_chart_that_returns
 }
 
 #[test]
+fn the_entry_of_a_range_does_not_stand_in_for_one_that_is_damaged_or_disputed() {
+    let server = Server::with(&versions(&["1.0.0"]));
+    let fleet = fleet_of(&server.url, "1.0.0");
+    fleet.run("charts lock").ok();
+    let exact = fleet.read(LOCK);
+    let range = exact.replace(r#""version":"1.0.0""#, r#""version":"^1.0.0""#);
+    let other = exact.replace("sha256:", "sha256:0");
+    for damaged in [other[1..].to_owned(), format!("<<<<<<< HEAD\n{exact}=======\n{other}>>>>>>> topic\n")] {
+        fleet.write(LOCK, format!("{range}{damaged}"));
+        fleet.run("render --write").fails("format-version");
+    }
+    fleet.write(LOCK, format!("{range}=======\n"));
+    fleet.run("render --write").ok();
+}
+
+#[test]
 fn a_damaged_lock_says_how_to_mend_it() {
     let fleet = locked(&app());
     let (text, details) = (fleet.read(LOCK), fleet.files("stackgen.lock.d").into_keys().next().unwrap());

@@ -322,3 +322,16 @@ mod links {
         without_writing(&fleet, "render --write").fails("io");
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_new_output_in_a_shared_folder_inherits_its_setgid_bit() {
+    use std::os::unix::fs::PermissionsExt;
+    let fleet = Fleet::example();
+    let shared = fleet.root.join("rendered");
+    std::fs::create_dir_all(&shared).unwrap();
+    std::fs::set_permissions(&shared, std::fs::Permissions::from_mode(0o2775)).unwrap();
+    fleet.run("render --write").ok();
+    let mode = std::fs::metadata(shared.join("prod-1")).unwrap().permissions().mode();
+    assert_ne!(mode & 0o2000, 0, "{mode:o}");
+}
