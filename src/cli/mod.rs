@@ -138,13 +138,14 @@ pub fn run() -> ExitCode {
 /// or log. That is how the tests run a command without starting a process. It is not meant for other callers.
 #[doc(hidden)]
 pub fn run_with(arguments: Vec<OsString>, redirected: Option<Streams>) -> u8 {
-    let is_redirected = redirected.is_some();
-    let console = Console::new(redirected);
     let Arguments { directory, verbose, command } = match Arguments::try_parse_from(arguments) {
         Ok(arguments) => arguments,
-        Err(answer) => return console.finish_with(&answer),
+        Err(answer) => return Console::new(redirected).finish_with(&answer),
     };
-    if !is_redirected && let Err(message) = logging::start(verbose) {
+    // The log starts before the console, so that it takes the place of the progress line.
+    let logging = if redirected.is_none() { logging::start(verbose) } else { Ok(()) };
+    let console = Console::new(redirected);
+    if let Err(message) = logging {
         return console.finish_with(&usage_error(&message));
     }
     Day::set_clock(SystemTime::now());

@@ -93,7 +93,7 @@ fn no_proper_answer(url: &str, said: &str) -> Diagnostic {
     let help = if lowercase.contains("timed out") || lowercase.contains("timeout") {
         "the server stalled: try again, or raise --timeout"
     } else if lowercase.contains("403") {
-        "the credential lacks access to this repository; to publish, it must be allowed to write"
+        "the credential may not write to this repository, or may not even read it"
     } else if lowercase.contains("redirect") || lowercase.contains("returned error: 30") {
         "the server redirects: write the repository's new URL in `gitops`"
     } else {
