@@ -101,7 +101,7 @@ def test_strict_ordering_deploys_a_change_that_moves_no_chart(
     argocd.refresh_cluster("rolled")
     argocd.wait_for(
         "the commit to be seen",
-        lambda: second in argocd.applications("rolled")["rolled-noted"]["status"]["sync"]["revisions"],
+        lambda: second in argocd.applications("rolled")["rolled-noted"]["status"]["sync"].get("revisions", []),
     )
     apply_set()
 

@@ -83,7 +83,8 @@ def fates(new_fleet: Callable[[], Fleet], argocd: Argocd, lab: Kubernetes, probe
 
         def has_applied(application: Object) -> bool:
             sources = application["spec"]["sources"]
-            is_current = len(sources) == 1 or commit in application["status"]["sync"].get("revisions", [])
+            revisions = application.get("status", {}).get("sync", {}).get("revisions", [])
+            is_current = len(sources) == 1 or commit in revisions
             return "values" in sources[0]["helm"] and is_current and is_synced(application)
 
         def has_settled() -> bool:

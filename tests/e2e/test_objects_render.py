@@ -180,8 +180,9 @@ def test_argocd_applies_and_prunes_what_is_rendered(
         argocd.refresh("objects-root", fleet.cluster("objects", addons={"operator": operator, "app": app}).release())
 
         def has_synced() -> bool:
-            state = argocd.applications("objects")["app"]["status"]["operationState"]
-            return state["phase"] == "Succeeded" and "2.0.0" in state["syncResult"]["revisions"]
+            # Argo CD clears this field when it starts an operation.
+            state = argocd.applications("objects")["app"]["status"].get("operationState", {})
+            return state.get("phase") == "Succeeded" and "2.0.0" in state["syncResult"]["revisions"]
 
         argocd.wait_for("the second version", has_synced)
         assert_is_pruned(said, live(argocd.lab, namespace, group), fleet)

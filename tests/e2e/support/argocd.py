@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from os import environ, pathsep
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from .process import free_addresses, port
 API_VERSION = "argoproj.io/v1alpha1"
 # A test may write this file in the lab's folder, to stand for the CAs in Argo CD's image.
 SYSTEM_AUTHORITIES = "system-authorities.pem"
+POLLS_BETWEEN_RETRIES = 10
 
 
 def argocd_crds() -> str:
@@ -38,6 +40,11 @@ def is_synced(application: Object) -> bool:
         and compared.get(key) == spec[key]
         and "operation" not in application
     )
+
+
+def has_missed_cluster(application_set: Object) -> bool:
+    """The controller's generators and its validation read cluster Secrets from two caches, and the second may lag."""
+    return "there are no clusters with this name" in json.dumps(application_set.get("status"))
 
 
 class ApplicationSets:
@@ -109,7 +116,21 @@ class ApplicationSets:
         return {each["metadata"]["labels"]["stackgen/addon"]: each for each in found.values()}
 
     def wait_for[T](self, what: str, probe: Callable[[], T | None]) -> T:
-        return self.lab.daemons.wait_for(what, probe, self._describe)
+        polls = count(1)
+
+        def probe_and_retry() -> T | None:
+            if next(polls) % POLLS_BETWEEN_RETRIES == 0:
+                self._retry_unknown_clusters()
+            return probe()
+
+        return self.lab.daemons.wait_for(what, probe_and_retry, self._describe)
+
+    def _retry_unknown_clusters(self) -> None:
+        """Spares the three minutes that the controller waits after it has missed a new cluster."""
+        for name, found in self.lab.by_name("applicationsets", self.namespace).items():
+            if has_missed_cluster(found):
+                command = ("annotate", "applicationset", name, "argocd.argoproj.io/application-set-refresh=true")
+                self.lab.kubectl(*command, "--overwrite", "--namespace", self.namespace, check=False)
 
     def _describe(self) -> str:
         paths = (("sync", "status"), ("health", "status"), ("operationState", "message"), ("conditions",))

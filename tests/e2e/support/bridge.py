@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from .argocd import ApplicationSets
+from .argocd import ApplicationSets, has_missed_cluster
 from .documents import Object, differences, load_all
 from .helm import helm_values
 from .kubernetes import Kubernetes
@@ -46,7 +46,7 @@ def generate(controller: ApplicationSets, secrets: Iterable[Object], sets: Itera
 
     def have_settled() -> bool:
         found = lab.by_name("applicationsets", namespace).values()
-        return all(each.get("status", {}).get("conditions") for each in found)
+        return all(each.get("status", {}).get("conditions") and not has_missed_cluster(each) for each in found)
 
     controller.wait_for("the ApplicationSets", have_settled)
     applications = lab.by_name("applications", namespace)
