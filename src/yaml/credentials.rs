@@ -72,6 +72,9 @@ impl<'a> Cursor<'a> {
             "value" if self.patched_field() == Some("data") && self.patched_secret.is_some() => {
                 self.patched_secret.max(self.judge_named(name, &entry.value))
             }
+            "value" if self.is_named_by_sibling && is_login_after(name, &entry.value) => {
+                Some(Certainty::Possible)
+            }
             "patch" if is_patch_with_credential(&entry.value) => Some(Certainty::Sure),
             // Beside a reference to a Secret, it names one of that Secret's keys.
             "secretKey" if self.node.entries().iter().any(|other| refers_to_secret(&other.key)) => None,
@@ -114,7 +117,7 @@ impl<'a> Cursor<'a> {
                 Some(flag) if secrets::is_secret_flag(flag) && !is_flag(node) => {
                     Self { node, name: flag, secrecy: self.judge_named(flag, node).max(self.secrecy), ..self }
                 }
-                Some(flag) if node.as_string().is_some_and(|text| secrets::is_login_argument(flag, text)) => {
+                Some(flag) if is_login_after(flag, node) => {
                     Self { node, secrecy: self.secrecy.max(Some(Certainty::Possible)), ..self }
                 }
                 _ => Self { node, ..self },
@@ -215,6 +218,10 @@ pub fn targets_secret(patch: &Node) -> Option<Certainty> {
         // A regular expression, or a target without a kind, may select one.
         _ => Some(Certainty::Possible),
     }
+}
+
+fn is_login_after(flag: &str, argument: &Node) -> bool {
+    argument.as_string().is_some_and(|text| secrets::is_login_argument(flag, text))
 }
 
 /// A parameter of an Argo CD plugin has its value under `string`.

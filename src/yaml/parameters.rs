@@ -28,7 +28,8 @@ impl<'a> Parameters<'a> {
         }
         let (list, index) = name.strip_suffix(']')?.rsplit_once('[')?;
         let flag = sibling(format!("{list}[{}]", index.parse::<usize>().ok()?.checked_sub(1)?))?;
-        (secrets::is_secret_flag(flag) && !value.starts_with("--")).then_some(flag)
+        let is_secret = secrets::is_secret_flag(flag) && !value.starts_with("--");
+        (is_secret || secrets::is_login_argument(flag, value)).then_some(flag)
     }
 }
 

@@ -11,7 +11,7 @@ use crate::fleet::{Fleet, OnRemove};
 use crate::render::marker::Installed;
 use crate::resolve::symbolic::has_placeholder;
 use crate::resolve::{Addon, ChartSource, FolderSource, KustomizeFolder, ObjectPatch, Release};
-use crate::yaml::{Node, Scalar, Text, emit_documents};
+use crate::yaml::{Node, Scalar, Text, emit_documents, split_path};
 
 /// Helm refuses a parameter with more keys than this.
 const MAX_PARAMETER_DEPTH: usize = 32;
@@ -111,5 +111,21 @@ fn set_parameter(values: &mut Node, parameter: &Node) {
         Some(text) if !is_in_list => text.into(),
         _ => true.into(),
     };
-    values.set_path(&path.splitn(MAX_PARAMETER_DEPTH, '.').collect::<Vec<_>>(), value);
+    if let Some(keys) = split_path(path).filter(|keys| keys.len() <= MAX_PARAMETER_DEPTH) {
+        values.set_path(&Vec::from_iter(keys.iter().map(String::as_str)), value);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::with_parameters;
+    use crate::yaml::{Node, map};
+
+    #[test]
+    fn an_escaped_dot_is_part_of_a_key() {
+        let parameter = map! { "name" => r"labels.example\.com/team", "value" => "web" };
+        let source = map! { "helm" => map! { "parameters" => vec![parameter] } };
+        let expected = map! { "labels" => map! { "example.com/team" => "web" } };
+        assert_eq!(with_parameters(Node::default(), &source), expected);
+    }
 }

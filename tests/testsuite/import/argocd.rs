@@ -268,4 +268,7 @@ fn a_credential_that_two_parameters_make_up_is_left_out() {
     let rotated = [("app.env[0].value", "rotated-Qm41zPw7"), ("app.env[0].name", "DB_PASSWORD")];
     write_dump(&fleet, "../dump.json", &[with_parameters("db", rotated)]);
     fleet.run("diff --against ../dump.json").prints("parameters").never_shows(secret).never_shows("rotated-");
+    let login = [("args[0]", "-u"), ("args[1]", "admin:rotated-Qm41zPw7")];
+    write_dump(&fleet, "../dump.json", &[with_parameters("db", login)]);
+    fleet.run("diff --against ../dump.json").prints("args[1]").never_shows("rotated-");
 }
