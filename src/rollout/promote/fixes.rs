@@ -112,6 +112,24 @@ pub fn lost<'l>(
     Ok(None)
 }
 
+/// Returns the hotfixes that an owner got on the minor before that of `stack`, still runs, and would lose with it.
+///
+/// Such a fix may have come to this minor with an ordinary promotion, whose line does not name it.
+pub fn lost_since_upgrade<'l>(
+    pipeline: &Pipeline<'l>,
+    timeline: &Timeline<'_, '_>,
+    stack: StackId,
+) -> Vec<&'l Fix> {
+    let Some(previous) = stack.minor.previous().filter(|_| stack.revision.is_some()) else {
+        return Vec::new();
+    };
+    let is_lost = |(fix, line): &(&Fix, &LogLine)| {
+        let has_it = |id| is_in(pipeline, fix, line, id).ok().flatten();
+        has_it(stack) == Some(false) && has_it(timeline.current()) == Some(true)
+    };
+    standing(pipeline, timeline.owner, previous).into_iter().filter(is_lost).map(|(fix, _)| fix).collect()
+}
+
 /// Returns the source of the chart or folder that a fix is for, if the cluster has it.
 pub fn source_of<'r>(fix: &Fix, resolved: &'r Resolved<'_>) -> Option<&'r ChartSource> {
     resolved.addon(&resolved.state(&fix.addon)?.name)?.upstream(fix.chart.as_deref())

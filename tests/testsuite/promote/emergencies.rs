@@ -101,6 +101,21 @@ fn an_upgrade_does_not_take_a_hotfix_away() {
 }
 
 #[test]
+fn a_rollback_after_an_upgrade_names_the_hotfix_that_it_takes_away() {
+    let fleet = fleet();
+    fleet.run("hotfix app=1.0.1 --env prod").ok();
+    fleet.write("stacks/1.31.yaml", stack("1.0.0", ""));
+    fleet.run("promote 1.31 --all").ok();
+    fleet.write("stacks/1.31.yaml", stack("1.0.1", ""));
+    for command in ["promote 1.31", "promote 1.31"].into_iter().chain(["promote 1.31 --upgrade"; 3]) {
+        fleet.run(command).ok();
+    }
+    fleet.run("rollback 1.31 --env staging").ok().never_shows("hotfix");
+    fleet.run("rollback 1.31 --env prod").ok().prints("undoing the hotfix app 1.0.1");
+    assert_eq!(version(&fleet, "prod-1"), "1.0.0");
+}
+
+#[test]
 fn a_hotfix_for_some_clusters_ends_when_their_environment_has_it() {
     let fleet = with_a_change_in_staging(STAGES);
     let clusters = fleet.files("clusters");

@@ -16,7 +16,7 @@ use undo::Timelines;
 use super::owner::Owner;
 use super::pin_editor::{Edits, PinEditor};
 use super::timeline::Timeline;
-use super::{fixes, invalid, listed_stage, no_promotion};
+use super::{Pipeline, fixes, invalid, listed_stage, no_promotion};
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::history::{Action, Fix, History, MoveDetails};
 use crate::fleet::{Fleet, Minor, StackId};
@@ -91,6 +91,13 @@ impl<'a, 'f> Rollback<'a, 'f> {
             Owner::Wave { .. } => 1,
             Owner::Cluster(_) => 2,
         });
+        for Restoration { timeline, stack, .. } in &restorations {
+            plan.add_undone(fixes::lost_since_upgrade(
+                &Pipeline::new(self.fleet, stack.minor),
+                timeline,
+                *stack,
+            ));
+        }
         let left: BTreeSet<StackId> =
             restorations.iter().map(|restoration| restoration.timeline.current()).collect();
         for fix in &plan.undone_fixes {
