@@ -140,6 +140,7 @@ fn assert_among(effective: &[String], pointers: &[&str]) {
 }
 
 #[test]
+#[ignore = "it is slow, so only CI runs it"]
 fn under_argocd() {
     let effective = assert_all_shown(&[("ordering: strict", "ordering: eventual")]);
     assert_among(
@@ -149,6 +150,7 @@ fn under_argocd() {
 }
 
 #[test]
+#[ignore = "it is slow, so only CI runs it"]
 fn under_flux() {
     let effective = assert_all_shown(&[
         ("engine: argocd", "engine: flux"),
@@ -158,6 +160,7 @@ fn under_flux() {
 }
 
 #[test]
+#[ignore = "it is slow, so only CI runs it"]
 fn for_clusters_without_a_file() {
     let effective = assert_all_shown(&[
         ("ordering: strict", "ordering: eventual"),

@@ -10,14 +10,20 @@ use crate::yaml::{Node, Text};
 
 /// Reports the malformed expressions in the keys and values of `data`, and those that lack their `$`.
 pub fn check_syntax(data: &Node, report: &mut Report) {
-    data.walk(&mut |entry, node| {
-        if let Some(entry) = entry {
-            check_text(&entry.key, entry.key_span, report);
-        }
-        if let Some(text) = node.as_string() {
-            check_text(text, node.span, report);
-        }
-    });
+    // A map remembers that it has no expression, so a large file that many entries name is read once.
+    if data.as_map().is_some() && data.is_inert() {
+        return;
+    }
+    if let Some(text) = data.as_string() {
+        check_text(text, data.span, report);
+    }
+    for item in data.as_list().unwrap_or_default() {
+        check_syntax(item, report);
+    }
+    for entry in data.entries() {
+        check_text(&entry.key, entry.key_span, report);
+        check_syntax(&entry.value, report);
+    }
 }
 
 fn check_text(text: &str, span: Span, report: &mut Report) {

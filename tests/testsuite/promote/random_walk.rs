@@ -337,21 +337,36 @@ impl Walk {
     }
 }
 
-#[test]
-fn every_rule_holds_on_a_random_walk() {
+/// Takes this many walks, and returns how many moves of each kind they made.
+fn take_walks(walks: u32) -> BTreeMap<&'static str, usize> {
     let tally: RefCell<BTreeMap<&str, usize>> = RefCell::default();
     // Each walk has about 70 steps, any of which shrinking can leave out.
-    for_all(13, (any::<bool>(), vec(option::weighted(0.95, steps()), 74)), |(promotes_overrides, steps)| {
-        let mut walk = Walk::start(promotes_overrides);
-        for step in steps.into_iter().flatten() {
-            walk.take(step);
-        }
-        assert_eq!(walk.fleet.run("validate").code, Some(0), "{}", walk.story);
-        for (kind, moves) in walk.tally {
-            *tally.borrow_mut().entry(kind).or_default() += moves;
-        }
-    });
-    let tally = tally.into_inner();
+    for_all(
+        walks,
+        (any::<bool>(), vec(option::weighted(0.95, steps()), 74)),
+        |(promotes_overrides, steps)| {
+            let mut walk = Walk::start(promotes_overrides);
+            for step in steps.into_iter().flatten() {
+                walk.take(step);
+            }
+            assert_eq!(walk.fleet.run("validate").code, Some(0), "{}", walk.story);
+            for (kind, moves) in walk.tally {
+                *tally.borrow_mut().entry(kind).or_default() += moves;
+            }
+        },
+    );
+    tally.into_inner()
+}
+
+#[test]
+fn every_rule_holds_on_a_random_walk() {
+    assert!(!take_walks(1).is_empty());
+}
+
+#[test]
+#[ignore = "it is slow, so only CI runs it"]
+fn every_rule_holds_on_walks_that_make_every_kind_of_move() {
+    let tally = take_walks(13);
     assert!(
         tally.len() == 8 && tally.values().all(|moves| *moves >= 2),
         "the walk shows too little: {tally:?}"
