@@ -152,7 +152,7 @@ fn run_lock(
         lock::lock(&tree, &lock::Request { update, dry_run }, downloads, &mut console.report)?;
     if format == Format::Json {
         let mut charts = Vec::new();
-        for (key, locked) in &lock.0 {
+        for (key, locked) in &lock.entries {
             charts.push(json!({
                 "chart": key.chart,
                 "version": key.version,
@@ -173,7 +173,7 @@ fn run_lock(
     } else {
         "Wrote the lock"
     };
-    console.note(format_args!("{state}: {}.", count(lock.0.len(), "chart version")));
+    console.note(format_args!("{state}: {}.", count(lock.entries.len(), "chart version")));
     Some(())
 }
 

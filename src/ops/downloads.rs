@@ -56,7 +56,7 @@ impl Downloads {
         prefer: Prefer,
     ) -> Result<Fetched> {
         let key = required.upstream.key();
-        let held = if renews && required.floats() { None } else { lock.0.get(&key) };
+        let held = if renews && required.floats() { None } else { lock.entries.get(&key) };
         let version = match held {
             Some(held) if required.floats() => &held.resolved,
             _ => &key.version,

@@ -61,13 +61,23 @@ struct LockLine {
 }
 
 /// The `Lock` is the content of `stackgen.lock`.
-#[derive(Default)]
-pub struct Lock(pub BTreeMap<ChartKey, Locked>);
+#[derive(Clone, Default)]
+pub struct Lock {
+    pub entries: BTreeMap<ChartKey, Locked>,
+    /// This is set if a damaged line may have been an entry, which a marker of a merge conflict was not.
+    may_lack_entry: bool,
+}
+
+impl FromIterator<(ChartKey, Locked)> for Lock {
+    fn from_iter<I: IntoIterator<Item = (ChartKey, Locked)>>(entries: I) -> Self {
+        Self { entries: entries.into_iter().collect(), may_lack_entry: false }
+    }
+}
 
 impl Lock {
     /// Returns `None` for a fleet without a lock. Any damage is an error.
     pub fn read(files: &dyn Files) -> Result<Option<Self>> {
-        let Some(IntactLock { lock, damage, .. }) = IntactLock::read(files)? else { return Ok(None) };
+        let Some(IntactLock { lock, damage }) = IntactLock::read(files)? else { return Ok(None) };
         damage.map_or(Ok(Some(lock)), Err)
     }
 
@@ -78,13 +88,17 @@ impl Lock {
 
     /// A revision holds the exact version that a range was locked at, and so finds the range's entry.
     pub fn find<'a>(&'a self, key: &'a ChartKey) -> Option<&'a Locked> {
-        self.0.get(key).or_else(|| self.resolved_to(key, &key.version).next())
+        // That entry must not stand in for a lost one, whose archive may have been another.
+        let of_range = || self.resolved_to(key, &key.version).next().filter(|_| !self.may_lack_entry);
+        self.entries.get(key).or_else(of_range)
     }
 
     /// Returns the entries of `key`'s chart that stand for one exact version, however the fleet wrote it.
     pub fn resolved_to<'a>(&'a self, key: &'a ChartKey, exact: &'a str) -> impl Iterator<Item = &'a Locked> {
-        let of_chart =
-            self.0.iter().filter(|(own, _)| (&own.chart, &own.repository) == (&key.chart, &key.repository));
+        let of_chart = self
+            .entries
+            .iter()
+            .filter(|(own, _)| (&own.chart, &own.repository) == (&key.chart, &key.repository));
         of_chart.map(|(_, locked)| locked).filter(move |locked| locked.resolved == exact)
     }
 
@@ -94,7 +108,7 @@ impl Lock {
                 .unwrap_or_default()
                 + "\n"
         };
-        self.0.iter().map(line).collect()
+        self.entries.iter().map(line).collect()
     }
 }
 
@@ -105,8 +119,6 @@ pub struct IntactLock {
     pub lock: Lock,
     /// This is the error for the first line that cannot be read.
     pub damage: Option<Diagnostic>,
-    /// This is set if such a line may have been an entry, which a marker of a merge conflict was not.
-    may_lack_entry: bool,
 }
 
 impl IntactLock {
@@ -115,38 +127,35 @@ impl IntactLock {
         let Some(bytes) = files.read(&RelPath::new(LOCK_FILE))? else { return Ok(None) };
         let mut lock = Lock::default();
         let mut damage = None;
-        let mut may_lack_entry = false;
         let mut disputed = BTreeSet::new();
         for (line, span) in files.decode(&RelPath::new(LOCK_FILE), &bytes)?.lines() {
             match serde_json::from_str(line) {
                 Ok(LockLine { format: FORMAT, key, locked }) => {
-                    if lock.0.get(&key).is_some_and(|earlier| *earlier != locked) {
+                    if lock.entries.get(&key).is_some_and(|earlier| *earlier != locked) {
                         disputed.insert(key.clone());
                     }
-                    lock.0.insert(key, locked);
+                    lock.entries.insert(key, locked);
                 }
                 _ if line.trim().is_empty() => {}
                 _ => {
-                    may_lack_entry |= !CONFLICT_MARKERS.iter().any(|marker| line.starts_with(marker));
+                    lock.may_lack_entry |= !CONFLICT_MARKERS.iter().any(|marker| line.starts_with(marker));
                     damage = damage.or_else(|| Some(damaged_line(span)));
                 }
             }
         }
         // Nobody has yet chosen between the two sides of a conflict.
         if damage.is_some() {
-            lock.0.retain(|key, locked| {
+            lock.entries.retain(|key, locked| {
                 let exact = ChartKey { version: locked.resolved.clone(), ..key.clone() };
                 !disputed.contains(key) && !disputed.contains(&exact)
             });
         }
-        Ok(Some(Self { lock, damage, may_lack_entry }))
+        Ok(Some(Self { lock, damage }))
     }
 
     /// Returns a chart's entry. If there is none, it may be on a damaged line, which is then the error.
     pub fn find<'a>(&'a self, key: &'a ChartKey) -> Result<Option<&'a Locked>> {
-        // A range's entry must not stand in for a lost one, whose archive may have been another.
-        let found = if self.may_lack_entry { self.lock.0.get(key) } else { self.lock.find(key) };
-        match (found, &self.damage) {
+        match (self.lock.find(key), &self.damage) {
             (None, Some(damage)) => Err(damage.clone()),
             (found, _) => Ok(found),
         }

@@ -38,7 +38,7 @@ impl<'f> Planner<'f> {
     pub fn new(fleet: &'f Fleet<'f>, lock: Option<&Lock>, fallback_lock: Option<&Lock>) -> Self {
         Self {
             fleet,
-            locks: [lock, fallback_lock].into_iter().flatten().map(|lock| Lock(lock.0.clone())).collect(),
+            locks: [lock, fallback_lock].into_iter().flatten().cloned().collect(),
             shared: Memo::default(),
             finished: Memo::default(),
             local_charts: Memo::default(),

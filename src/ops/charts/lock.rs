@@ -56,7 +56,7 @@ pub(super) fn plan(
     let mut charts = downloads.in_parallel(&required, report, |(key, required)| {
         // A commit cannot change, and once its branch has moved on, not every server gives it out.
         let keeps_commit = required.is_in_git() && required.floats() && !update;
-        let held = if keeps_commit { old.0.get(key) } else { None };
+        let held = if keeps_commit { old.entries.get(key) } else { None };
         let fetch = || -> Result<_> {
             let fetched = downloads.fetch(required, &old, update, Prefer::Mirror)?;
             let info = required.info(&fetched).map_err(|problem| problem.at(required.place()))?;
@@ -78,7 +78,7 @@ pub(super) fn plan(
     // An earlier chart is not fetched again, since its repository may have dropped it.
     for key in after_rollback(fleet, report.check(fleet.log())?) {
         if charts.iter().all(|(known, ..)| *known != key)
-            && let Some(held) = old.0.get(&key)
+            && let Some(held) = old.entries.get(&key)
             && let Ok(info) = held.details(fleet.files, &key)
         {
             charts.push((key, held.clone(), info));
@@ -88,7 +88,7 @@ pub(super) fn plan(
     for (key, locked, info) in &charts {
         files.push((locked.details_file(key), serde_json::to_string(info).unwrap_or_default() + "\n"));
     }
-    let new = Lock(charts.into_iter().map(|(key, locked, _)| (key, locked)).collect());
+    let new = Lock::from_iter(charts.into_iter().map(|(key, locked, _)| (key, locked)));
     files.push((RelPath::new(LOCK_FILE), new.to_text()));
     Some((new, report.check(changes(fleet.files, files))?))
 }

@@ -1,6 +1,6 @@
 //! This module gets the charts that plans name: from the machine's store, or else from their repositories.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::charts::{self, Contents, Fetched, unusable};
@@ -122,7 +122,7 @@ impl ChartStore {
                 format!("the {noun} {key} is not in {lack}, and `--offline` forbids downloading it");
             return Err(Diagnostic::new(Code::ChartNotFound, message).help(remedy));
         }
-        let lock = Lock(BTreeMap::from_iter(plan.locked.clone().map(|locked| (key, locked))));
+        let lock = Lock::from_iter(plan.locked.clone().map(|locked| (key, locked)));
         self.downloads.fetch(&required, &lock, false, Prefer::Mirror)
     }
 

@@ -70,7 +70,7 @@ impl Vocabulary {
     /// Returns the names, and the details of the locked and the local charts.
     pub fn with_charts(fleet: &Fleet<'_>) -> Result<Self> {
         let mut vocabulary = Self::of_names(fleet);
-        for (key, locked) in &Lock::read(fleet.files)?.unwrap_or_default().0 {
+        for (key, locked) in &Lock::read(fleet.files)?.unwrap_or_default().entries {
             vocabulary
                 .charts
                 .entry(last_part(&key.chart))

@@ -90,7 +90,7 @@ impl<'a> Attachments<'a> {
     /// Records the locked version for the floating one at `version_at`. Returns false if the lock lacks it,
     /// or if variants make it stand for two different versions.
     pub fn hold_at_lock(&mut self, version_at: Span, key: &ChartKey) -> bool {
-        let Some(locked) = self.lock.0.get(key) else { return false };
+        let Some(locked) = self.lock.entries.get(key) else { return false };
         *self.held.entry(version_at).or_insert_with(|| locked.resolved.clone()) == locked.resolved
     }
 

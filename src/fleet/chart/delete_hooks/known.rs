@@ -119,7 +119,7 @@ fn chart_name(key: &ChartKey) -> &str {
 
 /// Finds a locked chart with the name and version of `key`, in any repository.
 fn namesake<'l>(lock: &'l Lock, key: &ChartKey) -> Option<&'l ChartKey> {
-    let found = lock.0.iter().find(|(other, locked)| {
+    let found = lock.entries.iter().find(|(other, locked)| {
         chart_name(other) == chart_name(key)
             && (other.version == key.version || locked.resolved == key.version)
     });
