@@ -1,7 +1,7 @@
 //! These checks need several clusters at once. They keep directories apart, and names and connections on a
 //! shared hub.
 
-use std::collections::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use crate::diagnostic::{Code, Diagnostic, Report, Span};
 use crate::fleet::{Engine, RelPath};
@@ -108,10 +108,17 @@ fn check_directories(outputs: &[(&Marker, Span)], report: &mut Report) {
 
 /// Reports the first name that each cluster shares with an earlier one on the same hub.
 fn check_application_names(outputs: &[(&Marker, Span)], report: &mut Report) {
+    // A map that grows would read every marker's names again, on the one thread that is left by now.
+    let mut sizes: HashMap<_, usize> = HashMap::new();
+    for (Marker { header, addons, .. }, _) in outputs {
+        *sizes.entry((&header.hub, &header.namespace)).or_default() += addons.len();
+    }
     let mut by_place: HashMap<_, HashMap<&Text, &Text>> = HashMap::new();
     for (marker, origin) in outputs {
         let header = &marker.header;
-        let taken = by_place.entry((&header.hub, &header.namespace)).or_default();
+        let taken = by_place
+            .entry((&header.hub, &header.namespace))
+            .or_insert_with_key(|place| HashMap::with_capacity(sizes[place]));
         for name in names_on_hub(marker) {
             let first = *taken.entry(name).or_insert(&header.cluster);
             if *first != header.cluster && origin.is_written() {

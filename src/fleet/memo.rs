@@ -1,8 +1,9 @@
 //! This module caches results that several threads ask for.
 
-use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use foldhash::HashMap;
 
 /// A `Memo` works each result out once, however many threads ask for it.
 pub struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceLock<V>>>>);

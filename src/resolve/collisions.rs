@@ -1,8 +1,10 @@
 //! These checks need all of a cluster's addons at once. They find two addons that make the same thing.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::hash::Hash;
+
+use foldhash::{HashMap, HashMapExt};
 
 use super::Addon;
 use crate::diagnostic::{Code, Diagnostic, Report, Span};

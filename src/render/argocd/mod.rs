@@ -130,8 +130,8 @@ fn add_per_cluster_set(
     SetPatches::of(target).apply(&mut set, report);
     let largest = applications.iter().max_by_key(|application| application.values_bytes);
     let origin = largest.map_or(cluster.own.spec.written.span, |application| application.addon.name.span);
-    // Indentation about doubles the values.
-    let expected_bytes = applications.iter().map(|application| 2 * application.values_bytes + 512).sum();
+    // Indentation can triple the values, and a buffer that has to grow is copied whole.
+    let expected_bytes = applications.iter().map(|application| 3 * application.values_bytes + 1024).sum();
     let mut documents = Documents(String::with_capacity(expected_bytes));
     if let Some(secret) = secret {
         documents.push(&secret, cluster.own.spec.written.span, report);

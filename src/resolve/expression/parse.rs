@@ -2,9 +2,9 @@
 //! an expression that is a whole value keeps its type.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::rc::Rc;
 
+use foldhash::HashMap;
 use handlebars::template::{HelperTemplate, Parameter, TemplateElement};
 use handlebars::{JsonValue, Path, PathSeg, Template};
 
