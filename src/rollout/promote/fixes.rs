@@ -58,6 +58,17 @@ pub fn is_in(pipeline: &Pipeline<'_>, fix: &Fix, line: &LogLine, id: StackId) ->
     Ok(Some(versions.iter().all(|own| compare(own, version).map_or(is_frozen_later, Ordering::is_ge))))
 }
 
+/// Returns whether a move between two revisions loses the fix that a line logs.
+fn is_taken_away(
+    pipeline: &Pipeline<'_>,
+    fix: &Fix,
+    line: &LogLine,
+    from: StackId,
+    to: StackId,
+) -> Result<bool> {
+    Ok(is_in(pipeline, fix, line, to)? == Some(false) && is_in(pipeline, fix, line, from)? == Some(true))
+}
+
 /// Returns the hotfixes that an owner or its leaders have had and that were not rolled back, oldest first.
 pub fn standing<'l>(
     pipeline: &Pipeline<'l>,
@@ -102,9 +113,7 @@ pub fn lost<'l>(
             continue;
         }
         for (fix, line) in standing(pipeline, owner, minor) {
-            if is_in(pipeline, fix, line, stack)? == Some(false)
-                && is_in(pipeline, fix, line, current)? == Some(true)
-            {
+            if is_taken_away(pipeline, fix, line, current, stack)? {
                 return Ok(Some((fix, line)));
             }
         }
@@ -124,8 +133,7 @@ pub fn lost_since_upgrade<'l>(
         return Vec::new();
     };
     let is_lost = |(fix, line): &(&Fix, &LogLine)| {
-        let has_it = |id| is_in(pipeline, fix, line, id).ok().flatten();
-        has_it(stack) == Some(false) && has_it(timeline.current()) == Some(true)
+        is_taken_away(pipeline, fix, line, timeline.current(), stack).unwrap_or(false)
     };
     standing(pipeline, timeline.owner, previous).into_iter().filter(is_lost).map(|(fix, _)| fix).collect()
 }

@@ -7,7 +7,7 @@ mod last_step;
 mod named;
 mod undo;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::SystemTime;
 
 use earlier::Past;
@@ -91,12 +91,12 @@ impl<'a, 'f> Rollback<'a, 'f> {
             Owner::Wave { .. } => 1,
             Owner::Cluster(_) => 2,
         });
+        // A pipeline remembers its frozen stack, so the owners on one minor share it.
+        let mut pipelines = BTreeMap::new();
         for Restoration { timeline, stack, .. } in &restorations {
-            plan.add_undone(fixes::lost_since_upgrade(
-                &Pipeline::new(self.fleet, stack.minor),
-                timeline,
-                *stack,
-            ));
+            let pipeline =
+                pipelines.entry(stack.minor).or_insert_with(|| Pipeline::new(self.fleet, stack.minor));
+            plan.add_undone(fixes::lost_since_upgrade(pipeline, timeline, *stack));
         }
         let left: BTreeSet<StackId> =
             restorations.iter().map(|restoration| restoration.timeline.current()).collect();
