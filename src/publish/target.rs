@@ -1,7 +1,7 @@
 //! This module opens the repository that is published to, checks it beforehand, and creates it if asked.
 
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::{Fleet, Gitops, Provider};
@@ -11,6 +11,10 @@ use crate::git::{Oid, Repository};
 use crate::text::{did_you_mean, lossy};
 
 const CA_VARIABLE: &str = "STACKGEN_GIT_CA_FILE";
+
+/// A host's API shows a new repository before its git server does. Git asks again after each of these numbers of
+/// seconds.
+const NEW_REPOSITORY_PAUSES: [u64; 3] = [1, 2, 4];
 
 /// An `Access` names the repository and branch to open, and says what the command may do there.
 pub struct Access<'a> {
@@ -142,17 +146,18 @@ impl PublishTarget {
 
     fn list_branches(&mut self, creation: Creation, is_dry_run: bool) -> Result<()> {
         // A pull request's job may make a dry run with a checkout that can only read.
-        let listed = if is_dry_run && self.remote.uses_git {
-            self.remote.heads_to_read()
-        } else {
-            self.remote.heads()
-        };
-        match listed {
+        let list = if is_dry_run && self.remote.uses_git { Remote::heads_to_read } else { Remote::heads };
+        match list(&self.remote) {
             Ok(heads) => self.heads = heads,
             // To git, a missing repository looks like a refusal or like no answer.
             Err(RemoteError::Unauthorized(problem) | RemoteError::Unreachable(problem)) => {
                 return match self.look_up_project() {
                     Ok(()) if self.lacks_repository => Ok(()),
+                    // Another publisher may have created it since git asked.
+                    Ok(()) if creation == Creation::Allowed && self.project.is_some() => {
+                        self.heads = self.list_new_repository(list).map_err(RemoteError::into_diagnostic)?;
+                        Ok(())
+                    }
                     Err(refusal) if creation == Creation::Allowed => Err(refusal),
                     _ if creation == Creation::Allowed && self.forge.is_none() => {
                         Err(self.explain_not_created(problem))
@@ -229,13 +234,23 @@ impl PublishTarget {
         let (Some(forge), true) = (&self.forge, self.lacks_repository) else { return Ok(()) };
         self.project = Some(forge.create_project()?);
         self.lacks_repository = false;
-        // A new repository takes a moment to answer.
-        for pause in [1, 2, 4].map(Duration::from_secs) {
-            if self.remote.heads().is_ok() {
+        self.list_new_repository(Remote::heads).map(drop).map_err(RemoteError::into_diagnostic)
+    }
+
+    /// Lists the branches of a repository that may be only moments old, and so not answer yet.
+    fn list_new_repository(
+        &self,
+        list: fn(&Remote) -> Result<Heads, RemoteError>,
+    ) -> Result<Heads, RemoteError> {
+        let start = Instant::now();
+        let mut listed = list(&self.remote);
+        for pause in NEW_REPOSITORY_PAUSES.map(Duration::from_secs) {
+            if listed.is_ok() || start.elapsed() + pause > self.timeout {
                 break;
             }
             std::thread::sleep(pause);
+            listed = list(&self.remote);
         }
-        Ok(())
+        listed
     }
 }

@@ -60,6 +60,25 @@ fn one_that_another_job_has_just_created_is_used() {
 }
 
 #[test]
+fn one_that_appears_after_git_has_missed_it_is_used() {
+    for kind in KINDS {
+        let hosted = Hosted::new(kind, USER, "");
+        hosted.state().before_get = Some(|state| drop(state.create("alice/fleet")));
+        hosted.run("publish --create").ok();
+        assert_eq!(hosted.site.remote.clusters("main"), ["dev-1", "prod-1"]);
+        assert!(hosted.state().writes().is_empty());
+    }
+}
+
+#[test]
+fn one_that_only_the_api_shows_is_given_up_on_within_the_timeout() {
+    let hosted = Hosted::new(Kind::Github, USER, "");
+    hosted.state().project = Some("alice/fleet".to_owned());
+    hosted.run("publish --create --timeout 1s").fails("unreachable");
+    assert!(hosted.state().writes().is_empty());
+}
+
+#[test]
 fn without_a_token_it_says_that_it_needs_one() {
     for kind in KINDS {
         Hosted::new(kind, USER, "").site.run("publish --create").exits(1).says("--create needs a token");

@@ -120,6 +120,8 @@ pub struct State {
     pub ignores_filters: bool,
     /// Given to the next calls in place of the usual replies.
     pub next_replies: VecDeque<Reply>,
+    /// Happens just before the next GET is looked at.
+    pub before_get: Option<fn(&mut State)>,
     /// Happens just before the next POST is looked at.
     pub before_post: Option<fn(&mut State)>,
     pub calls: Vec<Call>,
@@ -140,7 +142,12 @@ impl State {
 
     fn answer(&mut self, call: Call) -> Reply {
         self.calls.push(call.clone());
-        if let Some(event) = self.before_post.take_if(|_| call.method == "POST") {
+        let event = match call.method.as_str() {
+            "GET" => self.before_get.take(),
+            "POST" => self.before_post.take(),
+            _ => None,
+        };
+        if let Some(event) = event {
             event(self);
         }
         if let Some(reply) = self.next_replies.pop_front() {
@@ -336,6 +343,7 @@ impl Hosted {
             requests: Vec::new(),
             ignores_filters: false,
             next_replies: VecDeque::new(),
+            before_get: None,
             before_post: None,
             calls: Vec::new(),
         }));
