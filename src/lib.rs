@@ -19,6 +19,9 @@ mod diagnostic;
 mod progress;
 
 #[forbid(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
+mod parallel;
+
+#[forbid(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
 mod yaml;
 
 #[forbid(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]

@@ -4,8 +4,6 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::deployed::Deployed;
 use super::destructive::flux::Stranded;
 use super::destructive::{self, Destructive};
@@ -15,6 +13,7 @@ use crate::diagnostic::{Code, Diagnostic, Report, Result, Span};
 use crate::evaluate::Evaluated;
 use crate::fleet::files::MARKER_FILE;
 use crate::fleet::{Engine, Files, Fleet, RelPath};
+use crate::parallel;
 use crate::render::OutputFile;
 use crate::render::marker::{Fate, Marker};
 use crate::render::per_addon::output_name;
@@ -85,7 +84,7 @@ fn completed<'m>(
         }
         (directory, deployed.completed(directory, old, new), new)
     };
-    replaced.into_par_iter().map(complete).collect()
+    parallel::map(replaced, complete)
 }
 
 impl<'a> OutputTree<'a> {
@@ -95,7 +94,7 @@ impl<'a> OutputTree<'a> {
             let bytes = files.read(&path).transpose()?;
             Some((directory, bytes.and_then(|bytes| Marker::parse(&path, &bytes))))
         };
-        Self { files, fleet, markers: files.outputs().into_par_iter().filter_map(read).collect() }
+        Self { files, fleet, markers: parallel::filter_map(files.outputs(), read).into_iter().collect() }
     }
 
     fn readable(&self) -> impl Iterator<Item = (&RelPath, &Marker)> {

@@ -1,16 +1,15 @@
 //! These checks try out the layers that no cluster uses yet.
 
-use rayon::prelude::*;
-
 use super::{Checker, Usage};
 use crate::diagnostic::{Cause, Report, Span};
 use crate::fleet::{Layer, LayerKind, StackId};
+use crate::parallel;
 use crate::resolve::{AddonIndex, Resolver, chain};
 
 pub fn check(checker: &Checker<'_>, usage: &Usage<'_>, report: &mut Report) {
     let layers = LayerKind::IN_FILES.into_iter().flat_map(|kind| checker.fleet.layers(kind));
-    let unused: Vec<&Layer> = layers.filter(|layer| usage.clusters_of(layer).is_empty()).collect();
-    let reports: Vec<Report> = unused.par_iter().map(|layer| try_layer(&checker.resolver, layer)).collect();
+    let unused = layers.filter(|layer| usage.clusters_of(layer).is_empty());
+    let reports = parallel::map(unused, |layer| try_layer(&checker.resolver, layer));
     report.append(Report::joined(reports));
 }
 

@@ -3,8 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::{Mutex, PoisonError};
 
-use rayon::prelude::*;
-
 use super::first_pin::as_without_promotion;
 use super::objects::{ClusterState, ObjectDiff, Survey};
 use super::same_output::{SameFiles, is_same_output};
@@ -16,6 +14,7 @@ use crate::evaluate::recall::Finding;
 use crate::evaluate::selection::{Selection, has_clusters, map_clusters};
 use crate::evaluate::{Evaluator, Inspection};
 use crate::fleet::{Fleet, LayerKind};
+use crate::parallel;
 use crate::progress::Task;
 use crate::render::marker::Marker;
 use crate::resolve::{Cluster, Resolved, Unpinned};
@@ -112,7 +111,7 @@ fn compare(
         let diff = comparison.cluster(name, survey, &mut problems)?;
         Some((name.to_string(), diff, problems.on_clusters(&[name])))
     };
-    let compared: Vec<_> = names.par_iter().filter_map(compare).collect();
+    let compared = parallel::filter_map(&names, compare);
 
     let names_a_stranger = selection.clusters.iter().any(|name| !names.contains(name.as_str()));
     if compared.is_empty() || names_a_stranger || !has_clusters(new) {

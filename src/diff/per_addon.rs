@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rayon::prelude::*;
-
 use super::same_output::is_same_output;
 use super::{ChangeKind, ClusterDiff, Difference, FleetDiff, Side, ineffective};
 use crate::change::deployed::{Deployed, adopt_hooks};
@@ -12,6 +10,7 @@ use crate::change::destructive::{Destructive, delete_hooks};
 use crate::diagnostic::{Report, Span};
 use crate::evaluate::Evaluator;
 use crate::fleet::{Fleet, LayerKind, Minor};
+use crate::parallel;
 use crate::render;
 use crate::render::marker::{Fate, Installed, Marker};
 use crate::render::per_addon::{ApplicationTemplate, placements};
@@ -46,7 +45,7 @@ pub fn add<'a>(
     report: &mut Report,
 ) {
     let groups = group_classes(before, after, environments);
-    let compared = groups.par_iter().map(|((minor, environment), classes)| {
+    let compared = parallel::map(&groups, |((minor, environment), classes)| {
         let name = match environment {
             Some(environment) => format!("[Secrets of {environment} on {minor}]"),
             None => format!("[Secrets on {minor}]"),
@@ -56,7 +55,7 @@ pub fn add<'a>(
         (name, group, problems)
     });
     let listed = diff.clusters.len();
-    for (name, group, problems) in compared.collect::<Vec<_>>() {
+    for (name, group, problems) in compared {
         diff.add(&name, group);
         report.append_new(problems);
     }

@@ -14,7 +14,6 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub use inputs::files_read;
 pub use inspection::Inspection;
-use rayon::prelude::*;
 use recall::Observer;
 use selection::{Selection, drop_idle_warnings, has_clusters, map_clusters};
 
@@ -22,6 +21,7 @@ use crate::check::charts::Charts;
 use crate::check::{Checker, Usage, unused};
 use crate::diagnostic::{Diagnostic, Report, Span};
 use crate::fleet::{Engine, Fleet, Layer, LayerKind, Lookup, StackId};
+use crate::parallel;
 use crate::render::marker::Marker;
 use crate::render::per_addon::HubCluster;
 use crate::render::{self, OutputFile, Rendered};
@@ -366,7 +366,7 @@ impl<'f> Evaluator<'f> {
             own.on_clusters(usage.clusters_of(layer))
         };
         let reports: Vec<Report> = if layers.len() > FEW_LAYERS {
-            layers.par_iter().map(check).collect()
+            parallel::map(&layers, check)
         } else {
             layers.iter().map(check).collect()
         };
@@ -385,7 +385,7 @@ impl<'f> Evaluator<'f> {
             .into_iter()
             .flat_map(|kind| self.fleet.candidates(kind).map(move |name| (kind, name)))
             .collect();
-        let reports = names.into_par_iter().map(|(kind, name)| {
+        let reports = parallel::map(names, |(kind, name)| {
             let mut problems = Report::default();
             let Lookup::Found(layer) = self.fleet.layer(kind, name, &mut problems) else { return problems };
             check(layer, &mut problems);
@@ -393,7 +393,7 @@ impl<'f> Evaluator<'f> {
             let passed_over = observer.map(|observer| observer.readers_of_faulty(self.fleet, layer));
             problems.on_clusters(&[usage.clusters_of(layer), &passed_over.unwrap_or_default()].concat())
         });
-        let mut problems = Report::joined(reports.collect::<Vec<_>>());
+        let mut problems = Report::joined(reports);
         check(&self.fleet.settings_layer, &mut problems);
         let mut of_fleet = Report::default();
         self.checker.check_fleet(usage, &mut of_fleet);

@@ -1,10 +1,9 @@
 //! This module renders the output that the clusters of a hub share under `argocd.layout: perAddon`.
 
-use rayon::prelude::*;
-
 use super::selection::drop_idle_warnings;
 use crate::diagnostic::{Report, Span};
 use crate::fleet::{Fleet, Layer, LayerKind, Layout};
+use crate::parallel;
 use crate::progress::Task;
 use crate::render::Rendered;
 use crate::render::per_addon::{ApplicationTemplate, HubCluster, Hubs};
@@ -54,7 +53,7 @@ pub(super) fn render_hubs<'f>(
         drop_idle_warnings(&mut problems);
         (templates, problems)
     };
-    let (templates, reports): (Vec<_>, Vec<_>) = classes.par_iter().map(templates_of).unzip();
+    let (templates, reports): (Vec<_>, Vec<_>) = parallel::map(classes, templates_of).into_iter().unzip();
     // A declared cluster may have reported the same problem already, with its name.
     report.append_new(Report::joined(reports));
     Hubs { fleet, members, classes, outcomes: &templates, origin: origin(fleet) }.render(report)

@@ -1,9 +1,8 @@
 //! This module chooses clusters, and runs over the chosen ones in parallel.
 
-use rayon::prelude::*;
-
 use crate::diagnostic::{Code, Diagnostic, Report};
 use crate::fleet::{Fleet, LayerKind, builtin};
+use crate::parallel;
 use crate::progress::Task;
 use crate::resolve::per_addon::layout_span;
 use crate::resolve::{Cluster, Selector};
@@ -95,12 +94,7 @@ pub fn map_clusters<'f, T: Send>(
         drop_idle_warnings(&mut problems);
         Some((result, problems.on_clusters(&[name])))
     };
-    // One cluster is not worth starting the threads for.
-    let visited: Vec<_> = if names.len() > 1 {
-        names.par_iter().map(visit).collect()
-    } else {
-        names.iter().map(visit).collect()
-    };
+    let visited = parallel::map(&names, visit);
     if visited.iter().all(Option::is_none) && report.error_count() == errors {
         report.push(nothing_selected(selection));
     }

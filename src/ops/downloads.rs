@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
-use rayon::prelude::*;
-
 use super::required_charts::RequiredChart;
 use crate::charts::{Client, FetchError, Fetched, Options, Versions};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::fleet::chart::lock::{LOCK_FILE, Lock};
+use crate::parallel;
 use crate::progress::Task;
 use crate::resolve::ChartSource;
 
@@ -150,7 +149,7 @@ impl Downloads {
         };
         let results: Vec<Result<T>> =
             match rayon::ThreadPoolBuilder::new().num_threads(PARALLEL_DOWNLOADS).build() {
-                Ok(pool) => pool.install(|| items.par_iter().with_max_len(1).map(counted).collect()),
+                Ok(pool) => pool.install(|| parallel::map(items, counted)),
                 Err(_) => items.iter().map(counted).collect(),
             };
         let results: Vec<T> = results.into_iter().filter_map(|result| report.check(result)).collect();

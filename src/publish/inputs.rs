@@ -4,10 +4,9 @@
 use std::collections::BTreeSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use rayon::prelude::*;
-
 use crate::diagnostic::Result;
 use crate::fleet::{Files, LayerKind, RelPath, is_yaml_extension};
+use crate::parallel;
 use crate::text::line_ends::is_same_text;
 
 /// `FilesRead` lists the files and the local charts' folders that a render has read.
@@ -93,13 +92,15 @@ impl FilesRead {
         other: &dyn Files,
         counts: &dyn Fn(&RelPath) -> bool,
     ) -> Result<Vec<RelPath>> {
-        let differs = |path: &&RelPath| match (one.read(path), other.read(path)) {
+        let differs = |path: &RelPath| match (one.read(path), other.read(path)) {
             (Ok(Some(one)), Ok(Some(other))) => !is_same_text(&one, &other),
             (Ok(None), Ok(None)) | (Err(_), Err(_)) => false,
             _ => true,
         };
-        let mut found: BTreeSet<RelPath> =
-            self.files.par_iter().filter(|path| !is_fluxs_own(path)).filter(differs).cloned().collect();
+        let differing = parallel::filter_map(&self.files, |path| {
+            (!is_fluxs_own(path) && differs(path)).then(|| path.clone())
+        });
+        let mut found = BTreeSet::from_iter(differing);
         for chart in &self.charts {
             found.extend(listed_once(chart, one.chart_files(chart)?, other.chart_files(chart)));
         }

@@ -1,11 +1,27 @@
 //! This module compares two texts line by line.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 
-use similar::ChangeTag;
+use similar::{Algorithm, ChangeTag, DiffOp};
 
 /// Matching lines takes quadratic time at worst, so a longer change is compared as two sets of lines.
 const MAX_MATCHED_LINES: usize = 4000;
+
+/// Returns the fewest edits that turn one sequence into the other.
+///
+/// The items are numbered first, so that each is hashed once and the algorithm is compiled once.
+pub fn matched<T: Hash + Eq>(old: &[T], new: &[T]) -> Vec<DiffOp> {
+    let mut numbers: HashMap<&T, usize> = HashMap::new();
+    let [old, new] = [old, new].map(|items| {
+        let number = |item| {
+            let next = numbers.len();
+            *numbers.entry(item).or_insert(next)
+        };
+        Vec::from_iter(items.iter().map(number))
+    });
+    similar::capture_diff_slices(Algorithm::Myers, &old, &new)
+}
 
 /// Returns the lines that go and the lines that come.
 pub fn compare_lines<'a>(old: &'a str, new: &'a str) -> Vec<(ChangeTag, &'a str)> {
@@ -23,7 +39,7 @@ pub fn compare_lines<'a>(old: &'a str, new: &'a str) -> Vec<(ChangeTag, &'a str)
         let come = new.iter().filter(|line| !in_old.contains(*line)).map(|line| (ChangeTag::Insert, *line));
         return gone.chain(come).collect();
     }
-    let operations = similar::capture_diff_slices(similar::Algorithm::Myers, old, new);
+    let operations = matched(old, new);
     let changes = operations.iter().flat_map(|operation| operation.iter_changes(old, new));
     changes
         .filter(|change| change.tag() != ChangeTag::Equal)

@@ -6,7 +6,7 @@ mod lines;
 mod wording;
 
 pub use encoding::{decode, encode_like, exact, lossy, verbatim};
-pub use lines::compare_lines;
+pub use lines::{compare_lines, matched};
 pub use wording::{
     closest, count, did_you_mean, format_date, format_duration, hex, padded, parse_duration, printable,
     shell_word, shortened, some_of, width,

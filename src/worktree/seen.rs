@@ -8,12 +8,11 @@ use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use rayon::prelude::*;
-
 use crate::diagnostic::{Code, Diagnostic, Result};
 use crate::fleet::RelPath;
 use crate::fleet::files::is_litter;
 use crate::fleet::walk::Listed;
+use crate::parallel;
 
 /// `Seen` holds the first state in which each file and folder was found. It notes nothing before `start`.
 #[derive(Default)]
@@ -81,10 +80,11 @@ impl Seen {
     /// Fails if a file differs from how it was first found, or if a folder has gained an entry.
     pub fn check_unchanged(&self, read: ReadFile<'_>) -> Result<()> {
         let Some(notes) = self.notes().take() else { return Ok(()) };
-        let differs = |(path, then): &(&RelPath, &Option<u64>)| {
-            !read(path).is_ok_and(|now| now.as_deref().map(hash) == **then)
-        };
-        if let Some(path) = notes.files.par_iter().filter(differs).map(|(path, _)| path).min() {
+        let changed = parallel::filter_map(&notes.files, |(path, then)| {
+            let is_same = read(path).is_ok_and(|now| now.as_deref().map(hash) == *then);
+            (!is_same).then_some(path)
+        });
+        if let Some(path) = changed.into_iter().min() {
             return Err(changed_meanwhile(path));
         }
         for (real, (shown, names)) in &notes.folders {

@@ -10,8 +10,6 @@ use std::io;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use rayon::prelude::*;
-
 use super::WorkTree;
 use super::journal::{
     JournalStep, Recovery, SCRATCH, Scratch, Stamp, move_into_place, reject_links, remove_empty_folders,
@@ -21,6 +19,7 @@ use super::seen::changed_meanwhile;
 use crate::change::{Change, ChangeSet};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::fleet::{Files, RelPath};
+use crate::parallel;
 use crate::progress::Task;
 use crate::text::some_of;
 
@@ -166,8 +165,8 @@ impl<'a> Transaction<'a> {
     fn write(&self, changes: &ChangeSet) -> Result<()> {
         let task = Task::counting("Writing files", changes.0.len());
         let early: HashSet<String> = self.staged().steps.iter().map(|step| step.path.clone()).collect();
-        let late = changes.0.par_iter().filter(|(path, _)| !early.contains(path.as_str()));
-        late.try_for_each(|(path, change)| self.stage_one(path, change))?;
+        let late = changes.0.iter().filter(|(path, _)| !early.contains(path.as_str()));
+        parallel::try_map(late, |(path, change)| self.stage_one(path, change))?;
         let Staged { steps, new_folders } = std::mem::take(&mut *self.staged());
         let in_new_folders: HashSet<usize> = new_folders.values().flatten().copied().collect();
         let mut singles: Vec<usize> = (0..steps.len()).filter(|at| !in_new_folders.contains(at)).collect();
@@ -176,7 +175,7 @@ impl<'a> Transaction<'a> {
 
         // The contents show an edit up to now, and the stamps one that is saved while files are moved.
         let stamp = |at: &usize| Stamp::of(&self.tree.absolute(&RelPath::new(&steps[*at].path)));
-        let stamps: Vec<Option<Stamp>> = singles.par_iter().map(stamp).collect();
+        let stamps = parallel::map(&singles, stamp);
         self.tree.seen.check_unchanged(&|path| self.tree.read_bytes(path))?;
         self.scratch.write_journal(&steps).map_err(scratch_failed)?;
 

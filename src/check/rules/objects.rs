@@ -1,7 +1,5 @@
 //! This module holds rendered objects to the rules with `objects`.
 
-use rayon::prelude::*;
-
 use super::cel::Program;
 use super::fault::faults;
 use super::problem::Offender;
@@ -17,6 +15,7 @@ use crate::fleet::{Fleet, Memo};
 use crate::objects::{
     AddonObjects, AppliedObject, ClusterPlan, Digest, Fingerprint, Origin, Renderer, Request,
 };
+use crate::parallel;
 use crate::resolve::{Addon, Resolved};
 use crate::yaml::{Node, Text};
 
@@ -107,14 +106,14 @@ impl<'f> ObjectRules<'f> {
         });
         let results =
             if questions.is_empty() { Vec::new() } else { renderer.objects(&Vec::from_iter(requests))? };
-        let reports = questions.par_iter().zip(results).map(|(question, objects)| {
+        let reports = parallel::map(questions.iter().zip(results), |(question, objects)| {
             let mut report = Report::default();
             for asked in &question.asked {
                 self.check(question, asked, &objects, &mut report);
             }
             report.on_clusters(&[question.cluster.as_str()])
         });
-        let mut report = Report::joined(reports.collect::<Vec<_>>());
+        let mut report = Report::joined(reports);
         // `diff` checks the definitions only for clusters that change, and a rule must not pass for lack of that.
         report.extend(self.on_objects().filter_map(|(_, own)| own.compiled()?.as_ref().err().cloned()));
         Ok(report)

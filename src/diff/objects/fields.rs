@@ -1,18 +1,18 @@
 //! This module finds the fields in which two versions of an object differ. The values that it reports are masked.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde_json::Value;
-use similar::{Algorithm, DiffTag};
+use similar::DiffTag;
 
 use super::crd_schema;
 use crate::diagnostic::secrets::{HIDDEN, mask};
 use crate::diff::Shown;
 use crate::objects::api::Server;
 use crate::objects::{SecretValues, to_node};
-use crate::text::compare_lines;
+use crate::text::{compare_lines, matched};
 use crate::yaml::child_path;
 
 /// Charts put their own version, or their application's, into these labels of nearly every object.
@@ -207,14 +207,8 @@ impl<'a> Walk<'a> {
         if old.len() + new.len() > MAX_MATCHED_ITEMS {
             return self.compare_by_position(old, new, &path);
         }
-        let mut numbers: HashMap<&Value, usize> = HashMap::new();
-        let mut number = |item: &Field<'a>| {
-            let next = numbers.len();
-            *numbers.entry(item.real).or_insert(next)
-        };
-        let old_numbers: Vec<usize> = old.iter().map(&mut number).collect();
-        let new_numbers: Vec<usize> = new.iter().map(&mut number).collect();
-        for operation in similar::capture_diff_slices(Algorithm::Myers, &old_numbers, &new_numbers) {
+        let values = |items: &[Field<'a>]| Vec::from_iter(items.iter().map(|item| item.real));
+        for operation in matched(&values(old), &values(new)) {
             let (tag, old_range, new_range) = operation.as_tag_tuple();
             if tag != DiffTag::Equal {
                 self.compare_by_position(&old[old_range], &new[new_range], &path);

@@ -21,7 +21,6 @@ mod survey;
 pub use example::Example;
 pub use fields::{Edit, FieldChange};
 pub use grouped::{ImageChange, ObjectChange, ObjectChangeKind, ObjectDiff, Waiver};
-use rayon::prelude::*;
 pub use survey::{ClusterState, Survey};
 
 use crate::diagnostic::Result;
@@ -29,7 +28,11 @@ use crate::fleet::forced::{Forced, ForcedHazard};
 use crate::fleet::history::History;
 use crate::objects::Renderer;
 use crate::objects::verdicts::Verdicts;
+use crate::parallel;
 use crate::progress::Task;
+
+/// The differences of this many cases are held at once, before those that are equal are joined.
+const BATCH_SIZE: usize = 256;
 
 /// Renders and compares the clusters of a survey. `history` leads up to the earlier version of the fleet.
 pub fn compare(
@@ -53,16 +56,16 @@ pub fn compare(
 
     let task = Task::counting("Comparing objects", cases.len());
     let comparer = cluster::Comparer::new(&verdicts);
-    let compared = cases.par_iter().map(|case| {
-        task.advance();
-        comparer.compare(case)
-    });
-    let compared = compared.reduce(ObjectDiff::default, |mut all, more| {
-        all.append(more);
-        all
-    });
+    for batch in cases.chunks(BATCH_SIZE) {
+        let compared = parallel::map(batch, |case| {
+            task.advance();
+            comparer.compare(case)
+        });
+        for of_case in compared {
+            diff.append(of_case);
+        }
+    }
     drop(task);
-    diff.append(compared);
     idle_values::note(&cases, renderer, &mut diff)?;
     if let Some(past) = &past {
         stored_versions::settle(past, renderer, &verdicts, &mut diff)?;

@@ -3,14 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::ControlFlow;
 
-use rayon::prelude::*;
-
 use crate::diagnostic::{Report, Result};
 use crate::evaluate::files_read;
 use crate::fleet::chart::lock::Lock;
 use crate::fleet::history::{History, Holder, Move, PastFleet};
 use crate::fleet::{Fleet, LayerKind, Memo, RelPath, StackId};
 use crate::objects::{ClusterPlan, Digest, Fingerprint, Planner};
+use crate::parallel;
 use crate::resolve::{Cluster, Resolver, waves};
 use crate::yaml::Text;
 
@@ -95,8 +94,7 @@ impl Search<'_, '_> {
     }
 
     fn load<'f>(&self, fleet: &'f Fleet<'f>) -> Vec<Cluster<'f>> {
-        let names = Vec::from_iter(self.open.keys());
-        names.par_iter().filter_map(|name| Cluster::load(fleet, name, &mut Report::default())).collect()
+        parallel::filter_map(self.open.keys(), |name| Cluster::load(fleet, name, &mut Report::default()))
     }
 
     /// Shows the plans that these clusters had at one time, unless they are made from the same files as the last.
@@ -129,8 +127,7 @@ impl Search<'_, '_> {
             let inputs = Inputs { digest: digest_of(&resolved.cluster, &files), files };
             Some((name.clone(), inputs, planner.plan(&resolved, &mut Report::default())))
         };
-        let plans: Vec<_> = clusters.into_par_iter().filter_map(plan).collect();
-        for (name, inputs, plan) in plans {
+        for (name, inputs, plan) in parallel::filter_map(clusters, plan) {
             if (self.visit)(&name, &plan).is_break() {
                 self.open.remove(&name);
             } else {

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use indexmap::IndexSet;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Print;
@@ -12,6 +11,7 @@ use super::trace::{Question, Recorder, Trace, Version};
 use crate::fleet::chart::lock::LOCK_FILE;
 use crate::fleet::files::OUTPUT_FOLDER;
 use crate::fleet::{Fleet, LayerKind, RelPath, cluster_of_file};
+use crate::parallel;
 use crate::yaml::Text;
 
 /// A `Memory` describes the last run that found no error.
@@ -94,14 +94,15 @@ impl Memory {
     pub fn recall(&self, versions: &[(&Fleet<'_>, Version<'_>)]) -> Recalled<'_> {
         let mut recalled = Recalled { memory: self, clusters: Vec::new() };
         let Some(changed) = self.changed_inputs(versions) else { return recalled };
-        let is_same = |cluster: &&Remembered| {
+        let is_same = |cluster: &Remembered| {
             let has_same_files = |(fleet, version): &(&Fleet<'_>, Version<'_>)| {
                 own_files(fleet, *version, &cluster.name) == Some(cluster.own_files)
                     && cluster.folder.as_ref().is_none_or(|folder| folder.is_same_in(*version))
             };
             !cluster.inputs.iter().any(|input| changed.contains(input)) && versions.iter().all(has_same_files)
         };
-        recalled.clusters = self.clusters.par_iter().filter(is_same).collect();
+        recalled.clusters =
+            parallel::filter_map(&self.clusters, |cluster| is_same(cluster).then_some(cluster));
         recalled
     }
 
@@ -123,8 +124,8 @@ impl Memory {
             let is_narrow = *question == Question::Contents && !is_read_by_all;
             positions.get(path).copied().filter(|_| is_narrow)
         };
-        let mut changed: HashSet<usize> =
-            self.trace.par_iter().filter(differs).map(position).collect::<Option<_>>()?;
+        let differing = parallel::filter_map(&self.trace, |asked| Some(asked).filter(differs));
+        let mut changed: HashSet<usize> = differing.into_iter().map(position).collect::<Option<_>>()?;
         // A second file with the name of a cluster breaks the clusters that extend it.
         let has_twin = |path: &str| {
             cluster_of_file(&RelPath::new(path)).is_some_and(|name| {

@@ -6,7 +6,6 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use std::{fs, io};
 
-use rayon::prelude::*;
 use tempfile::TempDir;
 
 use super::store::StoredChart;
@@ -17,6 +16,7 @@ use crate::fleet::chart::archive::ChartFiles;
 use crate::fleet::{Memo, RelPath};
 use crate::objects::Digest;
 use crate::objects::apply::{Invocation, ObjectPool, Printed, without_clock_shift};
+use crate::parallel;
 use crate::progress::Task;
 use crate::text::hex;
 
@@ -65,16 +65,15 @@ impl Runner {
         let mut runs = Vec::from_iter(batch.values());
         runs.sort_by_key(|run| run.invocation.key);
         let task = Task::counting("Rendering charts", runs.len());
-        let results = runs.par_iter().with_max_len(1).map(|run| {
+        let results = parallel::try_map(runs, |run| {
             let key = run.invocation.key;
             let place = run.invocation.release.chart.upstream.version().span;
             let printed = self.printed.get(key, || self.print(helm, run).map(Arc::new));
             task.advance();
             Ok((key, printed.map_err(|problem| problem.at(place))?))
         });
-        let results = results.collect();
         helm.0.tidy();
-        results
+        results.map(HashMap::from_iter)
     }
 
     fn print(&self, helm: &Helm, run: &Run<'_>) -> Result<Printed> {

@@ -5,13 +5,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use rayon::prelude::*;
 use serde::Serialize;
 
 use super::sharing::{Runs, Table};
 use crate::diagnostic::secrets::mask;
 use crate::diagnostic::{Report, Span};
 use crate::fleet::{Fleet, LayerKind};
+use crate::parallel;
 use crate::report::explain::{AddonRow, Section, Settings, addon_sections, cluster_sections};
 use crate::resolve::{Cluster, Resolved, Resolver};
 use crate::yaml::credentials::{Cursor, CursorKey};
@@ -83,12 +83,9 @@ impl Inventory {
         let resolver = Resolver::for_reports(fleet);
         let mut inventory = Self::default();
         for batch in clusters.chunks(BATCH_SIZE) {
-            let described: Vec<Vec<Sheet>> = batch
-                .par_iter()
-                .map(|cluster| {
-                    sheets_of(cluster, resolver.resolve(cluster.clone(), &mut Report::default()).as_ref())
-                })
-                .collect();
+            let described = parallel::map(batch, |cluster| {
+                sheets_of(cluster, resolver.resolve(cluster.clone(), &mut Report::default()).as_ref())
+            });
             for (cluster, sheets) in batch.iter().zip(described) {
                 inventory.add(cluster.name, sheets);
             }

@@ -1,12 +1,11 @@
 //! This module tells whether two stacks give some clusters the same output, so that a soak would try nothing.
 
-use rayon::prelude::*;
-
 use crate::change::Overlay;
 use crate::diagnostic::Report;
 use crate::diff::is_same_output;
 use crate::evaluate::Evaluator;
 use crate::fleet::{Fleet, StackId};
+use crate::parallel;
 use crate::resolve::Cluster;
 use crate::resolve::deviation::overridden_versions;
 use crate::resolve::per_addon::layout_span;
@@ -37,7 +36,7 @@ pub fn changes_nothing<'f>(fleet: &'f Fleet<'f>, pairs: &[(&Cluster<'f>, StackId
             hidden_before == hidden && is_same_output(&old, &new)
         })
     };
-    !pairs.is_empty() && pairs.par_iter().all(is_same)
+    !pairs.is_empty() && parallel::all(pairs, is_same)
 }
 
 /// Returns whether these clusters would have the same output under a revision with some contents as under `new`.
@@ -49,7 +48,7 @@ pub fn is_alike(fleet: &Fleet<'_>, clusters: &[&Cluster<'_>], contents: Contents
     let old = Revisions::new(fleet).identify(new.minor, contents);
     let files = Overlay { base: fleet.files, changes: &old.changes };
     let Some(both) = Fleet::open(&files, &mut Report::default()) else { return false };
-    let load = |cluster: &&Cluster<'_>| Cluster::load(&both, cluster.name, &mut Report::default());
-    let Some(loaded) = clusters.par_iter().map(load).collect::<Option<Vec<_>>>() else { return false };
+    let load = |cluster: &&Cluster<'_>| Cluster::load(&both, cluster.name, &mut Report::default()).ok_or(());
+    let Ok(loaded) = parallel::try_map(clusters, load) else { return false };
     changes_nothing(&both, &Vec::from_iter(loaded.iter().map(|cluster| (cluster, old.id))), new)
 }

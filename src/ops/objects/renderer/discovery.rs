@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use rayon::prelude::*;
 
 use super::HelmRenderer;
 use crate::diagnostic::Result;
 use crate::objects::apply::{ClusterApis, CrdSource, Invocation, ScannedRelease};
 use crate::objects::{AddonPlan, ClusterPlan, Digest, ReleasePlan};
 use crate::ops::objects::runs::Batch;
+use crate::parallel;
 
 /// Charts whose CRDs depend on each other's APIs are rendered again until nothing is added, at most this often.
 const MAX_DISCOVERY_ROUNDS: usize = 5;
@@ -32,7 +32,7 @@ impl HelmRenderer {
         }
         let charts = self.load_charts(unknown.values().flat_map(|cluster| &cluster.addons));
         // Large CRDs are slow to parse, so the folders are read on all cores before they are asked for.
-        charts.par_iter().with_max_len(1).for_each(|release| {
+        parallel::map(&charts, |release| {
             if self.chart(release).is_ok_and(|chart| chart.traits.has_crd_folder) {
                 let _ = self.crd_folder(release);
             }

@@ -6,8 +6,6 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rayon::prelude::*;
-
 use super::builds::Builder;
 use super::runs::{Batch, Run, Runner};
 use super::store::{ChartStore, StoredChart};
@@ -23,6 +21,7 @@ use crate::objects::{
     AddonObjects, AddonPlan, ClusterPlan, Definitions, Digest, FolderLocation, FolderPlan, ReleasePlan,
     Renderer, Request,
 };
+use crate::parallel;
 
 /// `RenderOptions` say how charts are fetched and rendered.
 #[derive(Clone, Copy)]
@@ -229,11 +228,11 @@ impl HelmRenderer {
             };
             assemblies[position].releases.push(rendered);
         }
-        let built = assemblies.par_iter_mut().with_max_len(1).try_for_each(|assembly| {
+        let built = parallel::try_map(&mut assemblies, |assembly| {
             self.kustomize(assembly).map_err(|problem| problem.at(assembly.addon.place))
         });
         self.builder.tidy();
-        built.map(|()| assemblies)
+        built.map(|_| assemblies)
     }
 
     /// Gives the other addons' CRDs to each assembly that has objects of a kind which it does not define.
@@ -271,7 +270,7 @@ impl Renderer for HelmRenderer {
         let finish = |assembly: &Assembly<'_>| {
             self.assembled.get(assembly.key(), || Arc::new(assembly.finish(&self.runner.pool)))
         };
-        let results: Vec<Arc<AddonObjects>> = assemblies.par_iter().map(finish).collect();
+        let results = parallel::map(&assemblies, finish);
         Ok(requests.iter().map(|request| results[positions[&identity(request)]].clone()).collect())
     }
 
