@@ -1,11 +1,13 @@
 //! This module holds the stacks that are embedded in the binary.
 
 use std::collections::BTreeMap;
+use std::sync::{LazyLock, OnceLock};
 
 use include_dir::{Dir, include_dir};
 
-use super::Minor;
-use crate::diagnostic::Source;
+use super::loaded::Loaded;
+use super::{Layer, LayerKind, Minor};
+use crate::diagnostic::{Report, Source};
 use crate::yaml::{self, Node, Text};
 
 /// The path of every embedded file starts with this.
@@ -34,15 +36,26 @@ pub fn range() -> String {
         .unwrap_or_default()
 }
 
-pub(super) fn source(name: &str) -> Option<&'static Source> {
+/// Returns a built-in stack. Each is read once, although a command may open many versions of a fleet.
+pub(super) fn stack(name: &str) -> Option<&'static Loaded> {
+    static READ: LazyLock<BTreeMap<&str, OnceLock<Option<Loaded>>>> =
+        LazyLock::new(|| names().map(|name| (name, OnceLock::new())).collect());
+    READ.get(name)?.get_or_init(|| read(name)).as_ref()
+}
+
+fn read(name: &str) -> Option<Loaded> {
     let file = format!("{name}.yaml");
-    Some(Source::keep(format!("{PATH_PREFIX}{file}"), STACKS.get_file(&file)?.contents_utf8()?))
+    let source = Source::keep(format!("{PATH_PREFIX}{file}"), STACKS.get_file(&file)?.contents_utf8()?);
+    let mut report = Report::default();
+    let document = report.check(yaml::parse(source));
+    let layer = document.and_then(|document| Layer::read(LayerKind::Builtin, name, &document, &mut report));
+    Some(Loaded { layer, report })
 }
 
 /// Returns each addon's chart version in a minor's stack.
 pub fn versions(minor: Minor) -> BTreeMap<Text, Text> {
-    let stack = source(&minor.to_string()).and_then(|source| yaml::parse(source).ok()).unwrap_or_default();
-    let addons = stack.get("addons").map_or(&[][..], Node::entries);
+    let layer = stack(&minor.to_string()).and_then(|loaded| loaded.layer.as_ref());
+    let addons = layer.and_then(|layer| layer.spec.written.get("addons")).map_or(&[][..], Node::entries);
     addons
         .iter()
         .filter_map(|addon| Some((addon.key.clone(), addon.value.written_at(&["version"])?.into())))

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use super::ignored::{DEFAULTS_FILES, is_plainly_no_layer, is_yaml_extension};
+use super::loaded::Loaded;
 use super::manifest::{is_manifest, looks_like_manifest};
-use super::{Files, KubernetesVersion, Layer, LayerKind, Lookup, RelPath, StackId, builtin, revision};
+use super::{Files, KubernetesVersion, Layer, LayerKind, RelPath, StackId, builtin, revision};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
 use crate::yaml::{self, Node, Text};
 
@@ -31,21 +32,6 @@ struct Slot {
     /// It is left out of the candidates, and can still be looked up.
     is_passed_over: bool,
     loaded: OnceLock<Option<Box<Loaded>>>,
-}
-
-/// `Loaded` is a layer that has been read, with its problems.
-pub struct Loaded {
-    /// This is `None` if the file is too broken to use.
-    pub layer: Option<Layer>,
-    pub report: Report,
-}
-
-impl Loaded {
-    /// Adds the layer's problems to `report`, and returns the layer if it can be used.
-    pub fn look_up(&self, report: &mut Report) -> Lookup<'_> {
-        report.include(&self.report);
-        self.layer.as_ref().map_or(Lookup::Broken, Lookup::Found)
-    }
 }
 
 impl Catalog {
@@ -185,6 +171,9 @@ impl Catalog {
     /// Returns `None` if there is no such layer.
     pub fn get(&self, files: &dyn Files, kind: LayerKind, name: &str) -> Option<&Loaded> {
         let slot = self.slots.get(&kind)?.get(name)?;
+        if kind == LayerKind::Builtin {
+            return builtin::stack(name);
+        }
         slot.loaded.get_or_init(|| load(files, kind, name, &slot.paths).map(Box::new)).as_deref()
     }
 }
@@ -221,10 +210,8 @@ fn is_revision_name(name: &str) -> bool {
 
 fn load(files: &dyn Files, kind: LayerKind, name: &str, paths: &[RelPath]) -> Option<Loaded> {
     let mut report = Report::default();
-    let mut documents: Vec<Node> = match kind {
-        LayerKind::Builtin => report.check(yaml::parse(builtin::source(name)?)).into_iter().collect(),
-        _ => paths.iter().filter_map(|path| report.check(read_unless_manifest(files, path))?).collect(),
-    };
+    let mut documents: Vec<Node> =
+        paths.iter().filter_map(|path| report.check(read_unless_manifest(files, path))?).collect();
     if let [first, second, ..] = documents.as_slice() {
         let (first, second) = (first.span.path(), second.span.path());
         let message = format!("{first} and {second} are both the {} `{name}`", kind.noun());

@@ -27,6 +27,7 @@ pub mod in_memory;
 mod kubernetes;
 pub mod kustomize;
 mod layer;
+mod loaded;
 mod local_chart;
 mod lossy;
 mod manifest;
@@ -72,6 +73,7 @@ use history::Log;
 pub use ignored::is_yaml_extension;
 pub use kubernetes::{KubernetesVersion, Minor, StackId};
 pub use layer::{Layer, LayerKind, LayerSpec};
+pub use loaded::Lookup;
 pub use local_chart::LocalChart;
 pub use memo::Memo;
 pub use patch::PatchSpec;
@@ -104,14 +106,6 @@ pub struct Fleet<'a> {
     manifest_lists: Cache<Arc<[RelPath]>>,
     local_charts: Cache<Arc<LocalChart>>,
     kustomizations: Memo<RelPath, Result<Arc<kustomize::LocalKustomization>>>,
-}
-
-/// A `Lookup` is the result of asking for a layer by name.
-pub enum Lookup<'a> {
-    Found(&'a Layer),
-    /// It exists, and the report says why it cannot be used.
-    Broken,
-    Absent,
 }
 
 impl<'a> Fleet<'a> {

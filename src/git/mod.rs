@@ -48,10 +48,11 @@ impl Repository {
         let Some(root) = folder.ancestors().find(|folder| folder.join(".git").exists()) else {
             return check_not_named_by_variables(folder).map(|()| None);
         };
-        let found = if command::is_installed() {
-            Program::open(root)?.map(|(backend, layout)| Self::new(backend, layout))
-        } else {
-            Library::open(root)?.map(|(backend, layout)| Self::new(backend, layout))
+        let found = match Program::open(root) {
+            Err(_) if !command::is_installed() => {
+                Library::open(root)?.map(|(backend, layout)| Self::new(backend, layout))
+            }
+            opened => opened?.map(|(backend, layout)| Self::new(backend, layout)),
         };
         match found {
             Some(own) if dunce::canonicalize(root).is_ok_and(|root| root == own.layout.work_tree) => {

@@ -40,10 +40,13 @@ impl Repository {
     pub fn staged_on_demand(&self, prefix: RelPath) -> Result<Snapshot<'_>> {
         let Some(head) = self.head() else { return self.staged(prefix) };
         let tree = self.required_commit(head)?.tree;
-        let Some(mut edits) = self.backend.staged_edits(self.temporary_index().as_deref(), tree)? else {
-            return self.staged(prefix);
-        };
         let mut root = Item::Folder(Some(tree), OnceLock::new());
+        // Each of these starts a process, so neither waits for the other.
+        let (edits, listed) = rayon::join(
+            || self.backend.staged_edits(self.temporary_index().as_deref(), tree),
+            || root.items(self).map(drop),
+        );
+        let Some(mut edits) = listed.and(edits)? else { return self.staged(prefix) };
         // Removals go first, since a file may give way to a folder.
         edits.sort_by_key(|(_, entry)| entry.is_some());
         for (path, entry) in edits {

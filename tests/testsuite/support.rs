@@ -85,7 +85,9 @@ impl Fleet {
             .current_dir(&self.root)
             .env_clear()
             .env("HOME", self.home.path())
-            .env("GIT_CONFIG_NOSYSTEM", "1");
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            // No test has a public certificate, and OpenSSL takes longer to read the system's than most commands run.
+            .env("SSL_CERT_FILE", "/dev/null");
         // Without a PATH, the system's git is found if there is one.
         if std::env::var_os("WITHOUT_GIT").is_some() {
             command.env("PATH", self.home.path());

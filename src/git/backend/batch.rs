@@ -39,6 +39,11 @@ impl Drop for Running {
 }
 
 impl Batch {
+    /// Returns whether no question is being answered at this moment.
+    pub fn is_idle(&self) -> bool {
+        self.0.try_lock().is_ok()
+    }
+
     /// Asks a question, and has `read` take the whole answer. If that fails, the error is what git has said.
     pub fn ask<T>(
         &self,

@@ -22,10 +22,15 @@ pub struct ObjectReader {
 }
 
 impl ObjectReader {
+    /// Prefers the first idle process, so that another is started only for a thread that would have to wait.
+    fn batch_for_contents(&self) -> &Batch {
+        let own = &self.contents[rayon::current_thread_index().unwrap_or(0) % PROCESSES];
+        self.contents.iter().find(|batch| batch.is_idle()).unwrap_or(own)
+    }
+
     pub fn read(&self, git: &Git, kind: Kind, id: Oid) -> Result<Stored> {
         let is_commit = kind == Kind::Commit;
-        let thread = rayon::current_thread_index().unwrap_or(0);
-        let batch = if is_commit { &self.commits } else { &self.contents[thread % PROCESSES] };
+        let batch = if is_commit { &self.commits } else { self.batch_for_contents() };
         let command = || {
             let mut command = git.command(["cat-file", "--batch"]);
             if is_commit {
