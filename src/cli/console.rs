@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 
 use serde::Serialize;
 
+use super::logging;
 use super::progress;
 use crate::change::ChangeSet;
 use crate::diagnostic::{Diagnostic, Report, pretty};
@@ -41,7 +42,8 @@ fn is_rich_terminal() -> bool {
 impl Console {
     pub fn new(redirected: Option<Streams>) -> Self {
         let is_redirected = redirected.is_some();
-        if !is_redirected && is_rich_terminal() {
+        // A progress line is redrawn in place, and would be mixed into the log's lines.
+        if !is_redirected && is_rich_terminal() && !logging::is_on() {
             progress::enable();
         }
         let (stdout, stderr): Streams =

@@ -13,7 +13,6 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 use crate::git::remote::credentials::scrub;
-use crate::progress;
 use crate::text::{did_you_mean, printable};
 
 const VARIABLE: &str = "STACKGEN_LOG";
@@ -35,10 +34,12 @@ pub fn start(verbosity: u8) -> Result<(), String> {
     if filter.iter().all(|(_, level)| level == LevelFilter::OFF) {
         return Ok(());
     }
-    // A progress line is redrawn in place, and would be mixed into the log's lines.
-    progress::watch_with(|_| None);
     let subscriber = tracing_subscriber::registry().with(filter).with(StderrLog { start: Instant::now() });
     tracing::subscriber::set_global_default(subscriber).map_err(|error| error.to_string())
+}
+
+pub fn is_on() -> bool {
+    LevelFilter::current() != LevelFilter::OFF
 }
 
 /// Reads a list of `level` and `target=level`. The flags can raise the level of what no target names.

@@ -1,7 +1,7 @@
 //! This module reads and writes the chart lock. It has one line for each chart version, and beside it
 //! a file with what the checks need.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -117,7 +117,7 @@ impl Lock {
 /// Damage stops only the clusters whose charts it may concern, so that it does not delay a rollback of others.
 pub struct IntactLock {
     pub lock: Lock,
-    /// This is the error for the first line that cannot be read.
+    /// This is the error for the first line that cannot be read, or else for one that contradicts another.
     pub damage: Option<Diagnostic>,
 }
 
@@ -127,12 +127,12 @@ impl IntactLock {
         let Some(bytes) = files.read(&RelPath::new(LOCK_FILE))? else { return Ok(None) };
         let mut lock = Lock::default();
         let mut damage = None;
-        let mut disputed = BTreeSet::new();
+        let mut disputed: BTreeMap<ChartKey, Span> = BTreeMap::new();
         for (line, span) in files.decode(&RelPath::new(LOCK_FILE), &bytes)?.lines() {
             match serde_json::from_str(line) {
                 Ok(LockLine { format: FORMAT, key, locked }) => {
                     if lock.entries.get(&key).is_some_and(|earlier| *earlier != locked) {
-                        disputed.insert(key.clone());
+                        disputed.insert(key.clone(), span);
                     }
                     lock.entries.insert(key, locked);
                 }
@@ -144,12 +144,12 @@ impl IntactLock {
             }
         }
         // Nobody has yet chosen between the two sides of a conflict.
-        if damage.is_some() {
-            lock.entries.retain(|key, locked| {
-                let exact = ChartKey { version: locked.resolved.clone(), ..key.clone() };
-                !disputed.contains(key) && !disputed.contains(&exact)
-            });
-        }
+        lock.entries.retain(|key, locked| {
+            let exact = ChartKey { version: locked.resolved.clone(), ..key.clone() };
+            !disputed.contains_key(key) && !disputed.contains_key(&exact)
+        });
+        let damage =
+            damage.or_else(|| disputed.first_key_value().map(|(key, line)| disputed_line(key, *line)));
         Ok(Some(Self { lock, damage }))
     }
 
@@ -169,6 +169,15 @@ fn damaged_line(line: Span) -> Diagnostic {
             "after a merge conflict, keep the lines of both sides and run `stackgen charts lock`; \
              otherwise upgrade stackgen",
         )
+}
+
+fn disputed_line(key: &ChartKey, line: Span) -> Diagnostic {
+    Diagnostic::new(
+        Code::DuplicateKey,
+        format!("an earlier line of the chart lock has another archive for {key}"),
+    )
+    .at(line)
+    .help("delete the line that you do not trust, or both, and run `stackgen charts lock`")
 }
 
 /// Returns the files that `Locked::details_file` can have named, including any whose line is gone from the

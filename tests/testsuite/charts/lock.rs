@@ -238,6 +238,25 @@ fn the_entry_of_a_range_does_not_stand_in_for_one_that_is_damaged_or_disputed() 
 }
 
 #[test]
+fn of_two_lines_that_disagree_neither_is_chosen() {
+    let server = Server::with(&versions(&["1.0.0", "1.1.0"]));
+    let fleet = fleet_of(&server.url, "^1.0.0");
+    fleet.run("charts lock").ok();
+    let own = fleet.read(LOCK);
+    let other = own.replace(r#""resolved":"1.1.0""#, r#""resolved":"1.0.0""#);
+    for merged in [format!("{own}{other}"), format!("{other}{own}")] {
+        fleet.write(LOCK, &merged);
+        for command in ["validate", "render --write", "charts lock"] {
+            fleet.run(command).fails("duplicate-key").says("stackgen.lock:2").says("app ^1.0.0");
+        }
+        assert_eq!(fleet.read(LOCK), merged);
+    }
+    fleet.write(LOCK, own.repeat(2));
+    fleet.run("charts lock").ok();
+    assert_eq!(fleet.read(LOCK), own);
+}
+
+#[test]
 fn a_damaged_lock_says_how_to_mend_it() {
     let fleet = locked(&app());
     let (text, details) = (fleet.read(LOCK), fleet.files("stackgen.lock.d").into_keys().next().unwrap());
