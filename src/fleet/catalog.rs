@@ -1,14 +1,14 @@
 //! This module finds the layer files, and parses each when it is first needed.
 
 use std::collections::BTreeMap;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::OnceLock;
 
 use super::ignored::{DEFAULTS_FILES, is_plainly_no_layer, is_yaml_extension};
 use super::loaded::Loaded;
 use super::manifest::{is_manifest, looks_like_manifest};
-use super::{Files, KubernetesVersion, Layer, LayerKind, Memo, RelPath, StackId, builtin, revision};
+use super::{Files, KubernetesVersion, Layer, LayerKind, RelPath, StackId, builtin, revision};
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
-use crate::yaml::{self, FileText, Node, Text};
+use crate::yaml::{self, Node, Text};
 
 /// Below a folder of this name, nothing is a layer.
 const FILES_FOLDER: &str = "files";
@@ -233,16 +233,7 @@ fn read_unless_manifest(files: &dyn Files, path: &RelPath) -> Result<Option<Node
     if looks_like_manifest(&bytes) {
         return Ok(None);
     }
-    let node = parse_once(&files.decode(path, &bytes)?)?;
+    let node = yaml::parse_or_reuse(&files.decode(path, &bytes)?)?;
     let is_manifest = is_manifest(node.written_at(&["apiVersion"]), |key| node.get(key).is_some());
     Ok((!is_manifest).then_some(node))
-}
-
-/// A command may open several versions of a fleet. They have most files in common, and so share their trees.
-fn parse_once(file: &FileText) -> Result<Node> {
-    static TREES: LazyLock<Memo<usize, Result<Node>>> = LazyLock::new(Memo::default);
-    match file.identity() {
-        Some(identity) => TREES.get(identity, || yaml::parse(file)),
-        None => yaml::parse(file),
-    }
 }

@@ -27,9 +27,8 @@ impl FileText {
         &self.source.path
     }
 
-    /// Returns a number that only files with this path and text have. Text that is not kept has none.
-    pub fn identity(&self) -> Option<usize> {
-        matches!(self.text, Cow::Borrowed(_)).then(|| std::ptr::from_ref(self.source).addr())
+    pub(super) fn is_kept(&self) -> bool {
+        matches!(self.text, Cow::Borrowed(_))
     }
 
     pub fn as_str(&self) -> &str {

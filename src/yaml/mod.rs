@@ -12,6 +12,7 @@ mod node;
 mod parameters;
 mod parse;
 mod path;
+mod reuse;
 mod scalar;
 mod syntax;
 
@@ -25,6 +26,7 @@ pub use parse::{
     Input, parse, parse_as_helm, parse_documents, parse_manifests, parse_values, parse_values_as_helm,
 };
 pub use path::{child_path, split_path};
+pub use reuse::parse_or_reuse;
 pub use scalar::{KeyReading, Kind, Scalar};
 
 /// `Text` is a string that stays off the heap while it is short.
