@@ -245,7 +245,8 @@ impl PublishTarget {
         let start = Instant::now();
         let mut listed = list(&self.remote);
         for pause in NEW_REPOSITORY_PAUSES.map(Duration::from_secs) {
-            if listed.is_ok() || start.elapsed() + pause > self.timeout {
+            // A refused login is not tried again, since a host may count those and lock the account.
+            if !matches!(listed, Err(RemoteError::Unreachable(_))) || start.elapsed() + pause > self.timeout {
                 break;
             }
             std::thread::sleep(pause);
