@@ -51,7 +51,7 @@ pub fn preview(
     // Looking at the output helps in the middle of a merge, when the lock may hold a conflict.
     if let Err(damage) = evaluator.charts().check_whole_lock() {
         let warning =
-            Diagnostic::new(Code::Unchecked, "the chart lock cannot be read, so values are not checked");
+            Diagnostic::new(Code::Unchecked, "the chart lock is damaged, so values are not checked");
         report.push(warning.at(damage.span().unwrap_or_default()).help("run `stackgen validate`"));
         evaluator = evaluator.ignoring_lock();
     }

@@ -34,6 +34,11 @@ impl ChartKey {
             repository: repository.trim_end_matches('/').into(),
         }
     }
+
+    /// Returns the chart's name, without the folders that a chart in git has.
+    pub fn name(&self) -> &str {
+        self.chart.rsplit('/').next().unwrap_or_default()
+    }
 }
 
 impl fmt::Display for ChartKey {
@@ -66,11 +71,13 @@ pub struct Lock {
     pub entries: BTreeMap<ChartKey, Locked>,
     /// This is set if a damaged line may have been an entry, which a marker of a merge conflict was not.
     may_lack_entry: bool,
+    /// Two lines disagree about each of these charts, so it has an error in place of an entry.
+    disputes: BTreeMap<ChartKey, Diagnostic>,
 }
 
 impl FromIterator<(ChartKey, Locked)> for Lock {
     fn from_iter<I: IntoIterator<Item = (ChartKey, Locked)>>(entries: I) -> Self {
-        Self { entries: entries.into_iter().collect(), may_lack_entry: false }
+        Self { entries: entries.into_iter().collect(), ..Self::default() }
     }
 }
 
@@ -91,6 +98,17 @@ impl Lock {
         // That entry must not stand in for a lost one, whose archive may have been another.
         let of_range = || self.resolved_to(key, &key.version).next().filter(|_| !self.may_lack_entry);
         self.entries.get(key).or_else(of_range)
+    }
+
+    /// Returns whether damage may be the reason that a chart has no entry.
+    pub fn may_hide(&self, key: &ChartKey) -> bool {
+        self.may_lack_entry || self.dispute_over(key).is_some()
+    }
+
+    /// Only the name is compared, since a revision writes another version for a range, and a mirror has another URL.
+    fn dispute_over(&self, key: &ChartKey) -> Option<&Diagnostic> {
+        let of_namesake = || self.disputes.iter().find(|(other, _)| other.name() == key.name());
+        self.disputes.get_key_value(key).or_else(of_namesake).map(|(_, dispute)| dispute)
     }
 
     /// Returns the entries of `key`'s chart that stand for one exact version, however the fleet wrote it.
@@ -127,14 +145,14 @@ impl IntactLock {
         let Some(bytes) = files.read(&RelPath::new(LOCK_FILE))? else { return Ok(None) };
         let mut lock = Lock::default();
         let mut damage = None;
-        let mut disputed: BTreeMap<ChartKey, Span> = BTreeMap::new();
+        let mut places: BTreeMap<ChartKey, Span> = BTreeMap::new();
         for (line, span) in files.decode(&RelPath::new(LOCK_FILE), &bytes)?.lines() {
             match serde_json::from_str(line) {
                 Ok(LockLine { format: FORMAT, key, locked }) => {
-                    if lock.entries.get(&key).is_some_and(|earlier| *earlier != locked) {
-                        disputed.insert(key.clone(), span);
+                    let first = *places.entry(key.clone()).or_insert(span);
+                    if *lock.entries.entry(key.clone()).or_insert_with(|| locked.clone()) != locked {
+                        lock.disputes.insert(key.clone(), disputed_line(&key, span, first));
                     }
-                    lock.entries.insert(key, locked);
                 }
                 _ if line.trim().is_empty() => {}
                 _ => {
@@ -146,17 +164,20 @@ impl IntactLock {
         // Nobody has yet chosen between the two sides of a conflict.
         lock.entries.retain(|key, locked| {
             let exact = ChartKey { version: locked.resolved.clone(), ..key.clone() };
-            !disputed.contains_key(key) && !disputed.contains_key(&exact)
+            !lock.disputes.contains_key(key) && !lock.disputes.contains_key(&exact)
         });
-        let damage =
-            damage.or_else(|| disputed.first_key_value().map(|(key, line)| disputed_line(key, *line)));
+        // While a conflict's markers are there, they are the cause to name.
+        if let Some(damage) = &damage {
+            lock.disputes.values_mut().for_each(|dispute| dispute.clone_from(damage));
+        }
+        let damage = damage.or_else(|| lock.disputes.values().next().cloned());
         Ok(Some(Self { lock, damage }))
     }
 
     /// Returns a chart's entry. If there is none, it may be on a damaged line, which is then the error.
     pub fn find<'a>(&'a self, key: &'a ChartKey) -> Result<Option<&'a Locked>> {
-        match (self.lock.find(key), &self.damage) {
-            (None, Some(damage)) => Err(damage.clone()),
+        match (self.lock.find(key), self.lock.dispute_over(key).or(self.damage.as_ref())) {
+            (None, Some(damage)) if self.lock.may_hide(key) => Err(damage.clone()),
             (found, _) => Ok(found),
         }
     }
@@ -171,13 +192,11 @@ fn damaged_line(line: Span) -> Diagnostic {
         )
 }
 
-fn disputed_line(key: &ChartKey, line: Span) -> Diagnostic {
-    Diagnostic::new(
-        Code::DuplicateKey,
-        format!("an earlier line of the chart lock has another archive for {key}"),
-    )
-    .at(line)
-    .help("delete the line that you do not trust, or both, and run `stackgen charts lock`")
+fn disputed_line(key: &ChartKey, line: Span, first: Span) -> Diagnostic {
+    Diagnostic::new(Code::DuplicateKey, format!("two lines of the chart lock disagree about {key}"))
+        .at(line)
+        .also(first, "it is first locked here")
+        .help("delete the line that you do not trust, or both, and run `stackgen charts lock`")
 }
 
 /// Returns the files that `Locked::details_file` can have named, including any whose line is gone from the
@@ -193,9 +212,8 @@ pub fn details_files(files: &dyn Files) -> Result<Vec<RelPath>> {
 impl Locked {
     pub fn details_file(&self, key: &ChartKey) -> RelPath {
         let safe = |text: &str| text.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-        let name = key.chart.rsplit('/').next().unwrap_or_default();
         let hash = self.digest.trim_start_matches("sha256:");
-        RelPath::new(DETAILS_FOLDER).join(format!("{:.60}-{:.16}.json", safe(name), safe(hash)))
+        RelPath::new(DETAILS_FOLDER).join(format!("{:.60}-{:.16}.json", safe(key.name()), safe(hash)))
     }
 
     pub fn details(&self, files: &dyn Files, key: &ChartKey) -> Result<ChartInfo> {

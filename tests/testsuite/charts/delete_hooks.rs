@@ -347,6 +347,33 @@ fn an_output_of_the_first_release_is_judged_by_its_own_files() {
 }
 
 #[test]
+fn damage_to_the_lock_does_not_hide_the_hooks_that_a_marker_lacks() {
+    let fleet = locked(&hooked());
+    let (lock, details) = (fleet.read(LOCK), details_file(&fleet));
+    let described = fleet.read(&details);
+    fleet.remove(LOCK);
+    deploy(&fleet);
+    set_app(&fleet, "enabled: false");
+    let other = lock.replace("sha256:", "sha256:0");
+    let conflict = format!("<<<<<<< HEAD\n{lock}=======\n{other}>>>>>>> topic\n");
+    for (path, damaged) in [
+        (LOCK, format!("{other}{lock}")),
+        (LOCK, conflict),
+        (LOCK, lock[1..].to_owned()),
+        (LOCK, format!("\0{lock}")),
+        (&details, described[1..].to_owned()),
+    ] {
+        fleet.write(LOCK, &lock);
+        fleet.write(path, damaged);
+        fleet.run("render --write").fails("destructive").says("any that the damaged chart lock lists");
+    }
+
+    // A dispute over another chart hides nothing of this one.
+    fleet.write(LOCK, format!("{other}{lock}").replace(r#""chart":"app""#, r#""chart":"web""#));
+    fleet.run("render --write").ok();
+}
+
+#[test]
 fn a_mirrored_chart_of_the_first_release_is_found_in_the_lock() {
     let server = Server::with(&[hooked()]);
     let fleet = fleet_of(&server.url, "1.0.0");

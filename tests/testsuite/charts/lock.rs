@@ -251,6 +251,9 @@ fn of_two_lines_that_disagree_neither_is_chosen() {
         }
         assert_eq!(fleet.read(LOCK), merged);
     }
+    fleet.write(LOCK, format!("{own}{other}").replace(r#""chart":"app""#, r#""chart":"web""#));
+    fleet.run("render --write").ok().says("warning[not-locked]");
+
     fleet.write(LOCK, own.repeat(2));
     fleet.run("charts lock").ok();
     assert_eq!(fleet.read(LOCK), own);

@@ -15,10 +15,12 @@ use crate::yaml::Node;
 
 /// This names a hook whose annotation comes from the values, and not from a template.
 const IN_VALUES: &str = "an annotation in its values";
+/// This stands for the hooks of a deployed chart whose entry in the lock cannot be read.
+const BEHIND_DAMAGE: &str = "any that the damaged chart lock lists";
 
 /// A `HookIndex` loads what is known of each chart's delete hooks, once.
 ///
-/// An entry of the lock that cannot be read counts as not known here. The check of charts reports it.
+/// An entry of the lock that cannot be read counts as not known here. The check of charts reports it, for a chart in use.
 #[derive(Default)]
 pub struct HookIndex {
     lock: OnceLock<Option<Lock>>,
@@ -101,9 +103,20 @@ impl HookIndex {
         let mut names = chart.active(release).names;
         if matches!(*chart, ChartHooks::Unknown) {
             let values = serde_json::to_value(release.values).unwrap_or_default();
-            names.extend(built_in::active(chart_name(key), &key.version, &values));
+            names.extend(built_in::active(key.name(), &key.version, &values));
+            // No cluster may use the chart any more, and then nothing else reports the damage.
+            if self.is_hidden_by_damage(files, key) {
+                names.insert(BEHIND_DAMAGE.to_owned());
+            }
         }
         names
+    }
+
+    /// Returns whether the lock may know a chart's hooks, in a line or a file that cannot be read.
+    fn is_hidden_by_damage(&self, files: &dyn Files, key: &ChartKey) -> bool {
+        let Some(lock) = self.lock(files) else { return files.is_file(&RelPath::new(LOCK_FILE)) };
+        let key = if lock.find(key).is_some() { key } else { namesake(lock, key).unwrap_or(key) };
+        lock.find(key).map_or_else(|| lock.may_hide(key), |locked| locked.details(files, key).is_err())
     }
 
     /// Returns the files of the lock that describe a chart.
@@ -113,15 +126,10 @@ impl HookIndex {
     }
 }
 
-fn chart_name(key: &ChartKey) -> &str {
-    key.chart.rsplit('/').next().unwrap_or_default()
-}
-
 /// Finds a locked chart with the name and version of `key`, in any repository.
 fn namesake<'l>(lock: &'l Lock, key: &ChartKey) -> Option<&'l ChartKey> {
     let found = lock.entries.iter().find(|(other, locked)| {
-        chart_name(other) == chart_name(key)
-            && (other.version == key.version || locked.resolved == key.version)
+        other.name() == key.name() && (other.version == key.version || locked.resolved == key.version)
     });
     found.map(|(other, _)| other)
 }
