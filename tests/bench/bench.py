@@ -16,12 +16,15 @@ from time import perf_counter
 import objects
 import yaml
 from fleet import Cluster, Layer, generate, write
-from timing import Argument, peak_mebibytes, row, run, time_once
+from timing import peak_mebibytes, row, run, time_once
 
 SIZE = 1000
 # At half a second each, helmfile is timed on these and scaled up.
 HELMFILE_SAMPLE = 50
 CHECKS = ("validate --staged", "diff")
+
+# A timer runs a command once, and returns the seconds that it took.
+type Timer = Callable[[], float]
 
 
 class Bench:
@@ -30,10 +33,10 @@ class Bench:
         self.fleet, self.plain, self.remote = root / "fleet", root / "plain", root / "remote.git"
         self.clusters = generate(self.fleet, self.plain, size, self.remote)
 
-    def time(self, folder: Path, *command: Argument, before: Callable[[], object] = lambda: None) -> float:
-        """The median, after one run that is not counted."""
-        times = [(before(), time_once(folder, *command))[1] for _ in range(self.runs + 1)]
-        return median(times[1:])
+    def in_turn(self, *timers: Timer) -> list[float]:
+        """Each timer's median, after one round that is not counted. They take turns, since a machine's speed drifts."""
+        rounds = [[timer() for timer in timers] for _ in range(self.runs + 1)]
+        return [median(times) for times in zip(*rounds[1:], strict=True)]
 
     def set_aside(self, path: Path) -> None:
         """Not deleted yet: ext4 is slow to create files among inodes that were freed seconds ago."""
@@ -45,10 +48,12 @@ class Bench:
         self.set_aside(self.fleet / "rendered")
 
     def render(self) -> float:
-        return self.time(self.fleet, "stackgen", "render", "--write", before=self.clear_output)
+        self.clear_output()
+        return time_once(self.fleet, "stackgen", "render", "--write")
 
     def copy(self) -> float:
-        return self.time(self.root, "cp", "-r", "fleet/rendered", "copy", before=lambda: self.set_aside(self.root / "copy"))
+        self.set_aside(self.root / "copy")
+        return time_once(self.root, "cp", "-r", "fleet/rendered", "copy")
 
     def values(self, cluster: Cluster) -> Layer:
         text = (self.fleet / f"rendered/{cluster.name}/stackgen/applicationset.yaml").read_text()
@@ -84,21 +89,25 @@ class Bench:
         assert found, f"{path} has no line to change"
         file.write_text(changed)
 
-    def checks(self, path: str, keeps_output: bool, remembers: bool = True) -> tuple[float, float]:
-        """Times `validate --staged` and `diff`. Each run is of a new commit that changes one line."""
-        times = []
-        for _ in range(self.runs + 1):
+    def checks(self, path: str, *beside: Timer, remembers: bool = True) -> list[float]:
+        """Times `validate --staged`, `diff` and then `beside`. Each round is of a new commit that changes one line."""
+
+        def hook() -> float:
             self.change_a_line(path)
-            if keeps_output:
-                run(self.fleet, "stackgen", "render", "--write")
+            run(self.fleet, "stackgen", "render", "--write")
             run(self.fleet, "git", "add", "--all")
             if not remembers:
                 self.set_aside(self.fleet / ".git/stackgen-cache")
             os.sync()
-            times.append((time_once(self.fleet, "stackgen", "validate", "--staged"), time_once(self.fleet, "stackgen", "diff")))
+            return time_once(self.fleet, "stackgen", "validate", "--staged")
+
+        def diff() -> float:
+            seconds = time_once(self.fleet, "stackgen", "diff")
             assert "No change" not in run(self.fleet, "stackgen", "diff")
             self.commit()
-        return median(hook for hook, _ in times[1:]), median(diff for _, diff in times[1:])
+            return seconds
+
+        return self.in_turn(hook, diff, *beside)
 
     def start_repository(self) -> None:
         run(self.fleet, "git", "init", "--quiet", "--initial-branch=main")
@@ -109,11 +118,12 @@ class Bench:
         run(self.root, "git", "init", "--quiet", "--bare", self.remote)
         run(self.fleet, "stackgen", "publish", "--create")
 
-        def change() -> None:
+        def publish() -> float:
             self.change_a_line(self.clusters[0].layers()[-1])
             self.commit()
+            return time_once(self.fleet, "stackgen", "publish")
 
-        seconds = self.time(self.fleet, "stackgen", "publish", before=change)
+        (seconds,) = self.in_turn(publish)
         return seconds, len(run(self.remote, "git", "diff", "--name-only", "deploy~", "deploy").split())
 
 
@@ -128,10 +138,9 @@ def helm_command(cluster: Cluster) -> list[str]:
 def measure(root: Path, runs: int) -> None:
     bench = Bench(root / "small", SIZE, runs)
     first, sample = bench.clusters[0], bench.clusters[:HELMFILE_SAMPLE]
-    full = bench.render()
+    full, floor = bench.in_turn(bench.render, bench.copy)
     bench.clear_output()
     row("`render --write`, 1,000 clusters", full, f"{peak_mebibytes(bench.fleet, 'stackgen', 'render', '--write'):.0f} MiB at its peak")
-    floor = bench.copy()
     row("`cp -r` of that output", floor, f"stackgen takes {full / floor:.1f} times as long")
     helm = bench.on_all_cores(bench.clusters, bench.helm, lambda text: json.loads(load(text)["data"]["values"]))
     row("`helm template` for each cluster", helm, f"stackgen is {helm / full:.0f} times as fast")
@@ -139,34 +148,38 @@ def measure(root: Path, runs: int) -> None:
         write(bench.plain / f"{cluster.name}.yaml", {"releases": [{"name": "values", "chart": "./chart", "values": cluster.layers()}]})
     helmfile = bench.on_all_cores(sample, bench.helmfile, load) * SIZE / len(sample)
     row("`helmfile write-values` for each cluster", helmfile, f"stackgen is {helmfile / full:.0f} times as fast")
-    one = bench.time(bench.fleet, "stackgen", "render", f"--cluster={first.name}")
-    call = bench.time(bench.plain, *helm_command(first))
+    one, call = bench.in_turn(
+        lambda: time_once(bench.fleet, "stackgen", "render", f"--cluster={first.name}"),
+        lambda: time_once(bench.plain, *helm_command(first)),
+    )
     row("`render --cluster`", one)
     row("one `helm template`", call, f"stackgen is {call / one:.0f} times as fast")
 
     bench.start_repository()
     own_file = first.layers()[-1]
-    narrow = bench.checks(own_file, keeps_output=True)
+    # The full render starts without output, so it gets a fleet of its own.
+    twin = Bench(root / "twin", SIZE, runs)
+    narrow = bench.checks(own_file, twin.render)
     changes = {
         "a line of one cluster": narrow,
-        "the same, with nothing remembered": bench.checks(own_file, keeps_output=True, remembers=False),
-        "a line of defaults.yaml": bench.checks("defaults.yaml", keeps_output=True),
+        "the same, with nothing remembered": bench.checks(own_file, twin.render, remembers=False),
+        "a line of defaults.yaml": bench.checks("defaults.yaml", twin.render),
     }
-    for change, times in changes.items():
+    for change, (*times, beside) in changes.items():
         for command, seconds in zip(CHECKS, times, strict=True):
-            row(f"`{command}`, {change}", seconds, f"{seconds / full:.2f} of the full render")
+            row(f"`{command}`, {change}", seconds, f"{seconds / beside:.2f} of the full render beside it, which took {beside * 1000:.0f} ms")
     bench.clear_output()
     bench.commit()
     seconds, files = bench.publish_one()
     row("`publish` of one changed cluster, to a local repository", seconds, f"{files} of {SIZE * 3:,} files in the commit")
 
     large = Bench(root / "large", SIZE * 10, min(runs, 3))
-    seconds = large.render()
+    (seconds,) = large.in_turn(large.render)
     large.clear_output()
     peak = peak_mebibytes(large.fleet, "stackgen", "render", "--write")
     row("`render --write`, 10,000 clusters", seconds, f"{seconds / full:.1f} times that of 1,000; {peak:.0f} MiB")
     large.start_repository()
-    for command, seconds, small in zip(CHECKS, large.checks(own_file, keeps_output=True), narrow, strict=True):
+    for command, seconds, small in zip(CHECKS, large.checks(own_file), narrow[: len(CHECKS)], strict=True):
         row(f"`{command}`, a line of one of 10,000 clusters", seconds, f"{seconds / small:.1f} times that of 1,000")
 
 
