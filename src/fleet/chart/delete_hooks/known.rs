@@ -25,6 +25,7 @@ const BEHIND_DAMAGE: &str = "any that the damaged chart lock lists";
 pub struct HookIndex {
     lock: OnceLock<Option<Lock>>,
     charts: Memo<ChartKey, Arc<ChartHooks>>,
+    hidden_by_damage: Memo<ChartKey, bool>,
 }
 
 /// `ChartHooks` holds what is known of one chart's delete hooks.
@@ -105,7 +106,7 @@ impl HookIndex {
             let values = serde_json::to_value(release.values).unwrap_or_default();
             names.extend(built_in::active(key.name(), &key.version, &values));
             // No cluster may use the chart any more, and then nothing else reports the damage.
-            if self.is_hidden_by_damage(files, key) {
+            if self.hidden_by_damage.get(key.clone(), || self.is_hidden_by_damage(files, key)) {
                 names.insert(BEHIND_DAMAGE.to_owned());
             }
         }
