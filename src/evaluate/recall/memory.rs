@@ -124,8 +124,11 @@ impl Memory {
             let is_narrow = *question == Question::Contents && !is_read_by_all;
             positions.get(path).copied().filter(|_| is_narrow)
         };
-        let differing = parallel::filter_map(&self.trace, |asked| Some(asked).filter(differs));
-        let mut changed: HashSet<usize> = differing.into_iter().map(position).collect::<Option<_>>()?;
+        // The first change that may concern any cluster ends the search.
+        let changes = parallel::try_map(&self.trace, |asked| {
+            if differs(&asked) { position(asked).map(Some).ok_or(()) } else { Ok(None) }
+        });
+        let mut changed: HashSet<usize> = changes.ok()?.into_iter().flatten().collect();
         // A second file with the name of a cluster breaks the clusters that extend it.
         let has_twin = |path: &str| {
             cluster_of_file(&RelPath::new(path)).is_some_and(|name| {
