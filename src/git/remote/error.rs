@@ -89,7 +89,9 @@ pub fn push_rejected(url: &str, said: &str) -> RemoteError {
 
 fn no_proper_answer(url: &str, said: &str) -> Diagnostic {
     let words = tidied(said);
-    let lowercase = words.to_lowercase();
+    // Git quotes the URL, whose port or path may hold any of the words below.
+    let without_urls = Vec::from_iter(words.split_whitespace().filter(|word| !word.contains("://")));
+    let lowercase = without_urls.join(" ").to_lowercase();
     let help = if lowercase.contains("timed out") || lowercase.contains("timeout") {
         "the server stalled: try again, or raise --timeout"
     } else if lowercase.contains("403") {
@@ -112,4 +114,20 @@ fn tidied(said: &str) -> String {
         .map(|line| line.trim_start_matches("remote:").trim())
         .filter(|line| !line.is_empty() && !is_progress(line));
     scrub(&without_logins(&lines.take(MAX_LINES).collect::<Vec<_>>().join("\n")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::no_proper_answer;
+
+    #[test]
+    fn the_advice_follows_the_status_and_not_the_url() {
+        let url = "http://127.0.0.1:44035/timeout-redirect.git";
+        for (status, advice) in [(307, "redirects"), (403, "may not write"), (500, "check the URL")] {
+            let said =
+                format!("fatal: unable to access '{url}/': The requested URL returned error: {status}");
+            let help = no_proper_answer(url, &said).help.clone().unwrap();
+            assert!(help.contains(advice), "{status}: {help}");
+        }
+    }
 }
