@@ -180,10 +180,7 @@ impl<'f> Evaluator<'f> {
         report: &mut Report,
         consume: impl Fn(Output<'_>, &mut Report) -> T + Sync,
     ) -> Option<Evaluation<T>> {
-        // Every stack will be read. Left to the clusters, all threads would wait while one parses each in turn.
-        parallel::map(self.fleet.candidates(LayerKind::Stack), |name| {
-            self.fleet.has_layer(LayerKind::Stack, name)
-        });
+        self.fleet.read_ahead(&[LayerKind::Stack]);
         let everything = Selection::everything();
         let Some(foreseen) = self.fleet.foreseen() else {
             return self.run(&everything, Extent::EveryFile, report, &consume);

@@ -87,6 +87,7 @@ pub use value_edits::{PathStep, ValueFile};
 pub use when::{ANY_VALUE, When};
 
 use crate::diagnostic::{Code, Diagnostic, Report, Result};
+use crate::parallel;
 use crate::yaml::{self, Node};
 
 /// A `Fleet` gives the settings and layers of one set of files, and the files that they name.
@@ -143,6 +144,13 @@ impl<'a> Fleet<'a> {
 
     pub fn has_layer(&self, kind: LayerKind, name: &str) -> bool {
         self.catalog.get(self.files, kind, name).is_some()
+    }
+
+    /// Reads the layers of these kinds on all cores. Left to the clusters, all threads would wait while one
+    /// parses each in turn.
+    pub fn read_ahead(&self, kinds: &[LayerKind]) {
+        let layers = kinds.iter().flat_map(|kind| self.candidates(*kind).map(|name| (*kind, name)));
+        parallel::map(layers, |(kind, name)| self.has_layer(kind, name));
     }
 
     /// Returns the file stems in this kind's folder, in order. Some may turn out to be manifests, not layers.

@@ -91,13 +91,16 @@ impl Hook<'_> {
         let identify = |path: &RelPath| print_of(index.id_at(path));
         let recorder = Recorder::new(Version { files: index, identify: &identify });
         let mut fleet = Fleet::open(&recorder, report)?;
+        let (unchanged, ()) = rayon::join(
+            || memory.recall(&[(&fleet, recorder.version)]),
+            || fleet.read_ahead(&[&[LayerKind::Stack], &LayerKind::SHARED[..]].concat()),
+        );
         let Some(file) = self.memory_file_for(&fleet) else {
             recorder.stop();
             validate_with_output(&fleet, None, report);
             return Some(self.finish(&fleet, index, objects, report));
         };
 
-        let unchanged = memory.recall(&[(&fleet, recorder.version)]);
         // With most of the index to read, listing it at once is quicker.
         if unchanged.clusters.len() * 2 < memory.cluster_count() {
             return None;

@@ -46,8 +46,9 @@ const REFERENCES: [&str; 9] = ["{{", "${", "$(", "$__", "vault:", "ref+", "op://
 
 /// Judges a key alone: `adminPassword` holds a secret, while `existingSecret` and `passwordKey` name one.
 pub fn judge_key(key: &str) -> Option<Certainty> {
-    let is_doubtful = is_plural(key) || is_short_for_password(key) || is_key_material(key);
+    let is_doubtful = is_plural(key) || is_short_for_password(key);
     let key = folded(key);
+    let is_doubtful = is_doubtful || ends_in(&key, &KEY_MATERIAL_ENDINGS);
     let name = ENCODINGS.iter().find_map(|encoding| key.strip_suffix(encoding)).unwrap_or(&key);
     if key.contains("existing") || ends_in(name, &HARMLESS_ENDINGS) {
         None
@@ -178,5 +179,7 @@ fn names_key_of_secret(key: &str, value: &str) -> bool {
 
 /// Drops case and separators, so that `api-key`, `API_KEY` and `apiKey` are one name.
 pub(super) fn folded(key: &str) -> String {
-    key.chars().filter(|c| !"_-.+".contains(*c)).map(|c| c.to_ascii_lowercase()).collect()
+    let mut folded = key.to_ascii_lowercase();
+    folded.retain(|character| !matches!(character, '_' | '-' | '.' | '+'));
+    folded
 }

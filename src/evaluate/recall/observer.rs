@@ -30,7 +30,7 @@ pub struct Observer<'m> {
 struct Seen {
     findings: BTreeMap<Text, Finding>,
     /// No cluster that is passed over may have one of these claims.
-    rival_claims: BTreeSet<Print>,
+    rival_claims: foldhash::HashSet<Print>,
     /// These are the results that depend on all clusters at once.
     whole_fleet: BTreeSet<Print>,
     /// A cluster has chosen `perAddon`, so its hub's output needs all of its clusters.
