@@ -89,12 +89,10 @@ pub fn push_rejected(url: &str, said: &str) -> RemoteError {
 
 fn no_proper_answer(url: &str, said: &str) -> Diagnostic {
     let words = tidied(said);
-    // Git quotes the URL, whose port or path may hold any of the words below.
-    let without_urls = Vec::from_iter(words.split_whitespace().filter(|word| !word.contains("://")));
-    let lowercase = without_urls.join(" ").to_lowercase();
+    let lowercase = without_addresses(&words).to_lowercase();
     let help = if lowercase.contains("timed out") || lowercase.contains("timeout") {
         "the server stalled: try again, or raise --timeout"
-    } else if lowercase.contains("403") {
+    } else if lowercase.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word == "403") {
         "the credential may not write to this repository, or may not even read it"
     } else if lowercase.contains("redirect") || lowercase.contains("returned error: 30") {
         "the server redirects: write the repository's new URL in `gitops`"
@@ -102,6 +100,16 @@ fn no_proper_answer(url: &str, said: &str) -> Diagnostic {
         "check the URL and the network, that the repository exists, and that the credential has access to it"
     };
     Diagnostic::new(Code::Unreachable, format!("{url} does not answer as it should: {words}")).help(help)
+}
+
+/// Leaves out the URLs, hosts and ports that git quotes, since those may look like the cause of a failure.
+fn without_addresses(said: &str) -> String {
+    let words = said.split_whitespace();
+    let earlier = std::iter::once("").chain(words.clone());
+    let is_address =
+        |earlier: &str, word: &str| earlier == "port" || word.trim_end_matches('.').contains(['.', '/']);
+    let kept = earlier.zip(words).filter(|(earlier, word)| !is_address(earlier, word));
+    Vec::from_iter(kept.map(|(_, word)| word)).join(" ")
 }
 
 /// Returns a server's or git's words without progress meters and secrets.
@@ -128,6 +136,20 @@ mod tests {
                 format!("fatal: unable to access '{url}/': The requested URL returned error: {status}");
             let help = no_proper_answer(url, &said).help.clone().unwrap();
             assert!(help.contains(advice), "{status}: {help}");
+        }
+    }
+
+    #[test]
+    fn a_host_or_a_port_is_not_taken_for_the_cause() {
+        for (said, advice) in [
+            ("Failed to connect to localhost port 44035 after 403ms: Connection refused", "check the URL"),
+            ("ssh: connect to host timeout.example.com port 403: Connection refused", "check the URL"),
+            ("Could not resolve host: redirect.example.com", "check the URL"),
+            ("ssh: connect to host git.example.com port 22: Connection timed out.", "stalled"),
+            ("unexpected http status code: 403.", "may not write"),
+        ] {
+            let help = no_proper_answer("URL", said).help.clone().unwrap();
+            assert!(help.contains(advice), "{said}: {help}");
         }
     }
 }
