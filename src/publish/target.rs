@@ -234,7 +234,11 @@ impl PublishTarget {
         let (Some(forge), true) = (&self.forge, self.lacks_repository) else { return Ok(()) };
         self.project = Some(forge.create_project()?);
         self.lacks_repository = false;
-        self.list_new_repository(Remote::heads).map(drop).map_err(RemoteError::into_diagnostic)
+        self.list_new_repository(Remote::heads).map(drop).map_err(|error| {
+            let problem = error.into_diagnostic();
+            let advice = problem.help.as_ref().map(|help| format!("; {help}")).unwrap_or_default();
+            problem.help(format!("the repository now exists, but nothing is pushed to it yet{advice}"))
+        })
     }
 
     /// Lists the branches of a repository that may be only moments old, and so not answer yet.

@@ -79,6 +79,14 @@ fn one_that_only_the_api_shows_is_given_up_on_within_the_timeout() {
 }
 
 #[test]
+fn a_failure_after_the_creation_says_that_the_repository_exists() {
+    let hosted = Hosted::new(Kind::Github, USER, "");
+    // The API then answers that the repository is there, although git cannot reach it.
+    hosted.state().before_post = Some(|state| state.project = Some("alice/fleet".to_owned()));
+    hosted.run("publish --create --timeout 1s").fails("unreachable").says("the repository now exists");
+}
+
+#[test]
 fn without_a_token_it_says_that_it_needs_one() {
     for kind in KINDS {
         Hosted::new(kind, USER, "").site.run("publish --create").exits(1).says("--create needs a token");
