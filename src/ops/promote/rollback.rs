@@ -139,10 +139,10 @@ fn title(request: &RollbackRequest, plan: &RollbackPlan) -> String {
         }
     }
     let who = some_of(&holders, 2);
-    if let Some(addon) = &request.addon {
-        return format!("Roll {addon} back in {who}");
-    }
-    let mut title = format!("Roll {who} back {}", some_of(&changes, 2));
+    let mut title = match &request.addon {
+        Some(addon) => format!("Roll {addon} back in {who}"),
+        None => format!("Roll {who} back {}", some_of(&changes, 2)),
+    };
     if !plan.undone_fixes.is_empty() {
         title += &format!(", undoing the hotfix {}", some_of(&plan.undone_fixes, 2));
     }

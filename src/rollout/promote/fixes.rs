@@ -121,21 +121,19 @@ pub fn lost<'l>(
     Ok(None)
 }
 
-/// Returns the hotfixes that an owner got on the minor before that of `stack`, still runs, and would lose with it.
+/// Returns the hotfixes that an owner runs, and would lose with `stack`.
 ///
-/// Such a fix may have come to this minor with an ordinary promotion, whose line does not name it.
-pub fn lost_since_upgrade<'l>(
-    pipeline: &Pipeline<'l>,
-    timeline: &Timeline<'_, '_>,
-    stack: StackId,
-) -> Vec<&'l Fix> {
-    let Some(previous) = stack.minor.previous().filter(|_| stack.revision.is_some()) else {
+/// That includes a fix of the minor before, which may have come to this one with an ordinary promotion.
+pub fn taken_away<'l>(pipeline: &Pipeline<'l>, timeline: &Timeline<'_, '_>, stack: StackId) -> Vec<&'l Fix> {
+    if stack.revision.is_none() {
         return Vec::new();
-    };
+    }
     let is_lost = |(fix, line): &(&Fix, &LogLine)| {
         is_taken_away(pipeline, fix, line, timeline.current(), stack).unwrap_or(false)
     };
-    standing(pipeline, timeline.owner, previous).into_iter().filter(is_lost).map(|(fix, _)| fix).collect()
+    let minors = stack.minor.previous().into_iter().chain([timeline.minor]);
+    let fixes = minors.flat_map(|minor| standing(pipeline, timeline.owner, minor));
+    fixes.filter(is_lost).map(|(fix, _)| fix).collect()
 }
 
 /// Returns the source of the chart or folder that a fix is for, if the cluster has it.

@@ -35,11 +35,11 @@ impl<'a, 'f> Rollback<'a, 'f> {
             if let Some(change) = self.last_change(written, &timeline, revisions) {
                 plan.add_undone(change.fixes().iter().filter(|fix| names.contains(&fix.addon)));
             }
-            let addon = names.into_iter().next().unwrap_or(written.into());
+            let addon = names.first().cloned().unwrap_or(written.into());
             let stack =
                 revisions.derive(current, contents.with_addon_of(&revisions.contents(source)?, written)?)?;
             let details = MoveDetails { addon: Some(addon), ..MoveDetails::default() };
-            restorations.push(Restoration { timeline, stack, details });
+            restorations.push(Restoration { timeline, stack, source, addon_names: Some(names), details });
         }
         self.require_all(&restorations, |current| format!("with another `{written}` than {current} has"))?;
         Ok(restorations)

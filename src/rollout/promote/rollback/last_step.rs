@@ -91,7 +91,13 @@ impl<'a, 'f> Rollback<'a, 'f> {
             }
             let earlier = self.with_present_overrides(earlier, &undo.timeline, revisions)?;
             let stack = self.with_later_fixes(earlier, &undo, revisions, &mut details)?;
-            restorations.push(Restoration { timeline: undo.timeline, stack, details });
+            restorations.push(Restoration {
+                timeline: undo.timeline,
+                stack,
+                source: stack,
+                addon_names: None,
+                details,
+            });
         }
         self.require_all(&restorations, |current| format!("before {current}"))?;
         let held = self.fixed_beforehand(&restorations)?;
@@ -124,6 +130,8 @@ impl<'a, 'f> Rollback<'a, 'f> {
                 {
                     held.push(Restoration {
                         stack: timeline.current(),
+                        source: timeline.current(),
+                        addon_names: None,
                         timeline,
                         details: MoveDetails::default(),
                     });

@@ -23,6 +23,7 @@ use crate::fleet::{Fleet, Minor, StackId};
 use crate::resolve::Cluster;
 use crate::rollout::freeze::Revisions;
 use crate::text::some_of;
+use crate::yaml::Text;
 
 /// A `Scope` says who is rolled back.
 pub enum Scope<'a, 'f> {
@@ -74,6 +75,10 @@ impl RollbackPlan {
 struct Restoration<'a, 'f> {
     timeline: Timeline<'a, 'f>,
     stack: StackId,
+    /// A hotfix stays only if this revision has it. `stack` may be a new one that is made from it.
+    source: StackId,
+    /// If only one addon goes back, these are its name and aliases.
+    addon_names: Option<Vec<Text>>,
     details: MoveDetails,
 }
 
@@ -93,10 +98,11 @@ impl<'a, 'f> Rollback<'a, 'f> {
         });
         // A pipeline remembers its frozen stack, so the owners on one minor share it.
         let mut pipelines = BTreeMap::new();
-        for Restoration { timeline, stack, .. } in &restorations {
+        for Restoration { timeline, source, addon_names, .. } in &restorations {
             let pipeline =
-                pipelines.entry(stack.minor).or_insert_with(|| Pipeline::new(self.fleet, stack.minor));
-            plan.add_undone(fixes::lost_since_upgrade(pipeline, timeline, *stack));
+                pipelines.entry(source.minor).or_insert_with(|| Pipeline::new(self.fleet, source.minor));
+            let goes_back = |fix: &&Fix| addon_names.as_ref().is_none_or(|names| names.contains(&fix.addon));
+            plan.add_undone(fixes::taken_away(pipeline, timeline, *source).into_iter().filter(goes_back));
         }
         let left: BTreeSet<StackId> =
             restorations.iter().map(|restoration| restoration.timeline.current()).collect();
@@ -105,7 +111,7 @@ impl<'a, 'f> Rollback<'a, 'f> {
         }
         let mut pins = PinEditor::new(self.fleet, self.clusters, Action::Rollback)?;
         pins.add_changes(revisions.changes());
-        for Restoration { timeline, stack, details } in restorations {
+        for Restoration { timeline, stack, details, .. } in restorations {
             plan.stages.insert(timeline.owner.stage(self.fleet));
             let details = MoveDetails { base: revisions.base_of(stack), ..details };
             pins.pin(timeline.owner, timeline.minor, stack, details)?;

@@ -44,7 +44,8 @@ impl<'a, 'f> Rollback<'a, 'f> {
         for timeline in chosen {
             self.check_named(named, &timeline, plan)?;
             let stack = self.with_present_overrides(named, &timeline, revisions)?;
-            restorations.push(Restoration { timeline, stack, details: MoveDetails::default() });
+            let details = MoveDetails::default();
+            restorations.push(Restoration { timeline, stack, source: named, addon_names: None, details });
         }
         self.require_all(&restorations, |current| format!("before {current}"))?;
         Ok(restorations)
