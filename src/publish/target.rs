@@ -235,9 +235,9 @@ impl PublishTarget {
         self.project = Some(forge.create_project()?);
         self.lacks_repository = false;
         self.list_new_repository(Remote::heads).map(drop).map_err(|error| {
-            let problem = error.into_diagnostic();
-            let advice = problem.help.as_ref().map(|help| format!("; {help}")).unwrap_or_default();
-            problem.help(format!("the repository now exists, but nothing is pushed to it yet{advice}"))
+            let help = "the repository now exists, but nothing is pushed to it yet: \
+                        check that the URL and the credential reach it, and publish again";
+            error.into_diagnostic().help(help)
         })
     }
 

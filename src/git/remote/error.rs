@@ -89,7 +89,7 @@ pub fn push_rejected(url: &str, said: &str) -> RemoteError {
 
 fn no_proper_answer(url: &str, said: &str) -> Diagnostic {
     let words = tidied(said);
-    let lowercase = without_addresses(&words).to_lowercase();
+    let lowercase = without_particulars(&words).to_lowercase();
     let help = if lowercase.contains("timed out") || lowercase.contains("timeout") {
         "the server stalled: try again, or raise --timeout"
     } else if lowercase.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word == "403") {
@@ -102,14 +102,15 @@ fn no_proper_answer(url: &str, said: &str) -> Diagnostic {
     Diagnostic::new(Code::Unreachable, format!("{url} does not answer as it should: {words}")).help(help)
 }
 
-/// Leaves out the URLs, hosts and ports that git quotes, since those may look like the cause of a failure.
-fn without_addresses(said: &str) -> String {
-    let words = said.split_whitespace();
-    let earlier = std::iter::once("").chain(words.clone());
-    let is_address =
-        |earlier: &str, word: &str| earlier == "port" || word.trim_end_matches('.').contains(['.', '/']);
-    let kept = earlier.zip(words).filter(|(earlier, word)| !is_address(earlier, word));
-    Vec::from_iter(kept.map(|(_, word)| word)).join(" ")
+/// Leaves out the URLs, hosts, ports and times that git quotes, since those may look like the cause of a failure.
+fn without_particulars(said: &str) -> String {
+    let words = Vec::from_iter(said.split_whitespace());
+    let is_particular = |at: usize| {
+        words[at].trim_end_matches('.').contains(['.', '/'])
+            || at > 0 && ["host", "host:", "hostname", "port"].contains(&words[at - 1])
+            || words.get(at + 1).is_some_and(|next| ["port", "ms:"].contains(next))
+    };
+    Vec::from_iter((0..words.len()).filter(|at| !is_particular(*at)).map(|at| words[at])).join(" ")
 }
 
 /// Returns a server's or git's words without progress meters and secrets.
@@ -142,9 +143,10 @@ mod tests {
     #[test]
     fn a_host_or_a_port_is_not_taken_for_the_cause() {
         for (said, advice) in [
-            ("Failed to connect to localhost port 44035 after 403ms: Connection refused", "check the URL"),
+            ("Failed to connect to localhost port 44035 after 403 ms: Connection refused", "check the URL"),
             ("ssh: connect to host timeout.example.com port 403: Connection refused", "check the URL"),
             ("Could not resolve host: redirect.example.com", "check the URL"),
+            ("ssh: Could not resolve hostname git-redirector: Name or service not known", "check the URL"),
             ("ssh: connect to host git.example.com port 22: Connection timed out.", "stalled"),
             ("unexpected http status code: 403.", "may not write"),
         ] {
