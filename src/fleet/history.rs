@@ -288,6 +288,11 @@ impl Log {
         id
     }
 
+    /// Returns the revision that `id` was made from, and the command that made it.
+    pub fn base(&self, id: StackId) -> Option<(StackId, Action)> {
+        self.bases.get(&id).copied()
+    }
+
     /// Returns the revision to which `id` only adds the overrides that were acting on it anyway.
     pub fn before_freezing(&self, id: StackId) -> Option<StackId> {
         match self.bases.get(&id)? {

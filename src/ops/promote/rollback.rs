@@ -144,7 +144,8 @@ fn title(request: &RollbackRequest, plan: &RollbackPlan) -> String {
         None => format!("Roll {who} back {}", some_of(&changes, 2)),
     };
     if !plan.undone_fixes.is_empty() {
-        title += &format!(", undoing the hotfix {}", some_of(&plan.undone_fixes, 2));
+        let noun = if plan.undone_fixes.len() == 1 { "hotfix" } else { "hotfixes" };
+        title += &format!(", undoing the {noun} {}", some_of(&plan.undone_fixes, 2));
     }
     title
 }

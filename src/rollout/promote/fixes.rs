@@ -7,7 +7,7 @@ use super::Pipeline;
 use super::owner::Owner;
 use super::timeline::Timeline;
 use crate::diagnostic::{Report, Result, Spanned};
-use crate::fleet::history::{Fix, Holder, LogLine};
+use crate::fleet::history::{Action, Fix, Holder, LogLine};
 use crate::fleet::{Fleet, Minor, StackId, split_digest};
 use crate::resolve::deviation::overrides_a_version;
 use crate::resolve::reference::version_in;
@@ -44,18 +44,36 @@ pub fn is_in(pipeline: &Pipeline<'_>, fix: &Fix, line: &LogLine, id: StackId) ->
     let root = pipeline.log.root(id);
     let is_frozen_later = fix.as_of.iter().all(|newest| newest.minor != id.minor || *newest < root);
     let Some(version) = &fix.version else {
-        // The revision that the hotfix made may have been deleted since.
-        let is_like = |other: &Contents| contents.has_addon_as(other, &fix.addon).unwrap_or(false);
-        let is_as_fixed =
-            id == line.pin.to || pipeline.contents(line.pin.to).is_ok_and(|fixed| is_like(&fixed));
-        let is_as_editable = pipeline.editable(id.minor).is_some_and(|editable| is_like(&editable));
-        return Ok(Some(is_frozen_later || is_as_fixed || is_as_editable));
+        // Another minor defines the addon in its own way, so only its editable stack shows what the fix is there.
+        let is_as_on_its_minor = || id.minor != line.pin.to.minor && is_as_editable(pipeline, fix, id);
+        let has_it = is_frozen_later || is_built_on(pipeline, id, line.pin.to, &fix.addon);
+        return Ok(Some(has_it || is_as_on_its_minor()));
     };
     let versions = contents.versions(&fix.addon, fix.chart.as_deref())?;
     if versions.is_empty() {
         return Ok(None);
     }
     Ok(Some(versions.iter().all(|own| compare(own, version).map_or(is_frozen_later, Ordering::is_ge))))
+}
+
+/// Returns whether a revision has an addon as `fixed` does, apart from what later hotfixes have changed.
+fn is_built_on(pipeline: &Pipeline<'_>, id: StackId, fixed: StackId, addon: &str) -> bool {
+    // A revision that a hotfix made may have been deleted since.
+    let are_alike = |one: StackId, other: StackId| {
+        let both = || pipeline.contents(one).ok().zip(pipeline.contents(other).ok());
+        one == other || both().is_some_and(|(one, other)| one.has_addon_as(&other, addon).unwrap_or(false))
+    };
+    let base_of = |made: &StackId| {
+        let (base, action) = pipeline.log.base(*made)?;
+        (action != Action::Rollback || are_alike(*made, base)).then_some(base)
+    };
+    std::iter::successors(Some(id), base_of).any(|earlier| are_alike(earlier, fixed))
+}
+
+/// Returns whether a revision defines a fix's addon as the editable stack does.
+fn is_as_editable(pipeline: &Pipeline<'_>, fix: &Fix, id: StackId) -> bool {
+    let both = pipeline.contents(id).ok().zip(pipeline.editable(id.minor));
+    both.is_some_and(|(own, editable)| own.has_addon_as(&editable, &fix.addon).unwrap_or(false))
 }
 
 /// Returns whether a move between two revisions loses the fix that a line logs.
@@ -79,7 +97,10 @@ pub fn standing<'l>(
     let mut spans = HashSet::new();
     for owner in std::iter::successors(Some(owner), |owner| owner.leader(fleet, minor)) {
         if let Some(timeline) = Timeline::of(fleet, pipeline.log, owner, minor) {
-            spans.extend(timeline.arrivals.iter().filter_map(|arrival| Some(arrival.line?.span)));
+            let before = timeline.before_moving_ahead(fleet, pipeline.log);
+            spans.extend(
+                before.iter().chain(&timeline.arrivals).filter_map(|arrival| Some(arrival.line?.span)),
+            );
         }
     }
     let mut fixes = Vec::new();
@@ -113,7 +134,9 @@ pub fn lost<'l>(
             continue;
         }
         for (fix, line) in standing(pipeline, owner, minor) {
-            if is_taken_away(pipeline, fix, line, current, stack)? {
+            // Editing an addon back to what it was gives an old revision, which is then the team's latest word.
+            let is_superseded = || fix.version.is_none() && is_as_editable(pipeline, fix, stack);
+            if is_taken_away(pipeline, fix, line, current, stack)? && !is_superseded() {
                 return Ok(Some((fix, line)));
             }
         }
@@ -124,16 +147,21 @@ pub fn lost<'l>(
 /// Returns the hotfixes that an owner runs, and would lose with `stack`.
 ///
 /// That includes a fix of the minor before, which may have come to this one with an ordinary promotion.
-pub fn taken_away<'l>(pipeline: &Pipeline<'l>, timeline: &Timeline<'_, '_>, stack: StackId) -> Vec<&'l Fix> {
+pub fn taken_away<'l>(
+    pipeline: &Pipeline<'l>,
+    timeline: &Timeline<'_, '_>,
+    stack: StackId,
+) -> Vec<(&'l Fix, &'l LogLine)> {
     if stack.revision.is_none() {
         return Vec::new();
     }
+    // A revision that cannot be read is for the validate gate to report, or is the one that is being left.
     let is_lost = |(fix, line): &(&Fix, &LogLine)| {
         is_taken_away(pipeline, fix, line, timeline.current(), stack).unwrap_or(false)
     };
     let minors = stack.minor.previous().into_iter().chain([timeline.minor]);
     let fixes = minors.flat_map(|minor| standing(pipeline, timeline.owner, minor));
-    fixes.filter(is_lost).map(|(fix, _)| fix).collect()
+    fixes.filter(is_lost).collect()
 }
 
 /// Returns the source of the chart or folder that a fix is for, if the cluster has it.

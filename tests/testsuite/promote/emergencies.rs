@@ -116,29 +116,6 @@ fn a_rollback_after_an_upgrade_names_the_hotfix_that_it_takes_away() {
 }
 
 #[test]
-fn every_kind_of_rollback_names_the_hotfixes_that_it_takes_away() {
-    for (flags, undone) in [
-        ("--addon other", Some("other 1.0.2\n")),
-        ("--addon app", None),
-        ("--addon app --revision 1.30-r1", Some("app 1.0.1\n")),
-        ("--revision 1.30-r1 --force", Some("app 1.0.1, other 1.0.2\n")),
-    ] {
-        let fleet = with_a_change_in_staging(STAGES);
-        fleet.run("hotfix app=1.0.1 --env prod").ok();
-        fleet.write(STACK, pair("2.0.0", "1.0.0"));
-        for _ in 0..2 {
-            fleet.run("promote 1.30").ok();
-        }
-        fleet.run("hotfix other=1.0.2 --env prod").ok();
-        let run = fleet.run(&format!("rollback 1.30 --env prod {flags}")).ok();
-        match undone {
-            Some(fixes) => run.prints(&format!(", undoing the hotfix {fixes}")),
-            None => run.never_shows("hotfix"),
-        };
-    }
-}
-
-#[test]
 fn a_hotfix_for_some_clusters_ends_when_their_environment_has_it() {
     let fleet = with_a_change_in_staging(STAGES);
     let clusters = fleet.files("clusters");

@@ -26,5 +26,6 @@ mod scenario;
 mod soak;
 mod stack;
 mod status;
+mod undone_fixes;
 mod upgrade;
 mod waves;

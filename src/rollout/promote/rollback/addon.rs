@@ -31,15 +31,11 @@ impl<'a, 'f> Rollback<'a, 'f> {
             let Some(source) = source else { continue };
             let current = timeline.current();
             let contents = revisions.contents(current)?;
-            let names = contents.names_of(written)?;
-            if let Some(change) = self.last_change(written, &timeline, revisions) {
-                plan.add_undone(change.fixes().iter().filter(|fix| names.contains(&fix.addon)));
-            }
-            let addon = names.first().cloned().unwrap_or(written.into());
+            let addon = contents.names_of(written)?.into_iter().next().unwrap_or(written.into());
             let stack =
                 revisions.derive(current, contents.with_addon_of(&revisions.contents(source)?, written)?)?;
             let details = MoveDetails { addon: Some(addon), ..MoveDetails::default() };
-            restorations.push(Restoration { timeline, stack, source, addon_names: Some(names), details });
+            restorations.push(Restoration { timeline, stack, earlier: source, details });
         }
         self.require_all(&restorations, |current| format!("with another `{written}` than {current} has"))?;
         Ok(restorations)

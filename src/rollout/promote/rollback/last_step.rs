@@ -84,20 +84,13 @@ impl<'a, 'f> Rollback<'a, 'f> {
         for undo in self.undos(plan)? {
             let Some(earlier) = self.past()?.before(&undo)? else { continue };
             let undone = undo.undone();
-            plan.add_undone(undone.fixes());
             let mut details = MoveDetails::default();
             if undone.original() != undo.timeline.current() {
                 details.undoes = Some(undone.original());
             }
-            let earlier = self.with_present_overrides(earlier, &undo.timeline, revisions)?;
-            let stack = self.with_later_fixes(earlier, &undo, revisions, &mut details)?;
-            restorations.push(Restoration {
-                timeline: undo.timeline,
-                stack,
-                source: stack,
-                addon_names: None,
-                details,
-            });
+            let stack = self.with_present_overrides(earlier, &undo.timeline, revisions)?;
+            let stack = self.with_later_fixes(stack, &undo, revisions, &mut details)?;
+            restorations.push(Restoration { timeline: undo.timeline, stack, earlier, details });
         }
         self.require_all(&restorations, |current| format!("before {current}"))?;
         let held = self.fixed_beforehand(&restorations)?;
@@ -110,29 +103,18 @@ impl<'a, 'f> Rollback<'a, 'f> {
     fn fixed_beforehand(&self, restorations: &[Restoration<'a, 'f>]) -> Result<Vec<Restoration<'a, 'f>>> {
         let mut held = Vec::new();
         for leaving in restorations.iter().map(|restoration| &restoration.timeline) {
-            if matches!(leaving.owner, Owner::Cluster(_)) {
-                continue;
-            }
-            let timelines = self.timelines(leaving.minor)?;
-            for timeline in timelines.of_stage(leaving.owner.stage(self.fleet)) {
+            for timeline in self.followers(leaving, restorations)? {
                 let holder = timeline.owner.holder(self.fleet);
                 let is_own_fix = timeline
                     .newest()
                     .line
                     .is_some_and(|line| line.pin.action == Action::Hotfix && line.pin.holder == holder);
-                let is_restored =
-                    restorations.iter().any(|other| other.timeline.owner.holder(self.fleet) == holder);
-                if matches!(timeline.owner, Owner::Cluster(_))
-                    && is_own_fix
-                    && !is_restored
-                    && !timelines.is_pinned(&timeline)
-                    && timeline.current() == leaving.current()
-                {
+                if matches!(timeline.owner, Owner::Cluster(_)) && is_own_fix {
+                    let stack = timeline.current();
                     held.push(Restoration {
-                        stack: timeline.current(),
-                        source: timeline.current(),
-                        addon_names: None,
                         timeline,
+                        stack,
+                        earlier: stack,
                         details: MoveDetails::default(),
                     });
                 }

@@ -6,8 +6,9 @@ mod earlier;
 mod last_step;
 mod named;
 mod undo;
+mod undone_fixes;
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::time::SystemTime;
 
 use earlier::Past;
@@ -16,14 +17,13 @@ use undo::Timelines;
 use super::owner::Owner;
 use super::pin_editor::{Edits, PinEditor};
 use super::timeline::Timeline;
-use super::{Pipeline, fixes, invalid, listed_stage, no_promotion};
+use super::{invalid, listed_stage, no_promotion};
 use crate::diagnostic::{Code, Diagnostic, Result};
-use crate::fleet::history::{Action, Fix, History, MoveDetails};
+use crate::fleet::history::{Action, History, MoveDetails};
 use crate::fleet::{Fleet, Minor, StackId};
 use crate::resolve::Cluster;
 use crate::rollout::freeze::Revisions;
 use crate::text::some_of;
-use crate::yaml::Text;
 
 /// A `Scope` says who is rolled back.
 pub enum Scope<'a, 'f> {
@@ -54,31 +54,20 @@ pub struct Rollback<'a, 'f> {
 pub struct RollbackPlan {
     pub edits: Edits,
     pub stages: BTreeSet<usize>,
-    /// These are the hotfixes that the rollback undoes.
-    pub undone_fixes: Vec<Fix>,
+    /// These name the hotfixes that the rollback undoes.
+    pub undone_fixes: Vec<String>,
     /// Only a revision that the user named can be refused by a gate.
     pub refusals: Vec<Diagnostic>,
     pub notes: Vec<String>,
-}
-
-impl RollbackPlan {
-    fn add_undone<'x>(&mut self, fixes: impl IntoIterator<Item = &'x Fix>) {
-        for fix in fixes {
-            if !self.undone_fixes.contains(fix) {
-                self.undone_fixes.push(fix.clone());
-            }
-        }
-    }
 }
 
 /// A `Restoration` gives one owner an earlier stack.
 struct Restoration<'a, 'f> {
     timeline: Timeline<'a, 'f>,
     stack: StackId,
-    /// A hotfix stays only if this revision has it. `stack` may be a new one that is made from it.
-    source: StackId,
-    /// If only one addon goes back, these are its name and aliases.
-    addon_names: Option<Vec<Text>>,
+    /// This is the revision to go back to. `stack` is a new one if only an addon is taken from it, or if later
+    /// hotfixes or overrides are added to it.
+    earlier: StackId,
     details: MoveDetails,
 }
 
@@ -96,19 +85,7 @@ impl<'a, 'f> Rollback<'a, 'f> {
             Owner::Wave { .. } => 1,
             Owner::Cluster(_) => 2,
         });
-        // A pipeline remembers its frozen stack, so the owners on one minor share it.
-        let mut pipelines = BTreeMap::new();
-        for Restoration { timeline, source, addon_names, .. } in &restorations {
-            let pipeline =
-                pipelines.entry(source.minor).or_insert_with(|| Pipeline::new(self.fleet, source.minor));
-            let goes_back = |fix: &&Fix| addon_names.as_ref().is_none_or(|names| names.contains(&fix.addon));
-            plan.add_undone(fixes::taken_away(pipeline, timeline, *source).into_iter().filter(goes_back));
-        }
-        let left: BTreeSet<StackId> =
-            restorations.iter().map(|restoration| restoration.timeline.current()).collect();
-        for fix in &plan.undone_fixes {
-            plan.notes.extend(fixes::note_of_return(self.fleet, fix, &left));
-        }
+        self.report_undone_fixes(&restorations, &mut plan)?;
         let mut pins = PinEditor::new(self.fleet, self.clusters, Action::Rollback)?;
         pins.add_changes(revisions.changes());
         for Restoration { timeline, stack, details, .. } in restorations {
@@ -159,6 +136,27 @@ impl<'a, 'f> Rollback<'a, 'f> {
             found.retain(|timeline| timelines.is_pinned(timeline));
         }
         Ok(each_once(self.fleet, found, |timeline| timeline))
+    }
+
+    /// Returns the waves and clusters with a past of their own that go back only because `leader` does.
+    fn followers(
+        &self,
+        leader: &Timeline<'a, 'f>,
+        restorations: &[Restoration<'a, 'f>],
+    ) -> Result<Vec<Timeline<'a, 'f>>> {
+        if matches!(leader.owner, Owner::Cluster(_)) {
+            return Ok(Vec::new());
+        }
+        let timelines = self.timelines(leader.minor)?;
+        let restored: HashSet<_> =
+            restorations.iter().map(|restoration| restoration.timeline.owner.holder(self.fleet)).collect();
+        let mut followers = timelines.of_stage(leader.owner.stage(self.fleet));
+        followers.retain(|timeline| {
+            !restored.contains(&timeline.owner.holder(self.fleet))
+                && !timelines.is_pinned(timeline)
+                && timeline.current() == leader.current()
+        });
+        Ok(followers)
     }
 
     /// Names the minors that could go back and do not, in case they got the same trouble by another command.

@@ -6,11 +6,11 @@ use crate::diagnostic::Result;
 use crate::fleet::StackId;
 use crate::fleet::history::MoveDetails;
 use crate::rollout::freeze::Revisions;
-use crate::rollout::promote::gates::{self, Gates};
+use crate::rollout::promote::gates::Gates;
 use crate::rollout::promote::owner::Owner;
 use crate::rollout::promote::sources::Sources;
 use crate::rollout::promote::timeline::Timeline;
-use crate::rollout::promote::{Pipeline, Request, Step, check_revision, fixes, invalid};
+use crate::rollout::promote::{Pipeline, Request, Step, check_revision, invalid};
 
 impl<'a, 'f> Rollback<'a, 'f> {
     pub(super) fn to_named(
@@ -32,20 +32,12 @@ impl<'a, 'f> Rollback<'a, 'f> {
                 is_shared || timelines.is_under_way(timeline)
             });
         }
-        let pipeline = Pipeline::new(self.fleet, minor);
-        let owners: Vec<_> = chosen.iter().map(|timeline| (timeline.owner, timeline.minor)).collect();
-        // A revision that cannot be read is for the validate gate to report, or is the one that is being left.
-        if let Ok(Some((fix, line))) = fixes::lost(&pipeline, &owners, named) {
-            let remedy =
-                "leave out --revision to undo one step at a time, or run the hotfix again afterwards";
-            plan.refusals.push(gates::lacks_fix(named, fix, line, remedy));
-        }
         let mut restorations = Vec::new();
         for timeline in chosen {
             self.check_named(named, &timeline, plan)?;
             let stack = self.with_present_overrides(named, &timeline, revisions)?;
             let details = MoveDetails::default();
-            restorations.push(Restoration { timeline, stack, source: named, addon_names: None, details });
+            restorations.push(Restoration { timeline, stack, earlier: named, details });
         }
         self.require_all(&restorations, |current| format!("before {current}"))?;
         Ok(restorations)
