@@ -52,7 +52,10 @@ def environment(tmp_path_factory: pytest.TempPathFactory) -> Iterator[None]:
     (home / "bin").mkdir()
     # A copy, so that a rebuild does not change it under a running suite.
     shutil.copy(os.environ["STACKGEN"], home / "bin/stackgen")
-    (home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n")
+    identity = "[user]\nname = Test\nemail = test@example.com\n"
+    # Git's maintenance goes on in the background, while a test may be copying or reading the repository.
+    no_maintenance = "[maintenance]\nauto = false\n[receive]\nautogc = false\n"
+    (home / ".gitconfig").write_text(identity + no_maintenance)
     variables = {
         "HOME": str(home),
         "PATH": f"{home / 'bin'}{os.pathsep}{os.environ['PATH']}",
