@@ -282,8 +282,8 @@ impl Log {
     /// Returns the revision that `id` goes back to, through hotfixes and the like: the one that was frozen
     /// from the editable stack.
     pub fn root(&self, mut id: StackId) -> StackId {
-        while let Some((base, _)) = self.bases.get(&id) {
-            id = *base;
+        while let Some((base, _)) = self.base(id) {
+            id = base;
         }
         id
     }
@@ -295,8 +295,8 @@ impl Log {
 
     /// Returns the revision to which `id` only adds the overrides that were acting on it anyway.
     pub fn before_freezing(&self, id: StackId) -> Option<StackId> {
-        match self.bases.get(&id)? {
-            (base, Action::Freeze) => Some(*base),
+        match self.base(id)? {
+            (base, Action::Freeze) => Some(base),
             _ => None,
         }
     }

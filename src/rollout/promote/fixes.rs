@@ -59,21 +59,26 @@ pub fn is_in(pipeline: &Pipeline<'_>, fix: &Fix, line: &LogLine, id: StackId) ->
 /// Returns whether a revision has an addon as `fixed` does, apart from what later hotfixes have changed.
 fn is_built_on(pipeline: &Pipeline<'_>, id: StackId, fixed: StackId, addon: &str) -> bool {
     // A revision that a hotfix made may have been deleted since.
-    let are_alike = |one: StackId, other: StackId| {
-        let both = || pipeline.contents(one).ok().zip(pipeline.contents(other).ok());
-        one == other || both().is_some_and(|(one, other)| one.has_addon_as(&other, addon).unwrap_or(false))
-    };
+    let fixed_contents = pipeline.contents(fixed).ok();
     let base_of = |made: &StackId| {
         let (base, action) = pipeline.log.base(*made)?;
-        (action != Action::Rollback || are_alike(*made, base)).then_some(base)
+        let keeps_addon = action != Action::Rollback
+            || defines_alike(pipeline, *made, pipeline.contents(base).ok().as_ref(), addon);
+        keeps_addon.then_some(base)
     };
-    std::iter::successors(Some(id), base_of).any(|earlier| are_alike(earlier, fixed))
+    std::iter::successors(Some(id), base_of)
+        .any(|earlier| earlier == fixed || defines_alike(pipeline, earlier, fixed_contents.as_ref(), addon))
 }
 
 /// Returns whether a revision defines a fix's addon as the editable stack does.
 fn is_as_editable(pipeline: &Pipeline<'_>, fix: &Fix, id: StackId) -> bool {
-    let both = pipeline.contents(id).ok().zip(pipeline.editable(id.minor));
-    both.is_some_and(|(own, editable)| own.has_addon_as(&editable, &fix.addon).unwrap_or(false))
+    defines_alike(pipeline, id, pipeline.editable(id.minor).as_ref(), &fix.addon)
+}
+
+/// Returns whether a revision defines an addon as `other` does. What cannot be read is like nothing else.
+fn defines_alike(pipeline: &Pipeline<'_>, id: StackId, other: Option<&Contents>, addon: &str) -> bool {
+    let Some(other) = other else { return false };
+    pipeline.contents(id).and_then(|own| own.has_addon_as(other, addon)).unwrap_or(false)
 }
 
 /// Returns whether a move between two revisions loses the fix that a line logs.
@@ -95,7 +100,7 @@ pub fn standing<'l>(
 ) -> Vec<(&'l Fix, &'l LogLine)> {
     let fleet = pipeline.fleet;
     let mut spans = HashSet::new();
-    for owner in std::iter::successors(Some(owner), |owner| owner.leader(fleet, minor)) {
+    for owner in owner.with_leaders(fleet, minor) {
         if let Some(timeline) = Timeline::of(fleet, pipeline.log, owner, minor) {
             let before = timeline.before_moving_ahead(fleet, pipeline.log);
             spans.extend(
@@ -159,8 +164,9 @@ pub fn taken_away<'l>(
     let is_lost = |(fix, line): &(&Fix, &LogLine)| {
         is_taken_away(pipeline, fix, line, timeline.current(), stack).unwrap_or(false)
     };
-    let minors = stack.minor.previous().into_iter().chain([timeline.minor]);
-    let fixes = minors.flat_map(|minor| standing(pipeline, timeline.owner, minor));
+    // The two minors are the same one for an owner that has moved ahead.
+    let minors = BTreeSet::from_iter(stack.minor.previous().into_iter().chain([timeline.minor]));
+    let fixes = minors.into_iter().flat_map(|minor| standing(pipeline, timeline.owner, minor));
     fixes.filter(is_lost).collect()
 }
 

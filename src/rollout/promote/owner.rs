@@ -61,6 +61,18 @@ impl Owner<'_, '_> {
         }
     }
 
+    /// Returns this owner, its leader, and so on up to its environment.
+    pub fn with_leaders(self, fleet: &Fleet<'_>, minor: Minor) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self), move |owner| owner.leader(fleet, minor))
+    }
+
+    /// Returns the holders of the pins that can reach this owner, from its environment to itself.
+    pub fn holders(self, fleet: &Fleet<'_>, minor: Minor) -> Vec<Holder> {
+        let mut holders = Vec::from_iter(self.with_leaders(fleet, minor).map(|owner| owner.holder(fleet)));
+        holders.reverse();
+        holders
+    }
+
     pub fn own_pin(self, fleet: &Fleet<'_>, minor: Minor) -> Option<StackId> {
         let pin = match self {
             Self::Environment { stage } => pins::of_environment(fleet, stage_name(fleet, stage), minor),

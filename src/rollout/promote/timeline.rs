@@ -50,7 +50,7 @@ impl<'a, 'f> Timeline<'a, 'f> {
     /// Returns `None` if the owner runs no stack on this minor.
     pub fn of(fleet: &Fleet<'_>, log: &'a Log, owner: Owner<'a, 'f>, minor: Minor) -> Option<Self> {
         let current = owner.stack(fleet, minor)?;
-        let holders = holders_down_to(fleet, owner, minor);
+        let holders = owner.holders(fleet, minor);
         // Where a pin was edited by hand the replay ends elsewhere, and the leader's may still fit.
         for length in (1..=holders.len()).rev() {
             let arrivals = replay(log, &holders[..length], minor, current.minor);
@@ -66,7 +66,7 @@ impl<'a, 'f> Timeline<'a, 'f> {
         if self.current().minor == self.minor {
             return Vec::new();
         }
-        replay(log, &holders_down_to(fleet, self.owner, self.minor), self.minor, self.minor)
+        replay(log, &self.owner.holders(fleet, self.minor), self.minor, self.minor)
     }
 
     pub fn newest(&self) -> Arrival<'a> {
@@ -85,14 +85,6 @@ impl<'a, 'f> Timeline<'a, 'f> {
     pub fn promoted(&self) -> Arrival<'a> {
         self.arrivals[self.promoted_at()]
     }
-}
-
-/// Returns the holders of the pins that can reach an owner, from its environment to itself.
-fn holders_down_to(fleet: &Fleet<'_>, owner: Owner<'_, '_>, minor: Minor) -> Vec<Holder> {
-    let leaders = std::iter::successors(Some(owner), |owner| owner.leader(fleet, minor));
-    let mut holders: Vec<Holder> = leaders.map(|owner| owner.holder(fleet)).collect();
-    holders.reverse();
-    holders
 }
 
 /// Replays the lines of `holders`, of which each follows the one before it.

@@ -163,9 +163,7 @@ impl<'a, 'f> Rollback<'a, 'f> {
     ) -> Result<Vec<Contents>> {
         let present = revisions.contents(timeline.current())?;
         let names = present.names_of(addon)?;
-        let leaders =
-            std::iter::successors(Some(timeline.owner), |owner| owner.leader(self.fleet, timeline.minor));
-        let holders: Vec<_> = leaders.map(|owner| owner.holder(self.fleet)).collect();
+        let holders = timeline.owner.holders(self.fleet, timeline.minor);
         let mut unwanted = vec![present];
         for line in self.fleet.log()?.lines().iter().filter(|line| holders.contains(&line.pin.holder)) {
             if line.pin.minor == timeline.minor

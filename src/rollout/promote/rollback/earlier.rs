@@ -85,9 +85,7 @@ impl Past<'_> {
     /// Returns whether a revision has run on the timeline's owner, or on the wave or environment that it is in.
     pub fn has_run(&self, id: StackId, timeline: &Timeline<'_, '_>) -> Result<bool> {
         let environment = Owner::Environment { stage: timeline.owner.stage(self.fleet) };
-        let leaders =
-            std::iter::successors(Some(timeline.owner), |owner| owner.leader(self.fleet, timeline.minor));
-        let mut owners = leaders.chain([environment]);
+        let mut owners = timeline.owner.with_leaders(self.fleet, timeline.minor).chain([environment]);
         if id == timeline.current() || owners.any(|owner| self.log.has_run(id, &owner.holder(self.fleet))) {
             return Ok(true);
         }
